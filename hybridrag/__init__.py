@@ -1,0 +1,1 @@
+"""Hybrid search and cited answers on OpenSearch. Knows neither Kubernetes nor MCP."""

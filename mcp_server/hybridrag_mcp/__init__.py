@@ -1,0 +1,1 @@
+"""The MCP server that runs beside each stack."""

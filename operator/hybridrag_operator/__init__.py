@@ -1,0 +1,1 @@
+"""The operator: one loop per HybridRagStack, walking the steps."""
