@@ -1,0 +1,6 @@
+pytest_plugins = [
+    "tests.fixtures.apiserver",
+    "tests.fixtures.archive",
+    "tests.fixtures.ollama",
+    "tests.fixtures.opensearch",
+]
