@@ -1,0 +1,22 @@
+"""The `hybridrag` command. Each command imports what it needs when it runs, so that all start quickly."""
+
+import sys
+
+import typer
+
+from hybridrag.errors import HybridRagError
+
+commands = typer.Typer(
+    help="Hybrid search and cited answers over your documents, on Kubernetes.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for module in ():
+    commands.add_typer(module.app)
+
+
+def app() -> None:
+    try:
+        commands()
+    except HybridRagError as error:
+        sys.exit(f"hybridrag: {error}")

@@ -1,0 +1,166 @@
+"""The documents behind one alias, or in one index: search, read, write and delete."""
+
+import contextlib
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
+from typing import TYPE_CHECKING
+
+from opensearchpy import NotFoundError, TransportError
+
+from hybridrag.errors import HybridRagError, InvalidInput, ModelError, Unavailable
+from hybridrag.layout import Meta, read_meta
+from hybridrag.opensearch import Json, whole
+from hybridrag.queries import HIT_FIELDS, keyword_query, read_hit
+from hybridrag.records import Document, Entry, Filter, Hit, Rejection, Results
+from hybridrag.writer import PATIENCE, Writer
+
+if TYPE_CHECKING:
+    from hybridrag.client import Client
+
+MAX_HITS = 100
+MAX_QUERY_CHARACTERS = 30_000
+TEXT_FIELDS = [name for name in Document.model_fields if name not in ("embedder", "passages")]
+
+
+def _where(**terms: str | None) -> Json:
+    return {"bool": {"filter": [{"term": {name: value}} for name, value in terms.items() if value]}}
+
+
+class Collection:
+    def __init__(self, client: "Client", name: str, *, is_alias: bool = True) -> None:
+        self.client, self.opensearch = client, client.opensearch
+        self.name, self.is_alias = name, is_alias
+        self._meta: Meta | None = None
+
+    async def meta(self, *, fresh: bool = False) -> Meta:
+        """What the index says of itself. Remembered, until something suggests that the alias has moved."""
+        if fresh or not self._meta:
+            found: Json = {}
+            with contextlib.suppress(NotFoundError):
+                found = await self.opensearch.indices.get_mapping(
+                    index=self.name, filter_path="*.mappings._meta"
+                )
+            metas = [read_meta(index, body["mappings"]) for index, body in found.items()]
+            if len(metas) != 1 or not metas[0]:
+                raise Unavailable(f"The index {self.name} is not ready. The stack's status has the cause.")
+            self._meta = metas[0]
+        return self._meta
+
+    async def search(self, query: str, k: int = 5, where: Filter | None = None) -> Results:
+        """Hybrid search; by keyword alone, with a warning, when the query cannot be embedded."""
+        if not query.strip():
+            raise InvalidInput("The query is empty.")
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise InvalidInput(
+                f"The query has {len(query):,} characters; the limit is {MAX_QUERY_CHARACTERS:,}."
+            )
+        if not 1 <= k <= MAX_HITS:
+            raise InvalidInput(f"k must be between 1 and {MAX_HITS}.")
+        filters, warning = where.clauses() if where else [], None
+        try:
+            hits = await self._hybrid(query, k, filters)
+        except ModelError as error:
+            body = {
+                "size": k,
+                "query": keyword_query(query, (await self.meta()).languages, filters),
+            } | HIT_FIELDS
+            found = await self.opensearch.search(index=self.name, body=body, search_pipeline="_none")
+            hits, warning = whole(found)["hits"]["hits"], f"These hits are by keyword only. {error}"
+        return Results(hits=[read_hit(query, hit, hit["_score"]) for hit in hits], warning=warning)
+
+    async def _hybrid(self, query: str, k: int, filters: list[Json]) -> list[Json]:
+        meta = await self.meta()
+        try:
+            hits = await self.client.engines[meta.embedder.inference].search(
+                self.name, meta, query, k, filters
+            )
+        except (HybridRagError, TransportError):
+            if (await self.meta(fresh=True)).embedder == meta.embedder:
+                raise
+        else:
+            if hits or (await self.meta(fresh=True)).embedder == meta.embedder:
+                return hits
+        return await self._hybrid(query, k, filters)
+
+    async def around(self, hit: Hit, reach: int) -> list[str]:
+        """The hit's passage with up to `reach` neighbours on each side, in order."""
+        try:
+            found = await self.opensearch.get(index=self.name, id=hit.key, _source_includes="passages.text")
+        except NotFoundError:
+            return [hit.passage]
+        texts = [passage["text"] for passage in found["_source"].get("passages", ())]
+        if texts[hit.position : hit.position + 1] != [hit.passage]:
+            return [hit.passage]
+        return texts[max(0, hit.position - reach) : hit.position + reach + 1]
+
+    async def find(self, id: str, source: str | None = None) -> list[Document]:
+        """The documents with this id: one for each source that has it."""
+        body = {"size": 20, "query": _where(id=id, source=source), "_source": {"includes": TEXT_FIELDS}}
+        found = await self.opensearch.search(index=self.name, body=body, search_pipeline="_none")
+        return [Document(**hit["_source"]) for hit in whole(found)["hits"]["hits"]]
+
+    async def count(self, *, source: str | None = None, origin: str | None = None) -> int:
+        body = {"query": _where(source=source, origin=origin)}
+        return int(whole(await self.opensearch.count(index=self.name, body=body))["count"])
+
+    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
+        """Every record by key, without its text. It is complete, or it raises."""
+        await self.refresh()
+        fields = Entry._fields[1:]
+        body = {"query": _where(source=source), "_source": False, "docvalue_fields": fields}
+        return {
+            hit["_id"]: Entry(hit["_id"], *(hit.get("fields", {}).get(name, [None])[0] for name in fields))
+            async for hit in self._scroll(body)
+        }
+
+    async def read(self, keys: Iterable[str], *, vectors: bool = False) -> AsyncIterator[Document]:
+        """The documents that still exist under these keys, a few at a time."""
+        includes = TEXT_FIELDS + ["embedder", "passages.text", "passages.page", "passages.vector"] * vectors
+        keys = list(keys)
+        for start in range(0, len(keys), 16):
+            found = await self.opensearch.mget(
+                index=self.name, body={"ids": keys[start : start + 16]}, _source_includes=includes
+            )
+            for record in found["docs"]:
+                if "error" in record:
+                    raise Unavailable(f"Part of the index {self.name} cannot be read now.")
+                if record["found"]:
+                    yield Document(**{"id": record["_id"], "body": ""} | record["_source"])
+
+    async def scan(self, *, source: str | None = None, vectors: bool = False) -> AsyncIterator[Document]:
+        async for document in self.read(await self.listing(source=source), vectors=vectors):
+            yield document
+
+    async def write(
+        self,
+        documents: Iterable[Document] | AsyncIterable[Document],
+        *,
+        done: Callable[[list[Document]], object] = lambda _: None,
+        patience: float = PATIENCE,
+    ) -> list[Rejection]:
+        """Stores the documents and makes them searchable, telling `done` of each stored batch.
+
+        Returns those that the index refuses. Raises Unavailable after `patience` seconds with no progress.
+        """
+        rejections = await Writer(self, patience).write(documents, done)
+        await self.refresh()
+        return rejections
+
+    async def delete(self, keys: Iterable[str], *, patience: float = PATIENCE) -> None:
+        await Writer(self, patience).delete(list(keys))
+        await self.refresh()
+
+    async def refresh(self) -> None:
+        await self.opensearch.indices.refresh(index=self.name)
+
+    async def _scroll(self, body: Json) -> AsyncIterator[Json]:
+        page = await self.opensearch.search(
+            index=self.name, body=body | {"size": 2000, "sort": "_doc"}, scroll="2m", search_pipeline="_none"
+        )
+        try:
+            while hits := whole(page)["hits"]["hits"]:
+                for hit in hits:
+                    yield hit
+                page = await self.opensearch.scroll(body={"scroll_id": page["_scroll_id"], "scroll": "2m"})
+        finally:
+            with contextlib.suppress(TransportError):
+                await self.opensearch.clear_scroll(body={"scroll_id": page["_scroll_id"]})

@@ -1,0 +1,84 @@
+"""`Direct`: this process calls the model servers and fuses the scores. OpenSearch needs only k-NN."""
+
+from itertools import islice
+
+from opensearchpy import TransportError
+
+from hybridrag import chat
+from hybridrag.engines import Engine, same_embedder
+from hybridrag.engines.fusion import fuse
+from hybridrag.errors import ModelError
+from hybridrag.layout import Embedder, Meta
+from hybridrag.opensearch import Json, whole
+from hybridrag.passages import embedded_text, split
+from hybridrag.queries import HIT_FIELDS, keyword_query, vector_query
+from hybridrag.records import Document
+
+TEXTS_PER_CALL = 8
+"""Few, because a query waits behind the call that the server is working on."""
+QUERY_TIMEOUT = 15
+PASSAGE_TIMEOUT = 120
+
+
+class Direct(Engine):
+    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
+        records, pending = [], []
+        for document in documents:
+            passages: list[Json] = [
+                {"text": text} | ({"page": page} if page else {})
+                for text, page in split(document.body, embedder.passage_words)
+            ]
+            records.append(document.record() | {"embedder": embedder.id, "passages": passages})
+            pending += [
+                (p, embedded_text(embedder.passage_prefix, document.title, p["text"])) for p in passages
+            ]
+        endpoint = self.client.endpoint(embedder)
+        for start in range(0, len(pending), TEXTS_PER_CALL):
+            batch = pending[start : start + TEXTS_PER_CALL]
+            vectors = await endpoint.embed([text for _, text in batch], PASSAGE_TIMEOUT)
+            for (passage, _), vector in zip(batch, vectors, strict=True):
+                passage["vector"] = vector
+        return records
+
+    async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
+        opensearch, retrieval = self.client.opensearch, self.client.spec.retrieval
+        endpoint = self.client.endpoint(meta.embedder)
+        [vector] = await endpoint.embed([meta.embedder.query_prefix + text], QUERY_TIMEOUT)
+        if len(vector) != meta.dimension:
+            raise ModelError(
+                f"{endpoint} now gives {len(vector)} dimensions; the index has {meta.dimension}."
+            )
+
+        def halves(size: int, filters: list[Json], passages: bool) -> list[Json]:
+            return [
+                keyword_query(text, meta.languages, filters, passages=passages),
+                vector_query("knn", {"vector": vector, "k": size}, filters, passages=passages),
+            ]
+
+        candidates = max(k, retrieval.candidates)
+        searches = [
+            line
+            for half in halves(candidates, filters, passages=False)
+            for line in ({}, {"size": candidates, "_source": False, "query": same_embedder(meta, half)})
+        ]
+        keyword, nearest = map(_ranking, (await opensearch.msearch(index=index, body=searches))["responses"])
+        scores = dict(islice(fuse(keyword, nearest, retrieval).items(), k))
+        if not scores:
+            return []
+        # Passages are looked up for the k winners only, not for every candidate.
+        query = {"bool": {"should": halves(k, [{"ids": {"values": list(scores)}}], passages=True)}}
+        found = whole(await opensearch.search(index=index, body={"size": k, "query": query} | HIT_FIELDS))
+        hits = {hit["_id"]: hit for hit in found["hits"]["hits"]}
+        return [hits[key] | {"_score": score} for key, score in scores.items() if key in hits]
+
+    async def complete(self, request: Json, timeout: float) -> Json:
+        client = self.client
+        endpoint = client.endpoint(client.llm)
+        defaults = await chat.request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
+        return await endpoint.chat(defaults | request, timeout)
+
+
+def _ranking(response: Json) -> dict[str, float]:
+    if "error" in response:
+        raise TransportError(response["status"], response["error"]["type"], response)
+    return {hit["_id"]: hit["_score"] for hit in whole(response)["hits"]["hits"]}

@@ -1,0 +1,34 @@
+"""Errors whose messages are written for users, and are safe to show them."""
+
+
+class HybridRagError(Exception):
+    """Says what happened, to what, and what to do."""
+
+
+class InvalidInput(HybridRagError):
+    """The caller must change the request."""
+
+
+class Unavailable(HybridRagError):
+    """Something the stack depends on is not working now. The same request may work later."""
+
+
+class ModelError(Unavailable):
+    """A call to an embedding or language model failed."""
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        retry_after: float | None = None,
+        timed_out: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.status = status
+        self.retry_after = retry_after
+        self.timed_out = timed_out
+
+    @property
+    def transient(self) -> bool:
+        return self.status is None or self.status in (408, 429) or self.status >= 500

@@ -1,0 +1,195 @@
+"""ML Commons: a stack's model groups, models and connectors."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass
+
+from opensearchpy import AsyncOpenSearch, NotFoundError
+
+from hybridrag.errors import Unavailable
+from hybridrag.layout import Embedder
+from hybridrag.opensearch import Json, whole
+
+TASK_DEADLINE = 600
+"""ML Commons' own limit for a task."""
+CATALOGUE = "huggingface/sentence-transformers/"
+CATALOGUE_VERSION = "1.0.2"
+
+
+class TaskFailed(Unavailable):
+    """Holds the task's own terse error."""
+
+
+@dataclass(frozen=True)
+class MlModel:
+    id: str
+    group: str
+    """The group's name, which says what the model is for."""
+    state: str
+    created: float
+    updated: float
+    chunks: int
+    total_chunks: int
+    connector_id: str | None
+
+    @property
+    def whole(self) -> bool:
+        return self.state != "REGISTERING" and self.chunks >= self.total_chunks
+
+
+@dataclass(frozen=True)
+class Inventory:
+    groups: dict[str, str]
+    """Names by id."""
+    models: list[MlModel]
+    """Oldest first."""
+
+    def of(self, group: str) -> list[MlModel]:
+        return [model for model in self.models if model.group == group]
+
+
+def registration(embedder: Embedder) -> Json:
+    if not (archive := embedder.archive):
+        name = embedder.model.removeprefix("huggingface/")
+        return {
+            "name": f"huggingface/{name}" if "/" in name else CATALOGUE + name,
+            "version": embedder.version or CATALOGUE_VERSION,
+            "model_format": "ONNX",
+        }
+    return {
+        "name": embedder.model.replace("+", "-"),
+        "version": "1",
+        "function_name": "TEXT_EMBEDDING",
+        "model_format": archive.format,
+        "url": archive.url,
+        "model_content_hash_value": archive.sha256,
+        "model_config": {
+            "model_type": archive.model_type,
+            # Required, but never checked. The index takes its dimension from a real vector.
+            "embedding_dimension": 1,
+            "framework_type": "sentence_transformers",
+            "pooling_mode": archive.pooling,
+            "normalize_result": True,
+        },
+    }
+
+
+class MlCommons:
+    """Owned objects are known by name: a catalogue model keeps no description, so its group's name tells."""
+
+    def __init__(self, opensearch: AsyncOpenSearch, prefix: str) -> None:
+        self._ml = opensearch.plugins.ml
+        self._owned = f"hybridrag/{prefix}/"
+        self.llm_name = f"{self._owned}llm"
+
+    def group_of(self, embedder: Embedder) -> str:
+        return f"{self._owned}embedding/{embedder.weights}"
+
+    async def inventory(self) -> Inventory:
+        owned = {"size": 1000, "query": {"prefix": {"name.keyword": self._owned}}}
+        groups = {
+            hit["_id"]: hit["_source"]["name"] for hit in _hits(await self._ml.search_model_group(body=owned))
+        }
+        # Chunks share their model's name but not its group, so this finds models alone.
+        in_groups = {"size": 1000, "query": {"terms": {"model_group_id": list(groups)}}}
+        models = []
+        for hit in _hits(await self._ml.search_models(body=in_groups)) if groups else ():
+            stored = hit["_source"]
+            total = stored.get("total_chunks", 0)
+            models.append(
+                MlModel(
+                    id=hit["_id"],
+                    group=groups[stored["model_group_id"]],
+                    state=stored["model_state"],
+                    created=stored["created_time"] / 1000,
+                    updated=stored["last_updated_time"] / 1000,
+                    chunks=await self._count_chunks(hit["_id"]) if total else 0,
+                    total_chunks=total,
+                    connector_id=stored.get("connector_id"),
+                )
+            )
+        return Inventory(groups, sorted(models, key=lambda model: (model.created, model.id)))
+
+    async def connectors(self) -> dict[str, Json]:
+        body = {"size": 1000, "query": {"term": {"name.keyword": self.llm_name}}}
+        return {hit["_id"]: hit["_source"] for hit in _hits(await self._ml.search_connectors(body=body))}
+
+    async def registration_is_starting(self) -> bool:
+        """A model's record appears a moment after its task does, and the task does not name its group."""
+        young = [
+            {"term": {"task_type": "REGISTER_MODEL"}},
+            {"term": {"function_name": "TEXT_EMBEDDING"}},
+            {"terms": {"state": ["CREATED", "RUNNING"]}},
+            {"range": {"create_time": {"gte": int((time.time() - 30) * 1000)}}},
+        ]
+        return bool(
+            _hits(await self._ml.search_tasks(body={"size": 1, "query": {"bool": {"filter": young}}}))
+        )
+
+    async def embed(self, model_id: str, text: str) -> list[float]:
+        body = {"text_docs": [text], "target_response": ["sentence_embedding"], "return_number": True}
+        reply = await self._ml.predict(algorithm_name="text_embedding", model_id=model_id, body=body)
+        vector: list[float] = reply["inference_results"][0]["output"][0]["data"]
+        return vector
+
+    async def register(self, group: str, model: Json) -> str:
+        body = model | {"model_group_id": await self._group_id(group)}
+        reply = await self._ml.register_model(body=body)
+        return str(reply.get("model_id") or (await self._finished(reply["task_id"]))["model_id"])
+
+    async def create_connector(self, connector: Json) -> str:
+        body = connector | {"name": self.llm_name, "version": 1}
+        return str((await self._ml.create_connector(body=body))["connector_id"])
+
+    async def deploy(self, model_id: str) -> None:
+        await self._finished((await self._ml.deploy_model(model_id=model_id))["task_id"])
+
+    async def undeploy(self, model_id: str) -> None:
+        await self._ml.undeploy_model(model_id=model_id)
+
+    async def delete_model(self, model: MlModel) -> None:
+        if model.state != "REGISTERING":
+            await self.undeploy(model.id)
+        await self._ml.delete_model(model_id=model.id)
+
+    async def delete_group(self, group_id: str) -> None:
+        await self._ml.delete_model_group(model_group_id=group_id)
+
+    async def delete_connector(self, connector_id: str) -> None:
+        await self._ml.delete_connector(connector_id=connector_id)
+
+    async def _group_id(self, name: str) -> str:
+        found = _hits(await self._ml.search_model_group(body={"query": {"term": {"name.keyword": name}}}))
+        if found:
+            return str(found[0]["_id"])
+        return str((await self._ml.register_model_group(body={"name": name}))["model_group_id"])
+
+    async def _count_chunks(self, model_id: str) -> int:
+        found = await self._ml.search_models(body={"size": 0, "query": {"term": {"model_id": model_id}}})
+        return int(whole(found)["hits"]["total"]["value"])
+
+    async def _finished(self, task_id: str) -> Json:
+        deadline = time.time() + TASK_DEADLINE
+        while time.time() < deadline:
+            try:
+                task: Json = await self._ml.get_task(task_id=task_id)
+            except NotFoundError:
+                raise TaskFailed("its task is gone") from None
+            if task["state"] == "COMPLETED":
+                return task
+            if task["state"] not in ("CREATED", "RUNNING"):
+                raise TaskFailed(_task_error(task))
+            await asyncio.sleep(0.25)
+        raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
+
+
+def _hits(response: Json) -> list[Json]:
+    hits: list[Json] = whole(response)["hits"]["hits"]
+    return hits
+
+
+def _task_error(task: Json) -> str:
+    error = str(task.get("error") or task["state"])
+    # A deploy task holds one error for each node.
+    return (next(iter(json.loads(error).values())) if error.startswith('{"') else error)[:300]

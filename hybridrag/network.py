@@ -1,0 +1,67 @@
+"""How calls leave the cluster: `network.proxy`, `network.noProxy` and `network.caBundle`."""
+
+import ssl
+from functools import lru_cache
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from hybridrag.config import Vault
+from hybridrag.errors import Unavailable
+from hybridrag.spec import KeyReference, Network
+
+INSIDE = ("localhost", "127.0.0.1", "svc", "cluster.local", "host.docker.internal")
+
+
+def direct_domains(network: Network) -> list[str]:
+    return [*INSIDE, *(domain.lstrip("*.") for domain in network.no_proxy)]
+
+
+def proxy_for(url: str, network: Network) -> str | None:
+    host = urlsplit(url).hostname or ""
+    # A name with no dot can only be a Service of the same namespace.
+    inside = "." not in host or any(f".{host}".endswith(f".{domain}") for domain in direct_domains(network))
+    return None if inside else network.proxy
+
+
+@lru_cache(maxsize=32)
+def _trusting(*bundles: str) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    for bundle in bundles:
+        context.load_verify_locations(cadata=bundle.encode("ascii", "ignore").decode())
+    return context
+
+
+def tls(vault: Vault, *bundles: KeyReference | None) -> ssl.SSLContext:
+    """Trusts the public CAs and the given ones. The same object comes back until a bundle changes."""
+    named = [bundle for bundle in bundles if bundle]
+    try:
+        return _trusting(*map(vault, named))
+    except (ssl.SSLError, ValueError):
+        where = " or ".join(f'{bundle.kind} "{bundle.name}"' for bundle in named)
+        raise Unavailable(f"{where} holds no PEM certificate under its key.") from None
+
+
+def http_options(url: str, network: Network, vault: Vault) -> dict[str, Any]:
+    """Arguments for an httpx client that calls `url`."""
+    return {"proxy": proxy_for(url, network), "verify": tls(vault, network.ca_bundle), "trust_env": False}
+
+
+class Http:
+    """Pooled httpx clients, one for each way out."""
+
+    def __init__(self, transport: httpx.AsyncBaseTransport | None = None) -> None:
+        self._transport = transport
+        self._clients: dict[tuple[Any, ...], httpx.AsyncClient] = {}
+
+    def to(self, url: str, network: Network, vault: Vault) -> httpx.AsyncClient:
+        options = http_options(url, network, vault)
+        key = tuple(options.values())
+        if key not in self._clients:
+            self._clients[key] = httpx.AsyncClient(transport=self._transport, **options)
+        return self._clients[key]
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()

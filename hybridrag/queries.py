@@ -1,0 +1,82 @@
+"""The two halves of a hybrid query, and the hits that come back."""
+
+import re
+
+from hybridrag.opensearch import Json
+from hybridrag.passages import WORD
+from hybridrag.records import Hit
+
+MAX_CLAUSES = 1000
+"""OpenSearch refuses a query of more than 1,024 terms, counted over all its fields."""
+IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
+HIT_FIELDS: Json = {"_source": {"includes": ["id", "title", "source", "path", "url", "revision"]}}
+
+
+def _inner_hits(name: str) -> Json:
+    return {"name": name, "size": 1, "_source": False, "stored_fields": ["passages.text", "passages.page"]}
+
+
+def _shortened(text: str, limit: int) -> str:
+    """Keeps the words most likely to be rare: identifiers, then the longest."""
+    words = WORD.findall(text)
+    if len(words) <= limit:
+        return text
+    ranked = sorted(dict.fromkeys(words), key=lambda word: (not IDENTIFIER.search(word), -len(word)))
+    return " ".join(ranked[:limit])
+
+
+def keyword_query(text: str, languages: list[str], filters: list[Json], *, passages: bool = True) -> Json:
+    """BM25 over whole documents."""
+    text = _shortened(text, MAX_CLAUSES // (3 * len(languages)))
+
+    def match(*fields: str) -> Json:
+        analyzed = [name for field in fields for name in (field, f"{field}.*")]
+        return {"multi_match": {"query": text, "fields": analyzed, "tie_breaker": 0.5}}
+
+    query: Json = {"must": match("title", "body"), "filter": filters}
+    if passages:
+        # Adds nothing to the score. It finds the passage, or the first if only the title matched.
+        best = {"bool": {"must": {"match_all": {}}, "should": match("passages.text")}}
+        query["should"] = nested(best, "keyword", boost=0)
+    return {"bool": query}
+
+
+def nested(query: Json, inner_hits: str | None, **options: object) -> Json:
+    wanted = {"inner_hits": _inner_hits(inner_hits)} if inner_hits else {}
+    return {"nested": {"path": "passages", "score_mode": "max", "query": query} | wanted | options}
+
+
+def vector_query(kind: str, clause: Json, filters: list[Json], *, passages: bool = True) -> Json:
+    """The nearest passage of each document, by a `knn` or `neural` clause."""
+    # Outside the clause, a filter would only thin out the k neighbours already found.
+    within = {"filter": {"bool": {"filter": filters}}} if filters else {}
+    return nested({kind: {"passages.vector": clause | within}}, "vector" if passages else None)
+
+
+def _best_passage(query: str, keyword: Json | None, vector: Json | None) -> Json | None:
+    """The nearest passage, unless the keyword one holds an identifier or most of the query that it lacks."""
+    if not keyword or not vector:
+        return keyword or vector
+    words = set(WORD.findall(query))
+    exact, near = (
+        {word for word in words if word.casefold() in passage["fields"]["passages.text"][0].casefold()}
+        for passage in (keyword, vector)
+    )
+    holds_more = len("".join(exact)) > max(len("".join(near)), len("".join(words)) / 2)
+    return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
+
+
+def read_hit(query: str, hit: Json, score: float) -> Hit:
+    inner = {
+        name: next(iter(found["hits"]["hits"]), None) for name, found in hit.get("inner_hits", {}).items()
+    }
+    passage = _best_passage(query, inner.get("keyword"), inner.get("vector"))
+    fields = passage["fields"] if passage else {}
+    return Hit(
+        **{"id": hit["_id"], "title": "", "source": ""} | hit["_source"],
+        key=hit["_id"],
+        score=score,
+        passage=fields.get("passages.text", [""])[0],
+        page=fields.get("passages.page", [None])[0],
+        position=passage["_nested"]["offset"] if passage else 0,
+    )

@@ -1,0 +1,108 @@
+"""What every part of the spec is made of: the base model, its rules and the scalar types."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSchema, model_validator
+from pydantic.alias_generators import to_camel
+
+QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$"
+
+# A leading letter keeps an index's name apart from the numbers that follow an alias.
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z]([-_a-z0-9]*[a-z0-9])?$", max_length=63)]
+ObjectName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", max_length=253)]
+Key = Annotated[str, StringConstraints(pattern=r"^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$", max_length=253)]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
+Url = Annotated[
+    str,
+    StringConstraints(
+        pattern=r"^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$", max_length=2048
+    ),
+]
+Duration = Annotated[str, StringConstraints(pattern=r"^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$")]
+Size = Annotated[str, StringConstraints(pattern=QUANTITY, max_length=20)]
+Quantity = Annotated[int | Size, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY})]
+
+
+def seconds(duration: Duration) -> int:
+    return sum(int(n) * {"h": 3600, "m": 60, "s": 1}[unit] for n, unit in re.findall(r"(\d+)(.)", duration))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A constraint between fields: `cel` for the API server, `holds` for manifests read without one.
+
+    A rule about an edit (one that reads `oldSelf`) has no `holds`.
+    """
+
+    message: str
+    cel: str
+    holds: Callable[[Any], object] = lambda _: True
+
+
+def _publish_rules(schema: dict[str, Any], model: type["Model"]) -> None:
+    if model.rules:
+        schema["x-kubernetes-validations"] = [{"rule": r.cel, "message": r.message} for r in model.rules]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        extra="forbid",
+        frozen=True,
+        json_schema_extra=_publish_rules,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+    )
+    rules: ClassVar[tuple[Rule, ...]] = ()
+
+    @model_validator(mode="after")
+    def _obey_rules(self) -> Self:
+        for rule in self.rules:
+            if not rule.holds(self):
+                raise ValueError(rule.message)
+        return self
+
+    def dump(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def keyed_by_name(**limits: Any) -> Any:
+    """A list whose names the API server keeps unique, and which server-side apply merges by name."""
+    extra: dict[str, Any] = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]}
+    return Field(json_schema_extra=extra, **limits)
+
+
+class Reference(Model):
+    name: ObjectName
+    """Name of the object, in the stack's namespace."""
+
+
+class KeyReference(Reference):
+    kind: ClassVar[str]
+    key: Key
+
+
+class SecretKey(KeyReference):
+    kind = "Secret"
+    key: Key = "token"
+    """Key within the Secret."""
+
+
+class ApiKey(SecretKey):
+    key: Key = "apiKey"
+    """Key within the Secret."""
+
+
+class CaSecret(SecretKey):
+    key: Key = "ca.crt"
+    """Key that holds PEM certificates."""
+
+
+class CaBundle(KeyReference):
+    kind = "ConfigMap"
+    key: Key = "ca.crt"
+    """Key that holds PEM certificates."""

@@ -1,0 +1,106 @@
+"""The parts of the spec that choose models and say how they are used."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StringConstraints
+
+from hybridrag.spec.base import ApiKey, Duration, Model, Name, Text, Url
+
+Language = Literal[
+    "arabic", "armenian", "basque", "bengali", "brazilian", "bulgarian", "catalan", "cjk", "czech", "danish",
+    "dutch", "english", "estonian", "finnish", "french", "galician", "german", "greek", "hindi", "hungarian",
+    "indonesian", "irish", "italian", "latvian", "lithuanian", "norwegian", "persian", "portuguese",
+    "romanian", "russian", "sorani", "spanish", "standard", "swedish", "thai", "turkish",
+]  # fmt: skip
+ModelName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$", max_length=200)]
+Prefix = Annotated[str, StringConstraints(max_length=300)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Archive(Model):
+    url: Url
+    """Where OpenSearch downloads the zip. `hybridrag pack-model` writes one."""
+    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+    """SHA-256 of the zip."""
+    format: Literal["ONNX", "TORCH_SCRIPT"] = "ONNX"
+    """Format of the model in the zip."""
+    model_type: Name = "bert"
+    """Architecture, as `model_type` in the model's `config.json`."""
+    pooling: Literal["MEAN", "CLS"] = "MEAN"
+    """How token vectors become one vector."""
+
+
+class Embedding(Model):
+    model: ModelName = "all-MiniLM-L12-v2"
+    """`Pipelines`: a name in OpenSearch's catalogue, or an archive's label. `Direct`: the model's name."""
+    version: ModelName | None = None
+    """Version in the catalogue (1.0.2 when absent). Elsewhere a free label: change it to embed again."""
+    archive: Archive | None = None
+    """`Pipelines`: register this zip in place of a catalogue model."""
+    url: Url | None = None
+    """`Direct`: Ollama or any OpenAI-compatible embedding server."""
+    api_key_secret: ApiKey | None = None
+    """`Direct`: the server's API key."""
+    query_prefix: Prefix = ""
+    """Put before each query, for models that expect it (E5: `query: `)."""
+    passage_prefix: Prefix = ""
+    """Put before each passage (E5: `passage: `)."""
+
+
+class Llm(Model):
+    url: Url
+    """Ollama or any OpenAI-compatible server, with or without `/v1`."""
+    model: ModelName
+    """The server's name for the model."""
+    api_key_secret: ApiKey | None = None
+    """The server's API key. It may rotate."""
+    context_tokens: Annotated[int, Field(ge=1024, le=2_000_000)] = 4096
+    """Context that the server really gives the model. Prompt and reply are fitted into it."""
+    timeout: Duration = "2m"
+    """Longest wait for one reply."""
+    pull: bool = False
+    """Have Ollama pull the model when it is missing."""
+    system_prompt: Annotated[str, StringConstraints(min_length=1, max_length=8000)] | None = None
+    """Extra instructions for every answer."""
+    parameters: dict[str, Any] | None = None
+    """Sent with each request in place of the defaults `temperature`, `max_tokens` and `reasoning_effort`."""
+
+
+class Answers(Model):
+    time_budget: Duration = "50s"
+    """Time for one `rag_query`, all attempts included. Many clients give up at 60 s."""
+    max_attempts: Annotated[int, Field(ge=1, le=10)] = 4
+    """Most calls to the LLM for one question."""
+    min_confidence: Share = 0.6
+    """Below this confidence of the model's, retrieval is widened."""
+    max_tokens: Annotated[int, Field(ge=32, le=32768)] = 512
+    """Longest reply."""
+
+
+class Retrieval(Model):
+    fusion: Literal["z_score", "min_max", "rrf"] = "z_score"
+    """How keyword and vector scores are combined."""
+    keyword_weight: Share = 0.5
+    """Share of the keyword score; vectors get the rest."""
+    candidates: Annotated[int, Field(ge=10, le=1000)] = 100
+    """Documents that each side brings to the fusion."""
+    languages: Annotated[list[Language], Field(min_length=1, max_length=8)] = ["english"]
+    """Analyzers for keyword search. A change is rolled out."""
+    passage_words: Annotated[int, Field(ge=16, le=1000)] = 56
+    """Words in a passage. With the title, it should fit the embedding model. A change is rolled out."""
+
+
+class Check(Model):
+    query: Text
+    """What to search for."""
+    ids: Annotated[list[Text], Field(min_length=1, max_length=20)]
+    """Ids of the documents that must all be among the hits."""
+    k: Annotated[int, Field(ge=1, le=50)] = 5
+    """Number of hits."""
+    index: Name | None = None
+    """Index to search; the first when absent."""
+
+
+class Rollout(Model):
+    keep_previous: Duration = "24h"
+    """How long a replaced index is kept, so that reverting the edit is quick."""

@@ -1,0 +1,96 @@
+"""Where documents come from."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from hybridrag.spec.base import Duration, Model, Name, ObjectName, Reference, Rule, SecretKey, Text, Url
+
+# Documents written through the tools or by a plain OpenSearch client belong to this source.
+API = "api"
+
+Patterns = Annotated[list[Text], Field(max_length=100)]
+Folder = Annotated[str, StringConstraints(max_length=1024)]
+KINDS = ("configMap", "volume", "git", "urls")
+
+
+class Volume(Model):
+    claim_name: ObjectName
+    """PersistentVolumeClaim to mount, read-only."""
+    path: Folder = ""
+    """Folder within the volume."""
+
+
+class Git(Model):
+    url: Annotated[
+        str,
+        StringConstraints(
+            pattern=r"^((https?|git)://[^\s/@]+|ssh://[^-\s/][^\s/]*|\w[-.\w]*@\w[-.\w]*:[^-\s/]?[^\s/]*)(/\S*)?$",
+            max_length=2048,
+        ),
+    ]
+    """HTTPS, SSH or Git address of the repository, with no password in it."""
+    ref: Annotated[str, StringConstraints(pattern=r"^\w[-+./@\w]*$", max_length=255)] = "HEAD"
+    """Branch, tag or full commit id."""
+    path: Folder = ""
+    """Folder within the repository. Only it is checked out."""
+    secret: Reference | None = None
+    """Secret with `username` and `password` (HTTPS), or `ssh-privatekey` and `known_hosts` (SSH)."""
+
+
+class Download(Model):
+    url: Url
+    """Address of one file."""
+    token_secret: SecretKey | None = None
+    """Bearer token for it."""
+
+
+class Fields(Model):
+    id: Text | None = None
+    """Field that holds a record's id; `id` or `_id` when absent."""
+    title: Text | None = None
+    """Field that holds its title; `title` when absent."""
+    body: Text | None = None
+    """Field that holds its text; `body`, `text` or `content` when absent."""
+
+
+class Source(Model):
+    name: Name
+    """Shown on every hit. Removing or renaming a source removes its documents."""
+    index: Name | None = None
+    """Index to fill; the first when absent."""
+    config_map: Reference | None = None
+    """Each key of this ConfigMap is a file."""
+    volume: Volume | None = None
+    """Files on a claim."""
+    git: Git | None = None
+    """Files in a repository."""
+    urls: Annotated[list[Download], Field(min_length=1, max_length=1000)] | None = None
+    """Files to download."""
+    include: Patterns = []
+    """Read only paths that match, in `.gitignore` syntax."""
+    exclude: Patterns = []
+    """Leave out paths that match."""
+    interval: Duration | None = None
+    """Time between syncs; 10m when absent. A ConfigMap is synced whenever it changes."""
+    metadata: dict[str, str] = {}
+    """Added to every document, for filters."""
+    link: Text | None = None
+    """Template of each hit's link, with `{path}`, `{id}` and `{revision}`."""
+    fields: Fields | None = None
+    """Names of the fields in JSON, JSON Lines and CSV records."""
+    allow_mass_delete: bool = False
+    """Let one sync delete more than half of a sizeable source."""
+
+    rules = (
+        Rule(
+            "a source takes exactly one of configMap, volume, git and urls",
+            f"[{', '.join(f'has(self.{kind})' for kind in KINDS)}].exists_one(kind, kind)",
+            lambda self: sum(kind in self.dump() for kind in KINDS) == 1,
+        ),
+        Rule(
+            f'the source name "{API}" is kept for documents written through the tools',
+            f"self.name != '{API}'",
+            lambda self: self.name != API,
+        ),
+    )

@@ -1,0 +1,137 @@
+"""The spec of a HybridRagStack."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from hybridrag.spec.base import CaBundle, Model, Name, Rule, Text, Url, keyed_by_name
+from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval, Rollout
+from hybridrag.spec.sources import Source
+from hybridrag.spec.workloads import Dashboards, Mcp, OpenSearch, Workload
+
+Inference = Literal["Pipelines", "Direct"]
+
+
+class Index(Model):
+    name: Name
+    """What the tools' `index` argument accepts."""
+
+
+class Selector(Model):
+    match_labels: dict[str, str] = {}
+    """Labels that must all match; none selects everything."""
+
+
+class IpBlock(Model):
+    cidr: Text
+    """Address range, such as `192.0.2.0/24`."""
+
+
+class Peer(Model):
+    namespace_selector: Selector | None = None
+    """Namespaces to admit."""
+    pod_selector: Selector | None = None
+    """Pods to admit, in those namespaces or else in the stack's."""
+    ip_block: IpBlock | None = None
+    """Addresses to admit."""
+
+    rules = (
+        Rule(
+            "a peer takes selectors or an ipBlock",
+            "has(self.ipBlock) != (has(self.namespaceSelector) || has(self.podSelector))",
+            lambda self: bool(self.ip_block) != bool(self.namespace_selector or self.pod_selector),
+        ),
+    )
+
+
+class Network(Model):
+    policy: bool = True
+    """Guard OpenSearch and Dashboards, which have no login, with a NetworkPolicy."""
+    allow_from: Annotated[list[Peer], Field(max_length=50)] = []
+    """Who may reach them besides the stack's own pods and the operator."""
+    proxy: Url | None = None
+    """HTTP proxy for calls that leave the cluster."""
+    no_proxy: Annotated[list[Text], Field(max_length=100)] = []
+    """Further hosts and domains to reach directly."""
+    ca_bundle: CaBundle | None = None
+    """ConfigMap of CAs to trust beside the public ones."""
+
+
+def _names_an_index(items: str) -> Rule:
+    return Rule(
+        f"each index named in {items} must be listed in indexes",
+        f"self.{items}.all(item, !has(item.index) || self.indexes.exists(i, i.name == item.index))",
+        lambda self: all(item.index in (None, *self.index_names) for item in getattr(self, items)),
+    )
+
+
+def _has_unique_names(items: str) -> Rule:
+    return Rule(
+        f"{items} must have different names",
+        f"self.{items}.all(a, self.{items}.exists_one(b, a.name == b.name))",
+        lambda self: len({item.name for item in getattr(self, items)}) == len(getattr(self, items)),
+    )
+
+
+class Spec(Model):
+    inference: Inference = "Pipelines"
+    """`Pipelines` runs the models through OpenSearch's ML plugins; `Direct` needs only k-NN."""
+    opensearch: OpenSearch = OpenSearch()
+    """The cluster that holds the documents."""
+    embedding: Embedding = Embedding()
+    """The model that turns text into vectors. A change is rolled out."""
+    llm: Llm | None = None
+    """The model that writes answers. Without it the stack only searches."""
+    answers: Answers = Answers()
+    """Thresholds and budgets of `rag_query`."""
+    indexes: Annotated[list[Index], keyed_by_name(min_length=1, max_length=20)] = [Index(name="documents")]
+    """Separate collections of documents; the first is the default. Removing one deletes nothing."""
+    sources: Annotated[list[Source], keyed_by_name(max_length=50)] = []
+    """Where documents come from."""
+    retrieval: Retrieval = Retrieval()
+    """How documents are split and ranked."""
+    checks: Annotated[list[Check], Field(max_length=50)] = []
+    """Searches that must work for the stack to be Ready, and for a new index to be promoted."""
+    rollout: Rollout = Rollout()
+    """How an index is replaced."""
+    mcp: Mcp = Mcp()
+    """The MCP server."""
+    sync: Workload = Workload()
+    """The pods of the sync Jobs."""
+    network: Network = Network()
+    """Who may call in, and how calls get out."""
+    dashboards: Dashboards = Dashboards()
+    """OpenSearch Dashboards."""
+    suspend: bool = False
+    """Stop reconciling. The stack keeps serving."""
+
+    rules = (
+        Rule(
+            "inference: Direct needs embedding.url and takes no embedding.archive",
+            "self.inference != 'Direct' || (has(self.embedding.url) && !has(self.embedding.archive))",
+            lambda self: self.inference != "Direct" or (self.embedding.url and not self.embedding.archive),
+        ),
+        Rule(
+            "embedding.url and embedding.apiKeySecret need inference: Direct",
+            "self.inference == 'Direct' || !(has(self.embedding.url) || has(self.embedding.apiKeySecret))",
+            lambda self: (
+                self.inference == "Direct" or not (self.embedding.url or self.embedding.api_key_secret)
+            ),
+        ),
+        Rule(
+            "dashboards needs the managed OpenSearch; an external cluster brings its own",
+            "!self.dashboards.enabled || !has(self.opensearch.external)",
+            lambda self: not (self.dashboards.enabled and self.opensearch.external),
+        ),
+        _names_an_index("sources"),
+        _names_an_index("checks"),
+        _has_unique_names("indexes"),
+        _has_unique_names("sources"),
+    )
+
+    @property
+    def index_names(self) -> list[str]:
+        return [index.name for index in self.indexes]
+
+    def index_of(self, item: Source | Check) -> str:
+        return item.index or self.indexes[0].name

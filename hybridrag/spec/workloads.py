@@ -1,0 +1,186 @@
+"""The parts of the spec that become pods."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from hybridrag.spec.base import (
+    CaSecret,
+    Key,
+    Model,
+    ObjectName,
+    Quantity,
+    Reference,
+    Rule,
+    SecretKey,
+    Size,
+    Text,
+    Url,
+)
+
+OPENSEARCH_IMAGE = "opensearchproject/opensearch:3.7.0"
+
+
+class Resources(Model):
+    requests: dict[str, Quantity] = {}
+    """What the scheduler reserves."""
+    limits: dict[str, Quantity] = {}
+    """What the container may use."""
+
+
+class Toleration(Model):
+    key: str | None = None
+    """Key of the taint."""
+    operator: Literal["Exists", "Equal"] | None = None
+    """Whether the value must match."""
+    value: str | None = None
+    """Value of the taint."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """Effect to tolerate; all when absent."""
+    toleration_seconds: int | None = None
+    """How long a NoExecute taint is tolerated."""
+
+
+class Workload(Model):
+    resources: Resources | None = None
+    """Requests and limits, in place of the defaults."""
+    node_selector: dict[str, str] | None = None
+    """Labels that the pods' node must have."""
+    tolerations: list[Toleration] | None = None
+    """Taints that the pods tolerate."""
+    pod_labels: dict[str, str] | None = None
+    """Extra labels for the pods."""
+    pod_annotations: dict[str, str] | None = None
+    """Extra annotations for the pods."""
+    service_account_name: ObjectName | None = None
+    """Service account of the pods. Its token is never mounted."""
+    image_pull_secrets: list[Reference] | None = None
+    """Secrets for pulling the image."""
+
+
+class Storage(Model):
+    size: Size = "10Gi"
+    """Size of each node's claim. It can grow, where the storage class allows that."""
+    class_name: ObjectName | None = None
+    """Storage class; the cluster's default when absent. Immutable."""
+    retain: bool = True
+    """Keep the claims and the generated token when the stack is deleted."""
+
+
+class External(Model):
+    url: Url
+    """Address of the cluster."""
+    login_secret: Reference | None = None
+    """Secret with the keys `username` and `password`. It may rotate."""
+    ca_secret: CaSecret | None = None
+    """Secret with the cluster's private CA. It may rotate."""
+
+
+class EnvVar(Model):
+    name: Key
+    """Name of the variable."""
+    value: str
+    """Its value."""
+
+
+def _new_and_old(present: str, value: str, otherwise: str = "''") -> tuple[str, str]:
+    """An optional field after and before an edit, so that removing it counts as a change."""
+    new = f"({present} ? {value} : {otherwise})"
+    return new, new.replace("self", "oldSelf")
+
+
+class OpenSearch(Workload):
+    image: Text | None = None
+    """Image of the nodes; `opensearchproject/opensearch:3.7.0` when absent. It cannot be downgraded."""
+    replicas: Annotated[int, Field(ge=1, le=15)] = 1
+    """Number of nodes. Three survive the loss of one. It can only grow."""
+    shards: Annotated[int, Field(ge=1, le=64)] = 1
+    """Primary shards of each index. A change is rolled out."""
+    prefix: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][-_a-z0-9]*$", max_length=100)] | None = None
+    """Start of every name in OpenSearch; `<namespace>.<stack>` when absent. Immutable."""
+    storage: Storage | None = None
+    """Each node's volume."""
+    env: list[EnvVar] | None = None
+    """Extra environment. `OPENSEARCH_JAVA_OPTS` follows the operator's, whose heap is half the memory."""
+    settings: dict[str, str] | None = None
+    """Extra node settings, as in `opensearch.yml`."""
+    external: External | None = None
+    """Use a cluster that someone else runs."""
+
+    rules = (
+        Rule(
+            "an external cluster takes no image, storage or replicas",
+            "!has(self.external) || !(has(self.image) || has(self.storage) || self.replicas > 1)",
+            lambda self: not self.external or not (self.image or self.storage or self.replicas > 1),
+        ),
+        Rule(
+            "a stack cannot move between managed and external: export it, and sync into a new stack",
+            "has(self.external) == has(oldSelf.external)",
+        ),
+        Rule(
+            "prefix is immutable: the stack's indexes and models are found by it",
+            "{} == {}".format(*_new_and_old("has(self.prefix)", "self.prefix")),
+        ),
+        Rule(
+            "storage.className is immutable: a claim cannot move to another class",
+            "{} == {}".format(
+                *_new_and_old("has(self.storage) && has(self.storage.className)", "self.storage.className")
+            ),
+        ),
+        Rule(
+            "storage.size cannot shrink: Kubernetes only grows claims",
+            "!quantity({}).isLessThan(quantity({}))".format(
+                *_new_and_old("has(self.storage)", "self.storage.size", f"'{Storage().size}'")
+            ),
+        ),
+        Rule(
+            "replicas cannot shrink: removing nodes can lose the quorum and the only copy of a shard",
+            "self.replicas >= oldSelf.replicas",
+        ),
+    )
+
+
+class Jwt(Model):
+    jwks_url: Url
+    """Where the issuer publishes its keys."""
+    issuer: Text
+    """Required `iss` claim."""
+    audience: Text
+    """Required `aud` claim."""
+    write_scope: Text = "hybridrag:write"
+    """Scope that the writing tools require."""
+
+
+class Auth(Model):
+    token_secret: SecretKey | None = None
+    """Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`."""
+    jwt: Jwt | None = None
+    """Verify JWTs instead of fixed tokens."""
+
+    rules = (
+        Rule(
+            "set tokenSecret or jwt, not both",
+            "!(has(self.tokenSecret) && has(self.jwt))",
+            lambda self: not (self.token_secret and self.jwt),
+        ),
+    )
+
+
+class Mcp(Workload):
+    replicas: Annotated[int, Field(ge=1, le=50)] = 1
+    """Number of server pods."""
+    auth: Auth = Auth()
+    """How callers prove who they are."""
+    read_only: bool = False
+    """Remove the writing tools."""
+    public_url: Url | None = None
+    """The server's address behind a proxy, with any path prefix that the proxy strips."""
+    service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
+    """Type of the Service `<stack>-mcp`."""
+
+
+class Dashboards(Workload):
+    enabled: bool = False
+    """Deploy OpenSearch Dashboards, as the Service `<stack>-dashboards` on port 5601."""
+    image: Text = "opensearchproject/opensearch-dashboards:3.7.0"
+    """Its image, of the same version as OpenSearch."""

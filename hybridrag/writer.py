@@ -1,0 +1,201 @@
+"""Writes that arrive: in small batches, retried through overload, repairs and alias swaps."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from opensearchpy import TransportError
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+
+from hybridrag.errors import ModelError, Unavailable
+from hybridrag.layout import MAX_PASSAGES, Embedder
+from hybridrag.opensearch import Json, explain, reason, status_of
+from hybridrag.passages import split
+from hybridrag.records import Document, Rejection
+
+if TYPE_CHECKING:
+    from hybridrag.collection import Collection
+
+PATIENCE = 300
+LANES = 2
+"""Batches in flight: enough to keep the embedder busy, and few enough to leave room for queries."""
+BATCH_DOCUMENTS = 16
+BATCH_CHARACTERS = 16_000
+MAX_ID_BYTES = 512
+MAX_BODY_CHARACTERS = 5_000_000
+
+# Refusals with status 400 that are no fault of the document's: a repair or a swap is under way.
+NOT_NOW = re.compile(r"Model not ready|pipeline with id|field \[embedder\]|no write index|Vector dimension")
+
+
+def objection(document: Document, embedder: Embedder) -> str | None:
+    """Why no index could take this document."""
+    try:
+        document.hash  # noqa: B018
+        id_bytes = len(document.id.encode())
+    except UnicodeEncodeError:
+        return "it holds half of a surrogate pair, which is not text"
+    if not 0 < id_bytes <= MAX_ID_BYTES:
+        return f"its id has {id_bytes} bytes; an id has 1 to {MAX_ID_BYTES}"
+    if len(document.body) > MAX_BODY_CHARACTERS:
+        return f"it has {len(document.body):,} characters; the limit is {MAX_BODY_CHARACTERS:,}. Split it"
+    if len(document.body) > MAX_PASSAGES and any(
+        islice(split(document.body, embedder.passage_words), MAX_PASSAGES, None)
+    ):
+        return f"it makes more than {MAX_PASSAGES:,} passages. Split it, or raise spec.retrieval.passageWords"
+    return None
+
+
+def _refusal(outcome: Json) -> str | None:
+    """Why OpenSearch refuses a bulk item for good. Raises if it only refuses it for now."""
+    if "error" not in outcome:
+        return None
+    cause = reason(outcome["error"])
+    if outcome["status"] == 400 and not NOT_NOW.search(json.dumps(outcome["error"])):
+        return cause
+    if "circuit_breaking" in outcome["error"]["type"] and "Disk" not in cause:
+        cause += " If this lasts, raise spec.opensearch.resources.limits.memory"
+    raise Unavailable(f"OpenSearch answered {outcome['status']}: {cause}.")
+
+
+async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
+    if isinstance(documents, AsyncIterable):
+        async for document in documents:
+            yield document
+    else:
+        for document in documents:
+            yield document
+
+
+class Writer:
+    def __init__(self, collection: "Collection", patience: float) -> None:
+        self.collection, self.patience = collection, patience
+        self.batch_size = BATCH_DOCUMENTS
+        self.rejections: list[Rejection] = []
+
+    async def write(
+        self,
+        documents: Iterable[Document] | AsyncIterable[Document],
+        done: Callable[[list[Document]], object],
+    ) -> list[Rejection]:
+        batches, turn = self._batches(documents), asyncio.Lock()
+
+        async def lane() -> None:
+            while True:
+                async with turn:
+                    batch = await anext(batches, None)
+                if not batch:
+                    return
+                done(await self._store(batch))
+
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(LANES):
+                    lanes.create_task(lane())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return self.rejections
+
+    async def delete(self, keys: list[str]) -> None:
+        async def attempt(batch: list[str]) -> None:
+            for outcome in await self._bulk([{"delete": {"_id": key}} for key in batch], characters=0):
+                if cause := _refusal(outcome):
+                    raise Unavailable(f"OpenSearch refused a delete: {cause}.")
+
+        for start in range(0, len(keys), 1000):
+            await self._persist(attempt, keys[start : start + 1000])
+
+    async def _batches(
+        self, documents: Iterable[Document] | AsyncIterable[Document]
+    ) -> AsyncIterator[list[Document]]:
+        batch: list[Document] = []
+        async for document in _each(documents):
+            batch.append(document)
+            if len(batch) >= self.batch_size or sum(len(d.body) for d in batch) >= BATCH_CHARACTERS:
+                yield batch
+                batch = []
+        yield batch
+
+    async def _store(self, batch: list[Document]) -> list[Document]:
+        """Sends the batch once. What did not arrive is sent one by one, since one item can fail them all."""
+        stored: list[Document] = []
+        if len(batch) > 1:
+            try:
+                outcomes = await self._send(batch)
+                stored = [d for d, outcome in zip(batch, outcomes, strict=True) if "error" not in outcome]
+            except (Unavailable, TransportError):
+                pass
+        whole_batch = len(stored) == len(batch) or len(batch) == 1
+        self.batch_size = (
+            min(self.batch_size + 1, BATCH_DOCUMENTS) if whole_batch else max(len(batch) // 2, 1)
+        )
+
+        async def alone(document: Document) -> None:
+            if cause := _refusal((await self._send([document]))[0]):
+                self.rejections.append(Rejection(document, cause))
+            else:
+                stored.append(document)
+
+        for document in [d for d in batch if not any(d is other for other in stored)]:
+            await self._persist(alone, document)
+        return stored
+
+    async def _send(self, batch: list[Document]) -> list[Json]:
+        """An outcome for each document, in the form of a bulk item."""
+        embedder = (await self.collection.meta()).embedder
+
+        def refused(cause: str) -> list[Json]:
+            return [{"status": 400, "error": {"type": "refused", "reason": cause}}] * len(batch)
+
+        for document in batch:
+            if cause := objection(document, embedder):
+                return refused(cause)
+        embedded = [d.passages is not None and d.embedder == embedder.id for d in batch]
+        engine = self.collection.client.engines[embedder.inference]
+        try:
+            fresh = iter(
+                await engine.records([d for d, e in zip(batch, embedded, strict=True) if not e], embedder)
+            )
+            lines: list[Json] = []
+            for document, as_it_is in zip(batch, embedded, strict=True):
+                if as_it_is:
+                    vectors = document.model_dump(include={"embedder", "passages"}, exclude_none=True)
+                    lines += [
+                        {"index": {"_id": document.key, "pipeline": "_none"}},
+                        document.record() | vectors,
+                    ]
+                else:
+                    lines += [{"index": {"_id": document.key}}, next(fresh) | {"embedder": embedder.id}]
+            return await self._bulk(lines, sum(len(document.body) for document in batch))
+        except (ModelError, TransportError) as error:
+            if (error.status if isinstance(error, ModelError) else status_of(error)) in (413, 422):
+                return refused("it is too large for the embedding server or for OpenSearch. Split it")
+            raise
+
+    async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
+        reply = await self.collection.opensearch.bulk(
+            index=self.collection.name,
+            body=lines,
+            # Otherwise a write to a deleted alias would create an index with no mapping.
+            require_alias=self.collection.is_alias,
+            request_timeout=120 + characters / 1000,
+        )
+        return [outcome for item in reply["items"] for outcome in item.values()]
+
+    async def _persist(self, attempt: Callable[..., Awaitable[None]], argument: object) -> None:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type((Unavailable, TransportError)),
+            wait=wait_random_exponential(multiplier=0.2, max=5),
+            stop=stop_after_delay(self.patience),
+            reraise=True,
+        )
+        try:
+            async for trial in retrying:
+                with trial:
+                    await self.collection.meta(fresh=trial.retry_state.attempt_number > 1)
+                    await attempt(argument)
+        except TransportError as error:
+            raise Unavailable(f"{explain(error)}.") from error

@@ -1,0 +1,116 @@
+"""One suite for both engines, on real OpenSearch with the real MiniLM."""
+
+import pytest
+
+from hybridrag.client import Client
+from hybridrag.config import Config
+from hybridrag.errors import InvalidInput
+from hybridrag.records import Document, Filter
+
+FILLER = "Gardens need water, light and patient weeding through every season of the year. "
+LIBRARY = [
+    Document(id="cats", title="Cats", body="The kitten sleeps on a warm windowsill and purrs."),
+    Document(id="tax", title="Income tax", body="File your return before April, or pay a penalty."),
+    Document(id="rail", title="Railways", body="Locomotives haul freight wagons across the continent."),
+    Document(id="blank", title="Zeppelins", body=" \n"),
+    Document(
+        id="docs/long é.pdf",
+        source="manuals",
+        origin="spec",
+        title="Garden manual",
+        body=f"{FILLER * 9}\f\f{FILLER * 9}\f{FILLER * 5}Ticket ZX9041 is closed. {FILLER * 5}\f",
+        metadata={"team": ["green", "blue"], "a=b": 1},
+    ),
+    Document(id="zh", title="检索", body="倒排索引把每个词映射到包含它的文档。" * 8 + "熊猫吃竹子。"),
+]
+
+
+@pytest.fixture
+async def library(client):
+    collection = client.collection()
+    assert await collection.write(LIBRARY) == []
+    return collection
+
+
+async def top(collection, query, **options):
+    results = await collection.search(query, **options)
+    assert results.warning is None
+    return results.hits[0]
+
+
+async def test_documents_are_found_by_meaning_by_title_and_without_spaces(library):
+    assert (await top(library, "feline napping")).id == "cats"
+    assert (await top(library, "zeppelins")).id == "blank"
+    assert "熊猫" in (await top(library, "熊猫")).passage
+
+
+async def test_an_identifier_deep_in_a_document_gives_its_passage_and_page(library):
+    hit = await top(library, "what happened to ZX9041?")
+    assert (hit.id, hit.source, hit.page) == ("docs/long é.pdf", "manuals", 4)
+    assert "ZX9041" in hit.passage
+    assert (await library.around(hit, 1))[1] == hit.passage
+
+
+async def test_an_identifier_at_the_end_of_a_2000_word_query_still_counts(library):
+    words = " ".join(f"word{chr(97 + n % 26)}{chr(97 + n // 26 % 26)}" for n in range(2000))
+    assert (await top(library, f"{words} ZX9041")).source == "manuals"
+    assert (await top(library, "熊猫吃竹子" * 400)).id == "zh"
+
+
+async def test_filters_match_source_and_metadata_exactly(library):
+    async def ids(**where):
+        return [hit.id for hit in (await library.search("kitten", where=Filter(**where))).hits]
+
+    assert (
+        await ids(sources=["manuals"])
+        == await ids(metadata={"team": "blue", "a=b": 1})
+        == ["docs/long é.pdf"]
+    )
+    assert await ids(metadata={"a": "b=1"}) == []
+
+
+async def test_documents_come_back_as_they_were_written(library):
+    assert sorted([d async for d in library.scan()], key=lambda d: d.id) == sorted(
+        LIBRARY, key=lambda d: d.id
+    )
+    assert {key: entry.hash for key, entry in (await library.listing()).items()} == {
+        d.key: d.hash for d in LIBRARY
+    }
+    await library.delete([LIBRARY[0].key, "absent"])
+    assert await library.find("cats") == []
+    assert await library.find("tax") == [LIBRARY[1]]
+
+
+async def test_a_refused_document_does_not_take_its_batch_with_it(client):
+    documents = [
+        Document(id="x" * 513, body="too long an id"),
+        Document(id="emoji", title="😀" * 200, body="a" + "😀" * 700),
+        Document(id="huge", body="a" * 5_000_001),
+        Document(id="good", body="Use ${parameters.model} and {{this}}."),
+    ]
+    rejections = await client.collection().write(documents)
+    assert {r.document.id[:4] for r in rejections} == {"xxxx", "huge"}
+    assert set(await client.collection().listing()) == {"emoji", "good"}
+
+
+async def test_stored_vectors_are_restored_as_they_are(client):
+    collection = client.collection()
+    await collection.write(LIBRARY[:1])
+    [stored] = [d async for d in collection.scan(vectors=True)]
+    stored.passages[0].text = "kept, so nothing was chunked or embedded again"
+    await collection.write([stored])
+    assert [d async for d in collection.scan(vectors=True)] == [stored]
+
+
+async def test_every_language_gets_its_own_stemmer(make_client, engine):
+    retrieval = {"languages": ["english", "german"], "keywordWeight": 1, "fusion": "min_max"}
+    collection = (await make_client(**engine, retrieval=retrieval)).collection()
+    await collection.write([Document(id="de", body="Die Häuser"), Document(id="en", body="A house, running")])
+    assert ((await top(collection, "Haus")).id, (await top(collection, "runs")).id) == ("de", "en")
+
+
+@pytest.mark.parametrize(("query", "k"), [(" ", 5), ("a", 0), ("a", 101), ("a" * 30_001, 5)], ids=range(4))
+async def test_bad_searches_are_refused_before_any_request(query, k):
+    async with Client(Config(name="a", namespace="b", spec={})) as client:
+        with pytest.raises(InvalidInput):
+            await client.collection().search(query, k)
