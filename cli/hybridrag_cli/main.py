@@ -5,13 +5,14 @@ import sys
 import typer
 
 from hybridrag.errors import HybridRagError
+from hybridrag_cli import manifests
 
 commands = typer.Typer(
     help="Hybrid search and cited answers over your documents, on Kubernetes.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in ():
+for module in (manifests,):
     commands.add_typer(module.app)
 
 

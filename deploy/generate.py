@@ -1,0 +1,61 @@
+"""`python -m deploy.generate` rewrites every file that is a copy of something else.
+
+The spec types give the CRD, the Helm chart gives the other two installs, and `examples/articles` gives
+the demo.
+"""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from hybridrag_operator import install
+from tests.fixtures.cache import ROOT, program
+
+CHART = ROOT / "deploy/helm/hybridrag"
+BASE = ROOT / "deploy/kustomize/base"
+EXAMPLES = ROOT / "examples"
+
+
+class Blocks(yaml.SafeDumper):
+    """Writes text of several lines as it stands."""
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
+def dump(*objects: install.Object) -> str:
+    return yaml.dump_all(objects, Dumper=Blocks, sort_keys=False, allow_unicode=True)
+
+
+def rendered_chart() -> list[install.Object]:
+    values = f"image.repository={install.IMAGE},image.tag=latest,crd.install=false"
+    command = [program("helm"), "template", CHART, "--namespace", install.NAMESPACE, "--set", values]
+    return [item for item in yaml.safe_load_all(subprocess.check_output(command)) if item]
+
+
+def demo() -> str:
+    articles = {path.name: path.read_text("utf-8") for path in sorted(EXAMPLES.glob("articles/*.md"))}
+    config_map = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "articles"}, "data": articles}
+    return dump(config_map, yaml.safe_load((EXAMPLES / "minimal.yaml").read_bytes()))
+
+
+def generated() -> Iterator[tuple[Path, str]]:
+    def file(path: Path, source: str, text: str) -> tuple[Path, str]:
+        return path, f"# Written by `python -m deploy.generate` from {source}.\n{text}"
+
+    operator = install.as_yaml(rendered_chart())
+    yield file(ROOT / "operator/hybridrag_operator/install/operator.yaml", "the Helm chart", operator)
+    yield file(BASE / "operator.yaml", "the Helm chart", operator)
+    namespace = dump(install.restricted_namespace(install.NAMESPACE))
+    yield file(BASE / "namespace.yaml", "hybridrag_operator.install", namespace)
+    yield file(EXAMPLES / "demo.yaml", "articles/ and minimal.yaml", demo())
+    definition = install.as_yaml([install.definition()])
+    yield file(CHART / "files/crd.yaml", "the spec types", definition)
+    yield file(BASE / "crd.yaml", "the spec types", definition)
+
+
+if __name__ == "__main__":
+    for path, text in generated():
+        path.write_text(text, "utf-8")
