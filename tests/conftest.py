@@ -3,4 +3,5 @@ pytest_plugins = [
     "tests.fixtures.archive",
     "tests.fixtures.ollama",
     "tests.fixtures.opensearch",
+    "tests.fixtures.stack",
 ]
