@@ -9,7 +9,7 @@ from opensearchpy import NotFoundError, TransportError
 from hybridrag.errors import HybridRagError, InvalidInput, ModelError, Unavailable
 from hybridrag.layout import Meta, read_meta
 from hybridrag.opensearch import Json, whole
-from hybridrag.queries import HIT_FIELDS, keyword_query, read_hit
+from hybridrag.queries import HIT_FIELDS, filtered, keyword_query, read_hit
 from hybridrag.records import Document, Entry, Filter, Hit, Rejection, Results
 from hybridrag.writer import PATIENCE, Writer
 
@@ -57,15 +57,17 @@ class Collection:
             raise InvalidInput(f"k must be between 1 and {MAX_HITS}.")
         filters, warning = where.clauses() if where else [], None
         try:
-            hits = await self._hybrid(query, k, filters)
+            found = await self._hybrid(query, k, filters)
         except ModelError as error:
-            body = {
-                "size": k,
-                "query": keyword_query(query, (await self.meta()).languages, filters),
-            } | HIT_FIELDS
-            found = await self.opensearch.search(index=self.name, body=body, search_pipeline="_none")
-            hits, warning = whole(found)["hits"]["hits"], f"These hits are by keyword only. {error}"
-        return Results(hits=[read_hit(query, hit, hit["_score"]) for hit in hits], warning=warning)
+            keywords = filtered(keyword_query(query, (await self.meta()).languages), filters)
+            body = {"size": k, "query": keywords} | HIT_FIELDS
+            reply = await self.opensearch.search(index=self.name, body=body, search_pipeline="_none")
+            found, warning = whole(reply)["hits"]["hits"], f"These hits are by keyword only. {error}"
+        hits = [read_hit(query, hit) for hit in found]
+        for hit in hits:
+            if not hit.passage:  # Only its title matched.
+                hit.passage = next(iter(await self._passages(hit.key)), "")
+        return Results(hits=hits, warning=warning)
 
     async def _hybrid(self, query: str, k: int, filters: list[Json]) -> list[Json]:
         meta = await self.meta()
@@ -83,14 +85,16 @@ class Collection:
 
     async def around(self, hit: Hit, reach: int) -> list[str]:
         """The hit's passage with up to `reach` neighbours on each side, in order."""
-        try:
-            found = await self.opensearch.get(index=self.name, id=hit.key, _source_includes="passages.text")
-        except NotFoundError:
-            return [hit.passage]
-        texts = [passage["text"] for passage in found["_source"].get("passages", ())]
+        texts = await self._passages(hit.key)
         if texts[hit.position : hit.position + 1] != [hit.passage]:
             return [hit.passage]
         return texts[max(0, hit.position - reach) : hit.position + reach + 1]
+
+    async def _passages(self, key: str) -> list[str]:
+        found = await self.opensearch.mget(
+            index=self.name, body={"ids": [key]}, _source_includes="passages.text"
+        )
+        return [passage["text"] for passage in found["docs"][0].get("_source", {}).get("passages", ())]
 
     async def find(self, id: str, source: str | None = None) -> list[Document]:
         """The documents with this id: one for each source that has it."""

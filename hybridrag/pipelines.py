@@ -15,7 +15,9 @@ ctx.body = ctx.body == null ? '' : ctx.body.toString();
 ctx.embedder = params.embedder;
 if (ctx.tags == null) {
   ctx.tags = [];
-  for (entry in new TreeMap(ctx.metadata ?: [:]).entrySet()) {
+  Map sorted = new TreeMap();
+  if (ctx.metadata != null) { sorted.putAll(ctx.metadata); }
+  for (entry in sorted.entrySet()) {
     String key = entry.getKey().replace('\\', '\\\\').replace('=', '\\=');
     for (value in (entry.getValue() instanceof List ? entry.getValue() : [entry.getValue()])) {
       ctx.tags.add(key + '=' + value);
@@ -30,9 +32,9 @@ ctx.hash = String.join(params.separator, parts).sha256();
 # Chunking by characters can halve a surrogate pair, which is not text.
 PREPARE_PASSAGES = """
 String whole(String text) {
-  int start = text.length() > 0 && Character.isLowSurrogate(text.charAt(0)) ? 1 : 0;
+  int start = text.length() > 0 && (text.charAt(0) & 0xFC00) == 0xDC00 ? 1 : 0;
   int end = text.length();
-  if (end > start && Character.isHighSurrogate(text.charAt(end - 1))) { end--; }
+  if (end > start && (text.charAt(end - 1) & 0xFC00) == 0xD800) { end--; }
   return text.substring(start, end);
 }
 String title = whole(ctx.title.substring(0, (int) Math.min(ctx.title.length(), params.title_characters)));

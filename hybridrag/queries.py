@@ -8,6 +8,8 @@ from hybridrag.records import Hit
 
 MAX_CLAUSES = 1000
 """OpenSearch refuses a query of more than 1,024 terms, counted over all its fields."""
+PASSAGE_DISCOUNT = 0.7
+"""A word is rarer among passages than among documents, so a passage would outscore its own document."""
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
 HIT_FIELDS: Json = {"_source": {"includes": ["id", "title", "source", "path", "url", "revision"]}}
 
@@ -25,20 +27,31 @@ def _shortened(text: str, limit: int) -> str:
     return " ".join(ranked[:limit])
 
 
-def keyword_query(text: str, languages: list[str], filters: list[Json], *, passages: bool = True) -> Json:
-    """BM25 over whole documents."""
+def keyword_query(text: str, languages: list[str], *, passages: bool = True) -> Json:
+    """BM25 of the whole document, or of its best passage where length would bury a match."""
     text = _shortened(text, MAX_CLAUSES // (3 * len(languages)))
 
     def match(*fields: str) -> Json:
         analyzed = [name for field in fields for name in (field, f"{field}.*")]
         return {"multi_match": {"query": text, "fields": analyzed, "tie_breaker": 0.5}}
 
-    query: Json = {"must": match("title", "body"), "filter": filters}
-    if passages:
-        # Adds nothing to the score. It finds the passage, or the first if only the title matched.
-        best = {"bool": {"must": {"match_all": {}}, "should": match("passages.text")}}
-        query["should"] = nested(best, "keyword", boost=0)
-    return {"bool": query}
+    best_passage = nested(match("passages.text"), "keyword" if passages else None, boost=PASSAGE_DISCOUNT)
+    return {"dis_max": {"queries": [match("title", "body"), best_passage]}}
+
+
+def keyword_candidates(text: str, languages: list[str], fusion: str, *, passages: bool = True) -> Json:
+    """The keyword half of a hybrid query."""
+    query = keyword_query(text, languages, passages=passages)
+    words = WORD.findall(text)
+    if fusion != "z_score" or (len(words) > 2 and not any(map(IDENTIFIER.search, words))):
+        return query
+    # A look-up may match two documents, and the better of two has a z-score of 0.7 however exact it is.
+    # Documents that do not match fill the list, so that the matches stand out.
+    return {"bool": {"should": [query, {"match_all": {"boost": 1e-4}}]}}
+
+
+def filtered(query: Json, filters: list[Json]) -> Json:
+    return {"bool": {"must": query, "filter": filters}}
 
 
 def nested(query: Json, inner_hits: str | None, **options: object) -> Json:
@@ -66,7 +79,7 @@ def _best_passage(query: str, keyword: Json | None, vector: Json | None) -> Json
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 
 
-def read_hit(query: str, hit: Json, score: float) -> Hit:
+def read_hit(query: str, hit: Json) -> Hit:
     inner = {
         name: next(iter(found["hits"]["hits"]), None) for name, found in hit.get("inner_hits", {}).items()
     }
@@ -75,7 +88,7 @@ def read_hit(query: str, hit: Json, score: float) -> Hit:
     return Hit(
         **{"id": hit["_id"], "title": "", "source": ""} | hit["_source"],
         key=hit["_id"],
-        score=score,
+        score=hit["_score"],
         passage=fields.get("passages.text", [""])[0],
         page=fields.get("passages.page", [None])[0],
         position=passage["_nested"]["offset"] if passage else 0,

@@ -28,6 +28,6 @@ class Engine(ABC):
         """The LLM's completion of `messages`, in `response_format` if there is one."""
 
 
-def same_embedder(meta: Meta, query: Json) -> Json:
-    """Matches nothing once the alias has moved on to vectors of another kind."""
-    return {"bool": {"must": query, "filter": {"term": {"embedder": meta.embedder.id}}}}
+def same_embedder(meta: Meta) -> Json:
+    """A filter that matches nothing once the alias has moved on to vectors of another kind."""
+    return {"term": {"embedder": meta.embedder.id}}

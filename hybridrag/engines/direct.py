@@ -11,7 +11,7 @@ from hybridrag.errors import ModelError
 from hybridrag.layout import Embedder, Meta
 from hybridrag.opensearch import Json, whole
 from hybridrag.passages import embedded_text, split
-from hybridrag.queries import HIT_FIELDS, keyword_query, vector_query
+from hybridrag.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
 from hybridrag.records import Document
 
 TEXTS_PER_CALL = 8
@@ -50,16 +50,18 @@ class Direct(Engine):
             )
 
         def halves(size: int, filters: list[Json], passages: bool) -> list[Json]:
+            keyword = keyword_candidates(text, meta.languages, retrieval.fusion, passages=passages)
+            nearest = vector_query("knn", {"vector": vector, "k": size}, filters, passages=passages)
             return [
-                keyword_query(text, meta.languages, filters, passages=passages),
-                vector_query("knn", {"vector": vector, "k": size}, filters, passages=passages),
+                filtered(keyword, [same_embedder(meta), *filters]),
+                filtered(nearest, [same_embedder(meta)]),
             ]
 
         candidates = max(k, retrieval.candidates)
         searches = [
             line
             for half in halves(candidates, filters, passages=False)
-            for line in ({}, {"size": candidates, "_source": False, "query": same_embedder(meta, half)})
+            for line in ({}, {"size": candidates, "_source": False, "query": half})
         ]
         keyword, nearest = map(_ranking, (await opensearch.msearch(index=index, body=searches))["responses"])
         scores = dict(islice(fuse(keyword, nearest, retrieval).items(), k))

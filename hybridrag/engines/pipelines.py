@@ -9,16 +9,20 @@ from hybridrag.errors import ModelError
 from hybridrag.layout import Embedder, Meta, rag_pipeline_name
 from hybridrag.opensearch import Json, explain, status_of, whole
 from hybridrag.pipelines import llm_model_id
-from hybridrag.queries import HIT_FIELDS, keyword_query, vector_query
+from hybridrag.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
 from hybridrag.records import Document
+from hybridrag.spec import Retrieval
 
 
-def hybrid_search(meta: Meta, text: str, k: int, candidates: int, filters: list[Json]) -> Json:
+def hybrid_search(meta: Meta, retrieval: Retrieval, text: str, k: int, filters: list[Json]) -> Json:
     """The index's default search pipeline supplies the model and fuses the scores."""
+    candidates = max(k, retrieval.candidates)
     neural = {"query_text": meta.embedder.query_prefix + text, "k": candidates}
-    halves = [keyword_query(text, meta.languages, filters), vector_query("neural", neural, filters)]
-    hybrid = {"pagination_depth": candidates, "queries": [same_embedder(meta, half) for half in halves]}
-    return {"size": k, "query": {"hybrid": hybrid}} | HIT_FIELDS
+    halves = [
+        filtered(keyword_candidates(text, meta.languages, retrieval.fusion), [same_embedder(meta), *filters]),
+        filtered(vector_query("neural", neural, filters), [same_embedder(meta)]),
+    ]
+    return {"size": k, "query": {"hybrid": {"pagination_depth": candidates, "queries": halves}}} | HIT_FIELDS
 
 
 class Pipelines(Engine):
@@ -26,7 +30,7 @@ class Pipelines(Engine):
         return [document.record() for document in documents]
 
     async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
-        body = hybrid_search(meta, text, k, max(k, self.client.spec.retrieval.candidates), filters)
+        body = hybrid_search(meta, self.client.spec.retrieval, text, k, filters)
         try:
             hits: list[Json] = whole(await self.client.opensearch.search(index=index, body=body))["hits"][
                 "hits"

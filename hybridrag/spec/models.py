@@ -86,7 +86,7 @@ class Retrieval(Model):
     """Documents that each side brings to the fusion."""
     languages: Annotated[list[Language], Field(min_length=1, max_length=8)] = ["english"]
     """Analyzers for keyword search. A change is rolled out."""
-    passage_words: Annotated[int, Field(ge=16, le=1000)] = 56
+    passage_words: Annotated[int, Field(ge=16, le=1000)] = 50
     """Words in a passage. With the title, it should fit the embedding model. A change is rolled out."""
 
 

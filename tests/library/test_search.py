@@ -114,3 +114,11 @@ async def test_bad_searches_are_refused_before_any_request(query, k):
     async with Client(Config(name="a", namespace="b", spec={})) as client:
         with pytest.raises(InvalidInput):
             await client.collection().search(query, k)
+
+
+async def test_an_identifier_in_two_long_documents_outranks_many_short_near_misses(client):
+    notes = [Document(id=f"n{n}", body=f"Support ticket {n} is about an error code.") for n in range(20)]
+    manuals = [Document(id=f"m{n}", body=f"{FILLER * (30 + n)}Part QX7731 ships. {FILLER}") for n in range(2)]
+    await client.collection().write(notes + manuals)
+    hits = (await client.collection().search("QX7731", k=2)).hits
+    assert {hit.id for hit in hits if "QX7731" in hit.passage} == {"m0", "m1"}
