@@ -32,7 +32,7 @@ def reply_text(completion: Json) -> str:
         return str(completion["choices"][0]["message"]["content"] or "")
     except (LookupError, TypeError):
         raise ModelError(
-            "The LLM does not answer in OpenAI's format. Check spec.llm.url.", status=400
+            "The LLM does not answer in OpenAI's format. Check spec.llm.url.", status=406
         ) from None
 
 

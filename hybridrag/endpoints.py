@@ -174,7 +174,7 @@ class Endpoint:
             raise self.refusal(response.status_code, _retry_after(response))
 
     def _not_openai(self) -> ModelError:
-        return ModelError(f"{self} does not answer in OpenAI's format. Check {self.field}.url.", status=400)
+        return ModelError(f"{self} does not answer in OpenAI's format. Check {self.field}.url.", status=406)
 
     def _unreachable(self, error: httpx.TransportError) -> ModelError:
         if isinstance(error, httpx.TimeoutException):

@@ -170,9 +170,13 @@ class Writer:
                 else:
                     lines += [{"index": {"_id": document.key}}, next(fresh) | {"embedder": embedder.id}]
             return await self._bulk(lines, sum(len(document.body) for document in batch))
-        except (ModelError, TransportError) as error:
-            if (error.status if isinstance(error, ModelError) else status_of(error)) in (413, 422):
-                return refused("it is too large for the embedding server or for OpenSearch. Split it")
+        except ModelError as error:
+            if error.status in (400, 413, 422):
+                return refused(str(error).rstrip("."))
+            raise
+        except TransportError as error:
+            if status_of(error) == 413:
+                return refused("with its vectors it is too large for one request to OpenSearch. Split it")
             raise
 
     async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:

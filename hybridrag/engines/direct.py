@@ -10,7 +10,7 @@ from hybridrag.engines.fusion import fuse
 from hybridrag.errors import ModelError
 from hybridrag.layout import Embedder, Meta
 from hybridrag.opensearch import Json, whole
-from hybridrag.passages import embedded_text, split
+from hybridrag.passages import embedded_query, embedded_text, split
 from hybridrag.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
 from hybridrag.records import Document
 
@@ -43,7 +43,9 @@ class Direct(Engine):
     async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
         opensearch, retrieval = self.client.opensearch, self.client.spec.retrieval
         endpoint = self.client.endpoint(meta.embedder)
-        [vector] = await endpoint.embed([meta.embedder.query_prefix + text], QUERY_TIMEOUT)
+        [vector] = await endpoint.embed(
+            [embedded_query(meta.embedder.query_prefix, text, meta.embedder.passage_words)], QUERY_TIMEOUT
+        )
         if len(vector) != meta.dimension:
             raise ModelError(
                 f"{endpoint} now gives {len(vector)} dimensions; the index has {meta.dimension}."

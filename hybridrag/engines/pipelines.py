@@ -8,6 +8,7 @@ from hybridrag.engines import Engine, same_embedder
 from hybridrag.errors import ModelError
 from hybridrag.layout import Embedder, Meta, rag_pipeline_name
 from hybridrag.opensearch import Json, explain, status_of, whole
+from hybridrag.passages import embedded_query
 from hybridrag.pipelines import llm_model_id
 from hybridrag.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
 from hybridrag.records import Document
@@ -17,7 +18,8 @@ from hybridrag.spec import Retrieval
 def hybrid_search(meta: Meta, retrieval: Retrieval, text: str, k: int, filters: list[Json]) -> Json:
     """The index's default search pipeline supplies the model and fuses the scores."""
     candidates = max(k, retrieval.candidates)
-    neural = {"query_text": meta.embedder.query_prefix + text, "k": candidates}
+    embedded = embedded_query(meta.embedder.query_prefix, text, meta.embedder.passage_words)
+    neural = {"query_text": embedded, "k": candidates}
     halves = [
         filtered(keyword_candidates(text, meta.languages, retrieval.fusion), [same_embedder(meta), *filters]),
         filtered(vector_query("neural", neural, filters), [same_embedder(meta)]),
