@@ -52,6 +52,10 @@ class Fields(Model):
     """Field that holds its title; `title` when absent."""
     body: Text | None = None
     """Field that holds its text; `body`, `text` or `content` when absent."""
+    url: Text | None = None
+    """Field that holds its link; `url` when absent."""
+    metadata: Annotated[list[Text], Field(max_length=100)] = []
+    """Fields to keep as metadata, besides the record's own `metadata` object."""
 
 
 class Source(Model):

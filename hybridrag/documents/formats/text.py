@@ -1,0 +1,38 @@
+"""Plain text and reStructuredText, and the decoding that all text formats share."""
+
+import io
+import re
+from collections.abc import Iterator
+
+from hybridrag.documents.formats import Input
+from hybridrag.documents.model import Item, Unreadable
+from hybridrag.documents.reading import whole
+
+_RST_TITLE = re.compile(r"^ *(\S.*)\n([=\-~^\"'`#*+_])\2{2,} *$", re.MULTILINE)
+_RST_ROLE = re.compile(r":[\w:.-]+:`|`+")
+
+
+def decoded(file: Input) -> io.TextIOWrapper:
+    return io.TextIOWrapper(file.stream, encoding="utf-8-sig")
+
+
+def refuse_binary(text: str) -> str:
+    if "\0" in text:
+        raise Unreadable("has NUL bytes, so it is binary or UTF-16. Save it as UTF-8 text, or exclude it.")
+    return text
+
+
+def text_of(file: Input) -> str:
+    # In a body a form feed ends a page, which only a PDF has.
+    return refuse_binary(decoded(file).read()).replace("\f", "\n").strip("\n").rstrip()
+
+
+def read_plain(file: Input) -> Iterator[Item]:
+    return whole(file.path, None, text_of(file))
+
+
+def read_rst(file: Input) -> Iterator[Item]:
+    # The markup is kept: it reads as text, and rendering would drop every directive that Sphinx adds.
+    text = text_of(file)
+    heading = _RST_TITLE.search(text)
+    return whole(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, text)

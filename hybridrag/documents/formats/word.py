@@ -1,0 +1,84 @@
+"""Word documents, read from their XML: python-docx's paragraphs omit content controls and text boxes."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+import docx
+from docx.opc.constants import RELATIONSHIP_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import qn
+from lxml import etree
+
+from hybridrag.documents import limits
+from hybridrag.documents.formats import Input
+from hybridrag.documents.model import Item, Unreadable
+from hybridrag.documents.reading import whole
+
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
+_TEXT = {qn("w:t"), qn("m:t")}
+_UNSEEN = {
+    *map(qn, ["w:del", "w:moveFrom", "w:pPr"]),
+    # The second copy of a text box, for old versions of Word.
+    "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback",
+}
+_PLACEHOLDER = f"{qn('w:sdtPr')}/{qn('w:showingPlcHdr')}"
+
+
+def read_docx(file: Input) -> Iterator[Item]:
+    data = file.stream.read()
+    if data.startswith(_OLE_SIGNATURE):
+        raise Unreadable("is locked with a password, or is an old .doc. Save it as DOCX without a password.")
+    try:
+        _refuse_bomb(data)
+        document = docx.Document(io.BytesIO(data))
+    except (zipfile.BadZipFile, KeyError, ValueError, etree.XMLSyntaxError) as error:
+        raise Unreadable("is damaged, or is not a Word document. Save it again as DOCX.") from error
+    notes = [
+        parse_xml(relation.target_part.blob)
+        for relation in document.part.rels.values()
+        if relation.reltype in {RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES}
+    ]
+    body = "\n\n".join(filter(None, (_text(part).strip() for part in [document.element.body, *notes])))
+    if not body and document.element.xpath("//w:drawing | //w:pict"):
+        raise Unreadable("has pictures but no text. Run OCR on it.")
+    yield from whole(file.path, _title(document), body)
+
+
+def _refuse_bomb(data: bytes) -> None:
+    allowed = limits.expanded_bytes(len(data), 2 * limits.DOCUMENT_FILE_BYTES)
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > allowed:
+            raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Split it.")
+
+
+def _title(document: Any) -> str:
+    """The visible title comes first: the title property is often left over from a template."""
+    for paragraph in document.paragraphs[:20]:
+        if paragraph.style is not None and paragraph.style.name == "Title" and paragraph.text.strip():
+            return str(paragraph.text)
+    stated = document.core_properties.title
+    # python-docx makes this one up for a file with no properties.
+    return "" if stated == "Word Document" else str(stated)
+
+
+def _text(element: Any) -> str:
+    tag = element.tag
+    if tag in _TEXT:
+        return element.text or ""
+    if tag in _MARKS:
+        return _MARKS[tag]
+    if tag in _UNSEEN or (tag == qn("w:sdt") and element.find(_PLACEHOLDER) is not None):
+        return ""
+    inner = "".join(map(_text, element))
+    if tag == qn("w:p"):
+        return f"{inner.strip()}\n\n" if inner.strip() else ""
+    if tag == qn("w:tc"):
+        return f"{' '.join(inner.split())} | "
+    if tag == qn("w:tr"):
+        return f"{inner.removesuffix(' | ')}\n"
+    if tag in {qn("w:tbl"), qn("w:txbxContent")}:
+        return f"{inner}\n" if tag == qn("w:tbl") else f"\n{inner}"
+    return inner

@@ -1,0 +1,77 @@
+"""What reading a file gives. Plain dataclasses, so that the parser process starts quickly."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from hybridrag.errors import InvalidInput
+
+
+class Unreadable(InvalidInput):
+    """A file or record cannot be indexed. The message continues a sentence that starts with its name."""
+
+
+@dataclass(frozen=True)
+class File:
+    # Relative to the folder, with forward slashes, and composed the same way on every system.
+    path: str
+    location: Path
+    # Where a download came from, and the extension that its media type adds to a path that has none.
+    url: str | None = None
+    extension: str = ""
+
+    @property
+    def name(self) -> str:
+        """What decides its format."""
+        return self.path + self.extension
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A document as its file gives it, before a source claims it."""
+
+    id: str
+    title: str
+    body: str
+    url: str | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+    # The remaining fields of a line that `hybridrag export` wrote.
+    exported: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that should have been indexed and was not. What its file gave earlier is kept."""
+
+    path: str
+    cause: str
+    # The same bytes may well succeed next time.
+    transient: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Something left out by design, such as an image or an empty file."""
+
+    path: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Fields:
+    """The user's names for the fields of a record. None stands for the usual names."""
+
+    id: str | None = None
+    title: str | None = None
+    body: str | None = None
+    url: str | None = None
+    metadata: tuple[str, ...] = ()
+
+
+Item = Parsed | Problem | Skipped

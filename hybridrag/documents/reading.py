@@ -1,0 +1,107 @@
+"""Reads one file in this process: what every format shares. `Parser` runs it out of harm's way."""
+
+import gzip
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+from hybridrag.documents import limits
+from hybridrag.documents.formats import Format, Input, format_of, is_gzipped, plain_name, why_unsupported
+from hybridrag.documents.model import Fields, File, Item, Parsed, Problem, Skipped, Unreadable
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+def read_file(file: File, fields: Fields) -> Iterator[Item]:
+    path = file.path
+    problems = items = 0
+    for item in _items(file, fields):
+        items += 1
+        problems += isinstance(item, Problem)
+        if not isinstance(item, Problem) or problems <= limits.PROBLEMS_PER_FILE:
+            yield item
+    if problems > limits.PROBLEMS_PER_FILE:
+        yield Problem(path, f"has {problems - limits.PROBLEMS_PER_FILE:,} more records that cannot be read.")
+    if not items:
+        yield Skipped(path, "has no text")
+
+
+def whole(path: str, title: str | None, body: str, metadata: dict[str, Any] | None = None) -> Iterator[Item]:
+    """The entry of a file that is one document."""
+    if body.strip():
+        yield Parsed(path, title or plain_name(path).stem, body, metadata=metadata or {})
+
+
+def check_size(file: File) -> Format:
+    format = format_of(file.name)
+    if format is None:
+        raise Unreadable(why_unsupported(file.name))
+    if (size := file.location.stat().st_size) > format.max_bytes:
+        raise Unreadable(
+            f"is {limits.in_mib(size)}, over the limit of {limits.in_mib(format.max_bytes)}. Split it."
+        )
+    return format
+
+
+def _items(file: File, fields: Fields) -> Iterator[Item]:
+    path = file.path
+    try:
+        format = check_size(file)
+        with _open(file.name, file.location, format) as stream:
+            for item in format.reader()(Input(path, stream, fields)):
+                yield _checked(path, item) if isinstance(item, Parsed) else item
+    except Unreadable as error:
+        yield Problem(path, str(error))
+    except UnicodeDecodeError as error:
+        byte = error.object[error.start]
+        yield Problem(
+            path, f"is not UTF-8 text (it has the byte 0x{byte:02X}). Save it with the encoding UTF-8."
+        )
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        yield Problem(path, f"is not a whole gzip file ({error}). Copy or compress it again.")
+    except OSError as error:
+        yield Problem(path, f"cannot be read: {error.strerror}.", transient=True)
+
+
+def _open(path: str, location: Path, format: Format) -> BinaryIO:
+    with location.open("rb") as stream:
+        if stream.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise Unreadable(
+                "is a Git LFS pointer, not the file itself. "
+                "Sync a folder or volume that holds the real file, or exclude it."
+            )
+    if not is_gzipped(path):
+        return location.open("rb")
+    # A first pass refuses a bomb or a cut-off download before any of it is indexed.
+    allowed = limits.expanded_bytes(location.stat().st_size, format.max_bytes)
+    with gzip.open(location) as expanded:
+        while expanded.read(limits.MIB):
+            if expanded.tell() > allowed:
+                raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Unpack or split it.")
+    return cast(BinaryIO, gzip.open(location))
+
+
+def _checked(path: str, entry: Parsed) -> Parsed | Problem:
+    subject = "" if entry.id == path else f'record "{entry.id[:80]}" '
+    try:
+        f"{entry.id}{entry.title}{entry.body}{entry.url}".encode()
+    except UnicodeEncodeError:
+        return Problem(
+            path, "has half of a surrogate pair, such as a cut-off emoji, in one record. Remove it."
+        )
+    if len(entry.id.encode()) > limits.ID_BYTES:
+        return Problem(path, f"{subject}has an id of more than {limits.ID_BYTES:,} bytes. Shorten it.")
+    if len(entry.body) > limits.BODY_CHARACTERS:
+        return Problem(
+            path,
+            f"{subject}has {len(entry.body):,} characters, over the limit of "
+            f"{limits.BODY_CHARACTERS:,} for one document. Split it.",
+        )
+    if entry.exported is not None:
+        return entry
+    # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
+    title, body = (unicodedata.normalize("NFC", text) for text in (entry.title, entry.body))
+    return replace(entry, title=" ".join(title.split()), body=body)

@@ -1,0 +1,132 @@
+"""Lists the files of a folder that a sync reads."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from hybridrag.documents.formats import format_of, why_unsupported
+from hybridrag.documents.model import File, Problem, Skipped, Unreadable
+
+
+@dataclass
+class Listing:
+    files: list[File] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+    # Files and folders that are there, or may be, but cannot be read.
+    problems: list[Problem] = field(default_factory=list)
+
+
+class Patterns:
+    """Include and exclude patterns, written as in .gitignore."""
+
+    def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        try:
+            self._include = GitIgnoreSpec.from_lines(map(_composed, include or ["*"]))
+            self._exclude = GitIgnoreSpec.from_lines(map(_composed, exclude))
+        except ValueError as error:
+            raise Unreadable(f"{error}. Write include and exclude patterns as in .gitignore.") from error
+
+    def excludes(self, path: str) -> bool:
+        return self._exclude.match_file(path)
+
+    def admits(self, path: str) -> bool:
+        return self._include.match_file(path) and not self.excludes(path)
+
+
+def walk(root: Path, patterns: Patterns) -> Listing:
+    """Raises Unreadable when the root itself cannot be listed, which must never look like an empty folder."""
+    try:
+        real = root.resolve(strict=True)
+        if real.is_dir():
+            found = list(_Walker(real, patterns).folder(real, ""))
+        else:
+            found = [_chosen_file(_composed(root.name), real)]
+    except OSError as error:
+        raise Unreadable(f"{root} cannot be read: {error.strerror}. Check the path.") from error
+
+    listing = Listing()
+    paths: set[str] = set()
+    for item in found:
+        if isinstance(item, Skipped):
+            listing.skipped.append(item)
+        elif isinstance(item, Problem):
+            listing.problems.append(item)
+        elif item.path in paths:
+            cause = "is the name of two files that differ only in how accents are stored. Rename one."
+            listing.problems.append(Problem(item.path, cause))
+        else:
+            paths.add(item.path)
+            listing.files.append(item)
+    return listing
+
+
+@dataclass
+class _Walker:
+    root: Path
+    patterns: Patterns
+
+    def folder(self, folder: Path, prefix: str) -> Iterator[File | Problem | Skipped]:
+        for child in sorted(folder.iterdir()):
+            if _is_hidden(child.name):
+                continue
+            path = prefix + _composed(child.name)
+            try:
+                yield from self._child(child, path)
+            except OSError as error:
+                yield Problem(path, f"cannot be read: {error.strerror}. Mend its permissions, or exclude it.")
+
+    def _child(self, child: Path, path: str) -> Iterator[File | Problem | Skipped]:
+        if child.is_symlink():
+            target = Path(os.path.realpath(child))
+            if cause := self._why_not_followed(target):
+                if self.patterns.admits(path):
+                    yield Skipped(path, cause)
+                return
+            child = target
+        if child.is_dir():
+            if not self.patterns.excludes(f"{path}/"):
+                yield from self.folder(child, f"{path}/")
+        elif self.patterns.admits(path):
+            yield _file(path, child)
+
+    def _why_not_followed(self, target: Path) -> str | None:
+        if not target.is_relative_to(self.root):
+            return "is a link that leaves the folder"
+        if not target.exists():
+            return "is a link to nothing"
+        inside = target.relative_to(self.root)
+        # The kubelet keeps a ConfigMap's files in a folder named ..<timestamp>, and links to each.
+        if len(inside.parts) > 1 and inside.parts[0].startswith("..") and not _has_links(target):
+            return None
+        return f"is a link to {_composed(inside.as_posix())}"
+
+
+def _has_links(target: Path) -> bool:
+    return any(path.is_symlink() for path in target.rglob("*"))
+
+
+def _file(path: str, location: Path) -> File | Skipped:
+    if format_of(path) is None:
+        return Skipped(path, why_unsupported(path))
+    if not location.is_file():
+        return Skipped(path, "is not a regular file")
+    return File(path, location)
+
+
+def _chosen_file(path: str, location: Path) -> File | Problem | Skipped:
+    """To pass over the one file that the user named would be a failure."""
+    found = _file(path, location)
+    return Problem(path, found.cause) if isinstance(found, Skipped) else found
+
+
+def _is_hidden(name: str) -> bool:
+    # ~$ starts the lock file of a document that is open in Word.
+    return name.startswith((".", "~$")) or name in {"__MACOSX", "lost+found"}
+
+
+def _composed(name: str) -> str:
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

@@ -1,0 +1,1 @@
+"""Makes an index follow a source."""

@@ -1,0 +1,68 @@
+"""What the last sync learned about each file. A note counts only while the index agrees with it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+
+from opensearchpy import NotFoundError
+from opensearchpy.helpers import async_scan
+from pydantic import BaseModel
+
+from hybridrag.client import Client
+from hybridrag.documents.model import Problem, Skipped
+from hybridrag.opensearch import Json
+from hybridrag.receipts import state_alias
+
+WHOLE_SOURCE = "/"
+"""The path of the note about a source's revision. No file has it."""
+
+
+class Note(BaseModel):
+    input: str
+    """Of the file's bytes and of every setting that shapes its documents."""
+    output: str
+    """Of the documents that the index held for it afterwards."""
+    problems: list[Problem] = []
+    skipped: list[Skipped] = []
+
+
+def digest(hashes: Mapping[str, str]) -> str:
+    total = sha256()
+    for name in sorted(hashes):
+        total.update(f"{name}\0{hashes[name]}\0".encode())
+    return total.hexdigest()
+
+
+@dataclass
+class Ledger:
+    client: Client
+    index: str
+    source: str
+
+    async def read(self) -> dict[str, Note]:
+        opensearch, alias = self.client.opensearch, state_alias(self.client)
+        query = {"bool": {"filter": [{"term": {name: value}} for name, value in self._owner.items()]}}
+        with suppress(NotFoundError):
+            await opensearch.indices.refresh(index=alias)
+            return {
+                hit["_source"]["path"]: Note(**hit["_source"]["note"])
+                async for hit in async_scan(opensearch, {"query": query}, index=alias, raise_on_error=False)
+            }
+        return {}
+
+    async def update(self, notes: Mapping[str, Note | None]) -> None:
+        """None removes a note. A note that does not arrive costs only a second reading of its file."""
+        lines: list[Json] = []
+        for path, note in notes.items():
+            address = {"_id": f"file/{self.index}/{self.source}/{sha256(path.encode()).hexdigest()}"}
+            if note:
+                lines += [{"index": address}, self._owner | {"path": path, "note": note.model_dump()}]
+            else:
+                lines.append({"delete": address})
+        if lines:
+            await self.client.opensearch.bulk(index=state_alias(self.client), body=lines, require_alias=True)
+
+    @property
+    def _owner(self) -> Json:
+        return {"kind": "file", "index": self.index, "source": self.source}

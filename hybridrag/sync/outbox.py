@@ -1,0 +1,51 @@
+"""Holds a bounded number of documents on their way to the index, and the notes that wait for them."""
+
+from dataclasses import dataclass, field
+
+from hybridrag.documents.model import Problem
+from hybridrag.records import Document
+from hybridrag.sync.ledger import Note
+from hybridrag.sync.store import Store, Stored
+
+# Large enough that the writer's lanes seldom run dry, and small enough to keep memory flat.
+MAX_ITEMS = 256
+MAX_CHARACTERS = 1_000_000
+_CHARACTERS_PER_NUMBER = 10
+
+
+@dataclass
+class Outbox:
+    store: Store
+    source: str
+    stored: Stored
+    rejected: list[Problem] = field(default_factory=list)
+    _documents: list[tuple[str, Document]] = field(default_factory=list)
+    _notes: dict[str, Note | None] = field(default_factory=dict)
+    _characters: int = 0
+
+    async def write(self, path: str, document: Document) -> None:
+        self._documents.append((path, document))
+        numbers = sum(len(passage.vector) for passage in document.passages or ())
+        self._characters += len(document.body) + numbers * _CHARACTERS_PER_NUMBER
+        await self._flush_when_full()
+
+    async def note(self, path: str, note: Note | None) -> None:
+        """Stored after the documents that came before it."""
+        self._notes[path] = note
+        await self._flush_when_full()
+
+    async def flush(self) -> None:
+        if self._documents:
+            reasons = await self.store.write([document for _, document in self._documents], self.stored)
+            self.rejected += [
+                Problem(path, f'the index refused "{document.id}": {reason.rstrip(".")}.', transient=True)
+                for path, document in self._documents
+                if (reason := reasons.get(document.key))
+            ]
+        if self._notes:
+            await self.store.update_notes(self.source, self._notes)
+        self._documents, self._notes, self._characters = [], {}, 0
+
+    async def _flush_when_full(self) -> None:
+        if max(len(self._documents), len(self._notes)) >= MAX_ITEMS or self._characters >= MAX_CHARACTERS:
+            await self.flush()

@@ -1,0 +1,113 @@
+"""A Store at the far end of a pipe, so that a laptop needs neither a route to OpenSearch nor its Secrets.
+
+A call is one line of JSON. The answer is any number of `stored` lines, then a `result` or an `error` line.
+"""
+
+import asyncio
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Protocol, get_type_hints
+
+from opensearchpy import TransportError
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
+
+from hybridrag.errors import HybridRagError, Unavailable
+from hybridrag.opensearch import Json, explain
+from hybridrag.records import Document, Entry
+from hybridrag.sync.ledger import Note
+from hybridrag.sync.store import Store, Stored
+
+HEARTBEAT_SECONDS = 15
+"""Proxies drop a connection that is silent while a long document is embedded."""
+
+
+class Disconnected(Unavailable):
+    """The next `send` connects again."""
+
+
+class Channel(Protocol):
+    async def send(self, line: str) -> None: ...
+
+    async def receive(self) -> str: ...
+
+
+@cache
+def _adapter(method: str, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(get_type_hints(getattr(Store, method))[name])
+
+
+async def answer(store: Store, request: str, reply: Callable[[Json], object]) -> None:
+    method, given = json.loads(request)
+    try:
+        arguments = {name: _adapter(method, name).validate_python(value) for name, value in given.items()}
+    except (AttributeError, KeyError, ValidationError):
+        reply({"error": "The stack runs another version of hybridrag. Install the operator's version."})
+        return
+    if method == "write":
+        arguments["stored"] = lambda count: reply({"stored": count})
+    call = asyncio.create_task(getattr(store, method)(**arguments))
+    while not (await asyncio.wait([call], timeout=HEARTBEAT_SECONDS))[0]:
+        reply({"stored": 0})
+    try:
+        reply({"result": to_jsonable_python(call.result())})
+    except HybridRagError as error:
+        reply({"error": str(error)})
+    except TransportError as error:
+        reply({"error": f"{explain(error)}."})
+
+
+class RelayedStore:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    async def indexes(self) -> list[str]:
+        return list(await self._call("indexes"))
+
+    async def declared_sources(self) -> list[str]:
+        return list(await self._call("declared_sources"))
+
+    async def listing(self, source: str | None) -> list[Entry]:
+        return list(await self._call("listing", source=source))
+
+    async def read(self, keys: list[str], vectors: bool) -> list[Document]:
+        return list(await self._call("read", keys=keys, vectors=vectors))
+
+    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
+        return dict(await self._call("write", stored, documents=documents))
+
+    async def delete(self, keys: list[str]) -> None:
+        await self._call("delete", keys=keys)
+
+    async def notes(self, source: str) -> dict[str, Note]:
+        return dict(await self._call("notes", source=source))
+
+    async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None:
+        await self._call("update_notes", source=source, notes=notes)
+
+    async def _call(self, method: str, stored: Stored = lambda _: None, **arguments: object) -> Any:
+        request = json.dumps([method, to_jsonable_python(arguments)])
+        reported = 0
+
+        async def attempt() -> Json:
+            nonlocal reported
+            arrived = 0
+            await self._channel.send(request)
+            while "stored" in (reply := json.loads(await self._channel.receive())):
+                # A repeated call stores the same documents again.
+                arrived += reply["stored"]
+                stored(max(arrived - reported, 0))
+                reported = max(arrived, reported)
+            return dict(reply)
+
+        reply: Json = await AsyncRetrying(
+            retry=retry_if_exception_type(Disconnected),
+            stop=stop_after_attempt(5),
+            wait=wait_exponential(multiplier=0.5),
+            reraise=True,
+        )(attempt)
+        if "error" in reply:
+            raise HybridRagError(reply["error"])
+        return _adapter(method, "return").validate_python(reply["result"])

@@ -1,0 +1,240 @@
+"""The sync: reads the files that changed, writes the documents that differ, then deletes those that left."""
+
+import asyncio
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+
+from hybridrag.documents.model import File, Parsed, Problem, Skipped, Unreadable
+from hybridrag.documents.parser import Parser
+from hybridrag.documents.reading import check_size
+from hybridrag.documents.unique import Claims
+from hybridrag.documents.walk import Listing
+from hybridrag.errors import HybridRagError
+from hybridrag.layout import fingerprint
+from hybridrag.records import Document, Entry
+from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
+from hybridrag.sync.outbox import Outbox
+from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.store import Store
+
+SIZEABLE = 20
+"""From this many documents on, losing more than half at once is more likely an accident than an edit."""
+
+
+class MassDelete(HybridRagError):
+    """The caller adds how to allow it."""
+
+
+@dataclass
+class Report:
+    """Kept up to date while the sync runs."""
+
+    source: str
+    revision: str | None = None
+    files: int | None = None
+    files_done: int = 0
+    files_parsed: int = 0
+    written: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    stale: int = 0
+    """Documents that left the source and stay in the index, because the sync does not prune."""
+    problems: list[Problem] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass
+class Sync:
+    store: Store
+    recipe: Recipe
+    report: Report
+    prune: bool = False
+    allow_mass_delete: bool = False
+    dry_run: bool = False
+    on_progress: Callable[[], object] = lambda: None
+    on_change: Callable[[str, str], object] = lambda action, id: None
+    parser: Callable[..., Parser] = Parser
+
+    async def run(self, listing: Listing, revision: str | None = None) -> str:
+        """Gives the digest of the documents that the source should now have in the index.
+
+        Without a revision, a digest of the files serves as one.
+        """
+        self.report.files = len(listing.files)
+        state = await _State.load(self.store, self.recipe)
+        contents = {file.path: await asyncio.to_thread(_content_hash, file) for file in listing.files}
+        self.report.revision = revision or digest(contents)[:12]
+        inputs = {
+            file.path: fingerprint(self.recipe.fingerprint, contents[file.path], file.url, file.extension)
+            for file in listing.files
+            if contents[file.path]
+        }
+        vouched_for = sum(len(state.by_path[path]) for path in inputs if state.vouches(path, inputs[path]))
+        if self.is_too_many(state.size - vouched_for, state) and not self.dry_run:
+            # Which records left a file is known only once it is read. A refused sync should change nothing.
+            rehearsal = Sync(self.store, self.recipe, Report("", self.report.revision), True, dry_run=True)
+            await _Pass(replace(rehearsal, parser=self.parser), state, inputs).run(listing)
+        return await _Pass(self, state, inputs).run(listing)
+
+    def is_too_many(self, deletions: int, state: "_State") -> bool:
+        guarded = self.prune and not self.allow_mass_delete and state.size >= SIZEABLE
+        return guarded and deletions > state.size / 2
+
+
+@dataclass
+class _State:
+    """What the index and the ledger held when the sync began. It has no bodies."""
+
+    entries: dict[str, dict[str, Entry]]
+    """By source and id. A restore adds the sources that it meets."""
+    by_path: defaultdict[str, dict[str, str]]
+    """The hash of each id, for this source's own documents."""
+    notes: dict[str, Note]
+    size: int
+
+    @classmethod
+    async def load(cls, store: Store, recipe: Recipe) -> "_State":
+        entries = {entry.id: entry for entry in await store.listing(recipe.source)}
+        by_path: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for entry in entries.values():
+            if entry.origin == recipe.origin:
+                by_path[entry.path or ""][entry.id] = entry.hash
+        size = sum(map(len, by_path.values()))
+        return cls({recipe.source: entries}, by_path, await store.notes(recipe.source), size)
+
+    def vouches(self, path: str, input: str | None) -> Note | None:
+        """The file's note, if the file is the same and the index still holds exactly what it gave."""
+        note = self.notes.get(path)
+        return note if note and (note.input, note.output) == (input, digest(self.by_path[path])) else None
+
+
+class _Pass:
+    def __init__(self, sync: Sync, state: _State, inputs: dict[str, str]) -> None:
+        self.sync, self.state, self.inputs = sync, state, inputs
+        self.recipe, self.report, self.source = sync.recipe, sync.report, sync.recipe.source
+        self.outbox = Outbox(sync.store, self.source, self._count_written, rejected=self.report.problems)
+        self.claims = Claims()
+        self.unreadable: set[str] = set()
+        """Files and folders whose documents stay as they were."""
+        self.expected = {id: hash for hashes in state.by_path.values() for id, hash in hashes.items()}
+
+    async def run(self, listing: Listing) -> str:
+        self.report.problems += listing.problems
+        self.unreadable |= {problem.path for problem in listing.problems}
+        async with self.sync.parser(self.recipe.fields) as parser:
+            for file in listing.files:
+                note = self._unchanged(file) or await self._read(file, parser)
+                self.report.problems += note.problems
+                self.report.skipped += note.skipped
+                self.report.files_done += 1
+                self.sync.on_progress()
+        await self.outbox.flush()
+        self.report.skipped += listing.skipped
+        await self._prune()
+        return digest(self.expected)
+
+    def _unchanged(self, file: File) -> Note | None:
+        ids = self.state.by_path[file.path]
+        note = self.state.vouches(file.path, self.inputs.get(file.path))
+        if not note or any((self.source, id) in self.claims for id in ids):
+            return None
+        for id in ids:
+            self.claims.claim(self.source, id, file.path)
+        self.report.unchanged += len(ids)
+        return note
+
+    async def _read(self, file: File, parser: Parser) -> Note:
+        self.report.files_parsed += 1
+        note = Note(input=self.inputs.get(file.path, ""), output="")
+        hashes: dict[str, str] = {}
+        restores = False
+        async for item in parser.read(file):
+            if isinstance(item, Parsed):
+                restores |= self.recipe.restores(item)
+                try:
+                    document, differs = await self._compare(item, file)
+                except Unreadable as error:
+                    item = Problem(file.path, str(error))
+                else:
+                    if duplicate := self.claims.claim(document.source, document.id, file.path):
+                        note.problems.append(duplicate)
+                    else:
+                        hashes[document.id] = document.hash
+                        await self._send(file, document, differs)
+            if isinstance(item, Skipped):
+                note.skipped.append(item)
+            elif isinstance(item, Problem):
+                note.problems.append(item)
+                self.unreadable.add(file.path)
+        self.expected |= hashes
+        note.output = digest((self.state.by_path[file.path] if file.path in self.unreadable else {}) | hashes)
+        if not (restores or self.sync.dry_run or any(problem.transient for problem in note.problems)):
+            await self.outbox.note(file.path, note)
+        return note
+
+    async def _compare(self, parsed: Parsed, file: File) -> tuple[Document, bool]:
+        """The document as the index should hold it, and whether that takes a write."""
+        document = self.recipe.document(parsed, file, self.report.revision)
+        if document.source not in self.state.entries:
+            listing = await self.sync.store.listing(document.source)
+            self.state.entries[document.source] = {entry.id: entry for entry in listing}
+        if held := self.state.entries[document.source].get(document.id):
+            # A link may name the revision, and an unchanged document keeps the one that last changed it.
+            as_before = self.recipe.document(parsed, file, held.revision) if self.recipe.link else document
+            if (as_before.hash, as_before.origin) == (held.hash, held.origin):
+                return as_before, False
+        return document, True
+
+    async def _send(self, file: File, document: Document, differs: bool) -> None:
+        if not differs:
+            self.report.unchanged += 1
+            return
+        self.sync.on_change("write", document.id)
+        if self.sync.dry_run:
+            self._count_written(1)
+        else:
+            await self.outbox.write(file.path, document)
+
+    def _count_written(self, count: int) -> None:
+        self.report.written += count
+        self.sync.on_progress()
+
+    async def _prune(self) -> None:
+        stale = [
+            self.state.entries[self.source][id]
+            for path, ids in self.state.by_path.items()
+            if self.unreadable.isdisjoint([path, *map(str, PurePosixPath(path).parents)])
+            for id in ids
+            if (self.source, id) not in self.claims
+        ]
+        if not self.sync.prune:
+            self.report.stale = len(stale)
+            return
+        if self.sync.is_too_many(len(stale), self.state):
+            raise MassDelete(
+                f"The sync would delete {len(stale):,} of the {self.state.size:,} documents of source "
+                f'"{self.source}", such as "{stale[0].id}", so it stopped.'
+            )
+        for entry in stale:
+            self.sync.on_change("delete", entry.id)
+            del self.expected[entry.id]
+        if not self.sync.dry_run:
+            if stale:
+                await self.sync.store.delete([entry.key for entry in stale])
+            for path in self.state.notes.keys() - self.inputs.keys() - {WHOLE_SOURCE}:
+                await self.outbox.note(path, None)
+            await self.outbox.flush()
+        self.report.deleted = len(stale)
+
+
+def _content_hash(file: File) -> str:
+    """Empty for a file that cannot be read; the parser then names the cause."""
+    try:
+        check_size(file)
+        with file.location.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except (Unreadable, OSError):
+        return ""

@@ -1,0 +1,67 @@
+"""One index of a stack, as a sync or an export uses it. Each call is safe to repeat."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from hybridrag.client import Client
+from hybridrag.records import Document, Entry
+from hybridrag.sync.ledger import Ledger, Note
+
+Stored = Callable[[int], object]
+"""Told how many more documents have arrived."""
+
+
+class Store(Protocol):
+    async def indexes(self) -> list[str]:
+        """The stack's indexes, this one first."""
+
+    async def declared_sources(self) -> list[str]:
+        """The sources that the spec gives this index."""
+
+    async def listing(self, source: str | None) -> list[Entry]: ...
+
+    async def read(self, keys: list[str], vectors: bool) -> list[Document]: ...
+
+    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
+        """Why each refused document was refused, by key."""
+
+    async def delete(self, keys: list[str]) -> None: ...
+
+    async def notes(self, source: str) -> dict[str, Note]: ...
+
+    async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None: ...
+
+
+class DirectStore:
+    """Talks to OpenSearch itself."""
+
+    def __init__(self, client: Client, index: str | None) -> None:
+        self.client, self.collection = client, client.collection(index)
+        self.index = index or client.spec.index_names[0]
+
+    async def indexes(self) -> list[str]:
+        return list(dict.fromkeys([self.index, *self.client.spec.index_names]))
+
+    async def declared_sources(self) -> list[str]:
+        spec = self.client.spec
+        return [source.name for source in spec.sources if (source.index or spec.index_names[0]) == self.index]
+
+    async def listing(self, source: str | None) -> list[Entry]:
+        await self.collection.meta()
+        return list((await self.collection.listing(source=source)).values())
+
+    async def read(self, keys: list[str], vectors: bool) -> list[Document]:
+        return [document async for document in self.collection.read(keys, vectors=vectors)]
+
+    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
+        rejections = await self.collection.write(documents, done=lambda batch: stored(len(batch)))
+        return {rejection.document.key: rejection.reason for rejection in rejections}
+
+    async def delete(self, keys: list[str]) -> None:
+        await self.collection.delete(keys)
+
+    async def notes(self, source: str) -> dict[str, Note]:
+        return await Ledger(self.client, self.index, source).read()
+
+    async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None:
+        await Ledger(self.client, self.index, source).update(notes)

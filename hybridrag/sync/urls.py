@@ -1,0 +1,116 @@
+"""Downloads a source's files. An address's query is never shown, as it may be a credential."""
+
+import asyncio
+from collections import Counter
+from hashlib import sha256
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+
+import httpx
+
+from hybridrag.client import Client
+from hybridrag.documents import limits
+from hybridrag.documents.formats import format_of
+from hybridrag.documents.model import File, Problem, Unreadable
+from hybridrag.documents.walk import Listing, Patterns
+from hybridrag.errors import Unavailable
+from hybridrag.spec import Download
+
+MAX_BYTES = 1024 * limits.MIB
+TIMEOUT_SECONDS = 600
+AT_ONCE = 4
+
+_EXTENSIONS = {
+    "text/html": ".html",
+    "application/xhtml+xml": ".html",
+    "text/markdown": ".md",
+    "text/plain": ".txt",
+    "text/csv": ".csv",
+    "application/json": ".json",
+    "application/jsonl": ".jsonl",
+    "application/x-ndjson": ".jsonl",
+    "application/pdf": ".pdf",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+}
+
+
+async def download_all(
+    client: Client, downloads: list[Download], patterns: Patterns, scratch: Path
+) -> Listing:
+    turn = asyncio.Semaphore(AT_ONCE)
+
+    async def fetch(number: int, path: str, download: Download) -> File | Problem:
+        try:
+            async with turn, asyncio.timeout(TIMEOUT_SECONDS):
+                return await _download(client, download, path, scratch / str(number))
+        except (TimeoutError, httpx.TimeoutException):
+            cause = "did not arrive in time."
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            cure = (
+                "Add its CA to spec.network.caBundle." if untrusted else "Check the address and spec.network."
+            )
+            cause = f"cannot be downloaded ({type(error).__name__}). {cure}"
+        except (Unreadable, Unavailable) as error:
+            cause = str(error)
+        return Problem(path, cause, transient=True)
+
+    wanted = [(path, download) for path, download in _by_path(downloads).items() if patterns.admits(path)]
+    fetched = await asyncio.gather(*(fetch(number, *item) for number, item in enumerate(wanted)))
+    files = [item for item in fetched if isinstance(item, File)]
+    problems = [item for item in fetched if isinstance(item, Problem)]
+    if problems and not files:
+        raise Unavailable(f"No file could be downloaded. {problems[0]}")
+    return Listing(files, problems=problems)
+
+
+def _by_path(downloads: list[Download]) -> dict[str, Download]:
+    """A file's path is its host and path. Addresses that differ only in their query get a digest of it."""
+    unique = {download.url.partition("#")[0]: download for download in downloads}
+    paths = {url: urlsplit(url).netloc + unquote(urlsplit(url).path) for url in unique}
+    uses = Counter(paths.values())
+    for url, path in paths.items():
+        if uses[path] > 1:
+            host, _, rest = path.partition("/")
+            paths[url] = f"{host}/{sha256(url.encode()).hexdigest()[:8]}/{rest}"
+    return {paths[url]: download for url, download in unique.items()}
+
+
+async def _download(client: Client, download: Download, path: str, location: Path) -> File:
+    token = download.token_secret and client.vault(download.token_secret).strip()
+    if token and not (token.isascii() and token.isprintable()):
+        raise Unreadable("has a token that is not one line of ASCII. Mend its Secret.")
+    http = client.http.to(download.url, client.spec.network, client.vault)
+    # httpx drops this header when a redirect leaves the server.
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    async with http.stream("GET", download.url, headers=headers, follow_redirects=True, timeout=60) as reply:
+        if reply.status_code != 200:
+            cure = "Check its tokenSecret." if reply.status_code in {401, 403} else "Check the address."
+            raise Unreadable(f"answered {reply.status_code}. {cure}")
+        extension = _extension(path, reply.headers.get("Content-Type", "").partition(";")[0].strip().lower())
+        too_large = Unreadable(
+            f"is over the limit of {limits.in_mib(MAX_BYTES)} for a download. Use a volume."
+        )
+        if int(reply.headers.get("Content-Length", 0)) > MAX_BYTES:
+            raise too_large
+        with location.open("wb") as file:
+            async for chunk in reply.aiter_bytes():
+                if file.tell() + len(chunk) > MAX_BYTES:
+                    raise too_large
+                file.write(chunk)
+    return File(path, location, download.url.partition("?")[0], extension)
+
+
+def _extension(path: str, media_type: str) -> str:
+    """What the path lacks to name its format."""
+    name = path.partition("/")[2]
+    by_type = _EXTENSIONS.get(media_type)
+    if not PurePosixPath(name).suffix or not (format := format_of(name)):
+        if not by_type:
+            raise Unreadable(f"is {media_type or 'of no stated type'}, which is not a format that is read.")
+        return by_type if name and not name.endswith("/") else f"/index{by_type}"
+    if by_type == ".html" and format is not format_of("page.html"):
+        raise Unreadable(
+            "answered with a web page, such as a login or a preview. Give the raw file's address."
+        )
+    return ""
