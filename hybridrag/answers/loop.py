@@ -1,0 +1,249 @@
+"""The loop: ask, judge the outcome, change something, ask again."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from opensearchpy import TransportError
+
+from hybridrag.answers.evidence import Evidence
+from hybridrag.answers.prompts import Prompt, cost, fit
+from hybridrag.answers.replies import JSON, TEXT, Unusable, renumbered
+from hybridrag.answers.results import Answer, Attempt, Ending, Outcome
+from hybridrag.chat import Message
+from hybridrag.client import Client
+from hybridrag.errors import ModelError, Unavailable
+from hybridrag.records import Filter, Hit
+from hybridrag.spec import seconds
+
+Progress = Callable[[str], Awaitable[None]]
+
+BACKOFF = 1.0
+TIME_SHARE = 0.7
+"""Of the time left, the share that a call may plan to use. The rest is for a shorter one, should it fail."""
+NO_ANSWER = "The documents do not hold the answer to this question."
+
+
+class Stop(Exception):
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    citations: list[Hit]
+    complete: bool
+    confidence: float
+
+
+async def _silent(_: str) -> None:
+    pass
+
+
+async def answer(
+    client: Client,
+    question: str,
+    *,
+    index: str | None = None,
+    k: int = 5,
+    where: Filter | None = None,
+    progress: Progress = _silent,
+) -> Answer:
+    """Raises only when the first search fails. After that the caller gets at least the passages."""
+    return await Inquiry(client, Evidence(client.collection(index), question, k, where), progress).run()
+
+
+class Inquiry:
+    def __init__(self, client: Client, evidence: Evidence, progress: Progress) -> None:
+        self.client, self.evidence, self.progress = client, evidence, progress
+        self.limits = client.spec.answers
+        self.now = asyncio.get_running_loop().time
+        self.deadline = self.now() + seconds(self.limits.time_budget)
+        self.prompt = Prompt(evidence.question, JSON, client.llm.system_prompt)
+        context = client.llm.context_tokens
+        self.context = context - min(self.limits.max_tokens, context // 2)
+        self.room = self.context
+        """Tokens for excerpts that the LLM seems able to read in time."""
+        self.attempts: list[Attempt] = []
+        self.answered: list[list[Message]] = []
+        self.best: Draft | None = None
+
+    @property
+    def time_left(self) -> float:
+        return self.deadline - self.now()
+
+    async def run(self) -> Answer:
+        await self.progress("Searching")
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                await self.evidence.gather()
+        except TimeoutError:
+            raise Unavailable("The search used up spec.answers.timeBudget. Try again.") from None
+        try:
+            if not self.evidence.hits:
+                raise Stop("no_hits")
+            change = "none"
+            while True:
+                change = await self.remedy(await self.attempt(change))
+        except Stop as stop:
+            return self.conclude(stop.ending)
+
+    def excerpts(self) -> list[Hit]:
+        room = min(self.room, self.context - self.prompt.overhead)
+        return self.evidence.ranked(fit(self.evidence.excerpts, room))
+
+    async def attempt(self, change: str) -> Draft | Unusable | ModelError:
+        if not (excerpts := self.excerpts()):
+            raise Stop("llm_failed" if self.attempts else "question_too_long")
+        messages = self.prompt.messages(excerpts)
+        if messages in self.answered:
+            raise Stop("nothing_new")
+        await self.progress(f"Asking the LLM again: {change}" if self.attempts else "Asking the LLM")
+        started = self.now()
+        result: Draft | Unusable | ModelError
+        try:
+            result = self.read(await self.generate(messages, len(excerpts)), excerpts)
+        except (Unusable, ModelError) as error:
+            result = error
+        self.attempts.append(
+            Attempt(
+                trigger=self.attempts[-1].outcome if self.attempts else "question",
+                change=change,
+                documents=len(excerpts),
+                outcome=self.judge(result),
+                detail=f"confidence {result.confidence:g}" if isinstance(result, Draft) else str(result),
+                seconds=round(self.now() - started, 2),
+            )
+        )
+        return result
+
+    async def generate(self, messages: list[Message], passages: int) -> str:
+        shorter_can_follow = (
+            not self.best
+            and len(self.attempts) + 1 < self.limits.max_attempts
+            and all(attempt.outcome != "timeout" for attempt in self.attempts)
+        )
+        timeout = self.time_left * (TIME_SHARE if shorter_can_follow else 1)
+        try:
+            # The HTTP client's own timeout starts again with every byte that arrives.
+            async with asyncio.timeout(timeout):
+                text = await self.client.generate(messages, schema=self.prompt.form.schema(passages))
+        except TimeoutError:
+            raise ModelError(f"The LLM did not answer within {timeout:.0f} s.", timed_out=True) from None
+        except ModelError:
+            raise
+        except Unavailable as error:
+            raise ModelError(str(error)) from error
+        self.answered.append(messages)
+        return text
+
+    def read(self, text: str, excerpts: list[Hit]) -> Draft:
+        reply = self.prompt.form.read(text, len(excerpts))
+        self.evidence.mark_read(excerpts)
+        numbers = list(dict.fromkeys(reply.citations)) if reply.answer.strip() else []
+        citations = [excerpts[number - 1] for number in numbers]
+        draft = Draft(renumbered(reply.answer.strip(), numbers), citations, reply.complete, reply.confidence)
+        self.best = max(
+            draft, self.best or draft, key=lambda d: (bool(d.citations), d.complete, d.confidence)
+        )
+        return draft
+
+    def judge(self, result: Draft | Unusable | ModelError) -> Outcome:
+        if isinstance(result, Unusable):
+            return "invalid_reply"
+        if isinstance(result, ModelError):
+            return "timeout" if result.timed_out or result.status in (408, 504) else "llm_error"
+        if not result.complete:
+            return "incomplete"
+        return "low_confidence" if result.confidence < self.limits.min_confidence else "complete"
+
+    async def remedy(self, result: Draft | Unusable | ModelError) -> str:
+        """Prepares the next attempt, and says what it changes."""
+        if self.attempts[-1].outcome == "complete":
+            raise Stop("complete")
+        if self.time_left <= 0:
+            raise Stop("time_budget")
+        if len(self.attempts) == self.limits.max_attempts:
+            raise Stop("max_attempts")
+        if isinstance(result, Draft):
+            return await self.widen(result)
+        if isinstance(result, Unusable):
+            return self.correct(result)
+        if result.transient:
+            return await self.back_off(result)
+        if result.status in (400, 422):
+            # Not every server takes a JSON schema.
+            return self.simplify()
+        raise Stop("llm_failed")
+
+    def correct(self, error: Unusable) -> str:
+        if self.prompt.objection:
+            return self.simplify()
+        self.prompt = replace(self.prompt, objection=str(error))
+        return "told the model what was wrong"
+
+    def simplify(self) -> str:
+        if self.prompt.form is TEXT:
+            raise Stop("llm_failed")
+        self.prompt = replace(self.prompt, form=TEXT, objection=None)
+        return "plain text in place of JSON"
+
+    async def widen(self, draft: Draft) -> str:
+        before, last = self.excerpts(), self.attempts[-1]
+        if self.time_left < last.seconds:
+            raise Stop("time_budget")
+        try:
+            async with asyncio.timeout_at(self.deadline):
+                await self.evidence.widen(draft.citations)
+        except TimeoutError:
+            raise Stop("time_budget") from None
+        except (Unavailable, TransportError):
+            self.evidence.warning = "The search could not be widened: OpenSearch did not answer."
+            raise Stop("nothing_new") from None
+        self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
+        self.prompt = replace(self.prompt, objection=None)
+        if not (new := list(filter(self.evidence.is_new, self.excerpts()))):
+            raise Stop("nothing_new")
+        longer = len({hit.key for hit in new} & {hit.key for hit in before})
+        return (
+            f"wider retrieval (further documents: {len(new) - longer}, with neighbouring passages: {longer})"
+        )
+
+    async def back_off(self, error: ModelError) -> str:
+        failures = sum(attempt.outcome in ("llm_error", "timeout") for attempt in self.attempts)
+        wait = (error.retry_after or 0) + BACKOFF * 2 ** (failures - 1) * random.uniform(0.5, 1)
+        if wait >= self.time_left:
+            raise Stop("time_budget")
+        await asyncio.sleep(wait)
+        if self.attempts[-1].outcome != "timeout":
+            return f"waited {wait:.1f} s"
+        self.room = cost(self.excerpts()) // 2
+        return f"waited {wait:.1f} s, and halved the context"
+
+    def conclude(self, ending: Ending) -> Answer:
+        best, hits = self.best, self.evidence.hits[: self.evidence.k]
+        instead = "The citations hold the passages that match best."
+        if best and best.citations:
+            doubt = "" if ending == "complete" else "The documents do not fully answer this question. "
+            text, citations = doubt + best.text, best.citations
+        elif best or not hits:
+            text, citations = NO_ANSWER, []
+        elif ending == "question_too_long":
+            text = (
+                f"The question leaves no room for a passage in spec.llm.contextTokens. Shorten it. {instead}"
+            )
+            citations = hits
+        else:
+            last = self.attempts[-1]
+            cause = f"Its reply could not be used: {last.detail}" if last.outcome == "invalid_reply" else None
+            text, citations = f"The LLM gave no answer. {cause or last.detail} {instead}", hits
+        return Answer(
+            answer=text,
+            complete=ending == "complete",
+            citations=citations,
+            attempts=self.attempts,
+            ending=ending,
+            warning=self.evidence.warning,
+        )

@@ -1,0 +1,65 @@
+"""Prompts, and how many excerpts fit into one."""
+
+import re
+from dataclasses import dataclass
+
+from hybridrag.answers.replies import Form
+from hybridrag.chat import Message
+from hybridrag.passages import TITLE_CHARACTERS
+from hybridrag.records import Hit
+
+TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")
+TEMPLATE_TOKENS = 16
+"""What a chat template may add to each message."""
+
+
+def tokens(text: str) -> int:
+    """An estimate on the high side, since the model's tokenizer is not at hand."""
+    return len(TOKEN.findall(text.encode()))
+
+
+def _quoted(number: int, excerpt: Hit) -> str:
+    return f"[{number}] {excerpt.title[:TITLE_CHARACTERS]}\n{excerpt.passage}\n\n"
+
+
+def cost(excerpts: list[Hit]) -> int:
+    return sum(tokens(_quoted(100, excerpt)) for excerpt in excerpts)
+
+
+def fit(excerpts: list[Hit], room: int) -> list[Hit]:
+    """As many whole excerpts as `room` tokens hold; failing that, the start of the first."""
+    chosen: list[Hit] = []
+    for excerpt in excerpts:
+        if (size := cost([excerpt])) <= room:
+            chosen.append(excerpt)
+            room -= size
+    if chosen or len(excerpts[0].passage) < 80:
+        return chosen
+    text = excerpts[0].passage
+    return fit([excerpts[0].model_copy(update={"passage": text[: len(text) * 3 // 4]})], room)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """All of a prompt but its excerpts."""
+
+    question: str
+    form: Form
+    house_rules: str | None = None
+    objection: str | None = None
+    """What was wrong with the last reply."""
+
+    def messages(self, excerpts: list[Hit]) -> list[Message]:
+        system = "\n\n".join(filter(None, [self.form.instructions, self.house_rules]))
+        # The question comes last, where a small model still remembers it.
+        user = "".join(_quoted(number, excerpt) for number, excerpt in enumerate(excerpts, 1))
+        if self.objection:
+            user += f"Your last reply could not be used: {self.objection}\n\n"
+        return [
+            {"role": "system", "content": system},
+            {"role": "user", "content": f"{user}Question: {self.question}"},
+        ]
+
+    @property
+    def overhead(self) -> int:
+        return sum(tokens(message["content"]) + TEMPLATE_TOKENS for message in self.messages([]))

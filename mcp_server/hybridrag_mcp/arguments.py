@@ -1,0 +1,51 @@
+"""The tools' arguments: flat schemas, and patience with what real clients send."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, JsonValue, ValidationError, WithJsonSchema
+
+from hybridrag.collection import MAX_HITS
+
+
+def _object(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value or "{}")
+    except ValueError:
+        raise ValueError('should be a JSON object, such as {"team": "search"}') from None
+
+
+def _names(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if value.lstrip().startswith("["):
+        return json.loads(value)
+    return [value] if value else []
+
+
+Id = Annotated[str, Field(description="The document's id", min_length=1, coerce_numbers_to_str=True)]
+Index = Annotated[str, Field(description="Which index; the first when absent")]
+K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
+Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
+Sources = Annotated[
+    list[str], Field(description="Search only these sources", max_length=100), BeforeValidator(_names)
+]
+Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_object), WithJsonSchema({"type": "object"})]
+MetadataFilter = Annotated[
+    Metadata,
+    Field(
+        description='Search only documents with all of this metadata, such as {"team": "search"}. '
+        "A list matches any of its values",
+        max_length=20,
+    ),
+]
+
+
+def complaint(error: ValidationError) -> str:
+    """Names each argument at fault, without quoting its value."""
+    faults = (
+        f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()[:5]
+    )
+    return f"Invalid arguments. {'. '.join(faults)}."

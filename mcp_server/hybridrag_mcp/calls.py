@@ -1,0 +1,139 @@
+"""What happens around every tool call: admission, errors fit to show, the log line and the metrics."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from fastmcp.exceptions import FastMCPError
+from fastmcp.server.dependencies import get_access_token
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+from fastmcp.tools import Tool, ToolResult
+from mcp_types import CallToolRequestParams, TextContent
+from opensearchpy import TransportError
+from pydantic import ValidationError
+
+from hybridrag.errors import HybridRagError, InvalidInput
+from hybridrag.opensearch import explain
+from hybridrag_mcp import metrics
+from hybridrag_mcp.arguments import complaint
+from hybridrag_mcp.auth import caller
+
+log = logging.getLogger("hybridrag.calls")
+_documents: ContextVar[list[str]] = ContextVar("documents")
+
+
+def touched(ids: Iterable[str]) -> None:
+    """Names documents in the running call's log line."""
+    _documents.get().extend(id[:512] for id in ids)
+
+
+@dataclass(frozen=True)
+class Offer:
+    tool: Tool
+    limit: int
+    """Most calls at once. Each tool has its own, so that slow answers cannot crowd out searches."""
+    scope: str | None = None
+
+
+class Refusal(Exception):
+    def __init__(self, outcome: str, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def _refusal(error: BaseException) -> Refusal:
+    """FastMCP wraps what a tool raises. Only messages that were written for users get out."""
+    cause = error.__cause__ if isinstance(error, FastMCPError) else error
+    if isinstance(cause, Refusal):
+        return cause
+    if isinstance(cause, ValidationError):
+        return Refusal("invalid", complaint(cause))
+    if isinstance(cause, HybridRagError):
+        return Refusal("invalid" if isinstance(cause, InvalidInput) else "unavailable", str(cause))
+    if isinstance(cause, TransportError):
+        log.warning(explain(cause))
+        return Refusal("unavailable", "OpenSearch cannot serve this now. Try again, or call cluster_health.")
+    log.error("A tool failed", exc_info=cause or error)
+    return Refusal("error", "The server failed on this call. Its log has the cause.")
+
+
+class Calls(Middleware):
+    def __init__(self, offers: list[Offer]) -> None:
+        self.offers = {offer.tool.name: offer for offer in offers}
+        self.running: Counter[str] = Counter()
+
+    async def on_call_tool(
+        self,
+        context: MiddlewareContext[CallToolRequestParams],
+        call_next: CallNext[CallToolRequestParams, ToolResult],
+    ) -> ToolResult:
+        name = context.message.name if context.message.name in self.offers else "unknown"
+        started, outcome = time.perf_counter(), "ok"
+        _documents.set([])
+        try:
+            return await self._run(name, context, call_next)
+        except asyncio.CancelledError:
+            outcome = "cancelled"
+            raise
+        except Exception as error:
+            refusal = _refusal(error)
+            outcome = refusal.outcome
+            return ToolResult(str(refusal), is_error=True)
+        finally:
+            seconds = time.perf_counter() - started
+            metrics.CALLS.labels(name, outcome).inc()
+            metrics.SECONDS.labels(name).observe(seconds)
+            line: dict[str, Any] = {
+                "caller": caller(get_access_token()),
+                "tool": name,
+                "index": str((context.message.arguments or {}).get("index") or "")[:100] or None,
+                "documents": _documents.get(),
+                "outcome": outcome,
+                "seconds": round(seconds, 3),
+            }
+            log.info("call", extra=line)
+
+    async def _run(
+        self,
+        name: str,
+        context: MiddlewareContext[CallToolRequestParams],
+        call_next: CallNext[CallToolRequestParams, ToolResult],
+    ) -> ToolResult:
+        offer = self._admit(name)
+        given, known = context.message.arguments or {}, offer.tool.parameters["properties"]
+        # Clients inject arguments of their own, and send null for those they leave out.
+        arguments = {key: value for key, value in given.items() if key in known and value is not None}
+        message = context.message.model_copy(update={"arguments": arguments})
+        self.running[name] += 1
+        try:
+            with metrics.IN_FLIGHT.labels(name).track_inprogress():
+                result = await call_next(context.copy(message=message))
+        finally:
+            self.running[name] -= 1
+        if ignored := sorted(given.keys() - known.keys()):
+            # One of them may be a misspelt filter.
+            note = (
+                f"Ignored arguments: {', '.join(ignored)[:200]}. {name} takes: {', '.join(known) or 'none'}."
+            )
+            result.content.append(TextContent(type="text", text=note))
+        return result
+
+    def _admit(self, name: str) -> Offer:
+        if not (offer := self.offers.get(name)):
+            raise Refusal(
+                "invalid",
+                f"This stack offers only {', '.join(self.offers)}. "
+                "rag_query needs spec.llm, and spec.mcp.readOnly removes the writing tools.",
+            )
+        if offer.scope and not ((token := get_access_token()) and offer.scope in token.scopes):
+            raise Refusal("forbidden", f'{name} needs a token with the scope "{offer.scope}".')
+        if self.running[name] >= offer.limit:
+            raise Refusal(
+                "overloaded", f"The server is busy with {offer.limit} {name} calls. Try again soon."
+            )
+        return offer
