@@ -1,7 +1,6 @@
 """`python -m deploy.generate` rewrites every file that is a copy of something else.
 
-The spec types give the CRD, the Helm chart gives the other two installs, and `examples/articles` gives
-the demo.
+The Helm chart is the source of the kustomize base and of `hybridrag manifests`.
 """
 
 import subprocess
@@ -15,6 +14,7 @@ from tests.fixtures.cache import ROOT, program
 
 CHART = ROOT / "deploy/helm/hybridrag"
 BASE = ROOT / "deploy/kustomize/base"
+HEALTH = ROOT / "deploy/argocd/resource_customizations/hybridrag.dev/HybridRagStack"
 EXAMPLES = ROOT / "examples"
 
 
@@ -51,6 +51,11 @@ def generated() -> Iterator[tuple[Path, str]]:
     namespace = dump(install.restricted_namespace(install.NAMESPACE))
     yield file(BASE / "namespace.yaml", "hybridrag_operator.install", namespace)
     yield file(EXAMPLES / "demo.yaml", "articles/ and minimal.yaml", demo())
+    health = {
+        "resource.customizations.health.hybridrag.dev_HybridRagStack": (HEALTH / "health.lua").read_text()
+    }
+    patch = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": health}
+    yield file(ROOT / "deploy/argocd/argocd-cm.patch.yaml", "health.lua", dump(patch))
     definition = install.as_yaml([install.definition()])
     yield file(CHART / "files/crd.yaml", "the spec types", definition)
     yield file(BASE / "crd.yaml", "the spec types", definition)

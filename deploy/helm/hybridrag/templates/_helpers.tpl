@@ -5,7 +5,10 @@ app.kubernetes.io/component: operator
 {{- end }}
 
 {{- define "hybridrag.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- $missing := "No image is published: build the Dockerfile, push it, and set image.repository and image.tag." -}}
+{{- with .Values.image -}}
+{{ required $missing .repository }}:{{ required $missing .tag }}{{ with .digest }}@{{ . }}{{ end }}
+{{- end }}
 {{- end }}
 
 {{/* Names do not follow the release: a namespace holds one operator, as it holds one Lease. */}}

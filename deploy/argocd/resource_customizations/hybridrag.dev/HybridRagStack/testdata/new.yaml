@@ -1,0 +1,9 @@
+apiVersion: hybridrag.dev/v1alpha1
+kind: HybridRagStack
+metadata:
+  name: demo
+  generation: 1
+spec:
+  suspend: false
+status:
+  observedGeneration: -1

@@ -1,0 +1,20 @@
+apiVersion: hybridrag.dev/v1alpha1
+kind: HybridRagStack
+metadata:
+  name: demo
+  generation: 2
+spec:
+  suspend: true
+status:
+  observedGeneration: 2
+  conditions:
+  - type: Ready
+    status: 'True'
+    reason: InSync
+    message: Every step is in sync
+    lastTransitionTime: '2026-01-01T00:00:00Z'
+  - type: Suspended
+    status: 'True'
+    reason: Suspended
+    message: spec.suspend is set
+    lastTransitionTime: '2026-01-01T00:00:00Z'
