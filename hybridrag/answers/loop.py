@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 
 from opensearchpy import TransportError
 
+from hybridrag.answers.citations import cite
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
-from hybridrag.answers.replies import JSON, TEXT, Unusable, renumbered
+from hybridrag.answers.replies import JSON, TEXT, Unusable
 from hybridrag.answers.results import Answer, Attempt, Ending, Outcome
 from hybridrag.chat import Message
 from hybridrag.client import Client
@@ -64,6 +65,8 @@ class Inquiry:
         self.prompt = Prompt(evidence.question, JSON, client.llm.system_prompt)
         context = client.llm.context_tokens
         self.context = context - min(self.limits.max_tokens, context // 2)
+        if self.prompt.overhead > self.context / 2:
+            self.prompt = replace(self.prompt, with_examples=False)
         self.room = self.context
         """Tokens for excerpts that the LLM seems able to read in time."""
         self.attempts: list[Attempt] = []
@@ -142,9 +145,7 @@ class Inquiry:
     def read(self, text: str, excerpts: list[Hit]) -> Draft:
         reply = self.prompt.form.read(text, len(excerpts))
         self.evidence.mark_read(excerpts)
-        numbers = list(dict.fromkeys(reply.citations)) if reply.answer.strip() else []
-        citations = [excerpts[number - 1] for number in numbers]
-        draft = Draft(renumbered(reply.answer.strip(), numbers), citations, reply.complete, reply.confidence)
+        draft = Draft(*cite(reply, self.prompt.question, excerpts), reply.complete, reply.confidence)
         self.best = max(
             draft, self.best or draft, key=lambda d: (bool(d.citations), d.complete, d.confidence)
         )

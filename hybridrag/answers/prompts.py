@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from hybridrag.answers.replies import Form
+from hybridrag.answers.replies import Form, Reply
 from hybridrag.chat import Message
 from hybridrag.passages import TITLE_CHARACTERS
 from hybridrag.records import Hit
@@ -11,6 +11,20 @@ from hybridrag.records import Hit
 TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")
 TEMPLATE_TOKENS = 16
 """What a chat template may add to each message."""
+
+# A small model follows examples where it ignores instructions. Without the first it never refuses.
+EXAMPLE_PASSAGES = (
+    "[1] Ferry\nThe ferry takes cars and bicycles.\n\n"
+    "[2] Museum\nThe museum opened in 1931. It is closed on Mondays.\n\n"
+)
+EXAMPLES = {
+    "What does the ferry cost?": Reply(
+        answer="The passages do not say what the ferry costs.", citations=[], complete=False, confidence=0.1
+    ),
+    "When is the museum closed?": Reply(
+        answer="The museum is closed on Mondays.", citations=[2], complete=True, confidence=0.9
+    ),
+}
 
 
 def tokens(text: str) -> int:
@@ -46,6 +60,7 @@ class Prompt:
     question: str
     form: Form
     house_rules: str | None = None
+    with_examples: bool = True
     objection: str | None = None
     """What was wrong with the last reply."""
 
@@ -55,10 +70,13 @@ class Prompt:
         user = "".join(_quoted(number, excerpt) for number, excerpt in enumerate(excerpts, 1))
         if self.objection:
             user += f"Your last reply could not be used: {self.objection}\n\n"
-        return [
-            {"role": "system", "content": system},
-            {"role": "user", "content": f"{user}Question: {self.question}"},
-        ]
+        messages: list[Message] = [{"role": "system", "content": system}]
+        for question, reply in EXAMPLES.items() if self.with_examples else ():
+            messages += [
+                {"role": "user", "content": f"{EXAMPLE_PASSAGES}Question: {question}"},
+                {"role": "assistant", "content": self.form.write(reply)},
+            ]
+        return [*messages, {"role": "user", "content": f"{user}Question: {self.question}"}]
 
     @property
     def overhead(self) -> int:

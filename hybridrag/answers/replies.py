@@ -1,5 +1,6 @@
 """The two forms that a reply can take: JSON, and plain text for models that cannot keep to it."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,6 +60,8 @@ def _from_text(text: str) -> Reply:
     if NOT_FOUND in text or text.upper().startswith(NOT_FOUND):
         return Reply(answer="", citations=[], complete=False, confidence=0)
     numbers = [int(number) for group in MARKER.findall(text) for number in group.split(",")]
+    if not numbers:
+        raise Unusable("it cites no passage.")
     return Reply(answer=text, citations=numbers, complete=True, confidence=1)
 
 
@@ -67,6 +70,7 @@ class Form:
     instructions: str
     schema: Callable[[int], Json | None]
     parse: Callable[[str], Reply]
+    write: Callable[[Reply], str]
 
     def read(self, text: str, passages: int) -> Reply:
         if not (text := REASONING.sub("", text).strip()):
@@ -76,8 +80,8 @@ class Form:
             raise Unusable(f"it cites passage {strays[0]}, but the passages are 1 to {passages}.")
         if reply.complete and not re.search(r"\w", MARKER.sub("", reply.answer)):
             raise Unusable("its answer is empty.")
-        if reply.complete and not reply.citations:
-            raise Unusable("it cites no passage.")
+        # A small model says "complete" even of a refusal, but then cites nothing.
+        reply.complete &= bool(reply.citations)
         return reply
 
 
@@ -86,22 +90,12 @@ JSON = Form(
     '"complete" (false if the passages do not hold the whole answer), "confidence" (0 to 1).',
     _schema,
     _from_json,
+    lambda reply: json.dumps(reply.model_dump()),
 )
 TEXT = Form(
     f"{TASK} Be brief, and end with the numbers of the passages used, such as [1]. "
     f"If they do not hold the answer, reply {NOT_FOUND}.",
     lambda _: None,
     _from_text,
+    lambda reply: f"{reply.answer} {reply.citations}" if reply.citations else NOT_FOUND,
 )
-
-
-def renumbered(answer: str, citations: list[int]) -> str:
-    """Makes markers such as [4] count through the citations, since the caller never sees the prompt."""
-
-    def marker(match: re.Match[str]) -> str:
-        numbers = [int(number) for number in match[1].split(",")]
-        if not set(numbers) <= set(citations):
-            return match[0]
-        return f"[{', '.join(str(citations.index(number) + 1) for number in numbers)}]"
-
-    return MARKER.sub(marker, answer)
