@@ -58,6 +58,7 @@ def generated() -> Iterator[tuple[Path, str]]:
     yield file(ROOT / "deploy/argocd/argocd-cm.patch.yaml", "health.lua", dump(patch))
     definition = install.as_yaml([install.definition()])
     yield file(CHART / "files/crd.yaml", "the spec types", definition)
+    yield file(ROOT / "crds/hybridragstacks.yaml", "the spec types", definition)
     yield file(BASE / "crd.yaml", "the spec types", definition)
 
 
