@@ -56,7 +56,7 @@ async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
         as_object = {"level": level, "path": item.path, "cause": item.cause}
         print(json.dumps(as_object, ensure_ascii=False) if as_json else f"{level}: {item}", file=sys.stderr)
 
-    for left_out in (*listing.skipped, *listing.problems):
+    for left_out in listing.skipped + listing.problems:
         complain(left_out)
     claims = Claims()
     with progress_bar("Reading", writes_stdout=True) as show:
@@ -71,7 +71,7 @@ async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
                     ):
                         complain(duplicate)
                     else:
-                        shown = {"id": item.id, "title": item.title, "body": item.body}
+                        shown: dict[str, object] = {"id": item.id, "title": item.title, "body": item.body}
                         extra = {"url": item.url, "metadata": item.metadata}
                         shown |= {key: value for key, value in extra.items() if value}
                         sys.stdout.buffer.write(json.dumps(shown, ensure_ascii=False).encode() + b"\n")

@@ -1,6 +1,8 @@
 """Reads one file in this process: what every format shares. `Parser` runs it out of harm's way."""
 
 import gzip
+import json
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -13,6 +15,8 @@ from hybridrag.documents.formats import Format, Input, format_of, is_gzipped, pl
 from hybridrag.documents.model import Fields, File, Item, Parsed, Problem, Skipped, Unreadable
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+# A terminal's colour code would join the word after it.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|\0")
 
 
 def read_file(file: File, fields: Fields) -> Iterator[Item]:
@@ -87,7 +91,9 @@ def _open(path: str, location: Path, format: Format) -> BinaryIO:
 def _checked(path: str, entry: Parsed) -> Parsed | Problem:
     subject = "" if entry.id == path else f'record "{entry.id[:80]}" '
     try:
-        f"{entry.id}{entry.title}{entry.body}{entry.url}".encode()
+        json.dumps(
+            [entry.id, entry.title, entry.body, entry.url, entry.metadata], ensure_ascii=False
+        ).encode()
     except UnicodeEncodeError:
         return Problem(
             path, "has half of a surrogate pair, such as a cut-off emoji, in one record. Remove it."
@@ -103,5 +109,7 @@ def _checked(path: str, entry: Parsed) -> Parsed | Problem:
     if entry.exported is not None:
         return entry
     # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
-    title, body = (unicodedata.normalize("NFC", text) for text in (entry.title, entry.body))
+    title, body = (
+        unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) for text in (entry.title, entry.body)
+    )
     return replace(entry, title=" ".join(title.split()), body=body)

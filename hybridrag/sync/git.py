@@ -75,11 +75,14 @@ class Repository:
         sparse = self.scratch / "repository/info/sparse-checkout"
         sparse.parent.mkdir(exist_ok=True)
         sparse.write_text("/" + re.sub(r"([\\*?\[ ])", r"\\\1", folder) + "/" if folder else "/*")
-        # A server that cannot filter sends every file of the commit instead.
-        await self._git(
-            "fetch", "--quiet", "--depth=1", "--filter=blob:none", "--no-tags", "--", "origin", name
-        )
-        await self._git("checkout", "--quiet", "--detach", "FETCH_HEAD")
+        try:
+            # A server that cannot filter sends every file of the commit instead.
+            await self._fetch(name, "--filter=blob:none")
+        except Unavailable as error:
+            # One that filters, but speaks Git's old protocol, may then refuse to send the files singly.
+            if "unadvertised object" not in str(error):
+                raise
+            await self._fetch(name, "--refetch", "--no-filter")
         return (await self._git("rev-parse", "HEAD")).strip()
 
     async def submodules(self, folder: str) -> list[Skipped]:
@@ -89,6 +92,10 @@ class Repository:
             for line in listed.split("\0")
             if line.startswith("160000")
         ]
+
+    async def _fetch(self, name: str, *options: str) -> None:
+        await self._git("fetch", "--quiet", "--depth=1", "--no-tags", *options, "--", "origin", name)
+        await self._git("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
 
     @property
     def _name(self) -> str:

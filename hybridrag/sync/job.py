@@ -78,7 +78,7 @@ class Job:
 
     def _progress(self) -> dict[str, Any]:
         report = self.report
-        left_out = [*report.problems, *report.skipped]
+        left_out = report.problems + report.skipped
         return {
             "done": report.files_done,
             "total": report.files,

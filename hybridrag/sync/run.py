@@ -183,7 +183,8 @@ class _Pass:
             self.state.entries[document.source] = {entry.id: entry for entry in listing}
         if held := self.state.entries[document.source].get(document.id):
             # A link may name the revision, and an unchanged document keeps the one that last changed it.
-            as_before = self.recipe.document(parsed, file, held.revision) if self.recipe.link else document
+            pinned = "{revision}" in (self.recipe.link or "")
+            as_before = self.recipe.document(parsed, file, held.revision) if pinned else document
             if (as_before.hash, as_before.origin) == (held.hash, held.origin):
                 return as_before, False
         return document, True

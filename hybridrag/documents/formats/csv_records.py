@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import Input
-from hybridrag.documents.formats.records import entries, missing_role, names_for, no_such_field, normal
+from hybridrag.documents.formats.records import EMPTY, entries, missing_role, names_for, no_such_field, normal
 from hybridrag.documents.formats.text import decoded, refuse_binary
 from hybridrag.documents.model import Fields, Item, Unreadable
 
@@ -23,7 +23,7 @@ def _rows(file: Input) -> Iterator[tuple[str, object]]:
     lines = map(refuse_binary, decoded(file))
     head = list(islice(lines, _HEADER_WITHIN_LINES))
     if not "".join(head).strip():
-        return
+        raise Unreadable(EMPTY)
     above, delimiter, header = _find_header(head, file.fields)
     for name in chain.from_iterable(names_for(role, file.fields) for role in ("id", "title", "body")):
         if header.count(name) > 1:

@@ -9,7 +9,7 @@ import ijson
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import Input
-from hybridrag.documents.formats.records import entries, missing_role, no_such_field, normal
+from hybridrag.documents.formats.records import EMPTY, entries, missing_role, no_such_field, normal
 from hybridrag.documents.formats.text import decoded, refuse_binary
 from hybridrag.documents.model import Item, Unreadable
 
@@ -24,18 +24,21 @@ def read_json(file: Input) -> Iterator[Item]:
 
 
 def _lines(file: Input) -> Iterator[tuple[str, object]]:
-    text = decoded(file)
+    text, empty = decoded(file), True
     for number, line in enumerate(iter(lambda: text.readline(limits.RECORD_CHARACTERS), ""), 1):
         if len(line) == limits.RECORD_CHARACTERS:
             raise Unreadable(f"line {number} is over the limit of {limits.in_mib(len(line))}. Split it.")
         # Joining files with cat leaves their byte-order marks in the middle.
         if not (line := refuse_binary(line).lstrip("\ufeff").strip()):
             continue
+        empty = False
         try:
             yield f"line {number}", json.loads(line, strict=False)
         except json.JSONDecodeError as error:
             cause = f"is not JSON ({error.msg}, column {error.colno}). Write one whole object on each line."
             yield f"line {number}", Unreadable(cause)
+    if empty:
+        raise Unreadable(EMPTY)
 
 
 class _Utf8:

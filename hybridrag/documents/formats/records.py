@@ -12,6 +12,9 @@ from hybridrag.documents.model import Fields, Item, Parsed, Problem, Unreadable
 # The key that marks a line of `hybridrag export`, so that a user's own "source" column is never obeyed.
 EXPORT_MARK = "hybridragExport"
 
+# More often a failed export than a wish to delete every record.
+EMPTY = "is empty. Export it again, or remove it."
+
 _USUAL = {"id": ("id", "_id"), "title": ("title",), "body": ("body", "text", "content"), "url": ("url",)}
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
 _LINE_END = re.compile(r"\r\n?|\f")

@@ -24,7 +24,8 @@ def refuse_binary(text: str) -> str:
 
 def text_of(file: Input) -> str:
     # In a body a form feed ends a page, which only a PDF has.
-    return refuse_binary(decoded(file).read()).replace("\f", "\n").strip("\n").rstrip()
+    lines = refuse_binary(decoded(file).read()).replace("\f", "\n").split("\n")
+    return "\n".join(map(str.rstrip, lines)).strip("\n")
 
 
 def read_plain(file: Input) -> Iterator[Item]:
