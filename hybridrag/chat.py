@@ -7,7 +7,7 @@ from typing import Literal, TypedDict
 from opensearchpy import AsyncOpenSearch, ConnectionTimeout, TransportError
 
 from hybridrag.endpoints import Endpoint
-from hybridrag.errors import ModelError
+from hybridrag.errors import ConnectorError, ModelError
 from hybridrag.opensearch import Json, explain, failure_of, status_of
 from hybridrag.spec import Llm, seconds
 
@@ -83,6 +83,6 @@ async def through_connector(
         # These errors quote the remote server's reply, which must not be passed on.
         if re.search("Error from remote service|remote server throttling", said):
             raise endpoint.refusal(status_of(error) or 502) from error
-        raise ModelError(f"The connector to {endpoint.url} failed. {explain(error)}.") from error
+        raise ConnectorError(f"The connector to {endpoint.url} failed. {explain(error)}.") from error
     completion: Json = reply["inference_results"][0]["output"][0].get("dataAsMap", {})
     return completion

@@ -52,6 +52,10 @@ class Config(Model):
         return self.spec.opensearch.prefix or f"{self.namespace}.{self.name}"
 
     @property
+    def owner(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
     def opensearch_url(self) -> str:
         external = self.spec.opensearch.external
         return external.url if external else f"http://{self.name}-opensearch.{self.namespace}.svc:9200"

@@ -32,3 +32,7 @@ class ModelError(Unavailable):
     @property
     def transient(self) -> bool:
         return self.status is None or self.status in (408, 429) or self.status >= 500
+
+
+class ConnectorError(ModelError):
+    """The call failed inside OpenSearch, before the LLM could answer."""

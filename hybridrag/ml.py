@@ -24,6 +24,7 @@ class TaskFailed(Unavailable):
 @dataclass(frozen=True)
 class MlModel:
     id: str
+    group_id: str
     group: str
     """The group's name, which says what the model is for."""
     state: str
@@ -100,6 +101,7 @@ class MlCommons:
             models.append(
                 MlModel(
                     id=hit["_id"],
+                    group_id=stored["model_group_id"],
                     group=groups[stored["model_group_id"]],
                     state=stored["model_state"],
                     created=stored["created_time"] / 1000,

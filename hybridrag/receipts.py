@@ -3,11 +3,11 @@
 from opensearchpy import NotFoundError
 
 from hybridrag.client import Client
-from hybridrag.opensearch import whole
+from hybridrag.opensearch import Json, whole
 from hybridrag.spec import Model
 
 # Sync keeps its own notes here too, told apart by `kind`. Only these three fields can be searched.
-STATE_INDEX_BODY = {
+STATE_INDEX_BODY: Json = {
     "settings": {"index.number_of_shards": 1, "index.auto_expand_replicas": "0-1"},
     "mappings": {
         "dynamic": False,
@@ -23,7 +23,9 @@ def state_alias(client: Client) -> str:
 
 class Skipped(Model):
     path: str
+    """The file, or the record within it."""
     reason: str
+    """Why it was not indexed."""
 
 
 class Success(Model):

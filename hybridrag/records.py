@@ -79,6 +79,7 @@ class Entry(NamedTuple):
     origin: Origin
     path: str | None
     hash: str
+    revision: str | None = None
 
 
 class Rejection(NamedTuple):

@@ -1,0 +1,1450 @@
+# Written by `python -m deploy.generate` from the spec types.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: hybridragstacks.hybridrag.dev
+  annotations:
+    helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+    argocd.argoproj.io/sync-wave: '-1'
+spec:
+  group: hybridrag.dev
+  scope: Namespaced
+  names:
+    kind: HybridRagStack
+    plural: hybridragstacks
+    singular: hybridragstack
+    shortNames:
+    - hrs
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Step
+      type: string
+      jsonPath: .status.step
+    - name: Documents
+      type: integer
+      jsonPath: .status.documents
+    - name: Repairs
+      type: integer
+      jsonPath: .status.repairs
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Endpoint
+      type: string
+      jsonPath: .status.endpoints.mcp
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].message
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        type: object
+        description: Hybrid search and cited answers over a set of documents, served over MCP.
+        required:
+        - spec
+        x-kubernetes-validations:
+        - rule: size(self.metadata.name) <= 40 && self.metadata.name.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+          message: a stack's name has at most 40 characters, starts with a letter and has no dots, since its Services
+            and pods are named after it
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              inference:
+                default: Pipelines
+                description: '`Pipelines` runs the models through OpenSearch''s ML plugins; `Direct` needs only
+                  k-NN.'
+                enum:
+                - Pipelines
+                - Direct
+                type: string
+              opensearch:
+                properties:
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the scheduler reserves.
+                        type: object
+                      limits:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the container may use.
+                        type: object
+                    type: object
+                    description: Requests and limits, in place of the defaults.
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that the pods' node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                          description: Key of the taint.
+                        operator:
+                          enum: &id003
+                          - Exists
+                          - Equal
+                          type: string
+                          description: Whether the value must match.
+                        value:
+                          type: string
+                          description: Value of the taint.
+                        effect:
+                          enum: &id004
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                          type: string
+                          description: Effect to tolerate; all when absent.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    type: array
+                    description: Taints that the pods tolerate.
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra labels for the pods.
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra annotations for the pods.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: Service account of the pods. Its token is never mounted.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: &id001
+                      - name
+                      type: object
+                    type: array
+                    description: Secrets for pulling the image.
+                  image:
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                    description: Image of the nodes; `opensearchproject/opensearch:3.7.0` when absent. It cannot
+                      be downgraded.
+                  replicas:
+                    default: 1
+                    description: Number of nodes. Three survive the loss of one. It can only grow.
+                    maximum: 15
+                    minimum: 1
+                    type: integer
+                  shards:
+                    default: 1
+                    description: Primary shards of each index. A change is rolled out.
+                    maximum: 64
+                    minimum: 1
+                    type: integer
+                  prefix:
+                    maxLength: 100
+                    pattern: ^[a-z0-9][-_a-z0-9]*$
+                    type: string
+                    description: Start of every name in OpenSearch; `<namespace>.<stack>` when absent. Immutable.
+                  storage:
+                    properties:
+                      size:
+                        default: 10Gi
+                        description: Size of each node's claim. It can grow, where the storage class allows that.
+                        maxLength: 20
+                        pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                        type: string
+                      className:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                        description: Storage class; the cluster's default when absent. Immutable.
+                      retain:
+                        default: true
+                        description: Keep the claims and the generated token when the stack is deleted.
+                        type: boolean
+                    type: object
+                    description: Each node's volume.
+                  env:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the variable.
+                          maxLength: 253
+                          pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                          type: string
+                        value:
+                          description: Its value.
+                          type: string
+                      required:
+                      - name
+                      - value
+                      type: object
+                    type: array
+                    description: Extra environment. `OPENSEARCH_JAVA_OPTS` follows the operator's, whose heap is
+                      half the memory.
+                  settings:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra node settings, as in `opensearch.yml`.
+                  external:
+                    properties:
+                      url:
+                        description: Address of the cluster.
+                        maxLength: 2048
+                        pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                        type: string
+                      loginSecret:
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required: *id001
+                        type: object
+                        description: Secret with the keys `username` and `password`. It may rotate.
+                      caSecret:
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          key:
+                            default: ca.crt
+                            description: Key that holds PEM certificates.
+                            maxLength: 253
+                            pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                        description: Secret with the cluster's private CA. It may rotate.
+                    required:
+                    - url
+                    type: object
+                    description: Use a cluster that someone else runs.
+                type: object
+                x-kubernetes-validations:
+                - message: an external cluster takes no image, storage or replicas
+                  rule: '!has(self.external) || !(has(self.image) || has(self.storage) || self.replicas > 1)'
+                - message: 'a stack cannot move between managed and external: export it, and sync into a new stack'
+                  rule: has(self.external) == has(oldSelf.external)
+                - message: 'prefix is immutable: the stack''s indexes and models are found by it'
+                  rule: '(has(self.prefix) ? self.prefix : '''') == (has(oldSelf.prefix) ? oldSelf.prefix : '''')'
+                - message: 'storage.className is immutable: a claim cannot move to another class'
+                  rule: '(has(self.storage) && has(self.storage.className) ? self.storage.className : '''') == (has(oldSelf.storage)
+                    && has(oldSelf.storage.className) ? oldSelf.storage.className : '''')'
+                - message: 'storage.size cannot shrink: Kubernetes only grows claims'
+                  rule: '!quantity((has(self.storage) ? self.storage.size : ''10Gi'')).isLessThan(quantity((has(oldSelf.storage)
+                    ? oldSelf.storage.size : ''10Gi'')))'
+                - message: 'replicas cannot shrink: removing nodes can lose the quorum and the only copy of a shard'
+                  rule: self.replicas >= oldSelf.replicas
+                default:
+                  replicas: 1
+                  shards: 1
+                description: The cluster that holds the documents.
+              embedding:
+                properties:
+                  model:
+                    default: all-MiniLM-L12-v2
+                    description: '`Pipelines`: a name in OpenSearch''s catalogue, or an archive''s label. `Direct`:
+                      the model''s name.'
+                    maxLength: 200
+                    pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
+                    type: string
+                  version:
+                    maxLength: 200
+                    pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
+                    type: string
+                    description: 'Version in the catalogue (1.0.2 when absent). Elsewhere a free label: change it
+                      to embed again.'
+                  archive:
+                    properties:
+                      url:
+                        description: Where OpenSearch downloads the zip. `hybridrag pack-model` writes one.
+                        maxLength: 2048
+                        pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                        type: string
+                      sha256:
+                        description: SHA-256 of the zip.
+                        pattern: ^[0-9a-f]{64}$
+                        type: string
+                      format:
+                        default: ONNX
+                        description: Format of the model in the zip.
+                        enum:
+                        - ONNX
+                        - TORCH_SCRIPT
+                        type: string
+                      modelType:
+                        default: bert
+                        description: Architecture, as `model_type` in the model's `config.json`.
+                        maxLength: 63
+                        pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                        type: string
+                      pooling:
+                        default: MEAN
+                        description: How token vectors become one vector.
+                        enum:
+                        - MEAN
+                        - CLS
+                        type: string
+                    required:
+                    - url
+                    - sha256
+                    type: object
+                    description: '`Pipelines`: register this zip in place of a catalogue model.'
+                  url:
+                    maxLength: 2048
+                    pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                    type: string
+                    description: '`Direct`: Ollama or any OpenAI-compatible embedding server.'
+                  apiKeySecret:
+                    properties:
+                      name:
+                        description: Name of the object, in the stack's namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      key:
+                        default: apiKey
+                        description: Key within the Secret.
+                        maxLength: 253
+                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                        type: string
+                    required: &id002
+                    - name
+                    type: object
+                    description: '`Direct`: the server''s API key.'
+                  queryPrefix:
+                    default: ''
+                    description: 'Put before each query, for models that expect it (E5: `query: `).'
+                    maxLength: 300
+                    type: string
+                  passagePrefix:
+                    default: ''
+                    description: 'Put before each passage (E5: `passage: `).'
+                    maxLength: 300
+                    type: string
+                type: object
+                default:
+                  model: all-MiniLM-L12-v2
+                  queryPrefix: ''
+                  passagePrefix: ''
+                description: The model that turns text into vectors. A change is rolled out.
+              llm:
+                properties:
+                  url:
+                    description: Ollama or any OpenAI-compatible server, with or without `/v1`.
+                    maxLength: 2048
+                    pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                    type: string
+                  model:
+                    description: The server's name for the model.
+                    maxLength: 200
+                    pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
+                    type: string
+                  apiKeySecret:
+                    properties:
+                      name:
+                        description: Name of the object, in the stack's namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      key:
+                        default: apiKey
+                        description: Key within the Secret.
+                        maxLength: 253
+                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                        type: string
+                    required: *id002
+                    type: object
+                    description: The server's API key. It may rotate.
+                  contextTokens:
+                    default: 4096
+                    description: Context that the server really gives the model. Prompt and reply are fitted into
+                      it.
+                    maximum: 2000000
+                    minimum: 1024
+                    type: integer
+                  timeout:
+                    default: 2m
+                    description: Longest wait for one reply.
+                    pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
+                    type: string
+                  pull:
+                    default: false
+                    description: Have Ollama pull the model when it is missing.
+                    type: boolean
+                  systemPrompt:
+                    maxLength: 8000
+                    minLength: 1
+                    type: string
+                    description: Extra instructions for every answer.
+                  parameters:
+                    x-kubernetes-preserve-unknown-fields: true
+                    type: object
+                    description: Sent with each request in place of the defaults `temperature`, `max_tokens` and
+                      `reasoning_effort`.
+                required:
+                - url
+                - model
+                type: object
+                description: The model that writes answers. Without it the stack only searches.
+              answers:
+                properties:
+                  timeBudget:
+                    default: 50s
+                    description: Time for one `rag_query`, all attempts included. Many clients give up at 60 s.
+                    pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
+                    type: string
+                  maxAttempts:
+                    default: 4
+                    description: Most calls to the LLM for one question.
+                    maximum: 10
+                    minimum: 1
+                    type: integer
+                  minConfidence:
+                    default: 0.6
+                    description: Below this confidence of the model's, retrieval is widened.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  maxTokens:
+                    default: 512
+                    description: Longest reply.
+                    maximum: 32768
+                    minimum: 32
+                    type: integer
+                type: object
+                default:
+                  timeBudget: 50s
+                  maxAttempts: 4
+                  minConfidence: 0.6
+                  maxTokens: 512
+                description: Thresholds and budgets of `rag_query`.
+              indexes:
+                default:
+                - name: documents
+                description: Separate collections of documents; the first is the default. Removing one deletes nothing.
+                items:
+                  properties:
+                    name:
+                      description: What the tools' `index` argument accepts.
+                      maxLength: 63
+                      pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 20
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              sources:
+                default: []
+                description: Where documents come from.
+                items:
+                  properties:
+                    name:
+                      description: Shown on every hit. Removing or renaming a source removes its documents.
+                      maxLength: 63
+                      pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                      type: string
+                    index:
+                      maxLength: 63
+                      pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                      type: string
+                      description: Index to fill; the first when absent.
+                    configMap:
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: *id001
+                      type: object
+                      description: Each key of this ConfigMap is a file.
+                    volume:
+                      properties:
+                        claimName:
+                          description: PersistentVolumeClaim to mount, read-only.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                        path:
+                          default: ''
+                          description: Folder within the volume.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - claimName
+                      type: object
+                      description: Files on a claim.
+                    git:
+                      properties:
+                        url:
+                          description: HTTPS, SSH or Git address of the repository, with no password in it.
+                          maxLength: 2048
+                          pattern: ^((https?|git)://[^\s/@]+|ssh://[^-\s/][^\s/]*|\w[-.\w]*@\w[-.\w]*:[^-\s/]?[^\s/]*)(/\S*)?$
+                          type: string
+                        ref:
+                          default: HEAD
+                          description: Branch, tag or full commit id.
+                          maxLength: 255
+                          pattern: ^\w[-+./@\w]*$
+                          type: string
+                        path:
+                          default: ''
+                          description: Folder within the repository. Only it is checked out.
+                          maxLength: 1024
+                          type: string
+                        secret:
+                          properties:
+                            name:
+                              description: Name of the object, in the stack's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required: *id001
+                          type: object
+                          description: Secret with `username` and `password` (HTTPS), or `ssh-privatekey` and `known_hosts`
+                            (SSH).
+                      required:
+                      - url
+                      type: object
+                      description: Files in a repository.
+                    urls:
+                      items:
+                        properties:
+                          url:
+                            description: Address of one file.
+                            maxLength: 2048
+                            pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                            type: string
+                          tokenSecret:
+                            properties:
+                              name:
+                                description: Name of the object, in the stack's namespace.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                              key:
+                                default: token
+                                description: Key within the Secret.
+                                maxLength: 253
+                                pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                            required: &id005
+                            - name
+                            type: object
+                            description: Bearer token for it.
+                        required:
+                        - url
+                        type: object
+                      maxItems: 1000
+                      minItems: 1
+                      type: array
+                      description: Files to download.
+                    include:
+                      default: []
+                      description: Read only paths that match, in `.gitignore` syntax.
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 100
+                      type: array
+                    exclude:
+                      default: []
+                      description: Leave out paths that match.
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 100
+                      type: array
+                    interval:
+                      pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
+                      type: string
+                      description: Time between syncs; 10m when absent. A ConfigMap is synced whenever it changes.
+                    metadata:
+                      additionalProperties:
+                        type: string
+                      default: {}
+                      description: Added to every document, for filters.
+                      type: object
+                    link:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                      description: Template of each hit's link, with `{path}`, `{id}` and `{revision}`.
+                    fields:
+                      properties:
+                        id:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          description: Field that holds a record's id; `id` or `_id` when absent.
+                        title:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          description: Field that holds its title; `title` when absent.
+                        body:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          description: Field that holds its text; `body`, `text` or `content` when absent.
+                        url:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          description: Field that holds its link; `url` when absent.
+                        metadata:
+                          default: []
+                          description: Fields to keep as metadata, besides the record's own `metadata` object.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                      type: object
+                      description: Names of the fields in JSON, JSON Lines and CSV records.
+                    allowMassDelete:
+                      default: false
+                      description: Let one sync delete more than half of a sizeable source.
+                      type: boolean
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a source takes exactly one of configMap, volume, git and urls
+                    rule: '[has(self.configMap), has(self.volume), has(self.git), has(self.urls)].exists_one(kind,
+                      kind)'
+                  - message: the source name "api" is kept for documents written through the tools
+                    rule: self.name != 'api'
+                maxItems: 50
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              retrieval:
+                properties:
+                  fusion:
+                    default: z_score
+                    description: How keyword and vector scores are combined.
+                    enum:
+                    - z_score
+                    - min_max
+                    - rrf
+                    type: string
+                  keywordWeight:
+                    default: 0.5
+                    description: Share of the keyword score; vectors get the rest.
+                    maximum: 1
+                    minimum: 0
+                    type: number
+                  candidates:
+                    default: 100
+                    description: Documents that each side brings to the fusion.
+                    maximum: 1000
+                    minimum: 10
+                    type: integer
+                  languages:
+                    default:
+                    - english
+                    description: Analyzers for keyword search. A change is rolled out.
+                    items:
+                      enum:
+                      - arabic
+                      - armenian
+                      - basque
+                      - bengali
+                      - brazilian
+                      - bulgarian
+                      - catalan
+                      - cjk
+                      - czech
+                      - danish
+                      - dutch
+                      - english
+                      - estonian
+                      - finnish
+                      - french
+                      - galician
+                      - german
+                      - greek
+                      - hindi
+                      - hungarian
+                      - indonesian
+                      - irish
+                      - italian
+                      - latvian
+                      - lithuanian
+                      - norwegian
+                      - persian
+                      - portuguese
+                      - romanian
+                      - russian
+                      - sorani
+                      - spanish
+                      - standard
+                      - swedish
+                      - thai
+                      - turkish
+                      type: string
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                  passageWords:
+                    default: 50
+                    description: Words in a passage. With the title, it should fit the embedding model. A change
+                      is rolled out.
+                    maximum: 1000
+                    minimum: 16
+                    type: integer
+                type: object
+                default:
+                  fusion: z_score
+                  keywordWeight: 0.5
+                  candidates: 100
+                  languages:
+                  - english
+                  passageWords: 50
+                description: How documents are split and ranked.
+              checks:
+                default: []
+                description: Searches that must work for the stack to be Ready, and for a new index to be promoted.
+                items:
+                  properties:
+                    query:
+                      description: What to search for.
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    ids:
+                      description: Ids of the documents that must all be among the hits.
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 20
+                      minItems: 1
+                      type: array
+                    k:
+                      default: 5
+                      description: Number of hits.
+                      maximum: 50
+                      minimum: 1
+                      type: integer
+                    index:
+                      maxLength: 63
+                      pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                      type: string
+                      description: Index to search; the first when absent.
+                  required:
+                  - query
+                  - ids
+                  type: object
+                maxItems: 50
+                type: array
+              rollout:
+                properties:
+                  keepPrevious:
+                    default: 24h
+                    description: How long a replaced index is kept, so that reverting the edit is quick.
+                    pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
+                    type: string
+                type: object
+                default:
+                  keepPrevious: 24h
+                description: How an index is replaced.
+              mcp:
+                properties:
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the scheduler reserves.
+                        type: object
+                      limits:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the container may use.
+                        type: object
+                    type: object
+                    description: Requests and limits, in place of the defaults.
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that the pods' node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                          description: Key of the taint.
+                        operator:
+                          enum: *id003
+                          type: string
+                          description: Whether the value must match.
+                        value:
+                          type: string
+                          description: Value of the taint.
+                        effect:
+                          enum: *id004
+                          type: string
+                          description: Effect to tolerate; all when absent.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    type: array
+                    description: Taints that the pods tolerate.
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra labels for the pods.
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra annotations for the pods.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: Service account of the pods. Its token is never mounted.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: *id001
+                      type: object
+                    type: array
+                    description: Secrets for pulling the image.
+                  replicas:
+                    default: 1
+                    description: Number of server pods.
+                    maximum: 50
+                    minimum: 1
+                    type: integer
+                  auth:
+                    properties:
+                      tokenSecret:
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          key:
+                            default: token
+                            description: Key within the Secret.
+                            maxLength: 253
+                            pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                        required: *id005
+                        type: object
+                        description: Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`.
+                      jwt:
+                        properties:
+                          jwksUrl:
+                            description: Where the issuer publishes its keys.
+                            maxLength: 2048
+                            pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                            type: string
+                          issuer:
+                            description: Required `iss` claim.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          audience:
+                            description: Required `aud` claim.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          writeScope:
+                            default: hybridrag:write
+                            description: Scope that the writing tools require.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                        required:
+                        - jwksUrl
+                        - issuer
+                        - audience
+                        type: object
+                        description: Verify JWTs instead of fixed tokens.
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set tokenSecret or jwt, not both
+                      rule: '!(has(self.tokenSecret) && has(self.jwt))'
+                    default: {}
+                    description: How callers prove who they are.
+                  readOnly:
+                    default: false
+                    description: Remove the writing tools.
+                    type: boolean
+                  publicUrl:
+                    maxLength: 2048
+                    pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                    type: string
+                    description: The server's address behind a proxy, with any path prefix that the proxy strips.
+                  serviceType:
+                    default: ClusterIP
+                    description: Type of the Service `<stack>-mcp`.
+                    enum:
+                    - ClusterIP
+                    - NodePort
+                    - LoadBalancer
+                    type: string
+                type: object
+                default:
+                  replicas: 1
+                  auth: {}
+                  readOnly: false
+                  serviceType: ClusterIP
+                description: The MCP server.
+              sync:
+                properties:
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the scheduler reserves.
+                        type: object
+                      limits:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the container may use.
+                        type: object
+                    type: object
+                    description: Requests and limits, in place of the defaults.
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that the pods' node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                          description: Key of the taint.
+                        operator:
+                          enum: *id003
+                          type: string
+                          description: Whether the value must match.
+                        value:
+                          type: string
+                          description: Value of the taint.
+                        effect:
+                          enum: *id004
+                          type: string
+                          description: Effect to tolerate; all when absent.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    type: array
+                    description: Taints that the pods tolerate.
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra labels for the pods.
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra annotations for the pods.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: Service account of the pods. Its token is never mounted.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: *id001
+                      type: object
+                    type: array
+                    description: Secrets for pulling the image.
+                type: object
+                default: {}
+                description: The pods of the sync Jobs.
+              network:
+                properties:
+                  policy:
+                    default: true
+                    description: Guard OpenSearch and Dashboards, which have no login, with a NetworkPolicy.
+                    type: boolean
+                  allowFrom:
+                    default: []
+                    description: Who may reach them besides the stack's own pods and the operator.
+                    items:
+                      properties:
+                        namespaceSelector:
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              default: {}
+                              description: Labels that must all match; none selects everything.
+                              type: object
+                          type: object
+                          description: Namespaces to admit.
+                        podSelector:
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              default: {}
+                              description: Labels that must all match; none selects everything.
+                              type: object
+                          type: object
+                          description: Pods to admit, in those namespaces or else in the stack's.
+                        ipBlock:
+                          properties:
+                            cidr:
+                              description: Address range, such as `192.0.2.0/24`.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                          required:
+                          - cidr
+                          type: object
+                          description: Addresses to admit.
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a peer takes selectors or an ipBlock
+                        rule: has(self.ipBlock) != (has(self.namespaceSelector) || has(self.podSelector))
+                    maxItems: 50
+                    type: array
+                  proxy:
+                    maxLength: 2048
+                    pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                    type: string
+                    description: HTTP proxy for calls that leave the cluster.
+                  noProxy:
+                    default: []
+                    description: Further hosts and domains to reach directly.
+                    items:
+                      maxLength: 1024
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                  caBundle:
+                    properties:
+                      name:
+                        description: Name of the object, in the stack's namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      key:
+                        default: ca.crt
+                        description: Key that holds PEM certificates.
+                        maxLength: 253
+                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                    description: ConfigMap of CAs to trust beside the public ones.
+                type: object
+                default:
+                  policy: true
+                  allowFrom: []
+                  noProxy: []
+                description: Who may call in, and how calls get out.
+              dashboards:
+                properties:
+                  resources:
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the scheduler reserves.
+                        type: object
+                      limits:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the container may use.
+                        type: object
+                    type: object
+                    description: Requests and limits, in place of the defaults.
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that the pods' node must have.
+                  tolerations:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                          description: Key of the taint.
+                        operator:
+                          enum: *id003
+                          type: string
+                          description: Whether the value must match.
+                        value:
+                          type: string
+                          description: Value of the taint.
+                        effect:
+                          enum: *id004
+                          type: string
+                          description: Effect to tolerate; all when absent.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    type: array
+                    description: Taints that the pods tolerate.
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra labels for the pods.
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra annotations for the pods.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: Service account of the pods. Its token is never mounted.
+                  imagePullSecrets:
+                    items:
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: *id001
+                      type: object
+                    type: array
+                    description: Secrets for pulling the image.
+                  enabled:
+                    default: false
+                    description: Deploy OpenSearch Dashboards, as the Service `<stack>-dashboards` on port 5601.
+                    type: boolean
+                  image:
+                    default: opensearchproject/opensearch-dashboards:3.7.0
+                    description: Its image, of the same version as OpenSearch.
+                    maxLength: 1024
+                    minLength: 1
+                    type: string
+                type: object
+                default:
+                  enabled: false
+                  image: opensearchproject/opensearch-dashboards:3.7.0
+                description: OpenSearch Dashboards.
+              suspend:
+                default: false
+                description: Stop reconciling. The stack keeps serving.
+                type: boolean
+            type: object
+            x-kubernetes-validations:
+            - message: 'inference: Direct needs embedding.url and takes no embedding.archive'
+              rule: self.inference != 'Direct' || (has(self.embedding.url) && !has(self.embedding.archive))
+            - message: 'embedding.url and embedding.apiKeySecret need inference: Direct'
+              rule: self.inference == 'Direct' || !(has(self.embedding.url) || has(self.embedding.apiKeySecret))
+            - message: dashboards needs the managed OpenSearch; an external cluster brings its own
+              rule: '!self.dashboards.enabled || !has(self.opensearch.external)'
+            - message: each index named in sources must be listed in indexes
+              rule: self.sources.all(item, !has(item.index) || self.indexes.exists(i, i.name == item.index))
+            - message: each index named in checks must be listed in indexes
+              rule: self.checks.all(item, !has(item.index) || self.indexes.exists(i, i.name == item.index))
+            - message: indexes must have different names
+              rule: self.indexes.all(a, self.indexes.exists_one(b, a.name == b.name))
+            - message: sources must have different names
+              rule: self.sources.all(a, self.sources.exists_one(b, a.name == b.name))
+            description: What the stack should be.
+          status:
+            properties:
+              observedGeneration:
+                default: -1
+                description: Generation that this status speaks of.
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    type:
+                      description: '`Ready`, `SearchReady` or `AnswersReady`; while true, `Reconciling`, `Stalled`
+                        or `Suspended`.'
+                      type: string
+                    status:
+                      description: Whether it holds.
+                      enum:
+                      - 'True'
+                      - 'False'
+                      type: string
+                    reason:
+                      description: The step or circumstance that decides it.
+                      type: string
+                    message:
+                      description: What happened, and what to do.
+                      type: string
+                    lastTransitionTime:
+                      description: When `status` last changed.
+                      format: date-time
+                      type: string
+                    observedGeneration:
+                      description: Generation that it speaks of.
+                      type: integer
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
+                  - observedGeneration
+                  type: object
+                type: array
+                description: Summary of the steps.
+              step:
+                type: string
+                description: The step at work or at fault.
+              steps:
+                items:
+                  properties:
+                    name:
+                      description: Name of the step.
+                      type: string
+                    state:
+                      description: '`Working` on a remedy, `Waiting` on something outside, or `Pending` on an earlier
+                        step.'
+                      enum:
+                      - InSync
+                      - Working
+                      - Waiting
+                      - Pending
+                      - Stalled
+                      type: string
+                    message:
+                      type: string
+                      description: What it found.
+                    syncedGeneration:
+                      type: integer
+                      description: Last generation for which it was in sync. A later difference is damage, and mending
+                        it a repair.
+                  required:
+                  - name
+                  - state
+                  type: object
+                type: array
+                description: Each step, in order.
+              endpoints:
+                properties:
+                  mcp:
+                    description: Streamable HTTP.
+                    type: string
+                  sse:
+                    description: Server-sent events.
+                    type: string
+                  opensearch:
+                    description: OpenSearch.
+                    type: string
+                  dashboards:
+                    type: string
+                    description: OpenSearch Dashboards.
+                required:
+                - mcp
+                - sse
+                - opensearch
+                type: object
+                description: Addresses of the stack.
+              documents:
+                type: integer
+                description: Documents in all indexes.
+              indexes:
+                items:
+                  properties:
+                    name:
+                      description: Name in the spec.
+                      type: string
+                    alias:
+                      description: What OpenSearch clients read and write.
+                      type: string
+                    serving:
+                      description: Index behind the alias.
+                      type: string
+                    model:
+                      description: Embedding model of that index.
+                      type: string
+                    ingestPipeline:
+                      type: string
+                      description: Applied to every write.
+                    hybridPipeline:
+                      type: string
+                      description: Applied to every search.
+                    ragPipeline:
+                      type: string
+                      description: Name it as `search_pipeline` to get an answer.
+                  required:
+                  - name
+                  - alias
+                  - serving
+                  - model
+                  type: object
+                type: array
+                description: Names in OpenSearch.
+              sources:
+                items:
+                  properties:
+                    name:
+                      description: Name in the spec.
+                      type: string
+                    documents:
+                      default: 0
+                      description: Its documents in the index.
+                      type: integer
+                    progress:
+                      type: string
+                      description: How far the running sync is.
+                    revision:
+                      type: string
+                      description: What was last synced.
+                    written:
+                      type: integer
+                      description: Documents that the last sync wrote.
+                    deleted:
+                      type: integer
+                      description: Documents that the last sync deleted.
+                    skipped:
+                      items:
+                        properties:
+                          path:
+                            description: The file, or the record within it.
+                            type: string
+                          reason:
+                            description: Why it was not indexed.
+                            type: string
+                        required:
+                        - path
+                        - reason
+                        type: object
+                      type: array
+                      description: The first files and records that it could not index.
+                    skippedCount:
+                      type: integer
+                      description: How many there were.
+                    lastSuccess:
+                      format: date-time
+                      type: string
+                      description: When a sync last ended well.
+                    lastError:
+                      type: string
+                      description: Why the last sync failed, if it did.
+                  required:
+                  - name
+                  type: object
+                type: array
+                description: Each source's last sync.
+              repairs:
+                type: integer
+                description: Repairs so far.
+              history:
+                items:
+                  properties:
+                    time:
+                      description: When it happened.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: '`Repaired`, `Ready`, `NotReady`, `Stalled` or `Suspended`, as in the Event.'
+                      type: string
+                    step:
+                      type: string
+                      description: The step concerned.
+                    message:
+                      description: What happened.
+                      type: string
+                  required:
+                  - time
+                  - reason
+                  - message
+                  type: object
+                type: array
+                description: The latest transitions and repairs, oldest first.
+              llmProof:
+                type: string
+                description: Fingerprint of the LLM set-up that last answered. While it holds, probes generate nothing.
+              lastHandledReconcile:
+                type: string
+                description: Value of the `hybridrag.dev/reconcile` annotation that was last acted on.
+            type: object
+            description: What it is.
+            default:
+              observedGeneration: -1

@@ -1,0 +1,85 @@
+"""A stack's indexes as one snapshot of the cluster state shows them."""
+
+import re
+from dataclasses import dataclass
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.layout import Meta, read_meta
+from hybridrag.opensearch import Json
+from hybridrag.spec import Spec
+
+
+@dataclass(frozen=True)
+class Index:
+    name: str
+    meta: Meta
+    settings: Json
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """The indexes `<alias>.<n>` that serve one alias, have served it or are about to."""
+
+    alias: str
+    indexes: list[Index]
+    next_name: str
+    holders: dict[str, Json]
+    """Whatever has the alias now, with its options."""
+    usurped: bool
+    """An index, made by a stray write, has the alias's name."""
+
+    @property
+    def serving(self) -> Index | None:
+        """`_meta` decides, not the alias. If a swap was cut short, two say so and the later one is right."""
+        serving = [index for index in self.indexes if index.meta.state == "serving"]
+        return max(serving, key=lambda index: index.meta.since, default=None)
+
+    def fitting(self, spec: Spec) -> Index | None:
+        """The index that is what the spec asks for, if there is one yet."""
+        candidates = [self.serving, *reversed(self.indexes)]
+        return next((index for index in candidates if index and index.meta.fits(spec)), None)
+
+    def target(self, spec: Spec) -> str:
+        fitting = self.fitting(spec)
+        return fitting.name if fitting else self.next_name
+
+
+class Catalogue:
+    def __init__(self, prefix: str, raw: Json) -> None:
+        self.raw = raw
+        # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
+        self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")
+        self.indexes = [
+            Index(name, meta, raw[name]["settings"])
+            for name in sorted(self.names, key=_number)
+            if (meta := read_meta(name, raw[name]["mappings"]))
+        ]
+
+    @classmethod
+    async def read(cls, opensearch: AsyncOpenSearch, prefix: str) -> "Catalogue":
+        raw = await opensearch.indices.get(index=f"{prefix}.*", flat_settings=True, expand_wildcards="all")
+        return cls(prefix, raw)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.raw if self.could_own(name)]
+
+    def could_own(self, index: str) -> bool:
+        return bool(self._own.fullmatch(index))
+
+    def lineage(self, alias: str) -> Lineage:
+        numbers = [_number(name) for name in self.names if name.rpartition(".")[0] == alias]
+        return Lineage(
+            alias=alias,
+            indexes=[index for index in self.indexes if index.name.rpartition(".")[0] == alias],
+            next_name=f"{alias}.{max(numbers, default=0) + 1}",
+            holders={
+                name: body["aliases"][alias] for name, body in self.raw.items() if alias in body["aliases"]
+            },
+            usurped=alias in self.raw,
+        )
+
+
+def _number(index: str) -> int:
+    return int(index.rpartition(".")[2])

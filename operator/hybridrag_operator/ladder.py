@@ -1,0 +1,114 @@
+"""The attempts at one subject. A retry changes something: the next remedy, or a longer wait."""
+
+import asyncio
+import logging
+import time
+from dataclasses import dataclass, field
+
+from opensearchpy import TransportError
+
+from hybridrag.errors import ConnectorError, HybridRagError, Unavailable
+from hybridrag.ml import TaskFailed
+from hybridrag.opensearch import explain, status_of
+from hybridrag_operator.findings import Drift, Refused, Waiting, progress_sink
+from hybridrag_operator.kube import KubeError
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 600
+"""Waiting on a dependency stalls the stack only after this long, since a stall fails a GitOps sync."""
+LEAST_ATTEMPTS = 3
+SLOWEST_RETRY = 900
+SLOWEST_RETRY_OF_DEPENDENCY = 60
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, TransportError):
+        return f"{explain(error)}."
+    if isinstance(error, HybridRagError):
+        return str(error)
+    log.error("Unexpected error", exc_info=error)
+    return f"The operator met an unexpected {type(error).__name__}; its log has more."
+
+
+def is_outage(error: Exception) -> bool:
+    """The remedy never got its chance, so a harsher one would be no better."""
+    if isinstance(error, TransportError | KubeError):
+        status = error.status if isinstance(error, KubeError) else status_of(error)
+        return status in (None, 409, 429, 502, 503, 504)
+    if isinstance(error, TaskFailed):
+        return "Circuit Breaker" in str(error)
+    return isinstance(error, Unavailable) and not isinstance(error, ConnectorError)
+
+
+@dataclass
+class Ladder:
+    tried: list[str] = field(default_factory=list)
+    outages: int = 0
+    error: str | None = None
+    refused: bool = False
+    ended: float = 0
+
+    running: asyncio.Task[None] | None = None
+    drift: Drift | None = None
+    action: str = ""
+    progress: str = ""
+    done: list[tuple[Drift, str]] = field(default_factory=list)
+    """Remedies that ran to their end, with what they were for."""
+
+    waiting_since: float | None = None
+    waiting_progress: object = None
+
+    def wait(self, waiting: Waiting) -> None:
+        if self.waiting_since is None or waiting.progress not in (None, self.waiting_progress):
+            self.waiting_since, self.waiting_progress = time.time(), waiting.progress
+        # When the dependency is back, the next attempt is made at once.
+        self.outages = 0
+
+    @property
+    def waited_out(self) -> bool:
+        return self.waiting_since is not None and time.time() - self.waiting_since >= PATIENCE
+
+    def exhausted(self, drift: Drift) -> bool:
+        return self.refused or (
+            len(self.tried) >= LEAST_ATTEMPTS and drift.remedies.keys() <= set(self.tried)
+        )
+
+    def choose(self, drift: Drift) -> tuple[str, float]:
+        """The remedy that was tried least often, cheapest first, and when it is due."""
+        action = min(drift.remedies, key=self.tried.count)
+        if self.outages:
+            return action, self.ended + min(SLOWEST_RETRY_OF_DEPENDENCY, 1 << min(self.outages, 10))
+        if action not in self.tried and not self.refused:
+            return action, 0
+        return action, self.ended + min(SLOWEST_RETRY, 5 * 3 ** min(len(self.tried) - 1, 10))
+
+    def start(self, drift: Drift, action: str) -> asyncio.Task[None]:
+        self.drift, self.action, self.progress = drift, action, ""
+        self.running = asyncio.create_task(self._attempt(drift, action))
+        return self.running
+
+    def _advance(self, progress: str) -> None:
+        self.progress = progress
+        if self.outages:
+            self.error, self.waiting_since = None, None
+
+    async def _attempt(self, drift: Drift, action: str) -> None:
+        progress_sink.set(self._advance)
+        log.info("%s Trying to %s.", drift.message, action)
+        try:
+            await drift.remedies[action]()
+        except Exception as error:
+            self.error, self.refused = describe(error), isinstance(error, Refused)
+            log.warning("%s Could not %s: %s", drift.message, action, self.error)
+            if is_outage(error):
+                self.outages += 1
+                self.waiting_since = self.waiting_since or time.time()
+            else:
+                self.tried, self.outages = [*self.tried, action], 0
+        else:
+            self.tried = [] if drift.paced else [*self.tried, action]
+            self.error, self.refused, self.outages = None, False, 0
+            self.done.append((drift, action))
+        finally:
+            self.ended = time.time()

@@ -1,0 +1,1 @@
+"""A stack's Kubernetes objects, as pure functions of its spec."""

@@ -1,0 +1,158 @@
+"""What all of a stack's objects and pods share."""
+
+from collections.abc import Iterable
+
+from hybridrag.config import VAULT_FOLDER, Config
+from hybridrag.opensearch import Json
+from hybridrag.spec import KeyReference, Model, Workload
+from hybridrag_operator.kube import KINDS
+from hybridrag_operator.resource import Names
+
+UID = 1000
+LOCKED_DOWN = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+
+def labels(config: Config, component: str) -> dict[str, str]:
+    """Never the stack's own labels: Argo CD would prune a claim that inherited its tracking label."""
+    return Names(config.name).selector(component) | {"app.kubernetes.io/managed-by": "hybridrag"}
+
+
+def manifest(config: Config, kind: str, component: str, name: str | None = None, **content: object) -> Json:
+    metadata = {
+        "name": name or Names(config.name).of(component),
+        "namespace": config.namespace,
+        "labels": labels(config, component),
+    }
+    return {"apiVersion": KINDS[kind][0], "kind": kind, "metadata": metadata, **content}
+
+
+def service(config: Config, component: str, port: int, name: str | None = None, **options: object) -> Json:
+    ports = [{"name": "http", "port": port, "targetPort": port, "protocol": "TCP"}]
+    spec = {"selector": Names(config.name).selector(component), "ports": ports} | options
+    return manifest(config, "Service", component, name, spec=spec)
+
+
+def disruption_budget(config: Config, component: str) -> Json:
+    spec = {
+        "maxUnavailable": 1,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        "selector": {"matchLabels": Names(config.name).selector(component)},
+    }
+    return manifest(config, "PodDisruptionBudget", component, spec=spec)
+
+
+def deployment(config: Config, component: str, replicas: int, template: Json) -> Json:
+    spec = {
+        "replicas": replicas,
+        "revisionHistoryLimit": 2,
+        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}},
+        "selector": {"matchLabels": Names(config.name).selector(component)},
+        "template": template,
+    }
+    return manifest(config, "Deployment", component, spec=spec)
+
+
+def environment(variables: dict[str, str]) -> list[Json]:
+    # The kubelet would expand `$(NAME)` in users' text.
+    return [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()]
+
+
+def resources(workload: Workload, cpu: str, memory: str, limit: str) -> Json:
+    if workload.resources:
+        return {name: values for name, values in workload.resources.dump().items() if values}
+    return {"requests": {"cpu": cpu, "memory": memory}, "limits": {"memory": limit}}
+
+
+def spread(config: Config, component: str) -> list[Json]:
+    selector = {"matchLabels": Names(config.name).selector(component)}
+    return [
+        {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "ScheduleAnyway", "labelSelector": selector}
+        for key in ("kubernetes.io/hostname", "topology.kubernetes.io/zone")
+    ]
+
+
+def pod(config: Config, component: str, workload: Workload, container: Json, **options: object) -> Json:
+    """A pod template that passes the `restricted` Pod Security level."""
+    placement = workload.model_dump(
+        mode="json",
+        exclude_none=True,
+        include={"node_selector", "tolerations", "service_account_name", "image_pull_secrets"},
+    )
+    defaults = {
+        "name": component,
+        "imagePullPolicy": "IfNotPresent",
+        "securityContext": LOCKED_DOWN,
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+    }
+    return {
+        "metadata": {
+            "labels": (workload.pod_labels or {}) | labels(config, component),
+            "annotations": dict(workload.pod_annotations or {}),
+        },
+        "spec": {
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "securityContext": {
+                "runAsNonRoot": True,
+                "runAsUser": UID,
+                "runAsGroup": UID,
+                "seccompProfile": {"type": "RuntimeDefault"},
+            },
+            "containers": [defaults | container],
+            **placement,
+            **options,
+        },
+    }
+
+
+def mount(template: Json, name: str, path: str, volume: Json, *, read_only: bool = True) -> None:
+    spec = template["spec"]
+    spec.setdefault("volumes", []).append({"name": name} | volume)
+    entry = {"name": name, "mountPath": path} | ({"readOnly": True} if read_only else {})
+    spec["containers"][0].setdefault("volumeMounts", []).append(entry)
+
+
+def for_clients(config: Config, *sections: str) -> str:
+    """The stack's configuration, cut down to what a pod reads so that other edits do not restart it."""
+    spec = config.spec.dump()
+    kept = {name: spec[name] for name in ("inference", "indexes", "retrieval", *sections) if name in spec}
+    parts = {
+        "opensearch": ("prefix", "external"),
+        "embedding": ("url",),
+        "network": ("proxy", "noProxy", "caBundle"),
+        "mcp": ("auth", "readOnly", "publicUrl") if "mcp" in sections else (),
+    }
+    kept |= {
+        name: {key: spec[name][key] for key in keys if key in spec[name]} for name, keys in parts.items()
+    }
+    return as_json(Config(name=config.name, namespace=config.namespace, spec=kept))
+
+
+def as_json(model: Model) -> str:
+    return model.model_dump_json(exclude_defaults=True)
+
+
+def own_pod(
+    config: Config,
+    component: str,
+    workload: Workload,
+    container: Json,
+    variables: dict[str, str],
+    keys: Iterable[KeyReference],
+    **options: object,
+) -> Json:
+    """A pod of the operator's own image, with the stack's secrets where the library looks for them."""
+    container = container | {
+        "command": ["hybridrag"],
+        "env": environment({"HOME": "/tmp"} | variables),
+        "securityContext": LOCKED_DOWN | {"readOnlyRootFilesystem": True},
+    }
+    template = pod(config, component, workload, container, **options)
+    mount(template, "tmp", "/tmp", {"emptyDir": {}}, read_only=False)
+    for number, (kind, name) in enumerate(sorted({(key.kind, key.name) for key in keys})):
+        # Optional, so that a missing LLM key does not stop search. The status names it.
+        source = {"secret": {"secretName": name, "optional": True}}
+        if kind == "ConfigMap":
+            source = {"configMap": {"name": name, "optional": True}}
+        mount(template, f"vault-{number}", f"{VAULT_FOLDER}/{kind.lower()}/{name}", source)
+    return template

@@ -1,0 +1,50 @@
+"""The MCP server."""
+
+from hybridrag.config import STACK_VARIABLE, Config
+from hybridrag.opensearch import Json
+from hybridrag.spec import KeyReference
+from hybridrag_operator.manifests import common
+from hybridrag_operator.resource import GROUP
+
+PORT = 8000
+
+
+def service(config: Config) -> Json:
+    mcp = config.spec.mcp
+    # An SSE session lives in one pod.
+    affinity = "ClientIP" if mcp.replicas > 1 else "None"
+    return common.service(config, "mcp", PORT, type=mcp.service_type, sessionAffinity=affinity)
+
+
+def token_secret(config: Config, token: str) -> Json:
+    return common.manifest(config, "Secret", "mcp", stringData={config.tokens.key: token})
+
+
+def deployment(config: Config, image: str, keys: list[KeyReference], token_uid: str) -> Json:
+    mcp = config.spec.mcp
+    healthy = {"httpGet": {"path": "/healthz", "port": PORT}, "timeoutSeconds": 5}
+    container = {
+        "image": image,
+        "args": ["serve"],
+        "ports": [{"name": "http", "containerPort": PORT}],
+        # `hybridrag sync --stack` runs its writer in this pod.
+        "resources": common.resources(mcp, "50m", "192Mi", "1Gi"),
+        "startupProbe": healthy | {"periodSeconds": 1, "failureThreshold": 180},
+        "readinessProbe": healthy | {"periodSeconds": 5},
+        "livenessProbe": healthy | {"periodSeconds": 15, "failureThreshold": 6},
+        # Lets the Service drop the pod before it stops answering.
+        "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
+    }
+    template = common.own_pod(
+        config,
+        "mcp",
+        mcp,
+        container,
+        {STACK_VARIABLE: common.for_clients(config, "llm", "answers", "mcp")},
+        keys,
+        terminationGracePeriodSeconds=70,
+        topologySpreadConstraints=common.spread(config, "mcp"),
+    )
+    # A token made anew must work once the stack says Ready; the kubelet would take a minute to bring it.
+    template["metadata"]["annotations"][f"{GROUP}/token"] = token_uid
+    return common.deployment(config, "mcp", mcp.replicas, template)

@@ -1,0 +1,193 @@
+"""Index: template, index and alias match."""
+
+import time
+from functools import partial
+
+from opensearchpy import NotFoundError
+
+from hybridrag import layout
+from hybridrag.layout import Embedder, Meta
+from hybridrag.opensearch import Json
+from hybridrag.receipts import STATE_INDEX_BODY, state_alias
+from hybridrag.spec import seconds
+from hybridrag_operator import index_changes as change
+from hybridrag_operator.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
+from hybridrag_operator.indexes import Index, Lineage
+from hybridrag_operator.purge import leftovers
+from hybridrag_operator.rollout import finish_swap, roll_out
+from hybridrag_operator.stack import Stack
+from hybridrag_operator.status import IndexStatus
+from hybridrag_operator.steps.embedding import signature
+
+
+async def observe(stack: Stack) -> Findings:
+    lineages, statuses = stack.lineages, {status.name: status for status in stack.last_status.indexes or ()}
+    state = stack.catalogue.lineage(state_alias(stack.client))
+    if not state.holders:
+        yield Drift(f"Index {state.alias}", "is missing", {"create it": partial(_create_state_index, stack)})
+    for name, lineage in lineages.items():
+        if lineage.usurped and not lineage.indexes and name not in statuses:
+            yield Blocked(
+                f"An index named {lineage.alias} exists and is not this stack's. Use another index name."
+            )
+            continue
+        async for finding in _lineage(stack, name, lineage, existed=name in statuses):
+            yield finding
+        if lineage.serving:
+            statuses[name] = _status(stack, name, lineage.alias, lineage.serving)
+            if state.holders and lineage.holders == {lineage.serving.name: {}}:
+                stack.serving.append(name)
+    stack.report["indexes"] = [statuses[name] for name in lineages if name in statuses]
+
+
+async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) -> Findings:
+    serving, target = lineage.serving, lineage.target(stack.spec)
+    meta = _wanted_meta(stack, lineage)
+    if not serving:
+        if isinstance(meta, Needs):
+            yield meta
+        else:
+            loss = (
+                ", so its documents with no source are gone; the sources are synced again" if existed else ""
+            )
+            create = partial(change.start_serving, stack, lineage, target, meta)
+            yield Drift(f"Index {lineage.alias}", f"is missing{loss}", {"create it": create})
+        return
+
+    # These share a subject with the rollout, and so wait while one runs: it passes through these states.
+    subject = f"Index {lineage.alias}"
+    if sum(index.meta.state == "serving" for index in lineage.indexes) > 1:
+        yield Drift(
+            subject,
+            "was left halfway through a swap",
+            {"finish it": partial(finish_swap, stack, lineage, serving)},
+        )
+        return
+    if serving.settings.get("index.blocks.write") == "true":
+        yield Drift(
+            subject, "refuses writes", {"lift the block": partial(change.unblock, stack, serving.name)}
+        )
+    elif serving.name != target:
+        consequence = await _cost(stack, lineage, serving)
+        if isinstance(meta, Needs):
+            yield Needs(meta.step, consequence)
+        else:
+            remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
+            yield Drift(
+                subject, "was built for an earlier spec", remedy, Cause.CHANGE, consequence=consequence
+            )
+    elif not isinstance(meta, Needs) and meta.embedder != serving.meta.embedder:
+        record = partial(change.describe, stack, serving.name, meta)
+        yield Drift(
+            subject, "names its model's earlier address", {"record the new one": record}, Cause.CHANGE
+        )
+
+    async for finding in _serving(stack, lineage, serving):
+        yield finding
+    if serving.name == target and await _template(stack, lineage.alias) != change.template(
+        target, serving.meta
+    ):
+        put = partial(change.put_template, stack, target, serving.meta)
+        yield Drift(f"Template {lineage.alias}", "is missing or was edited", {"write it": put})
+    for index in lineage.indexes:
+        age = time.time() - index.meta.since
+        expired = index.meta.state == "building" or age > seconds(stack.spec.rollout.keep_previous)
+        if expired and index.name not in (serving.name, target):
+            delete = partial(_delete, stack, index)
+            yield Drift(f"Index {index.name}", "is no longer kept", {"delete it": delete}, Cause.ROUTINE)
+
+
+def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
+    """The description of the index that the spec asks for, once its model and pipelines are there."""
+    spec, embedder = stack.spec, Embedder.of(stack.spec)
+    if not (model := stack.models.get(embedder.weights)):
+        return Needs("EmbeddingModel")
+    if spec.inference == "Pipelines" and lineage.target(spec) not in stack.bound:
+        return Needs("Pipelines")
+    if fitting := lineage.fitting(spec):
+        return fitting.meta.model_copy(update={"embedder": embedder})
+    return Meta(
+        state="building",
+        since=time.time(),
+        embedder=embedder,
+        dimension=len(model.vector),
+        signature=signature(model.vector),
+        languages=spec.retrieval.languages,
+        shards=spec.opensearch.shards,
+    )
+
+
+async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
+    alias, subject, indices = f"Alias {lineage.alias}", f"Index {serving.name}", stack.opensearch.indices
+    if lineage.usurped:
+        adopt = partial(change.adopt_stray, stack, lineage, serving)
+        yield Drift(alias, "was taken by a stray write", {"keep its documents and restore the alias": adopt})
+    elif lineage.holders != {serving.name: {}}:
+        point = partial(change.point_alias, stack, lineage, serving.name)
+        yield Drift(alias, "was edited" if lineage.holders else "is missing", {"restore it": point})
+    pipelines = layout.pipeline_settings(serving.name, serving.meta)
+    if "index.verified_before_close" in serving.settings:
+        yield Drift(subject, "is closed", {"open it": partial(indices.open, index=serving.name)})
+    elif serving.settings.get("index.blocks.read_only_allow_delete") == "true":
+        yield Waiting(
+            subject,
+            f"OpenSearch's disk is past its flood-stage watermark, so {serving.name} refuses writes. "
+            "Free some space, or raise spec.opensearch.storage.size.",
+        )
+    elif not pipelines.items() <= serving.settings.items():
+        restore = partial(indices.put_settings, index=serving.name, body=pipelines)
+        yield Drift(subject, "does not use its pipelines", {"restore its settings": restore})
+
+
+async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
+    if fitting := lineage.fitting(stack.spec):
+        return f"{lineage.alias} moves to {fitting.name}; only documents that it lacks are embedded."
+    count = (await stack.opensearch.count(index=serving.name))["count"]
+    if serving.meta.embedder.id == Embedder.of(stack.spec).id:
+        return f"{count:,} documents of {lineage.alias} are copied to a new index; none is re-embedded."
+    return (
+        f"{count:,} documents of {lineage.alias} are re-embedded into a new index while the old one serves."
+    )
+
+
+async def _template(stack: Stack, name: str) -> Json | None:
+    try:
+        [found] = (await stack.opensearch.indices.get_index_template(name=name, flat_settings=True))[
+            "index_templates"
+        ]
+    except NotFoundError:
+        return None
+    stored: Json = found["index_template"]
+    return stored
+
+
+async def _create_state_index(stack: Stack) -> None:
+    alias, indices = state_alias(stack.client), stack.opensearch.indices
+    if f"{alias}.1" not in stack.catalogue.raw:
+        mappings = STATE_INDEX_BODY["mappings"] | {"_meta": {"owner": stack.config.owner}}
+        await indices.create(index=f"{alias}.1", body=STATE_INDEX_BODY | {"mappings": mappings})
+    await indices.put_alias(index=f"{alias}.1", name=alias)
+
+
+async def _delete(stack: Stack, index: Index) -> None:
+    others = {other.meta.embedder.inference for other in stack.catalogue.indexes if other != index}
+    if index.meta.embedder.inference == "Pipelines" and {stack.spec.inference, *others} == {"Direct"}:
+        # The last trace of `Pipelines`, whose steps no longer run to clear up after it.
+        for leftover in await leftovers(stack.opensearch, stack.config.prefix):
+            if leftover.kind not in ("index", "template"):
+                await leftover.delete()
+    await stack.opensearch.indices.delete(index=index.name)
+
+
+def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:
+    pipelines = serving.meta.embedder.inference == "Pipelines"
+    answers = stack.spec.llm and stack.spec.inference == "Pipelines"
+    return IndexStatus(
+        name=name,
+        alias=alias,
+        serving=serving.name,
+        model=serving.meta.embedder.model,
+        ingest_pipeline=layout.ingest_pipeline_name(serving.name) if pipelines else None,
+        hybrid_pipeline=layout.hybrid_pipeline_name(serving.name) if pipelines else None,
+        rag_pipeline=layout.rag_pipeline_name(alias) if answers else None,
+    )

@@ -1,0 +1,64 @@
+"""OpenSearch: the workload is applied, and the cluster answers with its primaries allocated."""
+
+from opensearchpy import TransportError
+
+from hybridrag.opensearch import Json, explain, status_of
+from hybridrag.receipts import state_alias
+from hybridrag_operator.findings import Blocked, Findings, Waiting
+from hybridrag_operator.indexes import Catalogue
+from hybridrag_operator.stack import Stack
+from hybridrag_operator.steps import nodes
+
+HEALTH_TIMEOUT = 10
+
+
+async def observe(stack: Stack) -> Findings:
+    opensearch, config, external = stack.client.opensearch, stack.config, stack.spec.opensearch.external
+    members: dict[str, Json] = {}
+    health, silence = "red", None
+    try:
+        # Another stack's red index, on a shared cluster, is not this one's concern.
+        state = await opensearch.cluster.health(
+            index=f"{config.prefix}.*,.plugins-ml-*", expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
+        )
+        fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
+        info = await opensearch.nodes.info(
+            metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT
+        )
+        health, members = state["status"], {node["name"]: node for node in info["nodes"].values()}
+    except TransportError as error:
+        silence = f"{explain(error)} at {config.opensearch_url}."
+        if external:
+            field = ".loginSecret" if status_of(error) in (401, 403) else ""
+            silence += f" Check spec.opensearch.external{field}."
+    except (KeyError, TypeError):
+        silence = (
+            f"{config.opensearch_url} does not answer as OpenSearch does. Check spec.opensearch.external.url."
+        )
+
+    explained = False
+    if not external:
+        async for finding in nodes.observe(stack, members, settled=health == "green"):
+            explained = True
+            yield finding
+    if health == "red":
+        if not explained:
+            recovering = (
+                "OpenSearch has primary shards that are not allocated. If this lasts, check its disk."
+            )
+            yield Waiting("OpenSearch", silence or recovering)
+        return
+
+    stack.plugins = set.intersection(
+        *({p["name"] for p in node.get("plugins", ())} for node in members.values())
+    )
+    stack.has_ml_nodes = any("ml" in node["roles"] for node in members.values())
+    catalogue = await Catalogue.read(opensearch, config.prefix)
+    state_index = catalogue.raw.get(f"{state_alias(stack.client)}.1", {})
+    owner = state_index.get("mappings", {}).get("_meta", {}).get("owner", config.owner)
+    if "opensearch-knn" not in stack.plugins:
+        yield Blocked("OpenSearch lacks the plugin opensearch-knn. Use an image or a cluster that has it.")
+    elif owner != config.owner:
+        yield Blocked(f'The prefix "{config.prefix}" belongs to the stack {owner}. Use another prefix.')
+    else:
+        stack.cluster = catalogue

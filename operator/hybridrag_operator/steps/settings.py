@@ -1,0 +1,84 @@
+"""Settings: ML Commons allows what this stack needs. Other stacks' entries are kept."""
+
+import asyncio
+import re
+from collections import defaultdict
+from functools import partial
+
+from hybridrag.endpoints import api_base
+from hybridrag.opensearch import Json
+from hybridrag.spec import Spec
+from hybridrag_operator.findings import Blocked, Drift, Findings
+from hybridrag_operator.stack import Stack
+
+PLUGINS = {"opensearch-ml", "opensearch-neural-search"}
+ML = "plugins.ml_commons."
+TRUSTED = f"{ML}trusted_connector_endpoints_regex"
+# From 3.7. It restricts nothing while it is empty, and older versions refuse the name.
+TRUSTED_PRIVATE = f"{ML}trusted_connector_private_endpoints_regex"
+MANAGED_DEFAULTS = {
+    # This breaker counts garbage, and so opens on a healthy heap. OpenSearch's own breaker remains.
+    f"{ML}jvm_heap_memory_threshold": "100",
+    # The default of 5gb is half of the default volume.
+    f"{ML}disk_free_space_threshold": "256mb",
+}
+
+# Lists are read, extended and written back, so stacks that share a cluster take turns.
+_turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+
+def needed(spec: Spec, current: Json, has_ml_nodes: bool) -> Json:
+    """The settings to write, given those in force."""
+    flags = {}
+    if not has_ml_nodes:
+        flags[f"{ML}only_run_on_ml_node"] = "false"
+    if spec.embedding.archive:
+        flags[f"{ML}allow_registering_model_via_url"] = "true"
+    if spec.llm:
+        flags[f"{ML}connector.private_ip_enabled"] = "true"
+    changes: Json = {name: value for name, value in flags.items() if current.get(name) != value}
+    if not spec.opensearch.external:
+        chosen = current.keys() | (spec.opensearch.settings or {}).keys()
+        changes |= {name: value for name, value in MANAGED_DEFAULTS.items() if name not in chosen}
+    if spec.llm:
+        pattern = f"^{re.escape(api_base(spec.llm.url))}/chat/completions$"
+        for name in (TRUSTED, *[TRUSTED_PRIVATE] * bool(current.get(TRUSTED_PRIVATE))):
+            if pattern not in _as_list(current.get(name)):
+                changes[name] = [*_as_list(current.get(name)), pattern]
+    return changes
+
+
+def _as_list(value: str | list[str] | None) -> list[str]:
+    return value.split(",") if isinstance(value, str) else value or []
+
+
+async def observe(stack: Stack) -> Findings:
+    opensearch = stack.opensearch
+    if missing := PLUGINS - stack.plugins:
+        yield Blocked(
+            f"OpenSearch lacks the plugins {' and '.join(sorted(missing))}, which Pipelines needs. "
+            "Use the official image, or set spec.inference to Direct with spec.embedding.url."
+        )
+        return
+    stored = await opensearch.cluster.get_settings(flat_settings=True)
+    if changes := needed(stack.spec, stored["persistent"] | stored["transient"], stack.has_ml_nodes):
+        # The connector's model may have been deployed under the wrong settings, and it keeps them.
+        stack.memory.llm_proof = None
+        names = ", ".join(name.removeprefix(ML) for name in changes)
+        yield Drift("ML Commons", f"needs other values of {names}", {"set them": partial(_write, stack)})
+    else:
+        stack.ml_configured = True
+
+
+async def _write(stack: Stack) -> None:
+    async with _turns[stack.config.opensearch_url]:
+        stored = await stack.opensearch.cluster.get_settings(flat_settings=True, include_defaults=True)
+        # Setting the list replaces its default, which others may rely on.
+        lists = {
+            name: value for name, value in stored["defaults"].items() if name in (TRUSTED, TRUSTED_PRIVATE)
+        }
+        changes = needed(stack.spec, lists | stored["persistent"] | stored["transient"], stack.has_ml_nodes)
+        if changes:
+            await stack.opensearch.cluster.put_settings(
+                body={"persistent": changes, "transient": dict.fromkeys(changes)}
+            )

@@ -1,0 +1,136 @@
+"""The one writer of a stack's status: from the steps' outcomes to conditions and history."""
+
+import time
+
+from hybridrag.config import Config
+from hybridrag_operator.manifests import dashboards, mcp
+from hybridrag_operator.runner import Outcome
+from hybridrag_operator.stack import Stack
+from hybridrag_operator.status import Condition, Endpoints, Entry, Status, StepStatus, timestamp
+
+HISTORY = 20
+MAX_MESSAGE = 1000
+
+Verdict = tuple[bool, str, str]
+"""Whether a condition holds, its reason and its message."""
+
+
+def summarize(stack: Stack, outcomes: dict[str, Outcome]) -> tuple[Status, list[Entry]]:
+    """The new status, and the entries that it adds to the history."""
+    last, generation = stack.last_status, stack.resource["metadata"]["generation"]
+    synced = {step.name: step.synced_generation for step in last.steps or ()}
+    steps = [
+        StepStatus(
+            name=name,
+            state=outcome.state,
+            message=outcome.message and outcome.message[:MAX_MESSAGE],
+            synced_generation=generation if outcome.state == "InSync" else synced.get(name),
+        )
+        for name, outcome in outcomes.items()
+        if name != "Dashboards" or stack.spec.dashboards.enabled or outcome.state != "InSync"
+    ]
+    culprit = _culprit(steps)
+    verdicts = {"Ready": _blame(culprit) if culprit else (True, "InSync", "Every step is in sync.")}
+    if culprit:
+        verdicts["Stalled" if culprit.state == "Stalled" else "Reconciling"] = (True, *_blame(culprit)[1:])
+    verdicts |= _service(stack, steps)
+
+    repairs = [
+        _entry("Repaired", name, outcome.repair) for name, outcome in outcomes.items() if outcome.repair
+    ]
+    fields = {
+        "step": culprit and culprit.name,
+        "steps": steps,
+        "endpoints": _endpoints(stack.config),
+        "repairs": (last.repairs or 0) + len(repairs),
+        "llm_proof": stack.memory.llm_proof,
+    }
+    return _conclude(last.model_copy(update=fields | stack.report), generation, verdicts, repairs)
+
+
+def suspended(last: Status, generation: int) -> tuple[Status, list[Entry]]:
+    kept = {
+        c.type: (c.status == "True", c.reason, c.message) for c in last.conditions or () if "Ready" in c.type
+    }
+    paused = "Suspended", "spec.suspend is set, so nothing is checked or repaired."
+    verdicts = {"Ready": (False, *paused)} | kept | {"Suspended": (True, *paused)}
+    return _conclude(last, generation, verdicts, [])
+
+
+def invalid(last: Status, generation: int, message: str) -> tuple[Status, list[Entry]]:
+    verdicts = {
+        type: (type == "Stalled", "InvalidSpec", message[:MAX_MESSAGE]) for type in ("Ready", "Stalled")
+    }
+    return _conclude(last, generation, verdicts, [])
+
+
+def _culprit(steps: list[StepStatus]) -> StepStatus | None:
+    rank = {"Stalled": 0, "Waiting": 1, "Working": 1, "Pending": 2}
+    return min(
+        (step for step in steps if step.state in rank), key=lambda step: rank[step.state], default=None
+    )
+
+
+def _blame(step: StepStatus | None) -> Verdict:
+    return (False, step.name, step.message or "") if step else (False, "Checks", "It has not been tried yet.")
+
+
+def _service(stack: Stack, steps: list[StepStatus]) -> dict[str, Verdict]:
+    """What users can do now, whatever else is under way."""
+
+    def among(*names: str) -> StepStatus | None:
+        return _culprit([step for step in steps if step.name in names])
+
+    search: Verdict = (True, "QueryWorked", "A hybrid query has just worked.")
+    if not stack.searching:
+        search = _blame(among("OpenSearch", "Settings", "EmbeddingModel", "Pipelines", "Index", "Checks"))
+    elif not stack.mcp_available:
+        search = _blame(among("McpServer"))
+    answers = (True, "LlmAnswered", "The LLM has answered.") if search[0] else search
+    if not stack.spec.llm:
+        answers = (False, "NoLlm", "spec.llm is not set, so the stack only searches.")
+    elif not stack.answering:
+        answers = _blame(among("OpenSearch", "Settings", "Connector", "Pipelines"))
+    return {"SearchReady": search, "AnswersReady": answers}
+
+
+def _endpoints(config: Config) -> Endpoints:
+    def service(component: str, port: int) -> str:
+        return f"http://{config.name}-{component}.{config.namespace}.svc:{port}"
+
+    base = (config.spec.mcp.public_url or service("mcp", mcp.PORT)).rstrip("/").removesuffix("/mcp")
+    return Endpoints(
+        mcp=f"{base}/mcp",
+        sse=f"{base}/sse",
+        opensearch=config.opensearch_url,
+        dashboards=service("dashboards", dashboards.PORT) if config.spec.dashboards.enabled else None,
+    )
+
+
+def _entry(reason: str, step: str | None, message: str) -> Entry:
+    return Entry(time=timestamp(time.time()), reason=reason, step=step, message=message[:MAX_MESSAGE])
+
+
+def _conclude(
+    last: Status, generation: int, verdicts: dict[str, Verdict], entries: list[Entry]
+) -> tuple[Status, list[Entry]]:
+    conditions = []
+    for type, (holds, reason, message) in verdicts.items():
+        before, changed = last.condition(type), holds != last.holds(type)
+        conditions.append(
+            Condition(
+                type=type,
+                status="True" if holds else "False",
+                reason=reason,
+                message=message,
+                last_transition_time=before.last_transition_time
+                if before and not changed
+                else timestamp(time.time()),
+                observed_generation=generation,
+            )
+        )
+        if changed and type in ("Ready", "Stalled", "Suspended"):
+            entries = [*entries, _entry(type if holds else f"Not{type}", last.step, message)]
+    history = [*(last.history or ()), *entries][-HISTORY:]
+    update = {"observed_generation": generation, "conditions": conditions, "history": history or None}
+    return last.model_copy(update=update), entries
