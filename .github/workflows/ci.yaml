@@ -33,7 +33,7 @@ jobs:
       - name: Install skaffold
         run: |
           curl --fail --silent --show-error --location --output skaffold \
-            https://github.com/GoogleContainerTools/skaffold/releases/download/v2.17.0/skaffold-linux-amd64
+            https://github.com/GoogleContainerTools/skaffold/releases/download/v2.24.0/skaffold-linux-amd64
           sudo install skaffold /usr/local/bin && rm skaffold
       - run: .ci/run
 
