@@ -29,17 +29,21 @@ class StackInCluster:
         self.name = name
         self.api, self.namespace = connect(context, namespace)
         self.core = CoreV1Api(self.api)
+        # The operator may be newer than this command, and know more fields.
+        self.mcp = Mcp.model_validate(self.read()["spec"].get("mcp", {}), extra="ignore")
+
+    def read(self) -> dict[str, Any]:
         with self._calling("get hybridragstacks"):
-            stacks = CustomObjectsApi(self.api).list_namespaced_custom_object(
+            found = CustomObjectsApi(self.api).list_namespaced_custom_object(
                 "hybridrag.dev", "v1alpha1", self.namespace, "hybridragstacks", _request_timeout=TIMEOUT
             )
-        specs = {stack["metadata"]["name"]: stack.get("spec", {}) for stack in stacks["items"]}
-        if name not in specs:
+        stacks: dict[str, dict[str, Any]] = {stack["metadata"]["name"]: stack for stack in found["items"]}
+        if self.name not in stacks:
+            others = ", ".join(stacks) or "none"
             raise InvalidInput(
-                f'The namespace {self.namespace} has no stack "{name}". It has: {", ".join(specs) or "none"}.'
+                f'The namespace {self.namespace} has no stack "{self.name}". It has: {others}.'
             )
-        # The operator may be newer than this command, and know more fields.
-        self.mcp = Mcp.model_validate(specs[name].get("mcp", {}), extra="ignore")
+        return stacks[self.name]
 
     def token(self) -> str:
         if self.mcp.auth.jwt:

@@ -5,14 +5,26 @@ import sys
 import typer
 
 from hybridrag.errors import HybridRagError
-from hybridrag_cli import connect, evaluate, export, in_pod, manifests, query, read, run_operator, serve, sync
+from hybridrag_cli import (
+    connect,
+    evaluate,
+    export,
+    in_pod,
+    manifests,
+    query,
+    read,
+    run_operator,
+    serve,
+    status,
+    sync,
+)
 
 commands = typer.Typer(
     help="Hybrid search and cited answers over your documents, on Kubernetes.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in (query, connect, evaluate, serve, manifests, read, sync, export, in_pod, run_operator):
+for module in (status, query, connect, evaluate, serve, manifests, read, sync, export, in_pod, run_operator):
     commands.add_typer(module.app)
 
 

@@ -19,7 +19,7 @@ from hybridrag_operator.logs import current_stack
 from hybridrag_operator.resource import API_VERSION, KIND, RECONCILE_ANNOTATION
 from hybridrag_operator.runner import Runner
 from hybridrag_operator.stack import Installation, Memory, Stack
-from hybridrag_operator.status import Entry, Status
+from hybridrag_operator.status import Entry, Status, status_of
 from hybridrag_operator.steps import steps_for
 from hybridrag_operator.steps.objects import annotation
 from hybridrag_operator.vault import KubeVault, references
@@ -44,13 +44,6 @@ class World:
 def config_of(resource: Json) -> Config:
     metadata = resource["metadata"]
     return Config(name=metadata["name"], namespace=metadata["namespace"], spec=resource["spec"])
-
-
-def status_of(resource: Json) -> Status:
-    try:
-        return Status.model_validate(resource.get("status", {}), extra="ignore")
-    except ValidationError:
-        return Status()
 
 
 class Loop:

@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
+from hybridrag.opensearch import Json
 from hybridrag.receipts import Skipped
 from hybridrag.spec import Model
 
@@ -137,3 +138,10 @@ class Status(Model):
     def holds(self, type: str) -> bool:
         condition = self.condition(type)
         return condition is not None and condition.status == "True"
+
+
+def status_of(resource: Json) -> Status:
+    try:
+        return Status.model_validate(resource.get("status", {}), extra="ignore")
+    except ValidationError:
+        return Status()
