@@ -1,10 +1,8 @@
 # One image runs the operator, the MCP server and the sync Jobs.
 ARG BASE=docker.io/library/python:3.11-slim
 
-FROM ${BASE} AS tools
-RUN python -m venv /tools && /tools/bin/pip install --no-cache-dir hatchling==1.33.0 uv==0.13.15
-
-FROM tools AS wheel
+FROM ${BASE} AS wheel
+RUN python -m venv /tools && /tools/bin/pip install --no-cache-dir hatchling==1.33.0
 WORKDIR /source
 COPY . .
 RUN /tools/bin/hatchling build --target wheel --directory /wheel
@@ -17,17 +15,19 @@ RUN apt-get update \
     && echo 'hybridrag:x:1000:1000::/tmp:/usr/sbin/nologin' >>/etc/passwd \
     && echo 'hybridrag:x:1000:' >>/etc/group
 # Pods have a read-only root, so bytecode that is missing here would be compiled at every start.
+RUN python -m compileall -q -x '/tests?/' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
+    && python -m venv /app
+ENV PATH=/app/bin:$PATH PYTHONUNBUFFERED=1
+
 COPY requirements/runtime.txt /app/requirements.txt
-RUN --mount=type=bind,from=tools,source=/tools,target=/tools \
-    python -m compileall -q -x '/tests?/' "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
-    && python -m venv --without-pip /app \
-    && SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt /tools/bin/uv pip install --python /app \
-        --no-cache --no-deps --compile-bytecode --requirements /app/requirements.txt
+RUN pip install --no-cache-dir uv==0.13.15 \
+    && SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt uv pip install --python /app \
+        --no-cache --no-deps --compile-bytecode --requirements /app/requirements.txt \
+    && pip uninstall --yes uv
+
 COPY --from=wheel /wheel /app/wheel
-RUN --mount=type=bind,from=tools,source=/tools,target=/tools \
-    /tools/bin/pip --python /app/bin/python install --no-cache-dir --no-index --no-deps /app/wheel/*.whl
+RUN pip install --no-cache-dir --no-index --no-deps /app/wheel/*.whl
 
 LABEL org.opencontainers.image.title=hybridrag org.opencontainers.image.licenses=Apache-2.0
-ENV PATH=/app/bin:$PATH PYTHONUNBUFFERED=1
 USER 1000:1000
 ENTRYPOINT ["hybridrag"]
