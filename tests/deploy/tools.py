@@ -1,0 +1,54 @@
+"""Helm, kustomize and the manifests command, as the tests call them."""
+
+import json
+import subprocess
+from functools import cache
+
+import yaml
+from typer.testing import CliRunner
+
+from deploy.generate import CHART
+from hybridrag_cli.manifests import app
+from tests.fixtures.cache import program
+
+IMAGE = {"repository": "registry.example.com:5000/team/hybridrag", "tag": "1.10"}
+REFERENCE = "{repository}:{tag}".format(**IMAGE)
+located = cache(program)
+
+
+def run(name, *arguments, stdin=None, check=True):
+    done = subprocess.run([located(name), *arguments], input=stdin, capture_output=True, text=True)
+    assert not (check and done.returncode), done.stderr + done.stdout
+    return done
+
+
+def objects(text):
+    return [item for item in yaml.load_all(text, yaml.CSafeLoader) if item]
+
+
+def helm(*arguments, check=True, **values):
+    values = json.dumps({"image": IMAGE} | values)
+    return run("helm", *arguments, "--values=-", stdin=values, check=check)
+
+
+def chart(namespace="hybridrag-system", **values):
+    return objects(helm("template", CHART, "--namespace", namespace, **values).stdout)
+
+
+def manifests(*arguments):
+    return CliRunner().invoke(app, ["--image", REFERENCE, *arguments], catch_exceptions=False).stdout
+
+
+def one(kind, items):
+    (item,) = (item for item in items if item["kind"] == kind)
+    return item
+
+
+def by_identity(items):
+    return {(i["kind"], i["metadata"].get("namespace"), i["metadata"]["name"]): i for i in items}
+
+
+def apply(server, items, *arguments):
+    """Warnings fail too: that is how Pod Security speaks of a Deployment."""
+    flags = ["--kubeconfig", server.kubeconfig, "--warnings-as-errors", "--filename=-"]
+    return run("kubectl", "apply", *flags, *arguments, stdin=yaml.safe_dump_all(items)).stdout
