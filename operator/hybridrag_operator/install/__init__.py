@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 
+from hybridrag_operator.crd import crd
+
 Object = dict[str, Any]
 
 NAMESPACE = "hybridrag-system"
@@ -26,8 +28,6 @@ KEEP = {
 
 def definition() -> Object:
     """The CRD, marked so that no tool removes it, and so that Argo CD applies it before the operator."""
-    from hybridrag_operator.crd import crd
-
     marked = deepcopy(crd())
     marked["metadata"].setdefault("annotations", {}).update({**KEEP, "argocd.argoproj.io/sync-wave": "-1"})
     return marked
