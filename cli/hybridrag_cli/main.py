@@ -11,6 +11,7 @@ from hybridrag_cli import (
     export,
     in_pod,
     manifests,
+    pack_model,
     query,
     read,
     run_operator,
@@ -24,7 +25,20 @@ commands = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in (status, query, connect, evaluate, serve, manifests, read, sync, export, in_pod, run_operator):
+for module in (
+    status,
+    query,
+    connect,
+    evaluate,
+    serve,
+    manifests,
+    read,
+    sync,
+    export,
+    in_pod,
+    run_operator,
+    pack_model,
+):
     commands.add_typer(module.app)
 
 
