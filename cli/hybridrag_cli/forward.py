@@ -1,4 +1,4 @@
-"""A local port that leads to a stack's MCP server, through the Kubernetes API."""
+"""A local port that leads to a stack's MCP server or its OpenSearch, through the Kubernetes API."""
 
 import base64
 import contextlib
@@ -20,13 +20,14 @@ from hybridrag.spec import Mcp, Spec
 from hybridrag_cli.cluster import connect
 from hybridrag_mcp.auth import tokens_in
 
-POD_PORT = 8000
+SERVERS = {"mcp": ("MCP", 8000), "opensearch": ("OpenSearch", 9200)}
 TIMEOUT = 15
 
 
 class StackInCluster:
-    def __init__(self, name: str, namespace: str | None, context: str | None) -> None:
-        self.name = name
+    def __init__(self, name: str, namespace: str | None, context: str | None, component: str = "mcp") -> None:
+        self.name, self.component = name, component
+        self.server, self.port = SERVERS[component]
         self.api, self.namespace = connect(context, namespace)
         self.core = CoreV1Api(self.api)
         # The operator may be newer than this command, and know more fields.
@@ -58,7 +59,7 @@ class StackInCluster:
 
     def pod(self) -> str:
         """The same one for as long as it serves, because an SSE session lives in one pod."""
-        selector = f"hybridrag.dev/stack={self.name},app.kubernetes.io/component=mcp"
+        selector = f"hybridrag.dev/stack={self.name},app.kubernetes.io/component={self.component}"
         with self._calling("list pods"):
             pods = self.core.list_namespaced_pod(
                 self.namespace, label_selector=selector, _request_timeout=TIMEOUT
@@ -71,7 +72,7 @@ class StackInCluster:
         ]
         if not ready:
             raise Unavailable(
-                f"The stack {self.name} has no MCP pod that is ready. "
+                f"The stack {self.name} has no {self.server} pod that is ready. "
                 f"`kubectl get hrs {self.name} -n {self.namespace} -o wide` has the cause."
             )
         return min(ready)[1]
@@ -80,7 +81,7 @@ class StackInCluster:
         # `portforward` patches the client that it is given, so threads cannot share one.
         with ApiClient(self.api.configuration) as api, self._calling("forward a port (pods/portforward)"):
             call = CoreV1Api(api).connect_get_namespaced_pod_portforward
-            return portforward(call, self.pod(), self.namespace, ports=str(POD_PORT)).socket(POD_PORT)
+            return portforward(call, self.pod(), self.namespace, ports=str(self.port)).socket(self.port)
 
     @contextlib.contextmanager
     def forwarded(self, port: int = 0) -> Iterator[str]:
