@@ -15,7 +15,7 @@ INSIDE = ("localhost", "127.0.0.1", "svc", "cluster.local", "host.docker.interna
 
 
 def direct_domains(network: Network) -> list[str]:
-    return [*INSIDE, *(domain.lstrip("*.") for domain in network.no_proxy)]
+    return [*INSIDE, *(domain.lstrip("*.").lower() for domain in network.no_proxy)]
 
 
 def proxy_for(url: str, network: Network) -> str | None:
@@ -56,10 +56,11 @@ class Http:
         self._clients: dict[tuple[Any, ...], httpx.AsyncClient] = {}
 
     def to(self, url: str, network: Network, vault: Vault) -> httpx.AsyncClient:
-        options = http_options(url, network, vault)
+        # Given a proxy as well, httpx would pass over the transport.
+        options = {"transport": self._transport} if self._transport else http_options(url, network, vault)
         key = tuple(options.values())
         if key not in self._clients:
-            self._clients[key] = httpx.AsyncClient(transport=self._transport, **options)
+            self._clients[key] = httpx.AsyncClient(**options)
         return self._clients[key]
 
     async def close(self) -> None:

@@ -33,7 +33,7 @@ class Connection(AIOHttpConnection):
 
         def request(method: str, url: Any, *, headers: Json, fingerprint: None, **options: Any) -> Any:
             route = self._route()
-            return send(method, url, headers=headers | route.pop("headers"), **route, **options)
+            return send(method, url, headers=headers | route.pop("headers", {}), **route, **options)
 
         self.session.request = request  # type: ignore[method-assign,assignment]
 
@@ -41,7 +41,7 @@ class Connection(AIOHttpConnection):
 def _route(config: Config, vault: Vault) -> Json:
     external, network = config.spec.opensearch.external, config.spec.network
     if not external:
-        return {"headers": {}}
+        return {}
     headers = {}
     if secret := external.login_secret:
         login = (
@@ -56,10 +56,14 @@ def _route(config: Config, vault: Vault) -> Json:
 
 
 def connect(config: Config, vault: Vault) -> AsyncOpenSearch:
+    return connect_to(config.opensearch_url, partial(_route, config, vault))
+
+
+def connect_to(url: str, route: Callable[[], Json] = dict) -> AsyncOpenSearch:
     return AsyncOpenSearch(
-        config.opensearch_url,
+        url,
         connection_class=Connection,
-        route=partial(_route, config, vault),
+        route=route,
         maxsize=64,
         timeout=30,
         # The client would repeat POSTs, and registering a model twice makes two.

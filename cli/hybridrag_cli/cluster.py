@@ -1,5 +1,7 @@
 """The options that name a stack, and the kubeconfig that reaches it."""
 
+import contextlib
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +10,8 @@ from hybridrag.errors import HybridRagError
 
 if TYPE_CHECKING:
     from kubernetes.client import ApiClient
+
+    from hybridrag_operator.kube import Send
 
 StackOption = Annotated[str | None, typer.Option("--stack", "-s", help="Name of the HybridRagStack.")]
 StackArgument = Annotated[str, typer.Argument(metavar="NAME", help="Name of the HybridRagStack.")]
@@ -29,3 +33,15 @@ def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", st
         raise HybridRagError(f"The kubeconfig cannot be used: {error}") from None
     chosen = next(entry for entry in contexts if entry["name"] == (context or current["name"]))
     return api, namespace or chosen["context"].get("namespace", "default")
+
+
+@contextlib.asynccontextmanager
+async def requests_to(context: str | None) -> AsyncIterator[tuple["Send", str]]:
+    """The cluster as the operator's code calls it, and the kubeconfig's namespace."""
+    from kubernetes.aio import config
+
+    from hybridrag_operator.kube import sender
+
+    _, namespace = connect(context, None)
+    async with await config.new_client_from_config(context=context) as api:
+        yield sender(api), namespace

@@ -12,6 +12,8 @@ from hybridrag_cli import (
     in_pod,
     manifests,
     pack_model,
+    plan,
+    purge,
     query,
     read,
     run_operator,
@@ -27,6 +29,8 @@ commands = typer.Typer(
 )
 for module in (
     status,
+    plan,
+    purge,
     query,
     connect,
     evaluate,

@@ -47,7 +47,7 @@ class Lineage:
 
 class Catalogue:
     def __init__(self, prefix: str, raw: Json) -> None:
-        self.raw = raw
+        self.raw, self.state_index = raw, f"{prefix}._sync.1"
         # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
         self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")
         self.indexes = [
@@ -64,6 +64,14 @@ class Catalogue:
     @property
     def names(self) -> list[str]:
         return [name for name in self.raw if self.could_own(name)]
+
+    @property
+    def owner(self) -> str | None:
+        """The stack that first used the prefix, as `<namespace>/<name>`."""
+        owner: str | None = (
+            self.raw.get(self.state_index, {}).get("mappings", {}).get("_meta", {}).get("owner")
+        )
+        return owner
 
     def could_own(self, index: str) -> bool:
         return bool(self._own.fullmatch(index))
