@@ -1,0 +1,98 @@
+"""The operator's loops as a process that can be killed, with a record of what it writes."""
+
+import asyncio
+import re
+from functools import partial
+
+from hybridrag_operator.handlers import WATCHED, Loops
+from hybridrag_operator.loop import World
+from hybridrag_operator.resource import KIND
+from hybridrag_operator.stack import Installation
+
+READING_POST = re.compile(r"/(_search|_msearch|_count|_mget|_refresh|_predict)(/|$)")
+RESTART_SECONDS = 1
+
+
+class Operator:
+    def __init__(self, kube, connect, interval):
+        self.interval, self._kube, self._connect = interval, kube, connect
+        self.writes = []
+        """The method and path of each write to Kubernetes or OpenSearch."""
+        self.crash_at = None
+        """"before" or "after", and a position in `writes`. The operator then starts again."""
+        self.crashes = 0
+        self.loops, self._dying = None, None
+
+    def start(self):
+        self._dying, self._changes = None, asyncio.Queue()
+        world = World(self._send, Installation("hybridrag:test", "system"), self.interval, self._client)
+        self.loops = Loops(world)
+        self._kube.watchers.append(self._enqueue)
+        for resource in self._kube.all(KIND):
+            self._enqueue(resource, False)
+        self._watching = asyncio.create_task(self._watch())
+
+    async def stop(self):
+        if self._dying and self._dying is not asyncio.current_task():
+            await self._dying
+        if self.loops:
+            self._kube.watchers.remove(self._enqueue)
+            self._watching.cancel()
+            await self.loops.close()
+            self.loops = None
+
+    def crash(self):
+        async def restart():
+            await self.stop()
+            await asyncio.sleep(RESTART_SECONDS)
+            self.start()
+
+        self.crashes += 1
+        self._dying = self._dying or asyncio.create_task(restart())
+
+    def _enqueue(self, body, gone):
+        # A watch that reconnects does not replay what it missed.
+        if not self._kube.away:
+            self._changes.put_nowait((body, gone))
+
+    async def _watch(self):
+        while True:
+            body, gone = await self._changes.get()
+            if body["kind"] == KIND:
+                await self.loops.stack_changed(body, deleted=gone)
+            elif body["kind"] in WATCHED:
+                self.loops.child_changed(body)
+
+    async def _send(self, method, path, query, *rest):
+        is_write = method != "GET" and "dryRun" not in query
+        return await self._call(partial(self._kube.send, method, path, query, *rest), is_write, method, path)
+
+    def _client(self, config, vault):
+        client = self._connect(config, vault)
+        perform = client.opensearch.transport.perform_request
+
+        async def perform_request(method, url, *rest, **options):
+            is_write = method not in ("GET", "HEAD") and not READING_POST.search(url)
+            is_write |= method != "GET" and "/pipeline/" in url
+            return await self._call(partial(perform, method, url, *rest, **options), is_write, method, url)
+
+        client.opensearch.transport.perform_request = perform_request
+        return client
+
+    async def _call(self, call, is_write, method, path):
+        position = len(self.writes) if is_write else None
+        await self._survive("before", position)
+        if is_write:
+            self.writes.append(f"{method} {path}")
+        try:
+            return await call()
+        finally:
+            if not asyncio.current_task().cancelling():
+                await self._survive("after", position)
+
+    async def _survive(self, moment, position):
+        if self.crash_at == (moment, position):
+            self.crash_at = None
+            self.crash()
+        if self._dying and not asyncio.current_task().cancelling():
+            await asyncio.Future()
