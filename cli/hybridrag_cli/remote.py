@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
 
 if TYPE_CHECKING:
     from fastmcp import Client
+    from mcp.shared.dispatcher import ProgressFnT
 
 UrlOption = Annotated[
     str | None, typer.Option(envvar="HYBRIDRAG_URL", help="Address of a server that is already reachable.")
@@ -28,7 +29,7 @@ class Tools:
     client: "Client[Any]"
 
     async def call(
-        self, tool: str, arguments: dict[str, Any], progress: Callable[..., Awaitable[None]] | None = None
+        self, tool: str, arguments: dict[str, Any], progress: "ProgressFnT | None" = None
     ) -> dict[str, Any]:
         given = {name: value for name, value in arguments.items() if value is not None}
         result = await self.client.call_tool_mcp(tool, given, progress_handler=progress)
@@ -80,7 +81,7 @@ async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
         if response.is_error:
             refusals.append(response.status_code)
 
-    def http(**options: Any) -> httpx2.AsyncClient:
+    def http(*_: Any, **options: Any) -> httpx2.AsyncClient:
         # A proxy in the environment cannot reach this machine's loopback.
         local = httpx2.URL(url).host in ("127.0.0.1", "localhost")
         options["timeout"] = httpx2.Timeout(30, read=300)

@@ -13,8 +13,8 @@ def serve(
     port: Annotated[int, typer.Option(help="Port to listen on.", min=0, max=65535)] = 8000,
 ) -> None:
     """Run the MCP server of the stack in HYBRIDRAG_STACK, as its pods do."""
-    import asyncio
+    import uvloop
 
     from hybridrag_mcp import process
 
-    asyncio.run(process.serve(host, port))
+    uvloop.run(process.serve(host, port))

@@ -5,11 +5,13 @@ from urllib.parse import unquote, urlsplit
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hybridrag.client import Client
 from hybridrag_mcp.calls import Calls
 from hybridrag_mcp.server import build, offers
+from hybridrag_mcp.streamable import Streamable
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -34,11 +36,11 @@ class App:
         self.public_url = client.spec.mcp.public_url
         self.prefix = unquote(urlsplit(self.public_url or "").path).rstrip("/")
         server = build(client, self.calls)
-        # Without sessions, any replica can take any request.
-        self.streamable = server.http_app("/mcp", stateless_http=True)
+        streamable = Streamable(server)
+        self.lifespan = Router(lifespan=streamable.lifespan)
         sse = server.http_app("/sse", transport="sse")
         self.routes: dict[str, ASGIApp] = {
-            "/mcp": self.streamable,
+            "/mcp": streamable,
             "/sse": sse,
             "/messages": sse,
             "/healthz": _healthz,
@@ -47,7 +49,7 @@ class App:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self.streamable(scope, receive, send)
+            return await self.lifespan(scope, receive, send)
 
         async def respond(message: Message) -> None:
             if self.draining and message["type"] == "http.response.start":
@@ -61,7 +63,7 @@ class App:
         if not self._welcomes(Headers(scope=scope).get("origin")):
             app = PlainTextResponse("This Origin is not allowed. See spec.mcp.publicUrl.", 403)
         path += "/" * (path == "/messages")
-        return await app(scope | {"root_path": self.prefix, "path": self.prefix + path}, receive, respond)
+        return await app({**scope, "root_path": self.prefix, "path": self.prefix + path}, receive, respond)
 
     def _welcomes(self, origin: str | None) -> bool:
         """Never by comparison with Host, which a page that rebinds its DNS name controls too."""

@@ -20,9 +20,10 @@ def _object(value: Any) -> Any:
 def _names(value: Any) -> Any:
     if not isinstance(value, str):
         return value
-    if value.lstrip().startswith("["):
-        return json.loads(value)
-    return [value] if value else []
+    try:
+        return json.loads(value) if value.startswith("[") else [value] * bool(value)
+    except ValueError:
+        raise ValueError("should be a name, or a JSON list of names") from None
 
 
 Id = Annotated[str, Field(description="The document's id", min_length=1, coerce_numbers_to_str=True)]

@@ -25,7 +25,7 @@ def tokens_in(text: str) -> list[str]:
 
 
 def caller(token: AccessToken | None) -> str | None:
-    return token and (token.subject or token.client_id)
+    return (token.subject or token.client_id) if token else None
 
 
 def verifier(client: Client) -> TokenVerifier:

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from fastmcp.exceptions import FastMCPError
+from fastmcp.exceptions import ValidationError as BadArguments
 from fastmcp.server.dependencies import get_access_token
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.tools import Tool, ToolResult
@@ -47,18 +47,17 @@ class Refusal(Exception):
 
 
 def _refusal(error: BaseException) -> Refusal:
-    """FastMCP wraps what a tool raises. Only messages that were written for users get out."""
-    cause = error.__cause__ if isinstance(error, FastMCPError) else error
-    if isinstance(cause, Refusal):
-        return cause
-    if isinstance(cause, ValidationError):
-        return Refusal("invalid", complaint(cause))
-    if isinstance(cause, HybridRagError):
-        return Refusal("invalid" if isinstance(cause, InvalidInput) else "unavailable", str(cause))
-    if isinstance(cause, TransportError):
-        log.warning(explain(cause))
+    """Only messages that were written for users get out."""
+    if isinstance(error, BadArguments) and isinstance(error.__cause__, ValidationError):
+        return Refusal("invalid", complaint(error.__cause__))
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, HybridRagError):
+        return Refusal("invalid" if isinstance(error, InvalidInput) else "unavailable", str(error))
+    if isinstance(error, TransportError):
+        log.warning(explain(error))
         return Refusal("unavailable", "OpenSearch cannot serve this now. Try again, or call cluster_health.")
-    log.error("A tool failed", exc_info=cause or error)
+    log.error("A tool failed", exc_info=error)
     return Refusal("error", "The server failed on this call. Its log has the cause.")
 
 
@@ -73,10 +72,11 @@ class Calls(Middleware):
         call_next: CallNext[CallToolRequestParams, ToolResult],
     ) -> ToolResult:
         name = context.message.name if context.message.name in self.offers else "unknown"
+        arguments = context.message.arguments or {}
         started, outcome = time.perf_counter(), "ok"
         _documents.set([])
         try:
-            return await self._run(name, context, call_next)
+            return await self._run(name, arguments)
         except asyncio.CancelledError:
             outcome = "cancelled"
             raise
@@ -91,28 +91,23 @@ class Calls(Middleware):
             line: dict[str, Any] = {
                 "caller": caller(get_access_token()),
                 "tool": name,
-                "index": str((context.message.arguments or {}).get("index") or "")[:100] or None,
+                "index": str(arguments.get("index") or "")[:100] or None,
                 "documents": _documents.get(),
                 "outcome": outcome,
                 "seconds": round(seconds, 3),
             }
             log.info("call", extra=line)
 
-    async def _run(
-        self,
-        name: str,
-        context: MiddlewareContext[CallToolRequestParams],
-        call_next: CallNext[CallToolRequestParams, ToolResult],
-    ) -> ToolResult:
+    async def _run(self, name: str, given: dict[str, Any]) -> ToolResult:
         offer = self._admit(name)
-        given, known = context.message.arguments or {}, offer.tool.parameters["properties"]
+        known = offer.tool.parameters["properties"]
         # Clients inject arguments of their own, and send null for those they leave out.
         arguments = {key: value for key, value in given.items() if key in known and value is not None}
-        message = context.message.model_copy(update={"arguments": arguments})
         self.running[name] += 1
         try:
             with metrics.IN_FLIGHT.labels(name).track_inprogress():
-                result = await call_next(context.copy(message=message))
+                # Not `call_next`, which looks the tool up again and logs a traceback for each refusal.
+                result = await offer.tool.run(arguments)
         finally:
             self.running[name] -= 1
         if ignored := sorted(given.keys() - known.keys()):

@@ -1,10 +1,12 @@
 """The server's process: its log, and an end that fails no call."""
 
 import asyncio
+import gc
 import logging
 import socket
 
 import uvicorn
+from pythonjsonlogger.core import RESERVED_ATTRS
 from pythonjsonlogger.json import JsonFormatter
 from sse_starlette.sse import AppStatus
 
@@ -36,7 +38,7 @@ class Server(uvicorn.Server):
         super().__init__(config)
         self.app = app
         # By default a signal cuts every event stream at once, and with it the calls in flight.
-        AppStatus.disable_automatic_graceful_drain()
+        AppStatus.enable_automatic_graceful_drain = False
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.app.draining = True
@@ -60,17 +62,20 @@ class Server(uvicorn.Server):
 def log_as_json() -> None:
     handler = logging.StreamHandler()
     names = {"levelname": "level", "name": "logger"}
-    handler.setFormatter(JsonFormatter(["levelname", "name", "message"], rename_fields=names, timestamp=True))
+    hidden = [*RESERVED_ATTRS, "color_message"]
+    fields = [*names, "message"]
+    handler.setFormatter(JsonFormatter(fields, rename_fields=names, reserved_attrs=hidden, timestamp=True))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for name in ("hybridrag", "uvicorn.error"):
         logging.getLogger(name).setLevel(logging.INFO)
     fastmcp = logging.getLogger("fastmcp")
     fastmcp.handlers, fastmcp.propagate = [], True
-    # It logs a traceback for each refused call, which `Calls` has logged in one line.
-    logging.getLogger("fastmcp.server.server").setLevel(logging.CRITICAL)
 
 
 async def serve(host: str, port: int) -> None:
     log_as_json()
     async with Client.from_env() as client:
-        await Server(App(client), host, port).serve()
+        server = Server(App(client), host, port)
+        # Otherwise each full collection walks all that was imported, and every call in flight waits for it.
+        gc.freeze()
+        await server.serve()

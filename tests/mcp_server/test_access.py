@@ -1,0 +1,99 @@
+import ssl
+import time
+
+import pytest
+import trustme
+from aiohttp import web
+from aiohttp.test_utils import TestServer as Listener
+from joserfc import jwt
+from joserfc.jwk import ECKey, RSAKey
+
+LIST = {"id": 1, "method": "tools/list"}
+
+
+async def test_without_a_valid_token_every_path_gives_401(server):
+    for token in (None, "wrong", "secre"):
+        assert (await server.post(LIST, token=token)).status_code == 401
+        assert (await server.post(LIST, "/messages/?session_id=0", token=token)).status_code == 401
+    assert (await server.http.get(f"{server.url}/sse")).status_code == 401
+
+
+async def test_tokens_rotate_without_a_restart(server):
+    async def accepted():
+        return [token for token in ("secret", "next") if (await server.post(LIST, token=token)).is_success]
+
+    server.tokens.write_bytes(b"\xef\xbb\xbfsecret\r\n\r\n next \r\n")
+    assert await accepted() == ["secret", "next"]
+    server.tokens.write_text("next")
+    assert await accepted() == ["next"]
+    server.tokens.unlink()
+    assert await accepted() == []
+
+
+async def test_origin_is_checked(serve):
+    server = await serve(mcp={"publicUrl": "https://tools.example/search"})
+    for origin, status in {
+        "https://tools.example": 200,
+        "http://localhost:6274": 200,
+        "http://tools.example": 403,
+        "https://tools.example.other.example": 403,
+        "null": 403,
+        "http://[": 403,
+    }.items():
+        assert (await server.post(LIST, origin=origin)).status_code == status, origin
+    assert (await server.post(LIST, origin="http://other.example", host="other.example")).status_code == 403
+    assert (await server.post(LIST, host="demo-mcp.default.svc:8000")).status_code == 200
+
+
+@pytest.fixture
+async def issuer(tmp_path):
+    """Publishes its keys over TLS, under a private CA."""
+    keys = {"RS256": RSAKey.generate_key(auto_kid=True), "ES256": ECKey.generate_key(auto_kid=True)}
+
+    async def jwks(_):
+        return web.json_response({"keys": [key.as_dict(private=False) for key in keys.values()]})
+
+    def sign(algorithm="RS256", key=None, **claims):
+        valid = {"iss": "https://login.example", "aud": "search", "sub": "reader", "exp": time.time() + 600}
+        return jwt.encode(
+            {"alg": algorithm, "kid": keys[algorithm].kid}, valid | claims, key or keys[algorithm]
+        )
+
+    ca, context, app = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), web.Application()
+    ca.issue_cert("127.0.0.1").configure_cert(context)
+    (tmp_path / "configmap/ca").mkdir(parents=True)
+    ca.cert_pem.write_to_path(tmp_path / "configmap/ca/ca.crt")
+    app.router.add_get("/keys", jwks)
+    listener = Listener(app)
+    await listener.start_server(ssl=context)
+    sign.auth = {
+        "jwt": {
+            "jwksUrl": str(listener.make_url("/keys")),
+            "issuer": "https://login.example",
+            "audience": "search",
+        }
+    }
+    yield sign
+    await listener.close()
+
+
+async def test_jwts_are_verified_and_writing_needs_its_scope(serve, issuer):
+    server = await serve(mcp={"auth": issuer.auth}, network={"caBundle": {"name": "ca"}})
+    for token in (
+        issuer(aud="mail"),
+        issuer(iss="x"),
+        issuer(exp=1),
+        issuer(key=RSAKey.generate_key()),
+        "secret",
+    ):
+        assert (await server.post(LIST, token=token)).status_code == 401
+    for algorithm in ("RS256", "ES256"):
+        assert (await server.call("hybrid_search", issuer(algorithm), query="library"))["hits"]
+    assert '"hybridrag:write"' in await server.refusal("delete_document", issuer(), id="fees.md")
+    assert (await server.call("delete_document", issuer(scope="hybridrag:write"), id="fees.md"))["deleted"]
+
+
+async def test_keys_under_an_unknown_ca_are_not_trusted(serve, issuer, caplog):
+    server = await serve(mcp={"auth": issuer.auth})
+    assert (await server.post(LIST, token=issuer())).status_code == 401
+    assert "Check spec.mcp.auth.jwt" in caplog.text
