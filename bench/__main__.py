@@ -1,0 +1,57 @@
+"""`python -m bench DATA` measures the product beside its baselines, and prints a Markdown table."""
+
+import asyncio
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench import operating, relevance, searching, syncing
+from bench.rig import Rig, Skip
+from bench.rows import HEADER
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        syncing.pipelines,
+        syncing.direct,
+        syncing.growth,
+        searching.search,
+        operating.repair,
+        operating.startup,
+        relevance.relevance,
+    )
+}
+
+
+async def run(rig: Rig, names: list[str]) -> None:
+    print(HEADER)
+    for name in names:
+        try:
+            async for row in BENCHMARKS[name](rig):
+                print(row, flush=True)
+        except Skip as reason:
+            print(f"Skipped {name}: {reason}.", file=sys.stderr)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="A data set in BEIR's layout.", exists=True, file_okay=False)],
+    only: Annotated[list[str] | None, typer.Option(help=f"Any of: {', '.join(BENCHMARKS)}.")] = None,
+    documents: Annotated[int, typer.Option(min=1, help="Documents in a timed sync.")] = 500,
+    rounds: Annotated[int, typer.Option(min=1, help="Times that each pair is run.")] = 3,
+    seconds: Annotated[int, typer.Option(min=1, help="Length of a load test.")] = 60,
+    int8: Annotated[
+        Path | None, typer.Option(exists=True, help="From `hybridrag pack-model --int8`.")
+    ] = None,
+) -> None:
+    if unknown := set(only or ()) - BENCHMARKS.keys():
+        raise typer.BadParameter(f"There is no benchmark {', '.join(unknown)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8)
+        with rig.servers:
+            asyncio.run(run(rig, only or list(BENCHMARKS)))
+
+
+typer.run(main)

@@ -1,0 +1,132 @@
+"""How quickly the operator repairs a stack, and how quickly it builds one."""
+
+import asyncio
+import contextlib
+import random
+from collections.abc import AsyncIterator, Callable
+
+from kubernetes.aio import config as kubeconfig
+
+from bench.rig import Command, Rig, Skip, timed
+from bench.rows import Rows, bounded, compared
+from hybridrag import layout, pipelines
+from hybridrag.client import Client
+from hybridrag.config import Config
+from hybridrag.ml import MlCommons, registration
+from hybridrag.opensearch import Json
+from hybridrag.records import Document
+from hybridrag_operator.kube import Kube, sender
+from hybridrag_operator.resource import API_VERSION, KIND
+from hybridrag_operator.status import Status, status_of
+from tests.e2e.harness import ARTICLES, Cluster
+from tests.fixtures.apiserver import ApiServer, Etcd
+from tests.fixtures.cache import ROOT
+from tests.fixtures.opensearch import OpenSearch
+from tests.fixtures.stack import provision
+
+PROBE_INTERVAL = 10
+NOTICE = 15
+
+
+@contextlib.asynccontextmanager
+async def operator(rig: Rig) -> AsyncIterator[tuple[Kube, Command, ApiServer]]:
+    """The operator's own process at its defaults, on a real API server with no kubelet."""
+    with Etcd(rig.folder()) as etcd, ApiServer(rig.folder(), etcd) as server:
+        server.kubectl("apply", "--server-side", "--filename", ROOT / "crds")
+        server.kubectl("wait", "--for=condition=Established", "--filename", ROOT / "crds")
+        variables = {"KUBECONFIG": str(server.kubeconfig)}
+        with Command(rig.folder(), ["operator", "--image=hybridrag"], variables) as process:
+            async with await kubeconfig.new_client_from_config(str(server.kubeconfig)) as api:
+                yield Kube(sender(api), "default"), process, server
+
+
+async def create(kube: Kube, name: str, spec: Json) -> None:
+    await kube.create({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec})
+
+
+async def until(kube: Kube, name: str, holds: Callable[[Status], bool]) -> None:
+    async with asyncio.timeout(600):
+        while not holds(status_of(await kube.get(KIND, name, watched=False) or {})):
+            await asyncio.sleep(0.1)
+
+
+def _searches(status: Status) -> bool:
+    """With no kubelet the MCP server never starts, so the stack is judged by its other steps."""
+    return bool(status.steps) and all(
+        s.state == "InSync" for s in status.steps or () if s.name != "McpServer"
+    )
+
+
+async def repair(rig: Rig) -> Rows:
+    spec = rig.pipelines | {"opensearch": {"external": {"url": rig.opensearch_url}}}
+    async with (
+        operator(rig) as (kube, _, _),
+        rig.stack(rig.pipelines) as scripted,
+        Client(Config(name="repaired", namespace="default", spec=spec)) as operated,
+    ):
+        await create(kube, "repaired", spec)
+        await until(kube, "repaired", _searches)
+        embedder = layout.Embedder.of(operated.spec)
+
+        async def damage(ml: MlCommons, delete: bool) -> str:
+            [model] = (await ml.inventory()).of(ml.group_of(embedder))
+            await (ml.delete_model(model) if delete else ml.undeploy(model.id))
+            return model.id
+
+        async def script(ml: MlCommons, model_id: str, delete: bool) -> None:
+            if delete:
+                model_id = await ml.register(ml.group_of(embedder), registration(embedder))
+            await ml.deploy(model_id)
+            index, opensearch = f"{scripted.collection().name}.1", scripted.opensearch
+            hybrid = pipelines.hybrid_pipeline(scripted.spec.retrieval, model_id)
+            await opensearch.search_pipeline.put(id=layout.hybrid_pipeline_name(index), body=hybrid)
+            ingest = pipelines.ingest_pipeline(embedder, model_id)
+            await opensearch.ingest.put_pipeline(id=layout.ingest_pipeline_name(index), body=ingest)
+            assert not (await scripted.collection().search("test")).warning
+
+        noticed: list[float] = []
+        for fault, delete in (("an undeployed", False), ("a deleted", True)):
+            ours: list[float] = []
+            theirs: list[float] = []
+            for _ in range(rig.rounds):
+                ml = MlCommons(scripted.opensearch, "fixtures")
+                model_id = await damage(ml, delete)
+                with timed(theirs):
+                    await script(ml, model_id, delete)
+                await asyncio.sleep(random.uniform(0, PROBE_INTERVAL))
+                await damage(MlCommons(operated.opensearch, operated.config.prefix), delete)
+                with timed(noticed):
+                    await until(kube, "repaired", lambda status: not _searches(status))
+                with timed(ours):
+                    await until(kube, "repaired", _searches)
+            yield compared(
+                f"Repair of {fault} model once noticed, against a script", ours, theirs, "s", at_most=1.2
+            )
+        yield bounded("Slowest notice of that damage", noticed, "s", NOTICE)
+
+
+async def startup(rig: Rig) -> Rows:
+    """On the cluster that `dev/up` left."""
+    cluster = Cluster("hybridrag")
+    if not cluster.kubeconfig.exists():
+        raise Skip("it needs the cluster of dev/up")
+    engine = rig.pipelines if cluster.inference == "Pipelines" else rig.direct
+    articles = [Document(id=name, body=text) for name, text in ARTICLES["data"].items()]
+    ours: list[float] = []
+    theirs: list[float] = []
+    for _ in range(rig.rounds):
+        server = OpenSearch(rig.folder(), heap="1536m")
+        with timed(theirs):
+            spec = engine | {"opensearch": {"external": {"url": server.start().url}}}
+            async with Client(Config(name="script", namespace="bench", spec=spec)) as client:
+                await provision(client)
+                await client.collection().write(articles)
+        server.kill()
+        with cluster.namespace() as namespace:
+            namespace.apply(ARTICLES)
+            with timed(ours):
+                # The script proves no LLM either.
+                namespace.stack(llm=None)
+                namespace.kubectl("wait", "hrs/demo", "--for=condition=Ready", "--timeout=10m")
+        cluster.kubectl("wait", "--for=delete", f"namespace/{namespace.name}", "--timeout=5m")
+    yield compared(f"Apply to Ready, `{cluster.inference}`, against a script", ours, theirs, "s", at_most=1.2)

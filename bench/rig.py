@@ -1,0 +1,155 @@
+"""The real components that the benchmarks run on, and the product as users start it."""
+
+import contextlib
+import gzip
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hybridrag.client import Client
+from hybridrag.config import STACK_VARIABLE, VAULT_VARIABLE, Config
+from hybridrag.opensearch import Json
+from hybridrag.records import Document
+from tests.fixtures.archive import ArchiveServer, archive_file
+from tests.fixtures.cache import install
+from tests.fixtures.ollama import Ollama
+from tests.fixtures.opensearch import OpenSearch
+from tests.fixtures.server import Server
+from tests.fixtures.stack import provision
+
+HYBRIDRAG = str(Path(sys.executable).with_name("hybridrag"))
+TOKEN = secrets.token_hex()
+
+
+class Skip(Exception):
+    """This benchmark cannot run here."""
+
+
+class Run(NamedTuple):
+    seconds: float
+    peak_mib: float
+    report: Json
+
+
+class Command(Server):
+    """A `hybridrag` command that serves /healthz."""
+
+    health_path = "/healthz"
+
+    def __init__(self, state: Path, arguments: list[str], variables: dict[str, str]) -> None:
+        super().__init__(state)
+        self.arguments, self.variables = arguments, variables
+
+    def command(self) -> list[str]:
+        return [HYBRIDRAG, *self.arguments, "--host=127.0.0.1", f"--port={self.port}"]
+
+    def environment(self) -> dict[str, str]:
+        return self.variables
+
+
+@dataclass
+class Rig:
+    data: Path
+    scratch: Path
+    documents: int
+    rounds: int
+    seconds: int
+    int8: Path | None
+    servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+
+    def folder(self) -> Path:
+        return self.scratch / secrets.token_hex(4)
+
+    @cached_property
+    def opensearch_url(self) -> str:
+        url = os.environ.get("HYBRIDRAG_TEST_OPENSEARCH_URL")
+        return url or self.servers.enter_context(OpenSearch(self.folder())).url
+
+    @cached_property
+    def ollama_url(self) -> str:
+        if url := os.environ.get("HYBRIDRAG_TEST_OLLAMA_URL"):
+            return url
+        install("models")
+        return self.servers.enter_context(Ollama(self.folder())).url
+
+    @property
+    def direct(self) -> Json:
+        return {"inference": "Direct", "embedding": {"url": self.ollama_url, "model": "all-minilm:l12"}}
+
+    @cached_property
+    def pipelines(self) -> Json:
+        if "OPENSEARCH_HOME" not in os.environ:
+            raise Skip("OPENSEARCH_HOME names no distribution with the ML plugins")
+        return self.with_archive(archive_file())
+
+    def with_archive(self, file: Path) -> Json:
+        server = self.servers.enter_context(ArchiveServer(self.folder(), file.resolve()))
+        return {"embedding": {"archive": {"url": server.url, "sha256": server.sha256}}}
+
+    @property
+    def corpus(self) -> Path:
+        return next(self.data.glob("corpus.jsonl*"))
+
+    @cached_property
+    def queries(self) -> list[str]:
+        return [json.loads(line)["text"] for line in (self.data / "queries.jsonl").read_text().splitlines()]
+
+    def sample(self, count: int) -> tuple[Path, list[Document]]:
+        """The corpus's first documents, as a file and as themselves."""
+        with (gzip.open if self.corpus.suffix == ".gz" else open)(self.corpus, "rt") as corpus:
+            lines = list(islice(corpus, count))
+        file = self.scratch / f"first-{count}.jsonl"
+        file.write_text("".join(lines))
+        return file, [Document(id=r["_id"], title=r["title"], body=r["text"]) for r in map(json.loads, lines)]
+
+    @contextlib.asynccontextmanager
+    async def stack(self, spec: Json) -> AsyncIterator[Client]:
+        """An empty index, with its model loaded."""
+        spec = spec | {"opensearch": {"external": {"url": self.opensearch_url}}}
+        async with Client(Config(name=f"b{secrets.token_hex(4)}", namespace="bench", spec=spec)) as client:
+            await provision(client)
+            try:
+                yield client
+            finally:
+                await client.opensearch.indices.delete(index=f"{client.config.prefix}.*")
+
+    def start_sync(self, config: Config, file: Path) -> subprocess.Popen[bytes]:
+        environment = os.environ | {STACK_VARIABLE: config.model_dump_json()}
+        return subprocess.Popen([HYBRIDRAG, "sync", file, "--json"], env=environment, stdout=subprocess.PIPE)
+
+    def sync(self, config: Config, file: Path) -> Run:
+        """The whole command, its start-up included."""
+        started = time.perf_counter()
+        with self.start_sync(config, file) as process:
+            assert process.stdout
+            output = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise RuntimeError(f"The sync failed: {output.decode()}")
+        return Run(time.perf_counter() - started, usage.ru_maxrss / 1024, json.loads(output))
+
+    @contextlib.contextmanager
+    def mcp(self, config: Config) -> Iterator[str]:
+        vault = self.folder()
+        file = vault / "secret" / config.tokens.name / config.tokens.key
+        file.parent.mkdir(parents=True)
+        file.write_text(TOKEN)
+        variables = {STACK_VARIABLE: config.model_dump_json(), VAULT_VARIABLE: str(vault)}
+        with Command(self.folder(), ["serve"], variables) as server:
+            yield server.url
+
+
+@contextlib.contextmanager
+def timed(into: list[float]) -> Iterator[Any]:
+    started = time.perf_counter()
+    yield
+    into.append(time.perf_counter() - started)

@@ -1,0 +1,104 @@
+"""What the MCP server adds to a search, and what a sync does to one."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from itertools import cycle
+from statistics import median, quantiles
+
+import aiohttp
+
+from bench.rig import TOKEN, Rig, timed
+from bench.rows import Rows, bounded, compared
+from hybridrag.client import Client
+from hybridrag.engines.pipelines import hybrid_search
+
+CLIENTS = 32
+QUERIES = 100
+K = 5
+
+Search = Callable[[str], Awaitable[bool]]
+"""Says whether it found anything. Both sides use the same HTTP client, so that its cost cancels out."""
+
+
+def through_mcp(http: aiohttp.ClientSession, url: str) -> Search:
+    headers = {"Authorization": f"Bearer {TOKEN}", "Accept": "application/json, text/event-stream"}
+
+    async def search(query: str) -> bool:
+        call = {"name": "hybrid_search", "arguments": {"query": query, "k": K}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        async with http.post(f"{url}/mcp", json=message, headers=headers) as response:
+            results = (await response.json()).get("result", {}).get("structuredContent")
+            return bool(results and results["hits"] and not results["warning"])
+
+    return search
+
+
+async def straight(http: aiohttp.ClientSession, client: Client) -> Search:
+    meta, url = (
+        await client.collection().meta(),
+        f"{client.config.opensearch_url}/{client.collection().name}/_search",
+    )
+
+    async def search(query: str) -> bool:
+        async with http.post(url, json=hybrid_search(meta, client.spec.retrieval, query, K, [])) as response:
+            return bool((await response.json()).get("hits", {}).get("hits"))
+
+    return search
+
+
+async def latencies(queries: list[str], *searches: Search) -> list[list[float]]:
+    """In milliseconds. The sides take turns at going first, since the second finds warm caches."""
+    seconds: dict[Search, list[float]] = {search: [] for search in searches}
+    for number, query in enumerate(queries):
+        for search in searches[:: 1 if number % 2 else -1]:
+            with timed(seconds[search]):
+                assert await search(query)
+    return [[1000 * value for value in values] for values in seconds.values()]
+
+
+async def throughput(search: Search, queries: list[str], seconds: float) -> tuple[float, int]:
+    """Searches a second, and failures."""
+    started, outcomes, supply = time.perf_counter(), [], cycle(queries)
+
+    async def client() -> None:
+        while time.perf_counter() - started < seconds:
+            outcomes.append(await search(next(supply)))
+
+    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    return sum(outcomes) / (time.perf_counter() - started), outcomes.count(False)
+
+
+def p95(values: list[float]) -> float:
+    return quantiles(values, n=20)[-1]
+
+
+async def search(rig: Rig) -> Rows:
+    queries = rig.queries[:QUERIES]
+    async with rig.stack(rig.pipelines) as client, aiohttp.ClientSession() as http:
+        rig.sync(client.config, rig.sample(rig.documents)[0])
+        with rig.mcp(client.config) as url:
+            ours, theirs = through_mcp(http, url), await straight(http, client)
+            await throughput(ours, queries, 10)  # The JVM compiles what it runs often.
+
+            idle = [await latencies(queries, ours, theirs) for _ in range(rig.rounds)]
+            medians = [[median(side) for side in sides] for sides in zip(*idle, strict=True)]
+            yield compared(
+                "`hybrid_search` median, against straight to OpenSearch", *medians, "ms", at_most=1.3
+            )
+
+            loads = [[await throughput(side, queries, rig.seconds) for side in (ours, theirs)] for _ in idle]
+            rates = [[rate for rate, _ in side] for side in zip(*loads, strict=True)]
+            measure = f"{CLIENTS} clients for {rig.seconds} s, against straight to OpenSearch"
+            yield compared(measure, *rates, "calls/s", at_least=0.75)
+            yield bounded("Failed calls among them", [failed for (_, failed), _ in loads], "calls", 0)
+
+            with rig.start_sync(client.config, rig.corpus) as sync:
+                while await client.collection().count() <= rig.documents:
+                    await client.collection().refresh()
+                    await asyncio.sleep(1)
+                busy = [p95((await latencies(queries, ours))[0]) for _ in idle]
+                assert sync.poll() is None, "The corpus is too small to keep a sync going."
+                sync.terminate()
+            measure = "`hybrid_search` 95th percentile during a sync, against idle"
+            yield compared(measure, busy, [p95(side) for side, _ in idle], "ms", at_most=5)
