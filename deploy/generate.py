@@ -9,6 +9,7 @@ from pathlib import Path
 
 import yaml
 
+from deploy import reference
 from hybridrag_operator import install
 from tests.fixtures.cache import ROOT, program
 
@@ -56,6 +57,8 @@ def generated() -> Iterator[tuple[Path, str]]:
     }
     patch = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": health}
     yield file(ROOT / "deploy/argocd/argocd-cm.patch.yaml", "health.lua", dump(patch))
+    note = "<!-- Written by `python -m deploy.generate` from the spec types. -->\n"
+    yield ROOT / "docs/resource.md", note + reference.page()
     definition = install.as_yaml([install.definition()])
     yield file(CHART / "files/crd.yaml", "the spec types", definition)
     yield file(ROOT / "crds/hybridragstacks.yaml", "the spec types", definition)
