@@ -21,6 +21,8 @@ from tests.fixtures.cache import CACHE, ROOT, program
 
 TIMEOUT = 420
 ARTICLES, DEMO = yaml.safe_load_all((ROOT / "examples/demo.yaml").read_text())
+# A node in a test never lives long enough to gain from the optimizing compiler.
+QUICK_START = {"opensearch": {"env": [{"name": "OPENSEARCH_JAVA_OPTS", "value": "-XX:TieredStopAtLevel=1"}]}}
 
 
 def merged(base, patch):
@@ -58,7 +60,8 @@ class Cluster:
     @cached_property
     def spec(self):
         """The example's spec, fitted to this cluster's images and models."""
-        return merged(DEMO, yaml.safe_load((self.state / "overlay.yaml").read_text()))["spec"]
+        fitted = merged(DEMO, yaml.safe_load((self.state / "overlay.yaml").read_text()))
+        return merged(fitted["spec"], QUICK_START)
 
     @property
     def inference(self):

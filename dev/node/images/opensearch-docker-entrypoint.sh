@@ -18,4 +18,8 @@ fi
 if [[ -d pytorch ]]; then
   export PYTORCH_LIBRARY_PATH=$OPENSEARCH_HOME/pytorch PYTORCH_FLAVOR=cpu
 fi
+if (($(ulimit -Hn) < 65535)); then
+  echo "This machine allows $(ulimit -Hn) open files, so OpenSearch's check for 65535 is waived." >&2
+  export LD_PRELOAD=/usr/local/lib/nofile.so
+fi
 exec "$@"

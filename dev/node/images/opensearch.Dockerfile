@@ -5,6 +5,7 @@ COPY --chown=1000:1000 . /usr/share/opensearch
 WORKDIR /usr/share/opensearch
 RUN --mount=type=bind,from=files,target=/files \
     install -m 755 /files/opensearch-docker-entrypoint.sh . \
+    && install -m 644 /files/nofile.so /usr/local/lib \
     && install -m 644 -o 1000 -g 1000 /files/opensearch.yml config \
     && install -d -o 1000 -g 1000 . data logs extensions \
     && echo 'opensearch:x:1000:1000::/usr/share/opensearch:/bin/bash' >>/etc/passwd
