@@ -79,6 +79,12 @@ def sync(
                 if dry_run:
                     job.on_change = lambda action, id: changes.append({"action": action, "id": id})
                 await job.run(listing)
+            for name in sorted(set(report.restored) - set(await store.declared_sources())):
+                typer.echo(
+                    f'warning: the stack does not declare the source "{name}", so its operator deletes those '
+                    "documents. Add the source to spec.sources, then restore again.",
+                    err=True,
+                )
 
     try:
         asyncio.run(run())

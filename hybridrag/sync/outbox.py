@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from hybridrag.documents.model import Problem
 from hybridrag.records import Document
 from hybridrag.sync.ledger import Note
-from hybridrag.sync.store import Store, Stored
+from hybridrag.sync.store import CALL_CHARACTERS, Store, Stored, characters
 
-# Large enough that the writer's lanes seldom run dry, and small enough to keep memory flat.
+# Large enough that the writer's lanes seldom run dry.
 MAX_ITEMS = 256
-MAX_CHARACTERS = 1_000_000
-_CHARACTERS_PER_NUMBER = 10
 
 
 @dataclass
@@ -25,8 +23,7 @@ class Outbox:
 
     async def write(self, path: str, document: Document) -> None:
         self._documents.append((path, document))
-        numbers = sum(len(passage.vector) for passage in document.passages or ())
-        self._characters += len(document.body) + numbers * _CHARACTERS_PER_NUMBER
+        self._characters += characters(document)
         await self._flush_when_full()
 
     async def note(self, path: str, note: Note | None) -> None:
@@ -47,5 +44,5 @@ class Outbox:
         self._documents, self._notes, self._characters = [], {}, 0
 
     async def _flush_when_full(self) -> None:
-        if max(len(self._documents), len(self._notes)) >= MAX_ITEMS or self._characters >= MAX_CHARACTERS:
+        if max(len(self._documents), len(self._notes)) >= MAX_ITEMS or self._characters >= CALL_CHARACTERS:
             await self.flush()

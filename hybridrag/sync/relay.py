@@ -72,8 +72,9 @@ class RelayedStore:
     async def listing(self, source: str | None) -> list[Entry]:
         return list(await self._call("listing", source=source))
 
-    async def read(self, keys: list[str], vectors: bool) -> list[Document]:
-        return list(await self._call("read", keys=keys, vectors=vectors))
+    async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
+        documents, taken = await self._call("read", keys=keys, vectors=vectors)
+        return documents, taken
 
     async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
         return dict(await self._call("write", stored, documents=documents))

@@ -44,6 +44,8 @@ class Report:
     """Documents that left the source and stay in the index, because the sync does not prune."""
     problems: list[Problem] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    """The sources of an export's documents that belong to a spec."""
 
 
 @dataclass
@@ -178,6 +180,8 @@ class _Pass:
     async def _compare(self, parsed: Parsed, file: File) -> tuple[Document, bool]:
         """The document as the index should hold it, and whether that takes a write."""
         document = self.recipe.document(parsed, file, self.report.revision)
+        if document.origin == "spec" != self.recipe.origin and document.source not in self.report.restored:
+            self.report.restored.append(document.source)
         if document.source not in self.state.entries:
             listing = await self.sync.store.listing(document.source)
             self.state.entries[document.source] = {entry.id: entry for entry in listing}

@@ -10,6 +10,14 @@ from hybridrag.sync.ledger import Ledger, Note
 Stored = Callable[[int], object]
 """Told how many more documents have arrived."""
 
+CALL_CHARACTERS = 1_000_000
+"""A call stops taking documents at this size, which keeps memory flat at both ends."""
+
+
+def characters(document: Document) -> int:
+    """About how long it is as JSON."""
+    return len(document.body) + sum(10 * len(passage.vector) for passage in document.passages or ())
+
 
 class Store(Protocol):
     async def indexes(self) -> list[str]:
@@ -20,7 +28,8 @@ class Store(Protocol):
 
     async def listing(self, source: str | None) -> list[Entry]: ...
 
-    async def read(self, keys: list[str], vectors: bool) -> list[Document]: ...
+    async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
+        """The documents of as many of the first keys as fit in a call, and how many keys that was."""
 
     async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
         """Why each refused document was refused, by key."""
@@ -50,8 +59,15 @@ class DirectStore:
         await self.collection.meta()
         return list((await self.collection.listing(source=source)).values())
 
-    async def read(self, keys: list[str], vectors: bool) -> list[Document]:
-        return [document async for document in self.collection.read(keys, vectors=vectors)]
+    async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
+        documents: list[Document] = []
+        # One long document's vectors take hundreds of megabytes as Python objects.
+        taken, step = 0, 1 if vectors else 16
+        while taken < len(keys) and sum(map(characters, documents)) < CALL_CHARACTERS:
+            batch = keys[taken : taken + step]
+            documents += [document async for document in self.collection.read(batch, vectors=vectors)]
+            taken += len(batch)
+        return documents, taken
 
     async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
         rejections = await self.collection.write(documents, done=lambda batch: stored(len(batch)))

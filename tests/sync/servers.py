@@ -1,7 +1,6 @@
 """Small real servers on loopback: any web server, and Git over HTTP."""
 
 import os
-import socket
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -36,11 +35,6 @@ def serve(respond, tls=None, host="127.0.0.1"):
             yield f"http{'s' * bool(tls)}://{host}:{server.server_port}"
         finally:
             server.shutdown()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Repository:

@@ -48,11 +48,20 @@ async def test_the_commands_back_up_and_restore_without_embedding(stack, make_cl
     embedder.texts.clear()
 
     backup = await hybridrag(stack, "export", "--vectors", "--output", tmp_path / "backup.jsonl.gz")
-    await sync(fresh, tmp_path)
+    restore = await hybridrag(fresh, "sync", tmp_path / "backup.jsonl.gz")
 
+    assert restore.code == 0 and 'does not declare the source "wiki"' in restore.err
     assert backup.err == 'Exported 3 documents of the index "documents".\n'
     assert not embedder.texts
     assert sorted([d async for d in fresh.collection().scan()], key=str) == sorted(DOCUMENTS, key=str)
+
+
+async def test_an_export_reads_long_documents_a_few_at_a_time(stack, monkeypatch):
+    monkeypatch.setattr("hybridrag.sync.store.CALL_CHARACTERS", 500)
+    await stack.collection().write([Document(id=id, body="Text") for id in "abcde"])
+    store = DirectStore(stack, None)
+    assert (await store.read(list("abcde"), vectors=True))[1] == 2
+    assert [json.loads(line)["id"] for line in await exported(store)] == list("abcde")
 
 
 async def test_an_export_inside_a_declared_source_cannot_write_to_other_sources(stack, tmp_path):

@@ -12,7 +12,8 @@ import pytest
 from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from tests.documents.samples import write
-from tests.sync.servers import Repository, free_port
+from tests.fixtures.server import free_port
+from tests.sync.servers import Repository
 
 SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
 UID = os.getuid() or 54321

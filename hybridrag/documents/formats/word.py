@@ -78,7 +78,7 @@ def _text(element: Any) -> str:
     if tag == qn("w:tc"):
         return f"{' '.join(inner.split())} | "
     if tag == qn("w:tr"):
-        return f"{inner.removesuffix(' | ')}\n"
-    if tag in {qn("w:tbl"), qn("w:txbxContent")}:
-        return f"{inner}\n" if tag == qn("w:tbl") else f"\n{inner}"
-    return inner
+        return f"{inner.removesuffix(' | ')}\n" if inner.strip(" |") else ""
+    if tag == qn("w:tbl"):
+        return inner and f"{inner}\n"
+    return f"\n{inner}" if tag == qn("w:txbxContent") else inner
