@@ -40,8 +40,10 @@ async def observe(stack: Stack) -> Findings:
         async for finding in observe_one(stack, embedder):
             yield finding
         live = stack.models.get(weights)
-        if live and not all(
-            _built_with(meta, live.vector) for meta in kept if meta.embedder.weights == weights
+        if (
+            live
+            and weights == Embedder.of(stack.spec).weights
+            and not all(_built_with(meta, live.vector) for meta in kept if meta.embedder.weights == weights)
         ):
             del stack.models[weights]
             yield Blocked(
