@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from hybridrag.client import Client
+from hybridrag.receipts import receipts
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import Ledger, Note
 
@@ -52,8 +53,8 @@ class DirectStore:
         return list(dict.fromkeys([self.index, *self.client.spec.index_names]))
 
     async def declared_sources(self) -> list[str]:
-        spec = self.client.spec
-        return [source.name for source in spec.sources if (source.index or spec.index_names[0]) == self.index]
+        # A pod is not told the spec's sources, but each has had a receipt since its first Job started.
+        return [source for index, source in await receipts(self.client) if index == self.index]
 
     async def listing(self, source: str | None) -> list[Entry]:
         await self.collection.meta()

@@ -5,7 +5,7 @@ import threading
 
 from hybridrag import receipts
 from tests.documents.samples import write
-from tests.sync.running import bodies, hybridrag, start, sync
+from tests.sync.running import bodies, hybridrag, job, start, sync
 
 
 async def test_gzipped_records_become_searchable_and_a_second_sync_parses_nothing(client, tmp_path):
@@ -40,8 +40,8 @@ async def test_the_command_deletes_only_with_prune_and_a_dry_run_changes_nothing
     assert result.code == 1 and set(await bodies(stack)) == {"old.md", "new.md"}
 
 
-async def test_the_command_refuses_a_source_that_the_spec_owns(make_client, embedder, tmp_path):
-    stack = await make_client(**embedder.spec, sources=[{"name": "docs", "configMap": {"name": "docs"}}])
+async def test_the_command_refuses_a_source_that_the_spec_owns(stack, tmp_path):
+    await job(stack, tmp_path, configMap={"name": "docs"})
     result = await hybridrag(stack, "sync", write(tmp_path / "docs", {"a.md": "A"}))
     assert result.code == 1 and "Choose another name with --source" in result.err
     assert not await bodies(stack)
