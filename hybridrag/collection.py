@@ -1,6 +1,7 @@
 """The documents behind one alias, or in one index: search, read, write and delete."""
 
 import contextlib
+import time
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from hybridrag.writer import PATIENCE, Writer
 if TYPE_CHECKING:
     from hybridrag.client import Client
 
+META_SECONDS = 15
 MAX_HITS = 100
 MAX_QUERY_CHARACTERS = 30_000
 TEXT_FIELDS = [name for name in Document.model_fields if name not in ("embedder", "passages")]
@@ -30,19 +32,20 @@ class Collection:
         self.client, self.opensearch = client, client.opensearch
         self.name, self.is_alias = name, is_alias
         self._meta: Meta | None = None
+        self._expires = 0.0
 
     async def meta(self, *, fresh: bool = False) -> Meta:
-        """What the index says of itself. Remembered, until something suggests that the alias has moved."""
-        if fresh or not self._meta:
+        """What the index says of itself. Ask for it `fresh` when the alias may just have moved."""
+        if fresh or not self._meta or time.time() > self._expires:
             found: Json = {}
             with contextlib.suppress(NotFoundError):
                 found = await self.opensearch.indices.get_mapping(
-                    index=self.name, filter_path="*.mappings._meta"
+                    index=self.name, filter_path="*.mappings._meta", local=not fresh
                 )
             metas = [read_meta(index, body["mappings"]) for index, body in found.items()]
             if len(metas) != 1 or not metas[0]:
                 raise Unavailable(f"The index {self.name} is not ready. The stack's status has the cause.")
-            self._meta = metas[0]
+            self._meta, self._expires = metas[0], time.time() + META_SECONDS
         return self._meta
 
     async def search(self, query: str, k: int = 5, where: Filter | None = None) -> Results:

@@ -14,7 +14,6 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import AutoModel, AutoTokenizer
 
 from hybridrag.errors import InvalidInput
-from hybridrag.opensearch import Json
 
 OPSET = 14
 """ML Commons runs onnxruntime 1.16."""
@@ -22,7 +21,7 @@ LONGEST_INPUT = 512
 POOLINGS = {"pooling_mode_mean_tokens": "MEAN", "pooling_mode_cls_token": "CLS"}
 
 
-def pack(model: str, output: Path, *, int8: bool) -> Json:
+def pack(model: str, output: Path, *, int8: bool) -> dict[str, str]:
     """Writes the archive, and returns what `embedding.archive` must say of it besides its URL."""
     try:
         folder = Path(model) if Path(model).is_dir() else _download(model)
