@@ -3,24 +3,22 @@
 import asyncio
 import time
 
-from kubernetes.client import ApiException, CoreV1Api, V1Pod
+from kubernetes.client import ApiException
 from kubernetes.stream import stream
 from kubernetes.stream.ws_client import ERROR_CHANNEL, WSClient
-from urllib3.exceptions import HTTPError
 from websocket import WebSocketException
 
-from hybridrag.errors import HybridRagError, Unavailable
+from hybridrag.errors import Unavailable
 from hybridrag.sync.relay import HEARTBEAT_SECONDS, Disconnected
-from hybridrag_cli.cluster import connect
+from hybridrag_cli.forward import StackInCluster
 
 FRAME_BYTES = 32_768
 SILENCE_SECONDS = 8 * HEARTBEAT_SECONDS
 
 
 class PodExec:
-    def __init__(self, stack: str, namespace: str | None, context: str | None, command: list[str]) -> None:
-        api, self.namespace = connect(context, namespace)
-        self.pods, self.stack, self.command = CoreV1Api(api), stack, command
+    def __init__(self, stack: StackInCluster, command: list[str]) -> None:
+        self.stack, self.command = stack, command
         self._socket: WSClient | None = None
         self._received = bytearray()
         self._has_connected = False
@@ -67,24 +65,27 @@ class PodExec:
     def _lost(self, cause: str) -> Disconnected:
         self.close()
         return Disconnected(
-            f'The connection to the MCP pod of stack "{self.stack}" was lost ({cause}). '
+            f'The connection to the MCP pod of stack "{self.stack.name}" was lost ({cause}). '
             "Run the command again; a sync keeps what it has written."
         )
 
     def _open(self) -> WSClient:
-        # Once the work has begun, a pod that is being replaced is worth waiting for.
-        failure = Disconnected if self._has_connected else Unavailable
         try:
-            pod = self._running_pod()
-            if not pod:
-                raise failure(
-                    f'Stack "{self.stack}" has no running MCP pod in namespace "{self.namespace}". '
-                    "Check its name and state with `kubectl get hrs -A -o wide`."
-                )
-            socket = stream(
-                self.pods.connect_get_namespaced_pod_exec,
-                *(pod.metadata.name, self.namespace),
-                container=pod.spec.containers[0].name,
+            socket = self._exec(self.stack.pod())
+        except Unavailable as error:
+            # Once the work has begun, a pod that is being replaced is worth waiting for.
+            raise Disconnected(str(error)) if self._has_connected else error from None
+        socket.sock.settimeout(SILENCE_SECONDS)
+        self._has_connected = True
+        return socket
+
+    def _exec(self, pod: str) -> WSClient:
+        try:
+            return stream(
+                self.stack.core.connect_get_namespaced_pod_exec,
+                pod,
+                self.stack.namespace,
+                container="mcp",
                 command=self.command,
                 stdin=True,
                 stdout=True,
@@ -93,27 +94,6 @@ class PodExec:
                 _preload_content=False,
             )
         except ApiException as error:
-            if error.status == 403 or "403 Forbidden" in str(error.reason):
-                raise HybridRagError(
-                    f'You may not run commands in the pods of namespace "{self.namespace}". '
-                    "Ask for `list` on pods, and `get` and `create` on pods/exec."
-                ) from None
-            raise failure(f"The cluster refused the connection: {error.reason!s:.200}.") from None
-        except HTTPError:
-            host = self.pods.api_client.configuration.host
-            raise failure(
-                f"The cluster at {host} cannot be reached. Check the kubeconfig's context."
-            ) from None
-
-        socket.sock.settimeout(SILENCE_SECONDS)
-        self._has_connected = True
-        return socket
-
-    def _running_pod(self) -> V1Pod | None:
-        selector = f"hybridrag.dev/stack={self.stack},app.kubernetes.io/component=mcp"
-        pods = self.pods.list_namespaced_pod(
-            self.namespace, label_selector=selector, _request_timeout=30
-        ).items
-        return next(
-            (p for p in pods if p.status.phase == "Running" and not p.metadata.deletion_timestamp), None
-        )
+            reason = str(error.reason).partition(" -+-+- ")[0]
+            cure = " Ask for `get` and `create` on pods/exec." if "403" in reason else ""
+            raise Unavailable(f"Kubernetes refused to exec in the pod {pod}: {reason}.{cure}") from None

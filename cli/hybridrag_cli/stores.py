@@ -30,8 +30,9 @@ async def open_store(
             yield DirectStore(client, index)
         return
 
+    from hybridrag_cli.forward import StackInCluster
     from hybridrag_cli.pod_exec import PodExec
 
     command = ["hybridrag", "relay", *([f"--index={index}"] if index else [])]
-    with closing(PodExec(stack, namespace, context, command)) as channel:
+    with closing(PodExec(StackInCluster(stack, namespace, context), command)) as channel:
         yield RelayedStore(channel)

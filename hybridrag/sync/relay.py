@@ -105,8 +105,8 @@ class RelayedStore:
 
         reply: Json = await AsyncRetrying(
             retry=retry_if_exception_type(Disconnected),
-            stop=stop_after_attempt(5),
-            wait=wait_exponential(multiplier=0.5),
+            stop=stop_after_attempt(10),
+            wait=wait_exponential(multiplier=0.5, max=15),
             reraise=True,
         )(attempt)
         if "error" in reply:
