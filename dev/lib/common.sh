@@ -7,6 +7,8 @@ CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/hybridrag
 # One per checkout, because the install is editable.
 VENV=$CACHE/venvs/$(cksum <<<"$ROOT" | cut -d' ' -f1)
 export PATH=$VENV/bin:$CACHE/programs/bin:$PATH:/usr/sbin:/sbin
+# Without cached bytecode, each run of `hybridrag` spends seconds compiling its dependencies.
+unset PYTHONDONTWRITEBYTECODE
 
 say() { printf '==> %s\n' "$*" >&2; }
 

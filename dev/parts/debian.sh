@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2034
 TITLE="the container runtime and image tools"
-PACKAGES=(buildah conntrack gcc iproute2 iptables libc6-dev mmdebstrap netavark procps socat)
+PACKAGES=(buildah conntrack gcc iproute2 iptables libc6-dev mmdebstrap netavark procps skopeo socat)
 
 # These live outside the cache, which may have come from another machine.
 dpkg --status "${PACKAGES[@]}" >/dev/null 2>&1 || rm -f "$STAMP"
