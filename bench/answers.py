@@ -99,6 +99,7 @@ def main(
     k: int = 5,
     context_tokens: int = 4096,
     max_attempts: int = 4,
+    max_tokens: int = 512,
     time_budget: Annotated[
         str, typer.Option(help="Ample, so that the machine's speed plays no part.")
     ] = "30m",
@@ -114,7 +115,7 @@ def main(
         "opensearch": {"external": {"url": opensearch}},
         "embedding": {"url": ollama, "model": "all-minilm:l12"},
         "llm": {"url": ollama, "model": model, "timeout": time_budget, "contextTokens": context_tokens},
-        "answers": {"timeBudget": time_budget, "maxAttempts": max_attempts},
+        "answers": {"timeBudget": time_budget, "maxAttempts": max_attempts, "maxTokens": max_tokens},
     }
     print("| | One shot | Loop |\n|---|---|---|")
     for mark, sides in sorted(asyncio.run(compare(spec, k, log)).items()):

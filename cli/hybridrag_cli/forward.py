@@ -18,7 +18,6 @@ from hybridrag.config import Config, MissingKey
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
 from hybridrag.spec import Mcp, Spec
 from hybridrag_cli.cluster import connect
-from hybridrag_mcp.auth import tokens_in
 
 SERVERS = {"mcp": ("MCP", 8000), "opensearch": ("OpenSearch", 9200)}
 TIMEOUT = 15
@@ -52,10 +51,11 @@ class StackInCluster:
         key = Config(name=self.name, namespace=self.namespace, spec=Spec(mcp=self.mcp)).tokens
         with self._calling(f"get the Secret {key.name}", missing=MissingKey(key)):
             secret = self.core.read_namespaced_secret(key.name, self.namespace, _request_timeout=TIMEOUT)
-        if not (tokens := tokens_in(base64.b64decode((secret.data or {}).get(key.key, "")).decode())):
+        text = base64.b64decode((secret.data or {}).get(key.key, "")).decode("utf-8-sig", "replace")
+        if not (tokens := text.strip().splitlines()):
             raise MissingKey(key)
         # The first line is the oldest during a rotation, so the pods already know it.
-        return tokens[0]
+        return tokens[0].strip()
 
     def pod(self) -> str:
         """The same one for as long as it serves, because an SSE session lives in one pod."""

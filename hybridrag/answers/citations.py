@@ -1,21 +1,41 @@
-"""From the numbers that a model gives to citations that the caller can follow."""
+"""From the numbers that a model gives to citations that the caller can follow.
 
+A small model copies the right words, then names no passage or the wrong one. The words tell which it was.
+"""
+
+import re
 from collections import Counter
 
 from hybridrag.answers.replies import MARKER, Reply
 from hybridrag.passages import WORD
 from hybridrag.records import Hit
 
+FILLER = re.compile(
+    "an?|the|of|in|on|at|to|for|by|with|from|and|or|as|it|its|that|this|is|are|was|were|be|do|does|did|has|have"
+    "|can|should|what|which|who|when|where|why|how|many|much"
+)
+ANSWER_SHARE = 0.75
+QUESTION_SHARE = 0.5
 
-def _words(text: str) -> set[str]:
-    return {word.casefold() for word in WORD.findall(text) if len(word) > 3 or not word.isalpha()}
+
+def _stems(text: str) -> set[str]:
+    words = (word.removesuffix("'s") for word in WORD.findall(text.casefold()))
+    return {w.removesuffix("s")[:6] if w.isalpha() else w for w in words if not FILLER.fullmatch(w)}
 
 
-def _checked(numbers: list[int], claim: set[str], excerpts: list[Hit]) -> list[int]:
-    """Small models copy from one passage and name another. The answer's own words give that away."""
-    held = {n: claim & _words(f"{hit.title} {hit.passage}") for n, hit in enumerate(excerpts, 1)}
-    holders = Counter(word for words in held.values() for word in words)
-    support = {number: sum(1 / holders[word] for word in words) for number, words in held.items()}
+def _found(claim: set[str], asked: set[str], held: dict[int, set[str]]) -> list[int]:
+    """The best-ranked passage that holds nearly all of the answer and more than half of the question."""
+    return [
+        number
+        for number, stems in held.items()
+        if len(claim & stems) >= max(1, ANSWER_SHARE * len(claim))
+        and len(asked & stems) > QUESTION_SHARE * len(asked)
+    ][:1]
+
+
+def _corrected(numbers: list[int], claim: set[str], held: dict[int, set[str]]) -> list[int]:
+    holders = Counter(stem for stems in held.values() for stem in stems)
+    support = {number: sum(1 / holders[stem] for stem in claim & stems) for number, stems in held.items()}
     best = max(support, key=support.__getitem__)
     if support[best] > 2 * max(support[number] for number in numbers):
         return [best, *(number for number in numbers if support[number])]
@@ -25,15 +45,20 @@ def _checked(numbers: list[int], claim: set[str], excerpts: list[Hit]) -> list[i
 def cite(reply: Reply, question: str, excerpts: list[Hit]) -> tuple[str, list[Hit]]:
     """The answer and its citations. Markers such as [4] then count through these, not through the prompt."""
     text, numbers = reply.answer.strip(), list(dict.fromkeys(reply.citations))
-    if not (text and numbers):
+    if not text:
         return text, []
-    if not MARKER.search(text):
-        numbers = _checked(numbers, _words(text) - _words(question), excerpts)
+    asked = _stems(question)
+    claim = _stems(text) - asked
+    held = {number: _stems(f"{hit.title} {hit.passage}") for number, hit in enumerate(excerpts, 1)}
+    if not numbers:
+        numbers = _found(claim, asked, held) if reply.complete else []
+    elif not MARKER.search(text):
+        numbers = _corrected(numbers, claim, held)
 
-    def renumbered(marker: str) -> str:
-        marked = [int(number) for number in marker.strip("[]").split(",")]
+    def renumbered(marker: re.Match[str]) -> str:
+        marked = [int(number) for number in marker[1].split(",")]
         if not set(marked) <= set(numbers):
-            return marker
+            return marker[0]
         return f"[{', '.join(str(numbers.index(number) + 1) for number in marked)}]"
 
-    return MARKER.sub(lambda match: renumbered(match[0]), text), [excerpts[n - 1] for n in numbers]
+    return MARKER.sub(renumbered, text), [excerpts[number - 1] for number in numbers]

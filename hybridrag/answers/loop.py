@@ -145,7 +145,8 @@ class Inquiry:
     def read(self, text: str, excerpts: list[Hit]) -> Draft:
         reply = self.prompt.form.read(text, len(excerpts))
         self.evidence.mark_read(excerpts)
-        draft = Draft(*cite(reply, self.prompt.question, excerpts), reply.complete, reply.confidence)
+        said, citations = cite(reply, self.prompt.question, excerpts)
+        draft = Draft(said, citations, reply.complete and bool(citations), reply.confidence)
         self.best = max(
             draft, self.best or draft, key=lambda d: (bool(d.citations), d.complete, d.confidence)
         )
@@ -218,28 +219,31 @@ class Inquiry:
         if wait >= self.time_left:
             raise Stop("time_budget")
         await asyncio.sleep(wait)
-        if self.attempts[-1].outcome != "timeout":
+        half = cost(self.excerpts()) // 2
+        if self.attempts[-1].outcome != "timeout" or not fit(self.evidence.excerpts, half):
             return f"waited {wait:.1f} s"
-        self.room = cost(self.excerpts()) // 2
+        self.room = half
         return f"waited {wait:.1f} s, and halved the context"
+
+    def failure(self) -> str | None:
+        """Why the LLM could not tell whether the documents hold the answer."""
+        if not self.attempts:
+            return "The question leaves no room for a passage in spec.llm.contextTokens. Shorten it."
+        last = self.attempts[-1]
+        if last.outcome in ("llm_error", "timeout"):
+            start = "The first passages held no answer, and a wider look failed." if self.best else None
+            return f"{start or 'The LLM gave no answer.'} {last.detail}"
+        return None if self.best else f"The LLM gave no answer. Its reply could not be used: {last.detail}"
 
     def conclude(self, ending: Ending) -> Answer:
         best, hits = self.best, self.evidence.hits[: self.evidence.k]
-        instead = "The citations hold the passages that match best."
         if best and best.citations:
             doubt = "" if ending == "complete" else "The documents do not fully answer this question. "
             text, citations = doubt + best.text, best.citations
-        elif best or not hits:
-            text, citations = NO_ANSWER, []
-        elif ending == "question_too_long":
-            text = (
-                f"The question leaves no room for a passage in spec.llm.contextTokens. Shorten it. {instead}"
-            )
-            citations = hits
+        elif hits and (failure := self.failure()):
+            text, citations = f"{failure} The citations hold the passages that match best.", hits
         else:
-            last = self.attempts[-1]
-            cause = f"Its reply could not be used: {last.detail}" if last.outcome == "invalid_reply" else None
-            text, citations = f"The LLM gave no answer. {cause or last.detail} {instead}", hits
+            text, citations = NO_ANSWER, []
         return Answer(
             answer=text,
             complete=ending == "complete",

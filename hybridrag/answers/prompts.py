@@ -14,15 +14,15 @@ TEMPLATE_TOKENS = 16
 
 # A small model follows examples where it ignores instructions. Without the first it never refuses.
 EXAMPLE_PASSAGES = (
-    "[1] Ferry\nThe ferry takes cars and bicycles.\n\n"
-    "[2] Museum\nThe museum opened in 1931. It is closed on Mondays.\n\n"
+    "Passage 2 (Ferry):\nThe ferry takes cars and bicycles.\n\n"
+    "Passage 1 (Museum):\nThe museum opened in 1931. It is closed on Mondays.\n\n"
 )
 EXAMPLES = {
     "What does the ferry cost?": Reply(
-        answer="The passages do not say what the ferry costs.", citations=[], complete=False, confidence=0.1
+        answer="The passages do not say.", citations=[], complete=False, confidence=0.1
     ),
     "When is the museum closed?": Reply(
-        answer="The museum is closed on Mondays.", citations=[2], complete=True, confidence=0.9
+        answer="The museum is closed on Mondays.", citations=[1], complete=True, confidence=0.9
     ),
 }
 
@@ -33,7 +33,7 @@ def tokens(text: str) -> int:
 
 
 def _quoted(number: int, excerpt: Hit) -> str:
-    return f"[{number}] {excerpt.title[:TITLE_CHARACTERS]}\n{excerpt.passage}\n\n"
+    return f"Passage {number} ({excerpt.title[:TITLE_CHARACTERS]}):\n{excerpt.passage}\n\n"
 
 
 def cost(excerpts: list[Hit]) -> int:
@@ -66,8 +66,8 @@ class Prompt:
 
     def messages(self, excerpts: list[Hit]) -> list[Message]:
         system = "\n\n".join(filter(None, [self.form.instructions, self.house_rules]))
-        # The question comes last, where a small model still remembers it.
-        user = "".join(_quoted(number, excerpt) for number, excerpt in enumerate(excerpts, 1))
+        # The best passage and the question come last, where a small model still remembers them.
+        user = "".join([_quoted(number, excerpt) for number, excerpt in enumerate(excerpts, 1)][::-1])
         if self.objection:
             user += f"Your last reply could not be used: {self.objection}\n\n"
         messages: list[Message] = [{"role": "system", "content": system}]

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, JsonValue, ValidationError, WithJsonSchema
+from pydantic import BeforeValidator, Field, ValidationError
 
 from hybridrag.collection import MAX_HITS
 
@@ -33,13 +33,13 @@ Source = Annotated[str, Field(description="The document's source; needed only wh
 Sources = Annotated[
     list[str], Field(description="Search only these sources", max_length=100), BeforeValidator(_names)
 ]
-Metadata = Annotated[dict[str, JsonValue], BeforeValidator(_object), WithJsonSchema({"type": "object"})]
+Values = Annotated[dict[str, Any], Field(max_length=100), BeforeValidator(_object)]
+Metadata = Annotated[Values, Field(description='Values to filter by, such as {"team": "search"}')]
 MetadataFilter = Annotated[
-    Metadata,
+    Values,
     Field(
         description='Search only documents with all of this metadata, such as {"team": "search"}. '
-        "A list matches any of its values",
-        max_length=20,
+        "A list matches any of its values"
     ),
 ]
 

@@ -19,11 +19,6 @@ log = logging.getLogger("hybridrag.auth")
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 
 
-def tokens_in(text: str) -> list[str]:
-    lines = (line.strip() for line in text.removeprefix("\ufeff").splitlines())
-    return [line for line in lines if line]
-
-
 def caller(token: AccessToken | None) -> str | None:
     return (token.subject or token.client_id) if token else None
 
@@ -42,10 +37,11 @@ class Tokens(TokenVerifier):
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:
-            valid = tokens_in(self.client.vault(self.client.config.tokens))
-        except MissingKey as error:
-            log.error(str(error))
+            lines = self.client.vault(self.client.config.tokens).removeprefix("\ufeff").splitlines()
+        except (MissingKey, UnicodeError) as error:
+            log.error("The tokens cannot be read: %s", error)
             return None
+        valid = filter(None, map(str.strip, lines))
         if not any(hmac.compare_digest(token.encode(), known.encode()) for known in valid):
             return None
         return AccessToken(

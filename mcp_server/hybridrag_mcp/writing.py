@@ -45,7 +45,7 @@ class Writing:
         title: Annotated[str, Field(description="The document's title", max_length=2000)],
         body: Annotated[str, Field(description="Its whole text", max_length=MAX_BODY_CHARACTERS)],
         index: Index = "",
-        metadata: Annotated[Metadata, Field(description="Values to filter by", max_length=100)] = {},  # noqa: B006
+        metadata: Metadata = {},  # noqa: B006
     ) -> Indexed:
         """Store a document, or replace the one stored under this id. It is searchable when this returns.
 

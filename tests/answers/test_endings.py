@@ -55,7 +55,7 @@ async def test_a_retry_after_beyond_the_budget_is_not_waited_for(library, models
     [
         (500, "max_attempts", 4, "answered 500"),
         (401, "llm_failed", 1, "spec.llm.apiKeySecret"),
-        ("gibberish", "llm_failed", 4, "could not be used"),
+        ("[7]", "llm_failed", 4, "could not be used"),
     ],
 )
 async def test_a_failing_llm_leaves_the_passages(library, models, step, ending, calls, cause):
@@ -72,6 +72,12 @@ async def test_a_partial_answer_outlasts_later_failures(library, models):
     result = await answer(await library(), QUESTION, k=1)
     assert result.answer == "The documents do not fully answer this question. Nine on weekdays."
     assert not result.complete and len(result.citations) == 1
+
+
+async def test_a_refusal_that_could_not_be_checked_leaves_the_passages(library, models):
+    models.script = [REFUSAL, 401]
+    result = await answer(await library(), QUESTION, k=2)
+    assert "a wider look failed" in result.answer and len(result.citations) == 2
 
 
 async def test_a_question_that_fills_the_context_is_not_cut(library, models):

@@ -34,7 +34,7 @@ async def test_document_text_arrives_unchanged(make_client, models, engine):
     client = await make_client(**engine, llm=models.spec["llm"])
     await client.collection().write([Document(id="a", title="${parameters.messages}", body=text)])
     await answer(client, "What do I set?")
-    assert f"${{parameters.messages}}\n{text}" in models.prompts[0]
+    assert f"(${{parameters.messages}}):\n{text}" in models.prompts[0]
 
 
 def test_an_excerpt_larger_than_the_room_is_cut():
@@ -74,6 +74,23 @@ def test_a_citation_moves_to_the_passage_that_holds_the_answer():
     assert cite(wrong, "What does a flush do?", excerpts)[1] == excerpts[:1]
     translated = JSON.read(reply("Es macht Dokumente sichtbar.", [2]), 2)
     assert cite(translated, "Was tut ein Refresh?", excerpts)[1] == excerpts[1:]
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "cited"),
+    [
+        ("What does a flush commit?", "It commits segments.", True),
+        ("What does a flush commit?", "It commits the translog.", False),
+        ("Who invented the flush?", "Lucene.", False),
+        ("What does a flush commit?", "The passages do not say.", False),
+    ],
+)
+def test_an_uncited_answer_stands_only_if_one_passage_bears_it_out(question, text, cited):
+    excerpts = [
+        hit("Passages do not say much."),
+        hit("In Lucene a flush commits segments. Passages do not say."),
+    ]
+    assert cite(JSON.read(reply(text, []), 2), question, excerpts)[1] == excerpts[1:] * cited
 
 
 def test_the_token_estimate_is_not_below_a_real_tokenizers_count(ollama_url):

@@ -36,7 +36,7 @@ async def test_a_second_bad_reply_brings_a_plainer_format(library, models):
     assert ["response_format" in request for request in models.requests] == [True, True, False]
     assert result.attempts[2].change == "plain text in place of JSON"
     assert (result.answer, result.complete) == ("At nine. [1]", True)
-    assert f"[2] {result.citations[0].title}\n" in models.prompts[2]
+    assert f"Passage 2 ({result.citations[0].title}):" in models.prompts[2]
 
 
 async def test_a_server_that_refuses_schemas_gets_plain_text(library, models):
@@ -49,7 +49,7 @@ async def test_a_server_that_refuses_schemas_gets_plain_text(library, models):
     ("first", "trigger"),
     [
         (reply(complete=False), "incomplete"),
-        (reply(citations=[]), "incomplete"),
+        (reply("Never.", citations=[]), "incomplete"),
         (reply(confidence=0.59), "low_confidence"),
     ],
 )
@@ -89,6 +89,12 @@ async def test_a_timeout_brings_less_context(library, models):
     result = await answer(await library(llm={"timeout": "2s"}), QUESTION, k=6)
     assert result.complete and triggers(result) == ["question", "timeout"]
     assert result.attempts[0].documents == 6 and result.attempts[1].documents <= 3
+
+
+async def test_a_timeout_with_nothing_to_leave_out_is_tried_again(library, models):
+    models.script = [504, reply()]
+    result = await answer(await library(documents=1, words=0), QUESTION)
+    assert result.complete and triggers(result) == ["question", "timeout"]
 
 
 async def test_the_loop_works_in_both_engines_and_leaves_the_question_as_it_is(library, models, engine):
