@@ -52,7 +52,8 @@ def score(query, id, source):
         case "prefix":
             return any(value.startswith(wanted) for value in values(source, field)) or None
         case "range":
-            return any(value >= wanted["gte"] for value in values(source, field)) or None
+            least, most = wanted.get("gte", -math.inf), wanted.get("lte", math.inf)
+            return any(least <= value <= most for value in values(source, field)) or None
         case "multi_match":
             held = words([values(source, name) for name in clause["fields"] if "*" not in name])
             return len(set(words(clause["query"])) & set(held)) or None
