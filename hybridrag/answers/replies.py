@@ -1,6 +1,5 @@
 """The two forms that a reply can take: JSON, and plain text for models that cannot keep to it."""
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -89,7 +88,8 @@ JSON = Form(
     '"complete" (false if the passages do not hold the whole answer), "confidence" (0 to 1).',
     _schema,
     _from_json,
-    lambda reply: json.dumps(reply.model_dump()),
+    # With spaces in the examples' JSON, a small model starts its answer with stray punctuation.
+    Reply.model_dump_json,
 )
 TEXT = Form(
     f"{TASK} Be brief, and end with the numbers of the passages used, such as [1]. "
