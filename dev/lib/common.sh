@@ -31,7 +31,7 @@ quietly() {
   "$@" >"$log" 2>&1 &
   wait $! && return
   tail -n 20 "$log" >&2
-  die "$1 failed. Its whole output is in $log."
+  die "That step failed. Its whole output is in $log."
 }
 
 # wait_all PID...: fail if any did, but only once all have ended.
