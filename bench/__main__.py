@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench import operating, relevance, searching, syncing
+from bench import idling, operating, relevance, searching, syncing
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
@@ -21,6 +21,7 @@ BENCHMARKS = {
         searching.search,
         operating.repair,
         operating.startup,
+        idling.idle,
         relevance.relevance,
     )
 }

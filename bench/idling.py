@@ -1,0 +1,85 @@
+"""What the operator costs at rest. OpenSearch and the LLM are the tests' doubles; the API server is real."""
+
+import asyncio
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from aiohttp import web
+
+from bench.operating import create, operator, until
+from bench.rig import Rig
+from bench.rows import Rows, bounded
+from hybridrag_operator.kube import Kube
+from hybridrag_operator.resource import COMPONENT_LABEL
+from tests.double.loopback import serve
+from tests.double.ollama import Ollama
+from tests.double.opensearch import OpenSearch
+from tests.faults.process import READING_POST
+from tests.fixtures.apiserver import ApiServer
+
+STACKS = 100
+ARCHIVE = {"url": "http://127.0.0.1/model.zip", "sha256": "a" * 64}
+
+
+class Node(OpenSearch):
+    writes = 0
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        Node.writes += request.method != "GET" and not READING_POST.search(request.path)
+        return await super().handle(request)
+
+
+def _cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _peak_mib(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+def _kubernetes_writes(server: ApiServer) -> int:
+    """By the API server's own count, and so with requests that changed nothing. The Lease is left out."""
+    kinds = "hybridragstacks|events|deployments|secrets|jobs|configmaps|poddisruptionbudgets|services"
+    pattern = (
+        rf'apiserver_request_total.*resource="(?:{kinds})".*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".* (\d+)'
+    )
+    return sum(map(int, re.findall(pattern, server.kubectl("get", "--raw", "/metrics"))))
+
+
+async def _play_the_kubelet(kube: Kube) -> None:
+    while len(deployments := await kube.find("Deployment", {COMPONENT_LABEL: "mcp"})) < STACKS:
+        await asyncio.sleep(2)
+        kube.forget()
+    counts = ("observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
+    for deployment in deployments:
+        name = deployment["metadata"]["name"]
+        await kube.patch("Deployment", f"{name}/status", {"status": dict.fromkeys(counts, 1)})
+
+
+async def idle(rig: Rig) -> Rows:
+    ollama, names = Ollama(), [f"s{number}" for number in range(STACKS)]
+    async with contextlib.AsyncExitStack() as running:
+        llm = {"url": await running.enter_async_context(serve(ollama)), "model": "chat"}
+        kube, process, server = await running.enter_async_context(operator(rig))
+        for name in names:
+            node = Node(ollama)
+            node.ml.archives[ARCHIVE["url"]] = ARCHIVE["sha256"]
+            external = {"url": await running.enter_async_context(serve(node))}
+            spec = {"opensearch": {"external": external}, "embedding": {"archive": ARCHIVE}, "llm": llm}
+            await create(kube, name, spec)
+        await _play_the_kubelet(kube)
+        for name in names:
+            await until(kube, name, lambda status: status.holds("Ready"))
+        await asyncio.sleep(15)
+
+        pid, shares, writes = process.process.pid, [], _kubernetes_writes(server) + Node.writes
+        for _ in range(rig.rounds):
+            before = _cpu_seconds(pid)
+            await asyncio.sleep(rig.seconds)
+            shares.append(100 * (_cpu_seconds(pid) - before) / rig.seconds)
+        yield bounded(f"Operator's CPU with {STACKS} idle stacks", shares, "% of a core", 15)
+        yield bounded("Its peak memory", [_peak_mib(pid)], "MiB", 250)
+        yield bounded("Its writes", [_kubernetes_writes(server) + Node.writes - writes], "requests", 0)
