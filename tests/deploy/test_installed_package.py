@@ -1,6 +1,7 @@
 """The command as a user installs it: outside the checkout, with only its declared dependencies."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -54,15 +55,25 @@ def home(tmp_path_factory):
     return home
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def hybridrag(request, home):
-    source = f"git+{(home / 'repository').as_uri()}"
-    if request.param == "wheel":
-        call(UV, "build", "--out-dir=dist", "repository", cwd=home)
-        (source,) = home.glob("dist/*.whl")
+@pytest.fixture(scope="module")
+def hybridrag(home):
+    call(UV, "build", "--out-dir=dist", "repository", cwd=home)
     pins = ["--constraints", ROOT / "requirements/runtime.txt"]
-    call(UV, "pip", "install", "--python=venv", "--reinstall-package=hybridrag", *pins, source, cwd=home)
+    call(UV, "pip", "install", "--python=venv", *pins, *home.glob("dist/*.whl"), cwd=home)
     return home / "venv/bin/hybridrag"
+
+
+def test_git_url_installs_the_same_files_as_the_wheel(hybridrag, home):
+    def hashes(folder):
+        (record,) = folder.glob("hybridrag-*.dist-info/RECORD")
+        return set(
+            re.findall(r"^hybridrag(?:\w*/|.*/(?:METADATA|entry_points)).*sha256.*", record.read_text(), re.M)
+        )
+
+    url = f"git+{(home / 'repository').as_uri()}"
+    call(UV, "pip", "install", "--python=venv", "--no-deps", "--target=from-git", url, cwd=home)
+    from_git = hashes(home / "from-git")
+    assert from_git and from_git == hashes(*home.glob("venv/lib/*/site-packages"))
 
 
 def test_commands_run(hybridrag, tmp_path):
