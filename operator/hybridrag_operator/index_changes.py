@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 from opensearchpy.helpers import async_scan
@@ -38,15 +38,17 @@ async def describe(stack: Stack, index: str, meta: Meta) -> None:
     await stack.opensearch.indices.put_mapping(index=index, body={"_meta": {"hybridrag": meta.dump()}})
 
 
-def entering(state: str, meta: Meta) -> Meta:
-    return meta.model_copy(update={"state": state, "since": time.time()})
+def entering(state: str, meta: Meta, after: Meta | None = None) -> Meta:
+    """It counts as later than `after`, even if an operator with a clock that runs ahead wrote that."""
+    since = max(time.time(), after.since + 0.001 if after else 0)
+    return meta.model_copy(update={"state": state, "since": since})
 
 
 async def unblock(stack: Stack, index: str) -> None:
     await stack.opensearch.indices.put_settings(index=index, body={"index.blocks.write": None})
 
 
-async def prepare(stack: Stack, index: str, meta: Meta) -> None:
+async def prepare(stack: Stack, index: str, meta: Meta, aliases: Sequence[str] = ()) -> None:
     """Creates the index, or takes a kept one into use again."""
     # First, because an earlier template would merge its fields into the new index.
     await put_template(stack, index, meta)
@@ -54,7 +56,8 @@ async def prepare(stack: Stack, index: str, meta: Meta) -> None:
         await unblock(stack, index)
         await describe(stack, index, meta)
     else:
-        await stack.opensearch.indices.create(index=index, body=layout.index_body(index, meta))
+        body = layout.index_body(index, meta) | {"aliases": {alias: {} for alias in aliases}}
+        await stack.opensearch.indices.create(index=index, body=body)
 
 
 async def point_alias(stack: Stack, lineage: Lineage, index: str) -> None:
@@ -66,9 +69,9 @@ async def point_alias(stack: Stack, lineage: Lineage, index: str) -> None:
 
 
 async def start_serving(stack: Stack, lineage: Lineage, index: str, meta: Meta) -> None:
-    await prepare(stack, index, entering("serving", meta))
-    if not lineage.usurped:
-        await point_alias(stack, lineage, index)
+    """A new index is born with its alias. Any other state of the alias is the next pass's to mend."""
+    is_free = not (lineage.usurped or lineage.holders)
+    await prepare(stack, index, entering("serving", meta), [lineage.alias] if is_free else [])
 
 
 async def copy_into(stack: Stack, index: str, documents: AsyncIterator[Document], **options: Any) -> None:

@@ -16,6 +16,10 @@ class Index:
     meta: Meta
     settings: Json
 
+    @property
+    def is_blocked(self) -> bool:
+        return self.settings.get("index.blocks.write") == "true"
+
 
 @dataclass(frozen=True)
 class Lineage:
@@ -30,10 +34,18 @@ class Lineage:
     """An index, made by a stray write, has the alias's name."""
 
     @property
+    def in_service(self) -> list[Index]:
+        """One index, and two in the middle of a swap."""
+        return [index for index in self.indexes if index.meta.state == "serving"]
+
+    @property
     def serving(self) -> Index | None:
         """`_meta` decides, not the alias. If a swap was cut short, two say so and the later one is right."""
-        serving = [index for index in self.indexes if index.meta.state == "serving"]
-        return max(serving, key=lambda index: index.meta.since, default=None)
+        return max(self.in_service, key=lambda index: index.meta.since, default=None)
+
+    @property
+    def is_routed(self) -> bool:
+        return any(self.holders == {index.name: {}} for index in self.in_service)
 
     def fitting(self, spec: Spec) -> Index | None:
         """The index that is what the spec asks for, if there is one yet."""

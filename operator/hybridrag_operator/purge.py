@@ -1,27 +1,17 @@
 """What a stack leaves behind, in an order in which it can be deleted."""
 
 from functools import partial
-from typing import NamedTuple
 
 from opensearchpy import AsyncOpenSearch, NotFoundError
 
 from hybridrag.client import Client
 from hybridrag.config import Config
 from hybridrag.errors import InvalidInput
-from hybridrag.ml import MlCommons
-from hybridrag_operator.findings import Remedy
 from hybridrag_operator.indexes import Catalogue
 from hybridrag_operator.kube import Kube
 from hybridrag_operator.resource import KIND, STACK_LABEL, Names
-from hybridrag_operator.stack import read_pipelines
+from hybridrag_operator.steps.leftovers import Leftover, of_pipelines_engine
 from hybridrag_operator.steps.objects import is_leaving
-from hybridrag_operator.steps.pipelines import delete_pipeline, own_pipelines
-
-
-class Leftover(NamedTuple):
-    kind: str
-    name: str
-    delete: Remedy
 
 
 async def refuse_if_alive(kube: Kube, config: Config) -> None:
@@ -34,7 +24,7 @@ async def refuse_if_alive(kube: Kube, config: Config) -> None:
 
 async def left_behind(kube: Kube, client: Client) -> list[Leftover]:
     external = client.spec.opensearch.external
-    found = await _in_opensearch(client.opensearch, client.config) if external else []
+    found = await in_opensearch(client.opensearch, client.config) if external else []
     return found + await _in_kubernetes(kube, client.config)
 
 
@@ -52,7 +42,7 @@ async def _in_kubernetes(kube: Kube, config: Config) -> list[Leftover]:
     ]
 
 
-async def _in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Leftover]:
+async def in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Leftover]:
     catalogue, indices = await Catalogue.read(opensearch, config.prefix), opensearch.indices
     if catalogue.owner not in (None, config.owner):
         raise InvalidInput(
@@ -67,7 +57,7 @@ async def _in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Le
         templates = []
     for name in (template["name"] for template in templates if catalogue.could_own(f"{template['name']}.1")):
         found.append(Leftover("template", name, partial(indices.delete_index_template, name=name)))
-    found += await leftovers(opensearch, config.prefix)
+    found += await of_pipelines_engine(opensearch, config.prefix, catalogue)
     if found and not state and config.spec.opensearch.prefix:
         raise InvalidInput(
             f'Whose the prefix "{config.prefix}" is cannot be told, since {catalogue.state_index} is gone. '
@@ -78,24 +68,3 @@ async def _in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Le
 
 def _index(opensearch: AsyncOpenSearch, name: str) -> Leftover:
     return Leftover("index", name, partial(opensearch.indices.delete, index=name))
-
-
-async def leftovers(opensearch: AsyncOpenSearch, prefix: str) -> list[Leftover]:
-    """The pipelines, and what is in ML Commons."""
-    catalogue = await Catalogue.read(opensearch, prefix)
-    found = [
-        Leftover("pipeline", name, partial(delete_pipeline, opensearch, name))
-        for name in own_pipelines(catalogue, await read_pipelines(opensearch, prefix))
-    ]
-    if "opensearch-ml" in {plugin["component"] for plugin in await opensearch.cat.plugins(format="json")}:
-        ml = MlCommons(opensearch, prefix)
-        inventory = await ml.inventory()
-        found += [
-            Leftover("model", f"{m.id} in {m.group}", partial(ml.delete_model, m)) for m in inventory.models
-        ]
-        found += [
-            Leftover("model group", name, partial(ml.delete_group, id))
-            for id, name in inventory.groups.items()
-        ]
-        found += [Leftover("connector", id, partial(ml.delete_connector, id)) for id in await ml.connectors()]
-    return found

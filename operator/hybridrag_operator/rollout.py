@@ -1,8 +1,11 @@
 """Replacing a serving index with one built for a new spec, under searches and writes."""
 
+import math
+
 from hybridrag.collection import Collection
 from hybridrag.layout import Meta
 from hybridrag.records import Document
+from hybridrag.spec import Check
 from hybridrag_operator import index_changes as change
 from hybridrag_operator.findings import Refused, report_progress
 from hybridrag_operator.indexes import Index, Lineage
@@ -11,7 +14,9 @@ from hybridrag_operator.steps.checks import failing
 
 SMALL_REMAINDER = 20
 """Writes are blocked only for a last round of about this many documents."""
-MAX_ROUNDS = 10
+PATIENCE = 30
+PATIENCE_WHILE_BLOCKED = 5
+"""Well short of the time for which writers retry."""
 
 
 async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, meta: Meta) -> None:
@@ -19,36 +24,62 @@ async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, me
     target = lineage.target(stack.spec)
     await change.prepare(stack, target, change.entering("building", meta))
     old, new = (Collection(stack.client, index, is_alias=False) for index in (serving.name, target))
-    for _ in range(MAX_ROUNDS):
-        if await _catch_up(stack, old, new) <= SMALL_REMAINDER:
-            break
-
-    checks = [check for check in stack.spec.checks if stack.spec.index_of(check) == name]
-    if failed := await failing(new, checks):
-        also_before = await failing(old, failed, strict=False)
-        if regressions := [f'"{check.query}"' for check in failed if check not in also_before]:
-            raise Refused(
-                f"{target} is held back, since it fails checks that {serving.name} passes: "
-                f"{', '.join(regressions)}. Revert the edit, or change spec.checks."
-            )
+    await _close_in(stack, old, new)
+    if checks := [check for check in stack.spec.checks if stack.spec.index_of(check) == name]:
+        await _gate(checks, old, new)
+        await _close_in(stack, old, new)
 
     # Cut short before the new index is marked, the Index step lifts the block; after, it finishes the swap.
-    await stack.opensearch.indices.add_block(index=serving.name, block="write")
-    await _catch_up(stack, old, new)
-    promoted = Index(target, change.entering("serving", meta), {})
-    await change.describe(stack, target, promoted.meta)
-    await finish_swap(stack, lineage, promoted)
+    await _block_and_catch_up(stack, old, new)
+    await change.describe(stack, target, change.entering("serving", meta, after=serving.meta))
+    await _swap(stack, lineage, target)
 
 
 async def finish_swap(stack: Stack, lineage: Lineage, promoted: Index) -> None:
+    for index in lineage.in_service:
+        if index != promoted and index.name in lineage.holders and not index.is_blocked:
+            # Its block was lifted, so it may have taken writes since the last comparison.
+            old, new = (Collection(stack.client, one.name, is_alias=False) for one in (index, promoted))
+            await _block_and_catch_up(stack, old, new)
+    await _swap(stack, lineage, promoted.name)
+
+
+async def _swap(stack: Stack, lineage: Lineage, promoted: str) -> None:
     """The replaced index stays blocked, so that a write still on its way there is refused and sent again."""
-    await change.point_alias(stack, lineage, promoted.name)
-    for index in lineage.indexes:
-        if index.meta.state == "serving" and index.name != promoted.name:
+    await change.point_alias(stack, lineage, promoted)
+    for index in lineage.in_service:
+        if index.name != promoted:
             await change.describe(stack, index.name, change.entering("previous", index.meta))
 
 
-async def _catch_up(stack: Stack, old: Collection, new: Collection) -> int:
+async def _gate(checks: list[Check], old: Collection, new: Collection) -> None:
+    failed = await failing(new, checks)
+    also_before = await failing(old, failed, strict=False)
+    if regressions := [f'"{check.query}"' for check in failed if check not in also_before]:
+        raise Refused(
+            f"{new.name} is held back, since it fails checks that {old.name} passes: "
+            f"{', '.join(regressions)}. Revert the edit, or change spec.checks."
+        )
+
+
+async def _close_in(stack: Stack, old: Collection, new: Collection) -> None:
+    """Catches up until little is left, or until the writers are as fast as the copy."""
+    before = math.inf
+    while SMALL_REMAINDER < (behind := await _catch_up(stack, old, new, PATIENCE)) < before:
+        before = behind
+
+
+async def _block_and_catch_up(stack: Stack, old: Collection, new: Collection) -> None:
+    try:
+        await stack.opensearch.indices.add_block(index=old.name, block="write")
+        await _catch_up(stack, old, new, PATIENCE_WHILE_BLOCKED)
+    except Exception:
+        # The loop would lift it too, but only after the pause that follows a failure.
+        await change.unblock(stack, old.name)
+        raise
+
+
+async def _catch_up(stack: Stack, old: Collection, new: Collection, patience: float) -> int:
     """Makes `new` hold what `old` holds, by id and hash. Returns how many documents differed."""
     theirs, ours = await old.listing(), await new.listing()
     stale = [key for key, entry in theirs.items() if ours.get(key) != entry]
@@ -59,7 +90,10 @@ async def _catch_up(stack: Stack, old: Collection, new: Collection) -> int:
         done += len(batch)
         report_progress(f"{done:,} of {len(theirs):,} documents")
 
-    await new.delete(ours.keys() - theirs.keys())
+    count([])
+    await new.delete(ours.keys() - theirs.keys(), patience=patience)
     same_vectors = (await old.meta()).embedder.id == (await new.meta()).embedder.id
-    await change.copy_into(stack, new.name, old.read(stale, vectors=same_vectors), done=count, patience=30)
+    await change.copy_into(
+        stack, new.name, old.read(stale, vectors=same_vectors), done=count, patience=patience
+    )
     return len(stale)

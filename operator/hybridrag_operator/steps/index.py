@@ -1,6 +1,7 @@
 """Index: template, index and alias match."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 
 from opensearchpy import NotFoundError
@@ -13,11 +14,11 @@ from hybridrag.spec import seconds
 from hybridrag_operator import index_changes as change
 from hybridrag_operator.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.indexes import Index, Lineage
-from hybridrag_operator.purge import leftovers
 from hybridrag_operator.rollout import finish_swap, roll_out
 from hybridrag_operator.stack import Stack
 from hybridrag_operator.status import IndexStatus
 from hybridrag_operator.steps.embedding import signature
+from hybridrag_operator.steps.leftovers import of_pipelines_engine
 
 
 async def observe(stack: Stack) -> Findings:
@@ -35,9 +36,12 @@ async def observe(stack: Stack) -> Findings:
             yield finding
         if lineage.serving:
             statuses[name] = _status(stack, name, lineage.alias, lineage.serving)
-            if state.holders and lineage.holders == {lineage.serving.name: {}}:
+            if state.holders and lineage.is_routed:
                 stack.serving.append(name)
     stack.report["indexes"] = [statuses[name] for name in lineages if name in statuses]
+    if expired := [index for lineage in lineages.values() for index in _expired(stack, lineage)]:
+        delete = {"delete them": partial(_delete, stack, expired)}
+        yield Drift("Earlier indexes", "are no longer kept", delete, Cause.ROUTINE, paced=True)
 
 
 async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) -> Findings:
@@ -56,17 +60,22 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
 
     # These share a subject with the rollout, and so wait while one runs: it passes through these states.
     subject = f"Index {lineage.alias}"
-    if sum(index.meta.state == "serving" for index in lineage.indexes) > 1:
+    if len(lineage.in_service) > 1:
         yield Drift(
             subject,
             "was left halfway through a swap",
             {"finish it": partial(finish_swap, stack, lineage, serving)},
         )
         return
-    if serving.settings.get("index.blocks.write") == "true":
+    embedder = _readdressed(serving.meta.embedder, Embedder.of(stack.spec))
+    if serving.is_blocked:
         yield Drift(
             subject, "refuses writes", {"lift the block": partial(change.unblock, stack, serving.name)}
         )
+    elif embedder != serving.meta.embedder and embedder.weights in stack.models:
+        moved = serving.meta.model_copy(update={"embedder": embedder})
+        record = {"record the new one": partial(change.describe, stack, serving.name, moved)}
+        yield Drift(subject, "names its model's earlier address", record, Cause.CHANGE)
     elif serving.name != target:
         consequence = await _cost(stack, lineage, serving)
         if isinstance(meta, Needs):
@@ -76,11 +85,6 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
             yield Drift(
                 subject, "was built for an earlier spec", remedy, Cause.CHANGE, consequence=consequence
             )
-    elif not isinstance(meta, Needs) and meta.embedder != serving.meta.embedder:
-        record = partial(change.describe, stack, serving.name, meta)
-        yield Drift(
-            subject, "names its model's earlier address", {"record the new one": record}, Cause.CHANGE
-        )
 
     async for finding in _serving(stack, lineage, serving):
         yield finding
@@ -89,12 +93,26 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
     ):
         put = partial(change.put_template, stack, target, serving.meta)
         yield Drift(f"Template {lineage.alias}", "is missing or was edited", {"write it": put})
-    for index in lineage.indexes:
-        age = time.time() - index.meta.since
-        expired = index.meta.state == "building" or age > seconds(stack.spec.rollout.keep_previous)
-        if expired and index.name not in (serving.name, target):
-            delete = partial(_delete, stack, index)
-            yield Drift(f"Index {index.name}", "is no longer kept", {"delete it": delete}, Cause.ROUTINE)
+
+
+def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
+    """Previous indexes whose time is up, and candidates for a spec that was given up."""
+    oldest = time.time() - seconds(stack.spec.rollout.keep_previous)
+    return [
+        index
+        for index in lineage.indexes
+        if lineage.is_routed
+        and index.name != lineage.target(stack.spec)
+        and (index.meta.state == "building" or (index.meta.state == "previous" and index.meta.since < oldest))
+    ]
+
+
+def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
+    """An index follows its model to a new address, even one that is about to be replaced."""
+    if built_with.id == wanted.id:
+        return wanted
+    address = {"url": wanted.url, "api_key_secret": wanted.api_key_secret}
+    return built_with.model_copy(update=address) if built_with.weights == wanted.weights else built_with
 
 
 def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
@@ -152,13 +170,20 @@ async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
 
 async def _template(stack: Stack, name: str) -> Json | None:
     try:
-        [found] = (await stack.opensearch.indices.get_index_template(name=name, flat_settings=True))[
-            "index_templates"
-        ]
+        [found] = (await stack.opensearch.indices.get_index_template(name=name))["index_templates"]
     except NotFoundError:
         return None
     stored: Json = found["index_template"]
-    return stored
+    # This API ignores `flat_settings`.
+    content = stored.get("template", {})
+    return stored | {"template": content | {"settings": dict(_flattened(content.get("settings", {})))}}
+
+
+def _flattened(settings: Json, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in settings.items():
+        yield from (
+            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        )
 
 
 async def _create_state_index(stack: Stack) -> None:
@@ -169,14 +194,16 @@ async def _create_state_index(stack: Stack) -> None:
     await indices.put_alias(index=f"{alias}.1", name=alias)
 
 
-async def _delete(stack: Stack, index: Index) -> None:
-    others = {other.meta.embedder.inference for other in stack.catalogue.indexes if other != index}
-    if index.meta.embedder.inference == "Pipelines" and {stack.spec.inference, *others} == {"Direct"}:
+async def _delete(stack: Stack, expired: list[Index]) -> None:
+    catalogue = stack.catalogue
+    remaining = {index.meta.embedder.inference for index in catalogue.indexes if index not in expired}
+    had_pipelines = any(index.meta.embedder.inference == "Pipelines" for index in expired)
+    if had_pipelines and "Pipelines" not in {stack.spec.inference, *remaining}:
         # The last trace of `Pipelines`, whose steps no longer run to clear up after it.
-        for leftover in await leftovers(stack.opensearch, stack.config.prefix):
-            if leftover.kind not in ("index", "template"):
-                await leftover.delete()
-    await stack.opensearch.indices.delete(index=index.name)
+        for leftover in await of_pipelines_engine(stack.opensearch, stack.config.prefix, catalogue):
+            await leftover.delete()
+    for index in expired:
+        await stack.opensearch.indices.delete(index=index.name)
 
 
 def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:

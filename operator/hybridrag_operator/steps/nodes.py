@@ -1,6 +1,7 @@
 """The managed OpenSearch's objects, claims and pods."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from kubernetes.utils import parse_quantity
@@ -16,6 +17,8 @@ from hybridrag_operator.steps.pods import diagnose, is_ready
 CLAIM = "PersistentVolumeClaim"
 JOINED = f"{GROUP}/opensearch-version"
 """Marks a claim whose node has been in the cluster, with the newest version that wrote to it."""
+FEWEST_WITH_A_SPARE = 3
+"""A cluster of two stops without the one that votes."""
 
 
 async def observe(stack: Stack, members: dict[str, Json], *, settled: bool) -> Findings:
@@ -34,7 +37,7 @@ async def observe(stack: Stack, members: dict[str, Json], *, settled: bool) -> F
     if actual and is_ours(stack, actual):
         size = actual["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"]
     restart = "OpenSearch restarts; search is down meanwhile."
-    if replicas > 1:
+    if replicas >= FEWEST_WITH_A_SPARE:
         restart = "OpenSearch restarts one pod at a time."
     # With an empty volume, pod 0 would found a second cluster beside the one on the other volumes.
     bootstrap = opensearch.bootstrap(config, allowed=not any(joined.keys() - {0}))
@@ -42,11 +45,14 @@ async def observe(stack: Stack, members: dict[str, Json], *, settled: bool) -> F
         await applied(stack, policy, wanted=stack.spec.network.policy),
         await applied(stack, common.disruption_budget(config, "opensearch"), wanted=replicas > 1),
         *[finding async for finding in all_applied(stack, bootstrap, *opensearch.services(config))],
-        await applied(stack, opensearch.stateful_set(config, _same_size(size, stack)), restart=restart),
     ]
-    for difference in filter(None, differences):
+    workload = await applied(stack, opensearch.stateful_set(config, _same_size(size, stack)), restart=restart)
+    if isinstance(workload, Drift) and actual and (before := actual["spec"]["replicas"]) < replicas:
+        growth = f"OpenSearch grows from {before} to {replicas} nodes, which cannot be undone."
+        workload = replace(workload, consequence=f"{growth} {workload.consequence or ''}".strip())
+    for difference in filter(None, [*differences, workload]):
         yield difference
-    if actual and not differences[-1]:
+    if actual and not workload:
         async for finding in _pods(stack, actual, members, settled):
             yield finding
     for ordinal, claim in claims.items():
@@ -137,4 +143,5 @@ async def _claim(stack: Stack, claim: Json, node: Json | None) -> Findings:
     if claim.get("status", {}).get("phase") == "Bound" and parse_quantity(requested) < parse_quantity(size):
         grow = partial(patch, {"spec": {"resources": {"requests": {"storage": size}}}})
         remedy = {f"grow it to {size}, which its storage class must allow": grow}
-        yield Drift(f"Claim {name}", f"has {requested}", remedy, Cause.CHANGE)
+        growth = f"Claim {name} grows from {requested} to {size}, which cannot be undone."
+        yield Drift(f"Claim {name}", f"has {requested}", remedy, Cause.CHANGE, consequence=growth)
