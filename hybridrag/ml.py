@@ -13,6 +13,8 @@ from hybridrag.opensearch import Json, whole
 
 TASK_DEADLINE = 600
 """ML Commons' own limit for a task."""
+YOUNG = 30
+"""A registration that has run this long has its model's record."""
 CATALOGUE = "huggingface/sentence-transformers/"
 CATALOGUE_VERSION = "1.0.2"
 
@@ -48,6 +50,19 @@ class Inventory:
 
     def of(self, group: str) -> list[MlModel]:
         return [model for model in self.models if model.group == group]
+
+
+def open_breaker(failure: object) -> str | None:
+    """What to tell a user, if this error of OpenSearch's or of a task's comes from a circuit breaker."""
+    said = json.dumps(failure)
+    if "Disk Circuit Breaker" in said:
+        return "ML Commons' disk breaker is open. Free some space, or raise spec.opensearch.storage.size."
+    if "Circuit Breaker" in said or "circuit_breaking" in said:
+        return (
+            "OpenSearch's memory breaker is open. Raise spec.opensearch.resources.limits.memory, or on an "
+            "external cluster its heap or plugins.ml_commons.jvm_heap_memory_threshold."
+        )
+    return None
 
 
 def registration(embedder: Embedder) -> Json:
@@ -117,17 +132,19 @@ class MlCommons:
         body = {"size": 1000, "query": {"term": {"name.keyword": self.llm_name}}}
         return {hit["_id"]: hit["_source"] for hit in _hits(await self._ml.search_connectors(body=body))}
 
-    async def registration_is_starting(self) -> bool:
+    async def await_young_registrations(self) -> None:
         """A model's record appears a moment after its task does, and the task does not name its group."""
-        young = [
-            {"term": {"task_type": "REGISTER_MODEL"}},
-            {"term": {"function_name": "TEXT_EMBEDDING"}},
-            {"terms": {"state": ["CREATED", "RUNNING"]}},
-            {"range": {"create_time": {"gte": int((time.time() - 30) * 1000)}}},
-        ]
-        return bool(
-            _hits(await self._ml.search_tasks(body={"size": 1, "query": {"bool": {"filter": young}}}))
-        )
+        started = int(time.time() * 1000)
+        while True:
+            young = [
+                {"term": {"task_type": "REGISTER_MODEL"}},
+                {"term": {"function_name": "TEXT_EMBEDDING"}},
+                {"terms": {"state": ["CREATED", "RUNNING"]}},
+                {"range": {"create_time": {"gte": int((time.time() - YOUNG) * 1000), "lte": started}}},
+            ]
+            if not _hits(await self._ml.search_tasks(body={"size": 1, "query": {"bool": {"filter": young}}})):
+                return
+            await asyncio.sleep(1)
 
     async def embed(self, model_id: str, text: str) -> list[float]:
         body = {"text_docs": [text], "target_response": ["sentence_embedding"], "return_number": True}
@@ -181,7 +198,8 @@ class MlCommons:
             if task["state"] == "COMPLETED":
                 return task
             if task["state"] not in ("CREATED", "RUNNING"):
-                raise TaskFailed(_task_error(task))
+                breaker = open_breaker(task.get("error"))
+                raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
             await asyncio.sleep(0.25)
         raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
 

@@ -12,7 +12,8 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, w
 
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.layout import MAX_PASSAGES, Embedder
-from hybridrag.opensearch import Json, explain, reason, status_of
+from hybridrag.ml import open_breaker
+from hybridrag.opensearch import Json, explain, failure_of, reason, status_of
 from hybridrag.passages import split
 from hybridrag.records import Document, Rejection
 
@@ -56,9 +57,7 @@ def _refusal(outcome: Json) -> str | None:
     cause = reason(outcome["error"])
     if outcome["status"] == 400 and not NOT_NOW.search(json.dumps(outcome["error"])):
         return cause
-    if "circuit_breaking" in outcome["error"]["type"] and "Disk" not in cause:
-        cause += " If this lasts, raise spec.opensearch.resources.limits.memory"
-    raise Unavailable(f"OpenSearch answered {outcome['status']}: {cause}.")
+    raise Unavailable(open_breaker(outcome["error"]) or f"OpenSearch answered {outcome['status']}: {cause}.")
 
 
 async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
@@ -202,4 +201,4 @@ class Writer:
                     await self.collection.meta(fresh=trial.retry_state.attempt_number > 1)
                     await attempt(argument)
         except TransportError as error:
-            raise Unavailable(f"{explain(error)}.") from error
+            raise Unavailable(open_breaker(failure_of(error)) or f"{explain(error)}.") from error

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from opensearchpy import TransportError
 
 from hybridrag.errors import ConnectorError, HybridRagError, Unavailable
-from hybridrag.ml import TaskFailed
-from hybridrag.opensearch import explain, status_of
-from hybridrag_operator.findings import Drift, Refused, Waiting, progress_sink
+from hybridrag.ml import TaskFailed, open_breaker
+from hybridrag.opensearch import explain, failure_of, status_of
+from hybridrag_operator.findings import Cause, Drift, Refused, Waiting, progress_sink
 from hybridrag_operator.kube import KubeError
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ SLOWEST_RETRY_OF_DEPENDENCY = 60
 
 def describe(error: Exception) -> str:
     if isinstance(error, TransportError):
-        return f"{explain(error)}."
+        return open_breaker(failure_of(error)) or f"{explain(error).rstrip('.')}."
     if isinstance(error, HybridRagError):
         return str(error)
     log.error("Unexpected error", exc_info=error)
@@ -35,10 +35,9 @@ def is_outage(error: Exception) -> bool:
     """The remedy never got its chance, so a harsher one would be no better."""
     if isinstance(error, TransportError | KubeError):
         status = error.status if isinstance(error, KubeError) else status_of(error)
-        return status in (None, 409, 429, 502, 503, 504)
-    if isinstance(error, TaskFailed):
-        return "Circuit Breaker" in str(error)
-    return isinstance(error, Unavailable) and not isinstance(error, ConnectorError)
+        # A new cluster makes the key for credentials on first use, and gives that only three seconds.
+        return status in (None, 409, 429, 502, 503, 504) or "master key timed out" in str(error)
+    return isinstance(error, Unavailable) and not isinstance(error, ConnectorError | TaskFailed)
 
 
 @dataclass
@@ -53,8 +52,8 @@ class Ladder:
     drift: Drift | None = None
     action: str = ""
     progress: str = ""
-    done: list[tuple[Drift, str]] = field(default_factory=list)
-    """Remedies that ran to their end, with what they were for."""
+    repairs: list[str] = field(default_factory=list)
+    """Sentences on damage, and on the remedies for it that ran to their end."""
 
     waiting_since: float | None = None
     waiting_progress: object = None
@@ -76,7 +75,8 @@ class Ladder:
 
     def choose(self, drift: Drift) -> tuple[str, float]:
         """The remedy that was tried least often, cheapest first, and when it is due."""
-        action = min(drift.remedies, key=self.tried.count)
+        # After a refusal a harsher remedy would only do harm.
+        action = next(iter(drift.remedies)) if self.refused else min(drift.remedies, key=self.tried.count)
         if self.outages:
             return action, self.ended + min(SLOWEST_RETRY_OF_DEPENDENCY, 1 << min(self.outages, 10))
         if action not in self.tried and not self.refused:
@@ -90,8 +90,9 @@ class Ladder:
 
     def _advance(self, progress: str) -> None:
         self.progress = progress
+        self.waiting_since = None
         if self.outages:
-            self.error, self.waiting_since = None, None
+            self.error = None
 
     async def _attempt(self, drift: Drift, action: str) -> None:
         progress_sink.set(self._advance)
@@ -109,6 +110,7 @@ class Ladder:
         else:
             self.tried = [] if drift.paced else [*self.tried, action]
             self.error, self.refused, self.outages = None, False, 0
-            self.done.append((drift, action))
+            if drift.cause is Cause.DAMAGE:
+                self.repairs.append(f"{drift.message} The operator had to {action}.")
         finally:
             self.ended = time.time()

@@ -22,7 +22,7 @@ POLL = 1
 class Lease:
     def __init__(self, kube: Kube, identity: str) -> None:
         self._kube, self._identity = kube, identity
-        self._renewed = 0.0
+        self._renewed, self._is_taken = 0.0, False
         # Expiry is timed from when a record was first seen, so that no two clocks are compared.
         self._seen: tuple[object, float] = (None, 0)
 
@@ -33,10 +33,10 @@ class Lease:
     async def keep(self) -> None:
         """Returns when the Lease can no longer be counted on."""
         with contextlib.suppress(TimeoutError):
-            while True:
+            while not self._is_taken:
                 async with asyncio.timeout(self._renewed + GIVE_UP - time.monotonic()):
-                    await asyncio.sleep(RENEW)
-                    await self.acquire()
+                    await asyncio.sleep(max(POLL, self._renewed + RENEW - time.monotonic()))
+                    await self._claim()
 
     async def release(self) -> None:
         with contextlib.suppress(KubeError):
@@ -63,13 +63,13 @@ class Lease:
             else:
                 if lease["spec"] != self._seen[0]:
                     self._seen = lease["spec"], time.monotonic()
-                is_taken = lease["spec"].get("holderIdentity") not in (None, "", self._identity)
-                if is_taken and started - self._seen[1] < DURATION:
+                self._is_taken = lease["spec"].get("holderIdentity") not in (None, "", self._identity)
+                if self._is_taken and started - self._seen[1] < DURATION:
                     return False
                 # It carries the resourceVersion that was read, so of two claimants one fails.
                 await self._kube.replace(lease | {"spec": spec})
         except KubeError as error:
             log.warning("The Lease cannot be claimed. %s", error)
             return False
-        self._renewed = started
+        self._renewed, self._is_taken = started, False
         return True

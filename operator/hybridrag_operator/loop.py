@@ -26,8 +26,8 @@ from hybridrag_operator.vault import KubeVault, references
 
 log = logging.getLogger(__name__)
 
-UNSETTLED_INTERVAL = 2
-"""While a stack waits for something that no watch reports, it looks more often."""
+UNSETTLED_INTERVAL, UNSETTLED_SECONDS = 2, 60
+"""For the first minute of a wait for something that no watch reports, the loop looks more often."""
 LEAST_PAUSE = 0.05
 
 
@@ -54,7 +54,7 @@ class Loop:
         self.vault = KubeVault(self.kube)
         self.status = status_of(resource)
         self.memory = Memory(llm_proof=self.status.llm_proof)
-        self.heartbeat = time.time()
+        self.heartbeat = self._changed = time.time()
         self._woken = asyncio.Event()
         self._request: object = None
         self._client: Client | None = None
@@ -104,9 +104,8 @@ class Loop:
 
     def _next_pass(self, started: float) -> float:
         interval = self.world.interval
-        if self.status.holds("Reconciling") and any(
-            step.state == "Waiting" for step in self.status.steps or ()
-        ):
+        is_waiting = any(step.state == "Waiting" for step in self.status.steps or ())
+        if is_waiting and self.status.holds("Reconciling") and started < self._changed + UNSETTLED_SECONDS:
             interval = min(interval, UNSETTLED_INTERVAL)
         # Jitter keeps stacks that started together from probing together.
         return min(
@@ -128,6 +127,7 @@ class Loop:
             await self._reset()
             self._request = _request_of(resource)
             self.kube.forget()
+            self.memory.verdicts.clear()
         try:
             self._client = self._client or self.world.connect(config_of(resource), self.vault)
         except ValidationError as error:
@@ -160,12 +160,13 @@ class Loop:
                     stack, was_in_sync=synced.get(name) == resource["metadata"]["generation"]
                 )
             self.heartbeat = time.time()
-        return summary.summarize(stack, outcomes)
+        repairs = {name: text for name, runner in self._runners.items() if (text := runner.take_repair())}
+        return summary.summarize(stack, outcomes, repairs)
 
     async def _publish(self, status: Status, entries: list[Entry]) -> None:
         if status != self._measured:
             metrics.record(self.namespace, self.name, status, entries)
-            self._measured = status
+            self._measured, self._changed = status, time.time()
         self.status, self._unsent = status, [*self._unsent, *entries][-summary.HISTORY :]
         for entry in entries:
             log.info("%s: %s", entry.reason, entry.message, extra={"step": entry.step})
@@ -187,7 +188,7 @@ class Loop:
             "kind": "Event",
             "metadata": {"generateName": f"{self.name}-"},
             "involvedObject": about | {"uid": self.resource["metadata"]["uid"]},
-            "type": "Warning" if entry.reason in ("NotReady", "Stalled") else "Normal",
+            "type": "Warning" if entry.reason.endswith(("NotReady", "Stalled")) else "Normal",
             "reason": entry.reason,
             "message": f"{entry.step}: {entry.message}" if entry.step else entry.message,
             "source": {"component": "hybridrag"},

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Needs, Waiting
+from hybridrag_operator.kube import KubeError
 from hybridrag_operator.ladder import Ladder, describe
 from hybridrag_operator.stack import Stack
 from hybridrag_operator.status import StepState
@@ -20,8 +21,6 @@ SEVERITY: list[StepState] = ["Stalled", "Waiting", "Working", "Pending"]
 class Outcome:
     state: StepState
     message: str | None = None
-    repair: str | None = None
-    """What was damaged and what mended it, once the step is in sync again."""
 
 
 async def observe(step: Step, stack: Stack) -> list[Finding]:
@@ -33,8 +32,16 @@ async def observe(step: Step, stack: Stack) -> list[Finding]:
     except Needs as needs:
         findings.append(needs)
     except Exception as error:
+        if isinstance(error, KubeError) and error.status is None:
+            raise  # That says nothing about the stack, and no status could be written.
         findings.append(Waiting(UNKNOWN, describe(error)))
     return findings
+
+
+def _was_cut_short(finding: Finding) -> bool:
+    if isinstance(finding, Needs):
+        return finding.__traceback__ is not None
+    return isinstance(finding, Waiting) and finding.subject == UNKNOWN
 
 
 class Runner:
@@ -44,10 +51,12 @@ class Runner:
         self._step, self._wake = step, wake
         self._ladders: dict[str, Ladder] = defaultdict(Ladder)
         self._mended: list[str] = []
+        self._is_settled = False
         self.next_attempt = float("inf")
 
     def reap(self) -> None:
         """Called before a pass reads anything: a remedy that ends later may have left it a stale view."""
+        self.next_attempt = float("inf")
         for ladder in self._ladders.values():
             if ladder.running and ladder.running.done():
                 ladder.running = None
@@ -60,25 +69,37 @@ class Runner:
 
     async def run(self, stack: Stack, *, was_in_sync: bool) -> Outcome:
         findings = await observe(self._step, stack)
-        self.next_attempt = float("inf")
         busy = {subject: ladder for subject, ladder in self._ladders.items() if ladder.running}
-        outcomes = [self._standing(ladder.drift, ladder) for ladder in busy.values() if ladder.drift]
-        outcomes += [self._act(f) for f in findings if getattr(f, "subject", None) not in busy]
+        outcomes = [
+            (name, self._standing(ladder.drift, ladder)) for name, ladder in busy.items() if ladder.drift
+        ]
+        for finding in findings:
+            if (subject := getattr(finding, "subject", "")) not in busy:
+                outcomes.append((subject, self._act(finding)))
+        troubles = [(subject, outcome) for subject, outcome in outcomes if outcome]
 
-        subjects = {getattr(finding, "subject", None) for finding in findings}
-        is_whole = UNKNOWN not in subjects and not any(isinstance(finding, Needs) for finding in findings)
-        for subject in self._ladders.keys() - subjects - busy.keys():
+        is_whole = not any(map(_was_cut_short, findings))
+        # What a step did not get as far as is unknown, and keeps its ladder.
+        for subject in self._ladders.keys() - dict(troubles).keys():
             if is_whole or subject == UNKNOWN:
-                done = self._ladders.pop(subject).done
-                damage = [
-                    f"{d.subject} {d.problem}: {action}." for d, action in done if d.cause is Cause.DAMAGE
-                ]
-                self._mended += damage if was_in_sync else []
+                ladder = self._ladders[subject]
+                self._mended += ladder.repairs if was_in_sync else []
+                ladder.repairs = []
+                if subject not in dict(outcomes):
+                    del self._ladders[subject]
 
-        if troubles := [outcome for outcome in outcomes if outcome]:
-            return min(troubles, key=lambda outcome: SEVERITY.index(outcome.state))
+        worst = min(
+            (o for _, o in troubles), key=lambda o: SEVERITY.index(o.state), default=Outcome("InSync")
+        )
+        self._is_settled = is_whole and worst.state in ("InSync", "Pending")
+        return worst
+
+    def take_repair(self) -> str | None:
+        """What was damaged and what mended it. Told once, when the step has nothing more to do."""
+        if not self._is_settled:
+            return None
         repair, self._mended = " ".join(dict.fromkeys(self._mended)), []
-        return Outcome("InSync", repair=repair or None)
+        return repair or None
 
     def _act(self, finding: Finding) -> Outcome | None:
         match finding:
@@ -108,8 +129,10 @@ class Runner:
             return Outcome(
                 "Stalled", f"{drift.message} {ladder.error or 'No remedy helped.'} Tried: {tried}."
             )
-        if ladder.running:
-            message += f" Working to {ladder.action}{f': {ladder.progress}' if ladder.progress else ''}."
-        return Outcome(
-            "Stalled" if ladder.waited_out else "Working" if ladder.running else "Waiting", message
-        )
+        # A stalled message leaves out the retries, so that they write no status.
+        if ladder.waited_out:
+            return Outcome("Stalled", message)
+        if not ladder.running:
+            return Outcome("Waiting", message)
+        progress = f": {ladder.progress}" if ladder.progress else ""
+        return Outcome("Working", f"{message} Working to {ladder.action}{progress}.")

@@ -98,7 +98,7 @@ class Entry(Model):
     time: Time
     """When it happened."""
     reason: str
-    """`Repaired`, `Ready`, `NotReady`, `Stalled` or `Suspended`, as in the Event."""
+    """As in the Event: `Repaired`, or a transition such as `Ready`, `NotReady` or `Stalled`."""
     step: str | None = None
     """The step concerned."""
     message: str

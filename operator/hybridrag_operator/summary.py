@@ -1,30 +1,38 @@
 """The one writer of a stack's status: from the steps' outcomes to conditions and history."""
 
 import time
+from collections.abc import Iterator
 
 from hybridrag.config import Config
 from hybridrag_operator.manifests import dashboards, mcp
 from hybridrag_operator.runner import Outcome
 from hybridrag_operator.stack import Stack
 from hybridrag_operator.status import Condition, Endpoints, Entry, Status, StepStatus, timestamp
+from hybridrag_operator.steps import STEPS
 
 HISTORY = 20
 MAX_MESSAGE = 1000
+LOSSES = {"Ready": "NotReady", "SearchReady": "SearchNotReady", "AnswersReady": "AnswersNotReady"}
 
 Verdict = tuple[bool, str, str]
 """Whether a condition holds, its reason and its message."""
 
 
-def summarize(stack: Stack, outcomes: dict[str, Outcome]) -> tuple[Status, list[Entry]]:
+def summarize(
+    stack: Stack, outcomes: dict[str, Outcome], repairs: dict[str, str]
+) -> tuple[Status, list[Entry]]:
     """The new status, and the entries that it adds to the history."""
     last, generation = stack.last_status, stack.resource["metadata"]["generation"]
     synced = {step.name: step.synced_generation for step in last.steps or ()}
+    # While an edit restarts OpenSearch, what that does to the other steps is no damage.
+    if outcomes["OpenSearch"].state == "InSync":
+        synced |= {name: generation for name, outcome in outcomes.items() if outcome.state == "InSync"}
     steps = [
         StepStatus(
             name=name,
             state=outcome.state,
             message=outcome.message and outcome.message[:MAX_MESSAGE],
-            synced_generation=generation if outcome.state == "InSync" else synced.get(name),
+            synced_generation=synced.get(name),
         )
         for name, outcome in outcomes.items()
         if name != "Dashboards" or stack.spec.dashboards.enabled or outcome.state != "InSync"
@@ -35,9 +43,6 @@ def summarize(stack: Stack, outcomes: dict[str, Outcome]) -> tuple[Status, list[
         verdicts["Stalled" if culprit.state == "Stalled" else "Reconciling"] = (True, *_blame(culprit)[1:])
     verdicts |= _service(stack, steps)
 
-    repairs = [
-        _entry("Repaired", name, outcome.repair) for name, outcome in outcomes.items() if outcome.repair
-    ]
     fields = {
         "step": culprit and culprit.name,
         "steps": steps,
@@ -45,7 +50,8 @@ def summarize(stack: Stack, outcomes: dict[str, Outcome]) -> tuple[Status, list[
         "repairs": (last.repairs or 0) + len(repairs),
         "llm_proof": stack.memory.llm_proof,
     }
-    return _conclude(last.model_copy(update=fields | stack.report), generation, verdicts, repairs)
+    entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
+    return _conclude(last.model_copy(update=fields | stack.report), generation, verdicts, entries)
 
 
 def suspended(last: Status, generation: int) -> tuple[Status, list[Entry]]:
@@ -61,7 +67,7 @@ def invalid(last: Status, generation: int, message: str) -> tuple[Status, list[E
     verdicts = {
         type: (type == "Stalled", "InvalidSpec", message[:MAX_MESSAGE]) for type in ("Ready", "Stalled")
     }
-    return _conclude(last, generation, verdicts, [])
+    return _conclude(last.model_copy(update={"step": None}), generation, verdicts, [])
 
 
 def _culprit(steps: list[StepStatus]) -> StepStatus | None:
@@ -111,6 +117,26 @@ def _entry(reason: str, step: str | None, message: str) -> Entry:
     return Entry(time=timestamp(time.time()), reason=reason, step=step, message=message[:MAX_MESSAGE])
 
 
+def _transitions(last: Status, generation: int, verdicts: dict[str, Verdict]) -> Iterator[Entry]:
+    def entry(reason: str, type: str) -> Entry:
+        _, blamed, message = verdicts[type]
+        return _entry(reason, blamed if blamed in STEPS else None, message)
+
+    holding = {type for type, (holds, _, _) in verdicts.items() if holds}
+    if last.holds("Suspended") and "Suspended" not in holding:
+        yield _entry("Resumed", None, "spec.suspend is no longer set.")
+    # One entry tells of a loss, the widest. A stack that is not Ready can still lose search, or answers.
+    lost = [type for type in LOSSES if last.holds(type) and type in verdicts.keys() - holding]
+    if lost and generation == last.observed_generation:
+        yield entry(LOSSES[lost[0]], lost[0])
+    elif "Ready" in lost:
+        yield entry("Reconciling", "Ready")
+    for type in sorted(holding & {"Ready", "Stalled", "Suspended"}):
+        before = last.condition(type)
+        if not before or (before.status, before.reason) != ("True", verdicts[type][1]):
+            yield entry(type, type)
+
+
 def _conclude(
     last: Status, generation: int, verdicts: dict[str, Verdict], entries: list[Entry]
 ) -> tuple[Status, list[Entry]]:
@@ -129,8 +155,7 @@ def _conclude(
                 observed_generation=generation,
             )
         )
-        if changed and type in ("Ready", "Stalled", "Suspended"):
-            entries = [*entries, _entry(type if holds else f"Not{type}", last.step, message)]
+    entries = [*entries, *_transitions(last, generation, verdicts)]
     history = [*(last.history or ()), *entries][-HISTORY:]
     update = {"observed_generation": generation, "conditions": conditions, "history": history or None}
     return last.model_copy(update=update), entries

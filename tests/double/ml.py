@@ -31,7 +31,7 @@ class MlCommons:
         """The SHA-256 of what each URL serves."""
         self.loaded = {}
         """By id: a local model's weights, or what a remote one read when it was deployed."""
-        self.deploy_error = None
+        self.deploy_error, self.slow_key_attempts = None, 0
         self._ids = (f"id{number:018}" for number in itertools.count())
         self._keys, self._work = {}, set()
 
@@ -212,6 +212,9 @@ class MlCommons:
         if not (credential := connector.pop("credential", None)):
             raise illegal("Connector credential is null or empty list")
         self._check_trust(connector)
+        if self.slow_key_attempts:
+            self.slow_key_attempts -= 1
+            raise Refusal(500, "m_l_exception", "Fetching master key timed out.")
         id = self._add("connectors", connector)
         self._keys[id] = credential["key"]
         return {"connector_id": id}

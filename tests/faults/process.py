@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import asynccontextmanager
 from functools import partial
 
 from hybridrag_operator.handlers import WATCHED, Loops
@@ -21,7 +22,8 @@ class Operator:
         self.crash_at = None
         """"before" or "after", and a position in `writes`. The operator then starts again."""
         self.crashes = 0
-        self.loops, self._dying = None, None
+        self.loops, self._dying, self._thawed = None, None, asyncio.Event()
+        self._thawed.set()
 
     def start(self):
         self._dying, self._changes = None, asyncio.Queue()
@@ -50,10 +52,19 @@ class Operator:
         self.crashes += 1
         self._dying = self._dying or asyncio.create_task(restart())
 
+    @asynccontextmanager
+    async def frozen(self):
+        """Holds it between two passes, so that damage which takes several calls is seen whole."""
+        self._thawed.clear()
+        self._held = asyncio.Event()
+        await self._held.wait()
+        try:
+            yield
+        finally:
+            self._thawed.set()
+
     def _enqueue(self, body, gone):
-        # A watch that reconnects does not replay what it missed.
-        if not self._kube.away:
-            self._changes.put_nowait((body, gone))
+        self._changes.put_nowait((body, gone))
 
     async def _watch(self):
         while True:
@@ -80,6 +91,10 @@ class Operator:
         return client
 
     async def _call(self, call, is_write, method, path):
+        # Each pass starts by asking for the cluster's health.
+        if path.startswith("/_cluster/health") and not self._thawed.is_set():
+            self._held.set()
+            await self._thawed.wait()
         position = len(self.writes) if is_write else None
         await self._survive("before", position)
         if is_write:

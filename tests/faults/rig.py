@@ -58,7 +58,7 @@ class Rig(logging.Handler):
         self.ollama, self.ollama_url = ollama, ollama_url
         self.kube = Kubernetes(self._run_job)
         self.operator = Operator(self.kube, self.connect, interval)
-        self.stacks, self._failures, self._clients = {}, [], []
+        self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
         self.kube.watchers.append(self._watch_status)
         self.config_map("articles", ARTICLES)
 
@@ -100,9 +100,16 @@ class Rig(logging.Handler):
                 except AssertionError as error:
                     self._failures.append(AssertionError(f"{error!r} in\n{yaml.safe_dump(after.dump())}"))
 
+    def add_node(self, url):
+        """Another double, for stacks that name this URL."""
+        node = self._nodes[url] = OpenSearch(self.ollama)
+        node.ml.archives = self.double.ml.archives
+        return node
+
     def connect(self, config, vault=None):
         """A Client as a pod would have it. The rig closes it."""
-        wires = {"opensearch": self.double.connect(), "http": Http(self.ollama)} if self.double else {}
+        node = self._nodes.get(config.opensearch_url, self.double)
+        wires = {"opensearch": node.connect(), "http": Http(self.ollama)} if node else {}
         self._clients.append(Client(config, vault or self._vault, **wires))
         return self._clients[-1]
 

@@ -1423,7 +1423,8 @@ spec:
                       format: date-time
                       type: string
                     reason:
-                      description: '`Repaired`, `Ready`, `NotReady`, `Stalled` or `Suspended`, as in the Event.'
+                      description: 'As in the Event: `Repaired`, or a transition such as `Ready`, `NotReady` or
+                        `Stalled`.'
                       type: string
                     step:
                       type: string

@@ -5,16 +5,17 @@ from functools import partial
 
 from hybridrag import chat
 from hybridrag.endpoints import Endpoint
-from hybridrag.errors import ModelError, Unavailable
+from hybridrag.errors import Unavailable
 from hybridrag.layout import fingerprint
 from hybridrag.ml import MlModel
 from hybridrag.opensearch import Json
 from hybridrag.spec import Llm, seconds
-from hybridrag_operator.findings import Cause, Drift, Findings, Remedy, Waiting, report_progress
+from hybridrag_operator.findings import Cause, Drift, Findings, Refused, Remedy, Waiting, report_progress
 from hybridrag_operator.stack import Stack
-from hybridrag_operator.steps.local_model import LOADED, redeploy, retire
+from hybridrag_operator.steps.local_model import LOADED, is_busy, redeploy, retire
 
 SUBJECT = "The LLM"
+CONNECTOR = "The LLM's connector"
 GREETING = {"messages": [{"role": "user", "content": "Reply with the one word: ready"}]}
 
 
@@ -66,23 +67,24 @@ async def _in_ml_commons(stack: Stack, llm: Llm, endpoint: Endpoint, wanted: Jso
     matching = [id for id, actual in connectors.items() if _matches(actual, wanted)]
     model = next((m for m in (await stack.inventory()).of(ml.llm_name) if m.connector_id in matching), None)
 
-    async def create() -> None:
+    async def create(connector_id: str | None) -> str:
         # ML Commons refuses a connector with no credential, even for a server that needs none.
         body = wanted | {"credential": {"key": endpoint.api_key or "none"}}
-        connector_id = matching[0] if matching else await ml.create_connector(body)
+        connector_id = connector_id or await ml.create_connector(body)
         remote = {"name": ml.llm_name, "function_name": "remote", "connector_id": connector_id}
-        await ml.deploy(await ml.register(ml.llm_name, remote))
+        model_id = await ml.register(ml.llm_name, remote)
+        await ml.deploy(model_id)
+        return model_id
 
     if not model:
-        problem = "has no model" if matching else "differs from the spec" if connectors else "is missing"
-        yield Drift(f"Connector {wanted['description'][:6]}", problem, {"create it": create})
+        problem = "has no model" if matching else "is out of date" if connectors else "is missing"
+        yield Drift(CONNECTOR, problem, {"create it": partial(create, next(iter(matching), None))})
         return
 
-    proof = fingerprint(model.id, listed)
-    call = partial(
-        chat.through_connector, stack.opensearch, model.id, endpoint, GREETING, seconds(llm.timeout) + 5
-    )
-    ask = partial(_prove, stack, proof, call)
+    async def ask(model_id: str = model.id) -> None:
+        limit = seconds(llm.timeout) + 5
+        call = partial(chat.through_connector, stack.opensearch, model_id, endpoint, GREETING, limit)
+        await _prove(stack, fingerprint(model_id, listed), call)
 
     async def reload() -> None:
         await redeploy(stack, model.id)
@@ -92,18 +94,16 @@ async def _in_ml_commons(stack: Stack, llm: Llm, endpoint: Endpoint, wanted: Jso
         await ml.delete_model(model)
         for connector_id in matching:
             await ml.delete_connector(connector_id)
-        matching.clear()
-        await create()
+        await ask(await create(None))
 
-    further: dict[str, Remedy] = {
-        "deploy the connector's model again": reload,
-        "replace the connector": replace,
-    }
-    if model.state not in LOADED:
-        yield Drift(SUBJECT, f"has its connector's model in state {model.state}", further)
-    elif stack.memory.llm_proof != proof:
+    further: dict[str, Remedy] = {"deploy its model again": reload, "replace it": replace}
+    if is_busy(model):
+        yield Waiting(CONNECTOR, f"{CONNECTOR} is being deployed.")
+    elif model.state not in LOADED:
+        yield Drift(CONNECTOR, f"has its model in state {model.state}", further)
+    elif stack.memory.llm_proof != fingerprint(model.id, listed):
         yield Drift(
-            SUBJECT, "has not answered through the connector yet", {"ask it": ask} | further, Cause.CHANGE
+            CONNECTOR, "has not brought an answer yet", {"ask through it": ask} | further, Cause.CHANGE
         )
     else:
         stack.llm_model_id = model.id
@@ -112,26 +112,27 @@ async def _in_ml_commons(stack: Stack, llm: Llm, endpoint: Endpoint, wanted: Jso
 
 
 def _matches(actual: Json, wanted: Json) -> bool:
-    timeouts = wanted["client_config"].items() <= actual.get("client_config", {}).items()
-    return timeouts and all(
-        actual.get(key) == wanted[key] for key in ("description", "actions", "parameters")
+    # The operator never updates one, and an edit of the credential shows in nothing but the time.
+    return (
+        actual.get("created_time") == actual.get("last_updated_time")
+        and wanted["client_config"].items() <= actual.get("client_config", {}).items()
+        and all(actual.get(key) == wanted[key] for key in ("description", "actions", "parameters"))
     )
 
 
 async def _leftovers(stack: Stack, current: MlModel | None, connectors: dict[str, Json]) -> Findings:
     inventory = await stack.inventory()
     models = inventory.of(stack.ml.llm_name)
-    async for finding in retire(stack, [m for m in models if m != current], "was replaced", Cause.DAMAGE):
+    async for finding in retire(stack, [m for m in models if m != current], "was replaced", Cause.CHANGE):
         yield finding
     for id in connectors.keys() - {model.connector_id for model in models}:
-        yield Drift(f"Connector {id}", "is not used", {"delete it": partial(stack.ml.delete_connector, id)})
+        remedy = {"delete it": partial(stack.ml.delete_connector, id)}
+        yield Drift(f"Connector {id}", "is not used", remedy, Cause.CHANGE)
 
 
 async def _prove(stack: Stack, proof: str, call: Callable[[], Awaitable[Json]]) -> None:
     if not chat.reply_text(await call()).strip():
-        raise ModelError(
-            "The LLM gave an empty reply. If it is a thinking model, raise spec.answers.maxTokens."
-        )
+        raise Refused("The LLM gave an empty reply. If it is a thinking model, raise spec.answers.maxTokens.")
     stack.memory.llm_proof = proof
 
 

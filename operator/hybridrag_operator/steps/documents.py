@@ -27,7 +27,7 @@ async def observe(stack: Stack) -> Findings:
         for key, s in declared.items()
     ]
     for sync in syncs:
-        if finding := await sync.observe():
+        async for finding in sync.observe():
             yield finding
     stack.synced = all(sync.settled for sync in syncs)
     stack.report |= {"documents": totals, "sources": [sync.status() for sync in syncs]}

@@ -11,7 +11,7 @@ from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.layout import Embedder
-from hybridrag.ml import MlModel, TaskFailed, registration
+from hybridrag.ml import MlModel, TaskFailed, open_breaker, registration
 from hybridrag.opensearch import failure_of, status_of
 from hybridrag_operator.findings import Cause, Drift, Findings, Needs, Refused, Remedy, Waiting
 from hybridrag_operator.stack import LiveModel, Stack
@@ -41,11 +41,12 @@ async def observe(stack: Stack, embedder: Embedder) -> Findings:
             yield Drift(
                 subject, "is not loaded on every node", {"deploy it": partial(_deploy, stack, live.id)}
             )
-        async for finding in retire(
-            stack, [m for m in models if m is not live], "is a spare copy", Cause.DAMAGE
-        ):
-            yield finding
-    elif busy := next(filter(_is_busy, models), None):
+        for spare in (model for model in models if model is not live):
+            # Removing a model that lost chunks ends the repair that replaced it, and is not another.
+            cause = Cause.DAMAGE if spare.whole or spare.state == "REGISTERING" else Cause.CHANGE
+            async for finding in retire(stack, [spare], "is a spare copy", cause):
+                yield finding
+    elif busy := next(filter(is_busy, models), None):
         yield Waiting(subject, f"{subject} is {busy.state.lower()}.")
     elif whole:
         model = whole[0]
@@ -57,8 +58,6 @@ async def observe(stack: Stack, embedder: Embedder) -> Findings:
             remedies["deploy it"] = partial(_deploy, stack, model.id)
         remedies["undeploy and deploy it"] = partial(redeploy, stack, model.id)
         yield Drift(subject, f"gives no vector in state {model.state}", remedies | register)
-    elif await stack.ml.registration_is_starting():
-        yield Waiting(subject, "ML Commons is registering a model.")
     elif not models:
         yield Drift(subject, "is not registered", {"register it": register["register it afresh"]})
     elif (broken := models[-1]).state == "REGISTERING":
@@ -92,7 +91,7 @@ async def retire(stack: Stack, models: list[MlModel], problem: str, cause: Cause
         if model.id in json.dumps(await stack.pipelines()):
             if cause is not Cause.ROUTINE:
                 yield Needs("Pipelines")
-        elif not _is_busy(model):
+        elif not is_busy(model):
             yield Drift(f"Model {model.id}", problem, {"delete it": partial(delete, model)}, cause)
 
 
@@ -101,7 +100,7 @@ async def redeploy(stack: Stack, model_id: str) -> None:
     await _deploy(stack, model_id)
 
 
-def _is_busy(model: MlModel) -> bool:
+def is_busy(model: MlModel) -> bool:
     return time.time() - model.updated < DEADLINES.get(model.state, float("-inf"))
 
 
@@ -119,15 +118,9 @@ async def _vector(stack: Stack, model: MlModel) -> list[float] | None:
     try:
         return await stack.ml.embed(model.id, PROBE)
     except TransportError as error:
+        if breaker := open_breaker(failure_of(error)):
+            raise Unavailable(breaker) from error
         said = json.dumps(failure_of(error))
-        if "Disk Circuit Breaker" in said:
-            raise Unavailable(
-                "ML Commons' disk breaker is open. Free some space, or raise spec.opensearch.storage.size."
-            ) from error
-        if "circuit_breaking" in said:
-            raise Unavailable(
-                "The memory breaker is open. Raise spec.opensearch.resources.limits.memory."
-            ) from error
         if status_of(error) in (None, 401, 403, 429, 502, 503, 504) or "no_shard_available" in said:
             raise
         return None
@@ -152,8 +145,13 @@ async def _deploy(stack: Stack, model_id: str) -> None:
 
 
 async def _register(stack: Stack, embedder: Embedder, live: MlModel | None, earlier: list[MlModel]) -> None:
+    group = stack.ml.group_of(embedder)
+    # An operator that was killed may have asked already.
+    await stack.ml.await_young_registrations()
+    if {model.id for model in (await stack.ml.inventory()).of(group)} - {model.id for model in earlier}:
+        return
     try:
-        model_id = await stack.ml.register(stack.ml.group_of(embedder), registration(embedder))
+        model_id = await stack.ml.register(group, registration(embedder))
     except TaskFailed as error:
         raise TaskFailed(_registration_failure(embedder, str(error))) from error
     # Deleted only now, since the archive might have been gone. A failure here is left to a later pass.
@@ -166,8 +164,6 @@ async def _register(stack: Stack, embedder: Embedder, live: MlModel | None, earl
 
 def _registration_failure(embedder: Embedder, said: str) -> str:
     """A task's error can be as little as a host name."""
-    if "Circuit Breaker" in said:
-        return said
     if not embedder.archive:
         return (
             f'OpenSearch could not get "{embedder.model}" from its catalogue ({said}). Check '

@@ -35,8 +35,9 @@ async def observe(stack: Stack) -> Findings:
             layout.ingest_pipeline_name(index): ingest_pipeline(embedder, model.id),
             layout.hybrid_pipeline_name(index): hybrids[index],
         }
+        follows = _was_at_work(stack, "EmbeddingModel")
         drifts = [
-            _drift(stack, name, body, actual) for name, body in wanted.items() if actual.get(name) != body
+            _drift(stack, n, body, actual, follows) for n, body in wanted.items() if actual.get(n) != body
         ]
         for drift in drifts:
             yield drift
@@ -59,7 +60,8 @@ async def observe(stack: Stack) -> Findings:
             rags_match &= llm_model_id(actual.get(name, {})) == stack.llm_model_id
         elif actual.get(name) != (body := rag_pipeline(hybrid, spec.llm, stack.llm_model_id)):
             rags_match = False
-            yield _drift(stack, name, body, actual, Cause.CHANGE if _just_swapped(lineage) else Cause.DAMAGE)
+            follows = _just_swapped(lineage) or _was_at_work(stack, "EmbeddingModel", "Connector")
+            yield _drift(stack, name, body, actual, follows)
     stack.answering = rags_match and bool(stack.llm_model_id)
 
     rags = {layout.rag_pipeline_name(lineage.alias) for lineage in lineages if spec.llm}
@@ -88,9 +90,13 @@ def _just_swapped(lineage: Lineage) -> bool:
     return len(lineage.indexes) > 1 and any(time.time() - index.meta.since < 60 for index in lineage.indexes)
 
 
-def _drift(
-    stack: Stack, name: str, body: Json, actual: dict[str, Json], cause: Cause = Cause.DAMAGE
-) -> Drift:
+def _was_at_work(stack: Stack, *names: str) -> bool:
+    return any(step.name in names and step.state != "InSync" for step in stack.last_status.steps or ())
+
+
+def _drift(stack: Stack, name: str, body: Json, actual: dict[str, Json], follows: bool) -> Drift:
+    """Following a new model or index is part of the work that made it, and no repair of its own."""
+    cause = Cause.CHANGE if follows and name in actual else Cause.DAMAGE
     opensearch = stack.opensearch
     put = opensearch.ingest.put_pipeline if name.endswith(".ingest") else opensearch.search_pipeline.put
     problem = "is out of date" if name in actual else "is missing"

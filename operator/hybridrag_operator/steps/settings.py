@@ -2,8 +2,8 @@
 
 import asyncio
 import re
-from collections import defaultdict
 from functools import partial
+from weakref import WeakValueDictionary
 
 from hybridrag.endpoints import api_base
 from hybridrag.opensearch import Json
@@ -24,7 +24,7 @@ MANAGED_DEFAULTS = {
 }
 
 # Lists are read, extended and written back, so stacks that share a cluster take turns.
-_turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+_turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 def needed(spec: Spec, current: Json, has_ml_nodes: bool) -> Json:
@@ -71,7 +71,7 @@ async def observe(stack: Stack) -> Findings:
 
 
 async def _write(stack: Stack) -> None:
-    async with _turns[stack.config.opensearch_url]:
+    async with _turns.setdefault(stack.config.opensearch_url, asyncio.Lock()):
         stored = await stack.opensearch.cluster.get_settings(flat_settings=True, include_defaults=True)
         # Setting the list replaces its default, which others may rely on.
         lists = {

@@ -1,7 +1,7 @@
 """One source: when its Job runs, and what its outcome means."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 
@@ -9,7 +9,7 @@ from hybridrag.layout import fingerprint
 from hybridrag.opensearch import Json
 from hybridrag.receipts import Receipt
 from hybridrag.spec import Source, seconds
-from hybridrag_operator.findings import Cause, Drift, Finding, Remedy, Waiting
+from hybridrag_operator.findings import Cause, Drift, Finding, Findings, Remedy, Waiting
 from hybridrag_operator.manifests import sync
 from hybridrag_operator.resource import (
     FINGERPRINT_ANNOTATION,
@@ -43,8 +43,24 @@ class SourceSync:
         success = self.receipt and self.receipt.success
         # Once it has synced for this spec, refreshes and their failures show only in its own status.
         self.settled = bool(success and success.fingerprint.startswith(self.spec_print))
+        # A Job clears the receipt's error when it starts. The cause stands until a sync gets past it.
+        shown = [s.last_error for s in self.stack.last_status.sources or () if s.name == self.source.name]
+        receipt = self.receipt
+        self.error = receipt and (receipt.error or (next(iter(shown), None) if receipt.failures else None))
 
-    async def observe(self) -> Finding | None:
+    async def observe(self) -> Findings:
+        finding, receipt = await self._next_move(), self.receipt
+        tried = receipt and receipt.failures and receipt.fingerprint.startswith(self.spec_print)
+        if tried and not self.settled and not (isinstance(finding, Drift) and finding.cause is Cause.DAMAGE):
+            # Retries go on behind one steady message, so that a stalled stack's status stands still.
+            cause = self.trouble or f"its last sync failed, and is tried again. {self.error or ''}".strip()
+            yield Waiting(self.subject, f"{self.subject}: {cause}", progress=self.count)
+            if isinstance(finding, Drift):
+                yield replace(finding, subject=f"The Job of source {self.source.name}", cause=Cause.ROUTINE)
+        elif finding:
+            yield finding
+
+    async def _next_move(self) -> Finding | None:
         wanted = await self._fingerprint()
         if self.job:
             return await self._watch(self.job, wanted)
@@ -55,7 +71,7 @@ class SourceSync:
             return Drift(self.subject, problem, {"sync it again": partial(self._repair, receipt, wanted)})
         if wanted and (not receipt or receipt.fingerprint != wanted or time.time() >= self._due(receipt)):
             return self._next("is due", "sync it", partial(self._start, wanted))
-        return self._wait(self.trouble or f"its sync failed. {receipt and receipt.error}")
+        return self._wait(self.trouble or f"its sync failed. {self.error}")
 
     def status(self) -> SourceStatus:
         receipt, success = self.receipt, self.receipt and self.receipt.success
@@ -72,7 +88,7 @@ class SourceSync:
             skipped=receipt.skipped[:10] or None,
             skipped_count=receipt.skipped_count or None,
             last_success=timestamp(success.time) if success else None,
-            last_error=self.trouble or receipt.error,
+            last_error=self.trouble or self.error,
         )
 
     async def _fingerprint(self) -> str | None:
@@ -123,8 +139,6 @@ class SourceSync:
         )
 
     def _next(self, problem: str, action: str, remedy: Remedy) -> Drift:
-        if self.receipt and self.receipt.error and not self.settled:
-            problem += f". Its last sync failed: {self.receipt.error.rstrip('.')}"
         cause = Cause.ROUTINE if self.settled else Cause.CHANGE
         return Drift(self.subject, problem, {action: remedy}, cause, paced=True)
 
