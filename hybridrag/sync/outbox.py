@@ -20,6 +20,12 @@ class Outbox:
     _documents: list[tuple[str, Document]] = field(default_factory=list)
     _notes: dict[str, Note | None] = field(default_factory=dict)
     _characters: int = 0
+    _arrived: int = 0
+
+    @property
+    def files_waiting(self) -> int:
+        """Documents arrive nearly in order, which is close enough for a progress bar."""
+        return len({path for path, _ in self._documents[self._arrived :]})
 
     async def write(self, path: str, document: Document) -> None:
         self._documents.append((path, document))
@@ -33,7 +39,7 @@ class Outbox:
 
     async def flush(self) -> None:
         if self._documents:
-            reasons = await self.store.write([document for _, document in self._documents], self.stored)
+            reasons = await self.store.write([document for _, document in self._documents], self._count)
             self.rejected += [
                 Problem(path, f'the index refused "{document.id}": {reason.rstrip(".")}.', transient=True)
                 for path, document in self._documents
@@ -41,7 +47,11 @@ class Outbox:
             ]
         if self._notes:
             await self.store.update_notes(self.source, self._notes)
-        self._documents, self._notes, self._characters = [], {}, 0
+        self._documents, self._notes, self._characters, self._arrived = [], {}, 0, 0
+
+    def _count(self, arrived: int) -> None:
+        self._arrived += arrived
+        self.stored(arrived)
 
     async def _flush_when_full(self) -> None:
         if max(len(self._documents), len(self._notes)) >= MAX_ITEMS or self._characters >= CALL_CHARACTERS:

@@ -117,8 +117,9 @@ class _Pass:
     def __init__(self, sync: Sync, state: _State, inputs: dict[str, str]) -> None:
         self.sync, self.state, self.inputs = sync, state, inputs
         self.recipe, self.report, self.source = sync.recipe, sync.report, sync.recipe.source
-        self.outbox = Outbox(sync.store, self.source, self._count_written, rejected=self.report.problems)
+        self.outbox = Outbox(sync.store, self.source, self._progress, rejected=self.report.problems)
         self.claims = Claims()
+        self.files_read = 0
         self.unreadable: set[str] = set()
         """Files and folders whose documents stay as they were."""
         self.expected = {id: hash for hashes in state.by_path.values() for id, hash in hashes.items()}
@@ -131,9 +132,10 @@ class _Pass:
                 note = self._unchanged(file) or await self._read(file, parser)
                 self.report.problems += note.problems
                 self.report.skipped += note.skipped
-                self.report.files_done += 1
-                self.sync.on_progress()
+                self.files_read += 1
+                self._progress()
         await self.outbox.flush()
+        self._progress()
         self.report.skipped += listing.skipped
         await self._prune()
         return digest(self.expected)
@@ -199,12 +201,13 @@ class _Pass:
             return
         self.sync.on_change("write", document.id)
         if self.sync.dry_run:
-            self._count_written(1)
+            self._progress(written=1)
         else:
             await self.outbox.write(file.path, document)
 
-    def _count_written(self, count: int) -> None:
-        self.report.written += count
+    def _progress(self, written: int = 0) -> None:
+        self.report.written += written
+        self.report.files_done = max(self.report.files_done, self.files_read - self.outbox.files_waiting)
         self.sync.on_progress()
 
     async def _prune(self) -> None:

@@ -42,7 +42,7 @@ async def test_progress_is_saved_while_the_sync_runs(stack, embedder, tmp_path, 
         while not (found := [r for r in (await receipts.receipts(stack)).values() if r.total]):
             await asyncio.sleep(0.05)
     seen.set()
-    assert found[0].finished is None and (await running).finished
+    assert (found[0].finished, found[0].done) == (None, 0) and (await running).done == 1
 
 
 async def test_urls_are_read_by_type_and_a_failed_one_keeps_its_document(stack, secret):
