@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import reduce
 
 from tests.double.routing import Refusal, illegal, route
 
@@ -32,6 +33,14 @@ def assign(settings, changes):
         else:
             settings[name] = value if isinstance(value, str | list) else str(value).lower()
     return settings
+
+
+def _nested(settings):
+    tree = {}
+    for name, value in settings.items():
+        *path, leaf = name.split(".")
+        reduce(lambda branch, key: branch.setdefault(key, {}), path, tree)[leaf] = value
+    return tree
 
 
 def _named(things, patterns):
@@ -92,6 +101,10 @@ class State:
 
     @route("PUT", "/_index_template/{}")
     def put_template(self, request, name):
+        # It gives a template's settings back nested, even when asked for flat ones.
+        template = request.body.get("template", {})
+        if settings := template.get("settings"):
+            template["settings"] = _nested(settings)
         self.templates[name] = request.body
         return DONE
 

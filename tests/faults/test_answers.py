@@ -68,8 +68,10 @@ async def test_search_is_repaired_and_reported_while_the_llm_is_away(simulated):
         await damage.delete_hybrid_pipeline(stack)
         await asyncio.sleep(15)
         assert stack.holds("SearchReady")
+    await damage.undeploy(stack)
+    await asyncio.sleep(20)
     reasons = [entry.reason for entry in stack.status.history]
-    assert reasons == ["Ready", "NotReady", *["SearchNotReady", "Repaired"] * 4]
+    assert reasons == ["Ready", "NotReady", *["Repaired"] * 4, "SearchNotReady", "Repaired"]
 
 
 async def test_losing_answers_is_recorded_while_the_stack_is_not_ready_for_another_reason(simulated):

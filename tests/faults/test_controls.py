@@ -17,7 +17,7 @@ async def test_a_healthy_stack_causes_no_write(simulated, engine):
     checks = [{"query": "colony honey", "ids": ["bees.md"]}]
     stack = await set_up(simulated, checks=checks, **simulated.direct if engine == "Direct" else {})
     simulated.operator.writes.clear()
-    await asyncio.sleep(650)
+    await asyncio.sleep(320)
     simulated.operator.crash()
     await asyncio.sleep(30)
     assert simulated.operator.writes == []

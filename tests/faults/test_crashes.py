@@ -40,8 +40,9 @@ async def play(fault, crash):
 async def test_the_operator_can_be_killed_before_and_after_each_write(fault):
     writes = await play(fault, None)
     for position, write in enumerate(writes):
-        # To be killed after a write of the status is, to the stack, to be killed before the next write.
-        for moment in ["before"] if write.endswith(("/status", "/events")) else ["before", "after"]:
+        # A write of the status changes nothing that a step observes, so the set-up covers those for all.
+        reports = write.endswith(("/status", "/events"))
+        for moment in ["before"] * (not fault) if reports else ["before", "after"]:
             await play(fault, (moment, position))
 
 

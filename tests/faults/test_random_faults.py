@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import random
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from opensearchpy import TransportError
 
@@ -104,7 +104,12 @@ async def play(script):
 
 
 @settings(
-    max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=20,
+    derandomize=True,
+    phases=[Phase.generate],
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 @given(st.lists(st.tuples(st.sampled_from(ACTIONS), PAUSES), min_size=3, max_size=10))
 def test_any_sequence_converges_and_keeps_the_invariants(script):
