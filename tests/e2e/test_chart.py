@@ -30,6 +30,13 @@ def leads_alone(cluster):
     return [pod["metadata"]["name"] for pod in operators(cluster)] == [holder]
 
 
+def wait_until_gone(cluster):
+    """An operator that is removed with its Role cannot give up the Lease, and expiry takes 30 s."""
+    eventually(lambda: not operators(cluster))
+    vacant = '--patch={"spec": {"holderIdentity": null}}'
+    Namespace(cluster, SYSTEM).kubectl("patch", "lease/hybridrag-operator", "--type=merge", vacant)
+
+
 def helm(cluster, *arguments):
     cluster.run(program("helm"), *arguments, "--namespace", SYSTEM, "--wait")
 
@@ -94,6 +101,7 @@ def no_operator(cluster, demo, images):
     operator = cluster.hybridrag("manifests", "--image=unused", "--operator-only").stdout
     try:
         cluster.kubectl("delete", "--filename=-", stdin=operator)
+        wait_until_gone(cluster)
         yield
     finally:
         cluster.run(program("helm"), "uninstall", "hybridrag", "--namespace", SYSTEM, "--ignore-not-found")
@@ -118,7 +126,7 @@ def test_stack_serves_while_the_chart_is_installed_upgraded_and_removed(
     install(cluster, newer, "--reuse-values")
     wait_until_served_by(demo, newer)
     helm(cluster, "uninstall", "hybridrag")
-    eventually(lambda: not operators(cluster))
+    wait_until_gone(cluster)
 
     so_far = len(searches())
     eventually(lambda: len(searches()) > so_far + 3, timeout=60)
