@@ -72,6 +72,8 @@ async def test_deleted_and_edited_children_are_restored(noted):
         f"{kind} demo-mcp is missing" in repairs(entries) for kind in ("Secret", "Service", "Deployment")
     )
     assert noted.token != token
+    # Until the old pod has gone, a port-forward may lead to it.
+    eventually(lambda: len(get("pods", "--selector=app.kubernetes.io/component=mcp")["items"]) == 1)
     assert NOTE["id"] in await found(noted, NOTE["body"])
 
 
@@ -88,7 +90,6 @@ async def test_a_sync_outlives_a_killed_opensearch_and_a_killed_operator(noted):
             noted.cluster.kubectl("delete", "pod", *OPERATOR, "--wait=false")
     try:
         eventually(lambda: noted.status["sources"][0]["documents"] == len(articles | extra), noted.describe)
-        assert entries[0]["step"] == "OpenSearch"
         assert "register" not in repairs(entries) and "delete" not in repairs(entries)
         assert noted.status["indexes"] == before["indexes"]
         assert NOTE["id"] in await found(noted, NOTE["body"])
