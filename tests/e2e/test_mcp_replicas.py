@@ -15,6 +15,12 @@ def pods(stack):
     return {pod["metadata"]["uid"]: pod for pod in stack.namespace.get("pods", selector)["items"]}
 
 
+def settled(stack, replicas):
+    deployment = stack.namespace.get("deployment", f"{stack.name}-mcp")
+    counts = {deployment["status"].get(count) for count in ("replicas", "updatedReplicas", "readyReplicas")}
+    return counts == {replicas} and len(pods(stack)) == replicas
+
+
 def test_two_replicas_survive_a_rolling_update(demo):
     namespace = demo.namespace
 
@@ -29,7 +35,7 @@ def test_two_replicas_survive_a_rolling_update(demo):
     namespace.apply(python_pod(demo.cluster, "callers", Path(__file__).with_name("mcp_loop.py"), variables))
     try:
         demo.patch(mcp={"replicas": 2})
-        demo.wait()
+        eventually(lambda: settled(demo, 2), demo.describe)
         calls_flow()
         old = pods(demo).keys()
         demo.patch(mcp={"podAnnotations": {"rolled": "once"}})
@@ -42,7 +48,7 @@ def test_two_replicas_survive_a_rolling_update(demo):
 
 
 def test_a_token_is_added_and_revoked_without_a_restart(demo):
-    eventually(lambda: len(pods(demo)) == 1)
+    eventually(lambda: settled(demo, 1), demo.describe)
     before, token = pods(demo), demo.token
 
     def publish(*tokens):
