@@ -56,7 +56,7 @@ def api(tmp_path):
         pytest.skip("kube-apiserver is packaged for Linux only")
     with Etcd(tmp_path / "etcd") as etcd, ApiServer(tmp_path / "api", etcd) as server:
         server.kubectl("apply", "--server-side", "--kustomize", ROOT / "deploy/kustomize/base")
-        server.kubectl("wait", "--for=condition=Established", "crd", "--all")
+        eventually(lambda: "InitialNamesAccepted" in server.kubectl("get", "crd", "--output=json"))
         yield server
 
 
