@@ -5,6 +5,7 @@ from hybridrag.opensearch import connect_to
 from hybridrag_operator.resource import Names
 from tests.changes.cluster import kube_of, manifest, settle
 from tests.changes.scene import NOTES, hybridrag
+from tests.double.kubernetes import merge
 
 
 def remaining(apiserver, kind):
@@ -17,7 +18,9 @@ async def test_purge_lists_asks_and_deletes_only_what_the_deleted_stack_owned(
     apiserver, opensearch_url, models, tmp_path
 ):
     name, prefix = f"s{secrets.token_hex(4)}", f"p{secrets.token_hex(4)}"
-    spec = models.spec("first-64") | {"opensearch": {"prefix": prefix, "external": {"url": opensearch_url}}}
+    spec = merge(
+        {"opensearch": {"prefix": prefix, "external": {"url": opensearch_url}}}, models.spec("first-64")
+    )
     file = tmp_path / "stacks.yaml"
     file.write_text(json.dumps({"kind": "List", "items": [manifest(name, spec), manifest("rival", spec)]}))
     await settle(apiserver, name, spec, NOTES)
