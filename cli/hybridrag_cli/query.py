@@ -91,13 +91,13 @@ def _filter(pairs: list[str] | None) -> dict[str, list[str]]:
 def _call(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
     import asyncio
 
-    async def progress(_step: float, _total: float | None, message: str | None) -> None:
+    async def report(progress: float, total: float | None, message: str | None) -> None:
         if sys.stderr.isatty():
             typer.secho(CONTROL.sub("", f"{message}…"), dim=True, err=True)
 
     async def call() -> dict[str, Any]:
         async with remote.tools() as tools:
-            return await tools.call(tool, arguments, progress)
+            return await tools.call(tool, arguments, report)
 
     result = asyncio.run(call())
     if result["warning"]:
