@@ -35,7 +35,7 @@ class Connection(AIOHttpConnection):
             route = self._route()
             return send(method, url, headers=headers | route.pop("headers", {}), **route, **options)
 
-        self.session.request = request  # type: ignore[method-assign,assignment]
+        self.session.request = request
 
 
 def _route(config: Config, vault: Vault) -> Json:
@@ -75,11 +75,15 @@ def status_of(error: TransportError) -> int | None:
     return error.status_code if isinstance(error.status_code, int) else None
 
 
+def _first_reason(shard_failures: list[Json] | None) -> Any:
+    return shard_failures[0].get("reason") if shard_failures else None
+
+
 def reason(failure: Any) -> str:
     """The innermost reason in an `error` object of OpenSearch's."""
     if not isinstance(failure, dict):
         return "no reason given"
-    while inner := failure.get("caused_by") or next(iter(failure.get("failed_shards", ())), {}).get("reason"):
+    while inner := failure.get("caused_by") or _first_reason(failure.get("failed_shards")):
         failure = inner
     return str(failure.get("reason") or failure.get("type"))[:300]
 
@@ -106,6 +110,6 @@ def whole(response: Json) -> Json:
     """A search's reply, unless part of it is missing: a recovering shard must not read as an empty one."""
     shards = response["_shards"]
     if response.get("timed_out") or shards["successful"] < shards["total"]:
-        cause = next(iter(shards.get("failures", ())), {}).get("reason")
+        cause = _first_reason(shards.get("failures"))
         raise Unavailable(f"Part of an index cannot be read now ({reason(cause)}).")
     return response

@@ -52,7 +52,8 @@ def _read(stack: "StackInCluster") -> tuple["Status", bool]:
 
 
 def _follow(stack: "StackInCluster", *, quiet: bool) -> tuple["Status", bool]:
-    started, shown = time.monotonic(), {}
+    started = time.monotonic()
+    shown: dict[str, str] = {}
     while True:
         current, is_fresh = _read(stack)
         if is_fresh and not current.holds("Reconciling"):

@@ -56,7 +56,7 @@ async def prepare(stack: Stack, index: str, meta: Meta, aliases: Sequence[str] =
         await unblock(stack, index)
         await describe(stack, index, meta)
     else:
-        body = layout.index_body(index, meta) | {"aliases": {alias: {} for alias in aliases}}
+        body: Json = layout.index_body(index, meta) | {"aliases": {alias: {} for alias in aliases}}
         await stack.opensearch.indices.create(index=index, body=body)
 
 
