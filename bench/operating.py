@@ -20,7 +20,6 @@ from hybridrag_operator.resource import API_VERSION, KIND
 from hybridrag_operator.status import Status, status_of
 from tests.e2e.harness import ARTICLES, Cluster
 from tests.fixtures.apiserver import ApiServer, Etcd
-from tests.fixtures.cache import ROOT
 from tests.fixtures.opensearch import OpenSearch
 from tests.fixtures.stack import provision
 
@@ -32,8 +31,7 @@ NOTICE = 15
 async def operator(rig: Rig) -> AsyncIterator[tuple[Kube, Command, ApiServer]]:
     """The operator's own process at its defaults, on a real API server with no kubelet."""
     with Etcd(rig.folder()) as etcd, ApiServer(rig.folder(), etcd) as server:
-        server.kubectl("apply", "--server-side", "--filename", ROOT / "crds")
-        server.kubectl("wait", "--for=condition=Established", "--filename", ROOT / "crds")
+        server.install_crd()
         variables = {"KUBECONFIG": str(server.kubeconfig)}
         with Command(rig.folder(), ["operator", "--image=hybridrag"], variables) as process:
             async with await kubeconfig.new_client_from_config(str(server.kubeconfig)) as api:

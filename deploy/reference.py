@@ -51,7 +51,7 @@ def page() -> str:
     sections = [
         "# The HybridRagStack resource",
         "`apiVersion: hybridrag.dev/v1alpha1`, short name `hrs`. [examples/](../examples) has whole "
-        "manifests, and `kubectl explain hrs.spec` has these descriptions. Durations look like `90s` or `1h30m`.",
+        "manifests, and `kubectl explain hrs.spec` says the same. Durations look like `90s` or `1h30m`.",
         "## Spec",
         _table(spec, SHARED),
         "### Pod settings",

@@ -6,11 +6,10 @@ import logging
 import socket
 
 import uvicorn
-from pythonjsonlogger.core import RESERVED_ATTRS
-from pythonjsonlogger.json import JsonFormatter
 from sse_starlette.sse import AppStatus
 
 from hybridrag.client import Client
+from hybridrag.logs import log_as_json
 from hybridrag_mcp.app import App
 
 KEEP_ALIVE = 620
@@ -59,21 +58,10 @@ class Server(uvicorn.Server):
             task.cancel()
 
 
-def log_as_json() -> None:
-    handler = logging.StreamHandler()
-    names = {"levelname": "level", "name": "logger"}
-    hidden = [*RESERVED_ATTRS, "color_message"]
-    fields = [*names, "message"]
-    handler.setFormatter(JsonFormatter(fields, rename_fields=names, reserved_attrs=hidden, timestamp=True))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    for name in ("hybridrag", "uvicorn.error"):
-        logging.getLogger(name).setLevel(logging.INFO)
+async def serve(host: str, port: int) -> None:
+    log_as_json("hybridrag", "uvicorn.error")
     fastmcp = logging.getLogger("fastmcp")
     fastmcp.handlers, fastmcp.propagate = [], True
-
-
-async def serve(host: str, port: int) -> None:
-    log_as_json()
     async with Client.from_env() as client:
         server = Server(App(client), host, port)
         # Otherwise each full collection walks all that was imported, and every call in flight waits for it.

@@ -1,9 +1,9 @@
-"""One JSON object a line, each with the stack that it is about."""
+"""Each line of the operator's log names the stack that it is about."""
 
 import logging
 from contextvars import ContextVar
 
-from pythonjsonlogger.json import JsonFormatter
+from hybridrag.logs import log_as_json
 
 current_stack: ContextVar[str | None] = ContextVar("current_stack", default=None)
 
@@ -14,11 +14,4 @@ def _add_stack(record: logging.LogRecord) -> bool:
 
 
 def configure() -> None:
-    handler = logging.StreamHandler()
-    names = {"levelname": "level", "name": "logger"}
-    handler.setFormatter(
-        JsonFormatter("{levelname}{name}{message}", style="{", rename_fields=names, timestamp=True)
-    )
-    handler.addFilter(_add_stack)
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("hybridrag_operator").setLevel(logging.INFO)
+    log_as_json("hybridrag_operator").addFilter(_add_stack)
