@@ -16,6 +16,9 @@ from hybridrag.spec import SecretKey
 
 Json = dict[str, Any]
 
+REPEATABLE = ("/_search", "/_msearch", "/_mget", "/_count")
+"""Not a scroll, which would skip the page that was lost."""
+
 # The client logs each failed request with a traceback; callers here report errors themselves.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
 
@@ -26,6 +29,15 @@ class Connection(AIOHttpConnection):
     def __init__(self, *, route: Callable[[], Json], **options: Any) -> None:
         super().__init__(**options)
         self._route = route
+
+    async def perform_request(self, method: str, url: str, *arguments: Any, **options: Any) -> Any:
+        """A node that stops drops its pooled connections, and a second try reaches another node."""
+        try:
+            return await super().perform_request(method, url, *arguments, **options)
+        except NoConnection as error:
+            if isinstance(error, ConnectionTimeout) or not url.endswith(REPEATABLE):
+                raise
+        return await super().perform_request(method, url, *arguments, **options)
 
     async def _create_aiohttp_session(self) -> None:
         await super()._create_aiohttp_session()

@@ -2,14 +2,18 @@
 
 import ssl
 
+import opensearchpy
 import pytest
 import trustme
+from aiohttp import web
 from urllib3 import make_headers
 
 from hybridrag.network import proxy_for
+from hybridrag.opensearch import connect_to
 from hybridrag.spec import Network
 from tests.changes.gateway import forward_proxy, reverse_proxy
 from tests.changes.scene import NOTES, contents, serving
+from tests.double.loopback import serve
 
 
 def private_tls(host):
@@ -80,6 +84,20 @@ async def test_cluster_embedder_and_llm_are_reached_through_the_proxy(rig, apply
 def test_hosts_inside_the_cluster_and_in_no_proxy_bypass_the_proxy(host, is_direct):
     network = Network(proxy="http://proxy:3128", no_proxy=[".Corp.example"])
     assert (proxy_for(f"https://{host}/v1", network) is None) == is_direct
+
+
+async def test_search_outlives_a_dropped_connection_but_a_scroll_is_not_repeated():
+    class Node(set):
+        async def handle(self, request):
+            if request.path not in self:
+                self.add(request.path)
+                request.transport.abort()
+            return web.json_response({"took": 1})
+
+    async with serve(Node()) as url, connect_to(url) as opensearch:
+        assert await opensearch.search(index="documents", body={"size": 1}) == {"took": 1}
+        with pytest.raises(opensearchpy.ConnectionError):
+            await opensearch.scroll(body={"scroll_id": "first"})
 
 
 async def test_stack_whose_prefix_starts_another_one_touches_nothing_of_it(rig, stack, apply, models):

@@ -1,0 +1,74 @@
+"""One node grows to three, which restart and lose a pod under traffic. The tests run in order."""
+
+import pytest
+
+from tests.e2e.harness import eventually
+from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
+
+
+@pytest.fixture(scope="module")
+def stack(cluster):
+    with cluster.namespace() as namespace:
+        namespace.apply(FEW_ARTICLES)
+        # `Pipelines` would load its model once more for each node that starts.
+        embedding = {"url": cluster.spec["llm"]["url"], "model": "all-minilm:l12", "archive": None}
+        direct = {"inference": "Direct", "embedding": embedding}
+        yield namespace.stack(opensearch=SMALL_NODE, llm=None, checks=[], **direct).wait()
+
+
+def nodes(stack):
+    pods = stack.namespace.get("pods", "--selector=app.kubernetes.io/component=opensearch")["items"]
+    return {pod["metadata"]["name"]: pod for pod in pods}
+
+
+def identities(stack):
+    return {pod["metadata"]["uid"] for pod in nodes(stack).values()}
+
+
+def ready_nodes(stack):
+    return sum(
+        "deletionTimestamp" not in pod["metadata"]
+        and any(container["ready"] for container in pod["status"].get("containerStatuses", ()))
+        for pod in nodes(stack).values()
+    )
+
+
+def holders(stack):
+    """The nodes with a copy of the documents, the primary's first."""
+    with stack.opensearch() as opensearch:
+        shards = opensearch.get(f"/_cat/shards/{stack.status['indexes'][0]['alias']}?format=json&s=prirep")
+    return [shard["node"] for shard in shards.json() if shard["state"] == "STARTED"]
+
+
+def test_one_node_grows_to_three_and_keeps_its_data(stack):
+    first = identities(stack)
+    with traffic(stack) as flow:
+        stack.patch(opensearch={"replicas": 3})
+        stack.wait()
+    assert not flow.failures()
+    assert first < identities(stack)
+    eventually(lambda: len(holders(stack)) == 2, stack.describe)
+    assert stack.namespace.get("poddisruptionbudget", "demo-opensearch")["spec"]["maxUnavailable"] == 1
+
+
+def test_pods_restart_one_at_a_time(stack):
+    before = identities(stack)
+
+    def is_done():
+        assert ready_nodes(stack) >= 2
+        return stack.holds("Ready")
+
+    with traffic(stack):
+        stack.patch(opensearch={"podLabels": {"tier": "search"}})
+        eventually(is_done, stack.describe, timeout=840)
+    assert not before & identities(stack)
+
+
+def test_no_acknowledged_write_is_lost_with_the_pod_that_holds_the_primary(stack):
+    with traffic(stack):
+        victim = holders(stack)[0]
+        # Less than the pod's preStop pause, so that it is killed before it can close its shards.
+        stack.namespace.kubectl("delete", "pod", victim, "--grace-period=1")
+        eventually(lambda: ready_nodes(stack) == 3, stack.describe)
+        stack.wait()
+    eventually(lambda: len(holders(stack)) == 2, stack.describe)
