@@ -13,7 +13,7 @@ import yaml
 from urllib3 import make_headers
 
 from tests.changes import gateway
-from tests.e2e.harness import DEMO, merged
+from tests.e2e.harness import DEMO, eventually, merged
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, python_pod, traffic
 from tests.fixtures.archive import archive_file
 
@@ -31,9 +31,10 @@ def gateway_host(namespace):
     return f"gateway.{namespace.name}"
 
 
-def direct(stack, model):
+def direct(stack, model, query_prefix=""):
     url = f"https://{gateway_host(stack.namespace)}:8443"
-    return {"inference": "Direct", "embedding": {"url": url, "model": model, "archive": None}}
+    embedding = {"url": url, "model": model, "queryPrefix": query_prefix, "archive": None}
+    return {"inference": "Direct", "embedding": embedding}
 
 
 @pytest.fixture(scope="module")
@@ -130,7 +131,8 @@ def test_models_are_replaced_in_direct_and_a_bad_one_is_held_back(stack):
         roll_out(stack, flow, **direct(stack, "all-minilm:l6"))
         narrow = roll_out(stack, flow, **direct(stack, "all-minilm:l6@256"))
 
-        stack.patch(**direct(stack, "all-minilm:l6@1"))
+        # This prefix drowns every query.
+        stack.patch(**direct(stack, "all-minilm:l6@192", "BM25 ranks documents by term frequency. " * 6))
         stack.wait("Stalled").wait_for_message(f'held back.*"{CHECK["query"]}"')
         assert serving(stack) == narrow
         assert stack.holds("SearchReady")
@@ -162,4 +164,4 @@ async def test_guest_stack_uses_the_cluster_through_a_tls_proxy_and_is_purged(st
         stack.cluster.hybridrag("purge", "guest", "--namespace", stack.namespace.name, "--url", url, "--yes")
         assert opensearch.get(f"/{stack.namespace.name}.guest.*").json() == {}
         assert serving(stack) in opensearch.get(f"/{stack.namespace.name}.demo.*").json()
-    assert "guest-mcp" not in stack.namespace.kubectl("get", "secrets")
+    eventually(lambda: "guest-mcp" not in stack.namespace.kubectl("get", "secrets"))
