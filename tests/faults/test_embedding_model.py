@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 
@@ -72,10 +73,12 @@ async def test_a_stuck_model_is_left_alone_until_its_deadline(stack, state, is_k
     async with incident(stack, STEP) as found:
         async with stack.rig.operator.frozen():
             await damage.undeploy(stack)
+            deadline, writes = time.time() + grace, len(stack.rig.operator.writes)
             await damage.set_state(stack, before.id, state, age=DEADLINES[state] - grace)
-        writes = len(stack.rig.operator.writes)
-        await asyncio.sleep(grace - 2)
-        assert not [write for write in stack.rig.operator.writes[writes:] if "_plugins" in write]
+        await stack.until(lambda: any("_plugins" in write for write in stack.rig.operator.writes[writes:]))
+        acted = time.time()
+    # The real ML Commons may give up on a deploy first.
+    assert acted >= deadline - 0.1 or "DEPLOY_FAILED" in found.repairs[0]
     assert len(found.repairs) == 1
     assert ((await damage.model(stack)).id == before.id) == is_kept
 
