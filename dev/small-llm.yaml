@@ -4,4 +4,4 @@ kind: HybridRagStack
 metadata: {name: demo}
 spec:
   llm: {model: "smollm2:360m", timeout: 3m}
-  answers: {timeBudget: 3m}
+  answers: {timeBudget: 5m}

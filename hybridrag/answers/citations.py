@@ -23,17 +23,27 @@ def _stems(text: str) -> set[str]:
     return {w.removesuffix("s")[:6] if w.isalpha() else w for w in words if not FILLER.fullmatch(w)}
 
 
-def _found(claim: set[str], asked: set[str], held: dict[int, set[str]]) -> list[int]:
-    """The best-ranked passage that holds nearly all of the answer and more than half of the question."""
+def _held(excerpt: Hit) -> set[str]:
+    return _stems(f"{excerpt.title} {excerpt.passage}")
+
+
+def speaks_of(question: str, excerpt: Hit) -> bool:
+    """Whether the excerpt holds most of the question's words."""
+    asked = _stems(question)
+    return len(asked & _held(excerpt)) > QUESTION_SHARE * len(asked)
+
+
+def _found(claim: set[str], question: str, excerpts: list[Hit]) -> list[int]:
+    """The best-ranked passage that speaks of the question and holds nearly all of the answer."""
     return [
         number
-        for number, stems in held.items()
-        if len(claim & stems) >= max(1, ANSWER_SHARE * len(claim))
-        and len(asked & stems) > QUESTION_SHARE * len(asked)
+        for number, excerpt in enumerate(excerpts, 1)
+        if len(claim & _held(excerpt)) >= max(1, ANSWER_SHARE * len(claim)) and speaks_of(question, excerpt)
     ][:1]
 
 
-def _corrected(numbers: list[int], claim: set[str], held: dict[int, set[str]]) -> list[int]:
+def _corrected(numbers: list[int], claim: set[str], excerpts: list[Hit]) -> list[int]:
+    held = dict(enumerate(map(_held, excerpts), 1))
     holders = Counter(stem for stems in held.values() for stem in stems)
     support = {number: sum(1 / holders[stem] for stem in claim & stems) for number, stems in held.items()}
     best = max(support, key=support.__getitem__)
@@ -47,13 +57,11 @@ def cite(reply: Reply, question: str, excerpts: list[Hit]) -> tuple[str, list[Hi
     text, numbers = reply.answer.strip(), list(dict.fromkeys(reply.citations))
     if not text:
         return text, []
-    asked = _stems(question)
-    claim = _stems(text) - asked
-    held = {number: _stems(f"{hit.title} {hit.passage}") for number, hit in enumerate(excerpts, 1)}
+    claim = _stems(text) - _stems(question)
     if not numbers:
-        numbers = _found(claim, asked, held) if reply.complete else []
+        numbers = _found(claim, question, excerpts) if reply.complete else []
     elif not MARKER.search(text):
-        numbers = _corrected(numbers, claim, held)
+        numbers = _corrected(numbers, claim, excerpts)
 
     def renumbered(marker: re.Match[str]) -> str:
         marked = [int(number) for number in marker[1].split(",")]

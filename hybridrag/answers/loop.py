@@ -225,7 +225,7 @@ class Inquiry:
         self.room = half
         return f"waited {wait:.1f} s, and halved the context"
 
-    def failure(self) -> str | None:
+    def failure(self, ending: Ending) -> str | None:
         """Why the LLM could not tell whether the documents hold the answer."""
         if not self.attempts:
             return "The question leaves no room for a passage in spec.llm.contextTokens. Shorten it."
@@ -233,6 +233,8 @@ class Inquiry:
         if last.outcome in ("llm_error", "timeout"):
             start = "The first passages held no answer, and a wider look failed." if self.best else None
             return f"{start or 'The LLM gave no answer.'} {last.detail}"
+        if self.best and ending == "time_budget" and len(self.answered) == 1:
+            return "The first passages held no answer, and spec.answers.timeBudget left no time for more."
         return None if self.best else f"The LLM gave no answer. Its reply could not be used: {last.detail}"
 
     def conclude(self, ending: Ending) -> Answer:
@@ -240,7 +242,7 @@ class Inquiry:
         if best and best.citations:
             doubt = "" if ending == "complete" else "The documents do not fully answer this question. "
             text, citations = doubt + best.text, best.citations
-        elif hits and (failure := self.failure()):
+        elif hits and (failure := self.failure(ending)):
             text, citations = f"{failure} The citations hold the passages that match best.", hits
         else:
             text, citations = NO_ANSWER, []

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from hybridrag.answers.citations import speaks_of
 from hybridrag.answers.replies import Form, Reply
 from hybridrag.chat import Message
 from hybridrag.passages import TITLE_CHARACTERS
@@ -12,19 +13,19 @@ TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")
 TEMPLATE_TOKENS = 16
 """What a chat template may add to each message."""
 
-# A small model follows examples where it ignores instructions. Without the first it never refuses.
+# A small model follows examples where it ignores instructions.
 EXAMPLE_PASSAGES = (
     "Passage 2 (Ferry):\nThe ferry takes cars and bicycles.\n\n"
     "Passage 1 (Museum):\nThe museum opened in 1931. It is closed on Mondays.\n\n"
 )
-EXAMPLES = {
-    "What does the ferry cost?": Reply(
-        answer="The passages do not say.", citations=[], complete=False, confidence=0.1
-    ),
-    "When is the museum closed?": Reply(
-        answer="The museum is closed on Mondays.", citations=[1], complete=True, confidence=0.9
-    ),
-}
+ANSWER_EXAMPLE = (
+    "When is the museum closed?",
+    Reply(answer="The museum is closed on Mondays.", citations=[1], complete=True, confidence=0.9),
+)
+REFUSAL_EXAMPLE = (
+    "What does the ferry cost?",
+    Reply(answer="The passages do not say.", citations=[], complete=False, confidence=0.1),
+)
 
 
 def tokens(text: str) -> int:
@@ -71,12 +72,20 @@ class Prompt:
         if self.objection:
             user += f"Your last reply could not be used: {self.objection}\n\n"
         messages: list[Message] = [{"role": "system", "content": system}]
-        for question, reply in EXAMPLES.items() if self.with_examples else ():
+        for question, reply in self._examples(excerpts):
             messages += [
                 {"role": "user", "content": f"{EXAMPLE_PASSAGES}Question: {question}"},
                 {"role": "assistant", "content": self.form.write(reply)},
             ]
         return [*messages, {"role": "user", "content": f"{user}Question: {self.question}"}]
+
+    def _examples(self, excerpts: list[Hit]) -> list[tuple[str, Reply]]:
+        if not self.with_examples:
+            return []
+        # A small model never refuses unless shown how, and once shown it refuses far too often.
+        if any(speaks_of(self.question, excerpt) for excerpt in excerpts):
+            return [ANSWER_EXAMPLE]
+        return [ANSWER_EXAMPLE, REFUSAL_EXAMPLE]
 
     @property
     def overhead(self) -> int:
