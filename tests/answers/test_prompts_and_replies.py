@@ -5,7 +5,7 @@ import pytest
 
 from hybridrag.answers import answer
 from hybridrag.answers.citations import cite
-from hybridrag.answers.prompts import cost, fit, tokens
+from hybridrag.answers.prompts import Prompt, cost, fit, tokens
 from hybridrag.answers.replies import JSON, TEXT, Unusable
 from hybridrag.records import Document, Hit
 from tests.answers.scripted import REFUSAL, reply
@@ -103,3 +103,10 @@ def test_the_token_estimate_is_not_below_a_real_tokenizers_count(ollama_url):
 
     text = "Lucene's translog is replayed: ERR_4471 at 0x7f3a. Индекс 検索エンジン"
     assert 1 <= tokens(text) / counted(text) <= 2
+
+
+@pytest.mark.parametrize(
+    ("question", "shown"), [("What colour is the kettle?", True), ("Is the kettle green?", False)]
+)
+def test_a_refusal_is_shown_only_when_no_passage_speaks_of_the_question(question, shown):
+    assert ("do not say" in str(Prompt(question, JSON).messages([hit("The kettle is green.")]))) == shown
