@@ -162,7 +162,7 @@ class MlCommons:
         return str((await self._ml.create_connector(body=body))["connector_id"])
 
     async def deploy(self, model_id: str) -> None:
-        await self._finished((await self._ml.deploy_model(model_id=model_id))["task_id"])
+        await self._finished((await self._ml.deploy_model(model_id=model_id))["task_id"], deploys=model_id)
 
     async def undeploy(self, model_id: str) -> None:
         await self._ml.undeploy_model(model_id=model_id)
@@ -188,7 +188,11 @@ class MlCommons:
         found = await self._ml.search_models(body={"size": 0, "query": {"term": {"model_id": model_id}}})
         return int(whole(found)["hits"]["total"]["value"])
 
-    async def _finished(self, task_id: str) -> Json:
+    async def _was_deployed(self, model_id: str, since: int) -> bool:
+        model = await self._ml.get_model(model_id=model_id)
+        return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
+
+    async def _finished(self, task_id: str, *, deploys: str | None = None) -> Json:
         deadline = time.time() + TASK_DEADLINE
         while time.time() < deadline:
             try:
@@ -200,6 +204,9 @@ class MlCommons:
             if task["state"] not in ("CREATED", "RUNNING"):
                 breaker = open_breaker(task.get("error"))
                 raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
+            # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
+            if deploys and await self._was_deployed(deploys, task["create_time"]):
+                return task
             await asyncio.sleep(0.25)
         raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
 

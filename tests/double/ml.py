@@ -31,7 +31,7 @@ class MlCommons:
         """The SHA-256 of what each URL serves."""
         self.loaded = {}
         """By id: a local model's weights, or what a remote one read when it was deployed."""
-        self.deploy_error, self.slow_key_attempts = None, 0
+        self.deploy_error, self.slow_key_attempts, self.drops_deploy_updates = None, 0, False
         self._ids = (f"id{number:018}" for number in itertools.count())
         self._keys, self._work = {}, set()
 
@@ -70,7 +70,11 @@ class MlCommons:
 
         async def run():
             try:
-                self._records("tasks")[id] |= {"model_id": await work(), "state": "COMPLETED"}
+                model_id, is_lost = await work(), type == "DEPLOY_MODEL" and self.drops_deploy_updates
+                self._records("tasks")[id] |= {
+                    "model_id": model_id,
+                    "state": "RUNNING" if is_lost else "COMPLETED",
+                }
             except (Refusal, RuntimeError) as error:
                 self._records("tasks")[id] |= {"error": str(error), "state": "FAILED"}
 

@@ -30,9 +30,10 @@ async def play(fault, crash):
         await assert_whole(stack, note=bool(fault))
         assert fault is not write_astray or await stack.client.collection().find("stray")
         assert stack.status.repairs <= (fault is not None and fault is not rotate_the_llm), stack.events
-        assert sum(write.endswith("/models/_register") for write in rig.operator.writes[first:]) <= 2 - bool(
-            fault
-        )
+        # Not counted from the writes: one that the crash overtook never arrived.
+        tasks = rig.double.state.indexes[".plugins-ml-task"].records.values()
+        registered = sum(task["task_type"] == "REGISTER_MODEL" for task in tasks)
+        assert registered == 2 + (fault in (damage.delete_chunk, rotate_the_llm)), crash
         return rig.operator.writes[first:]
 
 

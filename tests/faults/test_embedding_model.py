@@ -119,3 +119,11 @@ async def test_a_model_is_not_registered_again_when_pytorch_cannot_be_downloaded
     assert registrations(simulated.operator.writes) == 2, "one of them is the LLM's"
     simulated.double.ml.deploy_error = None
     await stack.ready(timeout=900)
+
+
+async def test_a_deploy_ends_with_the_model_even_if_its_task_never_does(simulated):
+    stack = await set_up(simulated)
+    simulated.double.ml.drops_deploy_updates = True
+    await damage.undeploy(stack)
+    await stack.until(lambda: stack.status.repairs, timeout=20)
+    assert stack.holds("Ready")
