@@ -97,7 +97,7 @@ def reason(failure: Any) -> str:
         return "no reason given"
     while inner := failure.get("caused_by") or _first_reason(failure.get("failed_shards")):
         failure = inner
-    return str(failure.get("reason") or failure.get("type"))[:300]
+    return str(failure.get("reason") or failure.get("type"))[:300].rstrip(".")
 
 
 def failure_of(error: TransportError) -> Any:

@@ -75,7 +75,7 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
     if not is_fresh:
         verdict = "not seen by the operator since its last edit"
     yield typer.style(
-        f"{name} is {verdict}: {status.documents or 0:,} documents, {status.repairs or 0} repairs", bold=True
+        f"{name} is {verdict}: documents {status.documents or 0:,}, repairs {status.repairs or 0}", bold=True
     )
     if not status.steps and (ready := status.condition("Ready")):
         yield f"  {ready.message}"

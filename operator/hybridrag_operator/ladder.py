@@ -24,7 +24,7 @@ SLOWEST_RETRY_OF_DEPENDENCY = 60
 
 def describe(error: Exception) -> str:
     if isinstance(error, TransportError):
-        return open_breaker(failure_of(error)) or f"{explain(error).rstrip('.')}."
+        return open_breaker(failure_of(error)) or f"{explain(error)}."
     if isinstance(error, HybridRagError):
         return str(error)
     log.error("Unexpected error", exc_info=error)
