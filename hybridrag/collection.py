@@ -70,6 +70,10 @@ class Collection:
         for hit in hits:
             if not hit.passage:  # Only its title matched.
                 hit.passage = next(iter(await self._passages(hit.key)), "")
+        if not hits and where and where.sources and not await self.count(source=where.sources[0]):
+            warning = (
+                f"No document has the source {where.sources[0][:100]!r}. cluster_health lists the sources."
+            )
         return Results(hits=hits, warning=warning)
 
     async def _hybrid(self, query: str, k: int, filters: list[Json]) -> list[Json]:

@@ -121,4 +121,4 @@ class Hit(BaseModel):
 class Results(BaseModel):
     hits: list[Hit]
     warning: str | None = None
-    """Set when the embedder was down and the hits are by keyword alone."""
+    """Set when the hits are by keyword alone, or a filter names a source that has no documents."""

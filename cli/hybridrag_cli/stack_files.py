@@ -12,9 +12,17 @@ from pydantic import ValidationError
 
 from hybridrag.errors import InvalidInput
 from hybridrag.spec import Model, Spec
+from hybridrag.spec.base import DURATION, QUANTITY, URL
 from hybridrag_operator.resource import GROUP, KIND, MAX_NAME, NAME_PATTERN, NAME_RULE
 
-WORDING = {"extra_forbidden": "unknown field", "missing": "required"}
+WORDING = {
+    "extra_forbidden": "unknown field",
+    "missing": "required",
+    URL: "should start with http:// or https://, and hold no login",
+    DURATION: "should be a duration such as 90s, 10m or 24h",
+    QUANTITY: "should be a quantity such as 500m or 4Gi",
+}
+"""By the kind of error, or by the pattern that was not matched."""
 
 
 class _Resource(Model):
@@ -79,7 +87,6 @@ def _check(body: dict[str, Any]) -> Manifest:
     except ValidationError as error:
         for found in error.errors():
             path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found["loc"])
-            problems.append(
-                f"{path[1:]}: {WORDING.get(found['type'], found['msg'].removeprefix('Value error, '))}"
-            )
+            kind = found.get("ctx", {}).get("pattern", found["type"])
+            problems.append(f"{path[1:]}: {WORDING.get(kind, found['msg'].removeprefix('Value error, '))}")
     return Manifest(str(name), body, problems)

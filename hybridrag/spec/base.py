@@ -9,19 +9,16 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSc
 from pydantic.alias_generators import to_camel
 
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$"
+URL = r"^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$"
+DURATION = r"^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$"
 
 # A leading letter keeps an index's name apart from the numbers that follow an alias.
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z]([-_a-z0-9]*[a-z0-9])?$", max_length=63)]
 ObjectName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$", max_length=253)]
 Key = Annotated[str, StringConstraints(pattern=r"^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$", max_length=253)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
-Url = Annotated[
-    str,
-    StringConstraints(
-        pattern=r"^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$", max_length=2048
-    ),
-]
-Duration = Annotated[str, StringConstraints(pattern=r"^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$")]
+Url = Annotated[str, StringConstraints(pattern=URL, max_length=2048)]
+Duration = Annotated[str, StringConstraints(pattern=DURATION)]
 Size = Annotated[str, StringConstraints(pattern=QUANTITY, max_length=20)]
 Quantity = Annotated[int | Size, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY})]
 

@@ -60,7 +60,7 @@ class Reading:
             query, k, Filter(sources=source, metadata=metadata)
         )
         touched(hit.id for hit in results.hits)
-        if results.warning:
+        if results.warning and results.hits:
             metrics.KEYWORD_ONLY.inc()
         return results
 

@@ -63,6 +63,12 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
         operator = Installation(await kube.operator_image(), namespace="")
         stack = Stack(resource, client, kube, vault, operator, Memory(), status_of(resource))
         await _walk(stack, result)
+    known = {source.name for source in (current or config).spec.sources}
+    for source in config.spec.sources:
+        if source.name not in known:
+            result.unchecked.append(
+                f"The new source {source.name} is synced. A plan does not fetch it to count."
+            )
     if current and not stack.cluster and not result.blocks:
         result.consequences += _estimate(stack, current)
         why = f" {tunnel}" if isinstance(tunnel, Unavailable) else ""

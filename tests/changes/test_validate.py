@@ -34,6 +34,7 @@ def test_example_is_valid_and_its_config_map_is_passed_over():
         (HEAD + "spec: {retrieval: {passage_words: 20}}", "spec.retrieval.passage_words: unknown field"),
         (HEAD + "spec: {}\nllm: {}", "llm: unknown field"),
         (HEAD, "spec: required"),
+        (HEAD + "spec: {llm: {url: 'ollama:11434', model: m}}", "spec.llm.url: should start with http://"),
         (HEAD + "spec: {mcp: {replicas: '2'}}", "spec.mcp.replicas: Input should be a valid integer"),
         (HEAD + "spec: {sources: [{name: a}]}", "spec.sources[0]: a source takes exactly one of"),
         (HEAD + "spec: {inference: Direct}", "spec: inference: Direct needs embedding.url"),

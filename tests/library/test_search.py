@@ -67,6 +67,10 @@ async def test_filters_match_source_and_metadata_exactly(library):
         == ["docs/long é.pdf"]
     )
     assert await ids(metadata={"a": "b=1"}) == []
+    assert (
+        "no document has the source"
+        in (await library.search("a", where=Filter(sources=["x"]))).warning.lower()
+    )
 
 
 async def test_documents_come_back_as_they_were_written(library):
