@@ -1,6 +1,7 @@
 """Make the Ollama models that the demo and the tests use, from their weights on Hugging Face."""
 
 import hashlib
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from huggingface_hub import snapshot_download
 CHATML = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}<|im_start|>assistant\n"
 )
+# Its threads spin while they wait for each other, which is ruinous on cores that a cluster needs too.
+THREADS = max(1, (os.cpu_count() or 1) // 2)
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "all-minilm:l12": ("sentence-transformers/all-MiniLM-L12-v2", {"parameters": {"num_ctx": 256}}),
     "all-minilm:l6": ("sentence-transformers/all-MiniLM-L6-v2", {"parameters": {"num_ctx": 256}}),
@@ -49,6 +52,7 @@ def create(ollama: httpx.Client, name: str) -> None:
     repository, settings = MODELS[name]
     folder = download(repository)
     files = {file: upload(ollama, folder / file) for file in FILES if (folder / file).exists()}
+    settings = settings | {"parameters": settings["parameters"] | {"num_thread": THREADS}}
     reply = ollama.post("/api/create", json={"model": name, "files": files, "stream": False, **settings})
     if reply.is_error:
         sys.exit(f"Ollama could not create {name}: {reply.text}")

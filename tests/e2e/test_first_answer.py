@@ -8,8 +8,9 @@ def test_dev_up_ends_with_a_ready_stack_and_a_cited_answer(dev_up):
     before, _, after = dev_up.rpartition("DOCUMENTS")
     assert "McpServer" in before
     assert re.search(r"^demo +True +30 ", after, re.MULTILINE)
-    assert "384" in after
-    assert "minilm.md" in after
+    answer, _, sources = after.partition("Sources")
+    assert "384" in answer
+    assert "minilm.md" in sources
 
 
 def test_dev_up_leaves_mcp_on_the_loopback(dev_up):
