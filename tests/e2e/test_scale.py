@@ -1,9 +1,16 @@
 """One node grows to three, which restart and lose a pod under traffic. The tests run in order."""
 
+import os
+
 import pytest
 
 from tests.e2e.harness import eventually
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get("HYBRIDRAG_TEST_SCALE"),
+    reason="HYBRIDRAG_TEST_SCALE=1 runs three nodes, in seven starts",
+)
 
 
 @pytest.fixture(scope="module")
