@@ -23,12 +23,18 @@ STACKS = 100
 ARCHIVE = {"url": "http://127.0.0.1/model.zip", "sha256": "a" * 64}
 
 
-class Node(OpenSearch):
+class Node:
+    """A double whose writes are counted."""
+
     writes = 0
+
+    def __init__(self, ollama: Ollama) -> None:
+        self.double = OpenSearch(ollama)
+        self.double.ml.archives[ARCHIVE["url"]] = ARCHIVE["sha256"]
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         Node.writes += request.method != "GET" and not READING_POST.search(request.path)
-        return await super().handle(request)
+        return await self.double.handle(request)
 
 
 def _cpu_seconds(pid: int) -> float:
@@ -65,9 +71,7 @@ async def idle(rig: Rig) -> Rows:
         llm = {"url": await running.enter_async_context(serve(ollama)), "model": "chat"}
         kube, process, server = await running.enter_async_context(operator(rig))
         for name in names:
-            node = Node(ollama)
-            node.ml.archives[ARCHIVE["url"]] = ARCHIVE["sha256"]
-            external = {"url": await running.enter_async_context(serve(node))}
+            external = {"url": await running.enter_async_context(serve(Node(ollama)))}
             spec = {"opensearch": {"external": external}, "embedding": {"archive": ARCHIVE}, "llm": llm}
             await create(kube, name, spec)
         await _play_the_kubelet(kube)
