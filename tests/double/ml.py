@@ -32,6 +32,7 @@ class MlCommons:
         self.loaded = {}
         """By id: a local model's weights, or what a remote one read when it was deployed."""
         self.deploy_error, self.slow_key_attempts, self.drops_deploy_updates = None, 0, False
+        self.undeploy_lag = 0
         self._ids = (f"id{number:018}" for number in itertools.count())
         self._keys, self._work = {}, set()
 
@@ -182,7 +183,10 @@ class MlCommons:
     @route("POST", API + "/models/{}/_undeploy")
     def undeploy(self, _, id):
         self.loaded.pop(id, None)
-        self._enter(id, "UNDEPLOYED")
+        if self.undeploy_lag:
+            asyncio.get_running_loop().call_later(self.undeploy_lag, self._enter, id, "UNDEPLOYED")
+        else:
+            self._enter(id, "UNDEPLOYED")
         return {"node": {"stats": {id: "undeployed"}}}
 
     @route("DELETE", API + "/models/{}")

@@ -138,7 +138,7 @@ async def test_a_hung_opensearch_delays_no_other_stack(simulated):
     hung = simulated.add_node("http://127.0.0.1:9201")
     other = await simulated.apply("other", opensearch={"external": {"url": "http://127.0.0.1:9201"}}).ready()
     hung.hung = True
-    await other.until(lambda: "did not answer in time" in other.message)
+    assert await other.until(lambda: "did not answer in time" in other.message) <= 15
     started = time.time()
     async with incident(stack, "EmbeddingModel"):
         await damage.undeploy(stack)

@@ -92,3 +92,9 @@ def test_editing_sources_or_checks_restarts_no_server():
         sources=[{"name": "other", "configMap": {"name": "a"}}], checks=[{"query": "q", "ids": ["a"]}]
     )
     assert workloads(edited)[:2] == workloads(config())[:2]
+
+
+def test_opensearch_needs_no_kernel_setting_on_its_host():
+    stateful_set = workloads(config())[0]
+    assert environment(stateful_set)["node.store.allow_mmap"] == "false"
+    assert "privileged" not in json.dumps(stateful_set)

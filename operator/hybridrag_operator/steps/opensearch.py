@@ -3,13 +3,13 @@
 from opensearchpy import TransportError
 
 from hybridrag.opensearch import Json, explain, status_of
-from hybridrag.receipts import state_alias
 from hybridrag_operator.findings import Blocked, Findings, Waiting
 from hybridrag_operator.indexes import Catalogue
 from hybridrag_operator.stack import Stack
 from hybridrag_operator.steps import nodes
 
-HEALTH_TIMEOUT = 10
+HEALTH_TIMEOUT = 4
+"""With the interval between passes, this is how long a hang can go unnoticed."""
 
 
 async def observe(stack: Stack) -> Findings:
@@ -54,11 +54,11 @@ async def observe(stack: Stack) -> Findings:
     )
     stack.has_ml_nodes = any("ml" in node["roles"] for node in members.values())
     catalogue = await Catalogue.read(opensearch, config.prefix)
-    state_index = catalogue.raw.get(f"{state_alias(stack.client)}.1", {})
-    owner = state_index.get("mappings", {}).get("_meta", {}).get("owner", config.owner)
     if "opensearch-knn" not in stack.plugins:
         yield Blocked("OpenSearch lacks the plugin opensearch-knn. Use an image or a cluster that has it.")
-    elif owner != config.owner:
-        yield Blocked(f'The prefix "{config.prefix}" belongs to the stack {owner}. Use another prefix.')
+    elif catalogue.owner not in (None, config.owner):
+        yield Blocked(
+            f'The prefix "{config.prefix}" belongs to the stack {catalogue.owner}. Use another prefix.'
+        )
     else:
         stack.cluster = catalogue
