@@ -62,7 +62,7 @@ def _items(file: File, fields: Fields) -> Iterator[Item]:
     except UnicodeDecodeError as error:
         byte = error.object[error.start]
         yield Problem(
-            path, f"is not UTF-8 text (it has the byte 0x{byte:02X}). Save it with the encoding UTF-8."
+            path, f"is not UTF-8 text (it has the byte 0x{byte:02X}). Save it as UTF-8, or exclude it."
         )
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         yield Problem(path, f"is not a whole gzip file ({error}). Copy or compress it again.")
