@@ -2,25 +2,20 @@
 
 import asyncio
 import os
-import pwd
 import re
-import shlex
 import signal
-import ssl
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from hybridrag.config import Vault
 from hybridrag.documents.model import Skipped
 from hybridrag.errors import Unavailable
-from hybridrag.network import proxy_for
-from hybridrag.spec import Git, Network, SecretKey
+from hybridrag.spec import Git, Network
+from hybridrag.sync.git_access import Access
 
 TIMEOUT_SECONDS = 1800
 _COMMIT = re.compile(r"[0-9a-f]{40}")
-_CREDENTIAL_HELPER = r'!f() { printf "username=%s\npassword=%s\n" "$SOURCE_USERNAME" "$SOURCE_PASSWORD"; }; f'
 _CURES = {
     "Host key verification failed": "Put the server's key (from ssh-keyscan) in the Secret's known_hosts.",
     "Permission denied|Load key": "Check the Secret's ssh-privatekey, which must have no passphrase.",
@@ -35,11 +30,15 @@ class Repository:
     """Keeps the clone and the credentials in `scratch`, outside the checked-out folder."""
 
     def __init__(self, spec: Git, network: Network, vault: Vault, scratch: Path) -> None:
-        self.spec, self.vault, self.scratch = spec, vault, scratch
+        self.spec, self.scratch = spec, scratch
         self.tree = scratch / "tree"
-        self._secrets: list[str] = []
-        self._settings = {"remote.origin.url": spec.url, "core.sparseCheckout": "true", "gc.auto": "0"}
-        self._environment = {
+        self._access = Access(spec, network, vault, scratch)
+        self._settings = self._access.settings | {
+            "remote.origin.url": spec.url,
+            "core.sparseCheckout": "true",
+            "gc.auto": "0",
+        }
+        self._environment = self._access.environment | {
             "PATH": os.environ.get("PATH", os.defpath),
             "HOME": str(scratch),
             "GIT_DIR": str(scratch / "repository"),
@@ -48,10 +47,6 @@ class Repository:
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_ALLOW_PROTOCOL": "https:http:ssh:git",
         }
-        if spec.url.startswith(("http://", "https://")):
-            self._use_http(network)
-        elif not spec.url.startswith("git://"):
-            self._use_ssh()
 
     async def commit(self) -> tuple[str, str]:
         """The commit that the ref names now, and the name to fetch it by."""
@@ -67,7 +62,7 @@ class Repository:
                 # An annotated tag is listed twice; ^{} marks the commit behind it.
                 return commits.get(f"{name}^{{}}", commits[name]), name
         raise Unavailable(
-            f'{self._name} has no ref "{ref}". Set git.ref to a branch, a tag or a full commit id.'
+            f'{self._access.name} has no ref "{ref}". Set git.ref to a branch, a tag or a full commit id.'
         )
 
     async def check_out(self, name: str, folder: str) -> str:
@@ -97,63 +92,6 @@ class Repository:
         await self._git("fetch", "--quiet", "--depth=1", "--no-tags", *options, "--", "origin", name)
         await self._git("checkout", "--quiet", "--force", "--detach", "FETCH_HEAD")
 
-    @property
-    def _name(self) -> str:
-        return re.sub(r"(?<=//)[^/]*@|\?.*", "", self.spec.url)
-
-    def _secret(self, key: str) -> str:
-        assert self.spec.secret
-        return self.vault(SecretKey(name=self.spec.secret.name, key=key))
-
-    def _private_file(self, name: str, text: str) -> Path:
-        # OpenSSH refuses a key that others can read, or that has CRLF or no final newline.
-        path = self.scratch / name
-        path.touch(mode=0o600)
-        path.write_text("\n".join(text.strip().splitlines()) + "\n")
-        return path
-
-    def _use_http(self, network: Network) -> None:
-        self._settings |= {"http.lowSpeedLimit": "1", "http.lowSpeedTime": "120"}
-        if proxy := proxy_for(self.spec.url, network):
-            self._settings["http.proxy"] = proxy
-        if network.ca_bundle:
-            public = ssl.get_default_verify_paths().cafile
-            bundle = f"{Path(public).read_text() if public else ''}\n{self.vault(network.ca_bundle)}"
-            self._settings["http.sslCAInfo"] = str(self._private_file("ca.crt", bundle))
-        if self.spec.secret:
-            username, password = (self._secret(key).strip() for key in ("username", "password"))
-            self._secrets.append(password)
-            self._environment |= {"SOURCE_USERNAME": username, "SOURCE_PASSWORD": password}
-            # Bound to this server, so that a redirect elsewhere is not given the password.
-            server = urlsplit(self.spec.url)
-            self._settings[f"credential.{server.scheme}://{server.netloc}.helper"] = _CREDENTIAL_HELPER
-
-    def _use_ssh(self) -> None:
-        if not self.spec.secret:
-            raise Unavailable(
-                f"{self._name} is reached by SSH. "
-                "Name a Secret with ssh-privatekey and known_hosts in git.secret."
-            )
-        options = {
-            "IdentityFile": self._private_file("identity", self._secret("ssh-privatekey")),
-            "UserKnownHostsFile": self._private_file("known_hosts", self._secret("known_hosts")),
-            "GlobalKnownHostsFile": os.devnull,
-            "StrictHostKeyChecking": "yes",
-            "IdentitiesOnly": "yes",
-            "BatchMode": "yes",
-            "ConnectTimeout": 30,
-            "ServerAliveInterval": 30,
-        }
-        command = ["ssh", "-F", os.devnull, *(f"-o{name}={value}" for name, value in options.items())]
-        if not _has_passwd_entry():
-            # OpenSSH exits when its uid has no name. nss_wrapper lends it one.
-            uid, gid = os.getuid(), os.getgid()
-            passwd = self._private_file("passwd", f"sync:x:{uid}:{gid}::{self.scratch}:/bin/sh")
-            group = self._private_file("group", f"sync:x:{gid}:")
-            wrapper = [f"NSS_WRAPPER_PASSWD={passwd}", f"NSS_WRAPPER_GROUP={group}"]
-            command = ["env", "LD_PRELOAD=libnss_wrapper.so", *wrapper, *command]
-        self._environment |= {"GIT_SSH_COMMAND": shlex.join(command), "GIT_SSH_VARIANT": "ssh"}
-
     async def _git(self, *arguments: str) -> str:
         settings = {"GIT_CONFIG_COUNT": str(len(self._settings))}
         for number, (key, value) in enumerate(self._settings.items()):
@@ -171,7 +109,8 @@ class Repository:
             output, errors = await asyncio.wait_for(process.communicate(), TIMEOUT_SECONDS)
         except TimeoutError:
             raise Unavailable(
-                f"Fetching {self._name} took over {TIMEOUT_SECONDS // 60} minutes. Narrow it with git.path."
+                f"Fetching {self._access.name} took over {TIMEOUT_SECONDS // 60} minutes. "
+                "Narrow it with git.path."
             ) from None
         finally:
             if process.returncode is None:
@@ -185,17 +124,9 @@ class Repository:
         cure = next(
             (cure for sign, cure in _CURES.items() if re.search(sign, errors)), "Check git.url and git.ref."
         )
-        for secret in filter(None, self._secrets):
+        for secret in filter(None, self._access.secrets):
             errors = errors.replace(secret, "***")
-        errors = re.sub(r"(?<=//)[^/\s]*@", "", errors.replace(self.spec.url, self._name))
+        errors = re.sub(r"(?<=//)[^/\s]*@", "", errors.replace(self.spec.url, self._access.name))
         said = errors.partition("fatal: Could not read from remote")[0].strip() or errors
         lines = [line.removeprefix("fatal: ").strip(" .") for line in said.splitlines() if line.strip()]
-        return f"Git could not fetch {self._name}: {'; '.join(lines[-2:])[:400]}. {cure}"
-
-
-def _has_passwd_entry() -> bool:
-    try:
-        pwd.getpwuid(os.getuid())
-    except KeyError:
-        return False
-    return True
+        return f"Git could not fetch {self._access.name}: {'; '.join(lines[-2:])[:400]}. {cure}"

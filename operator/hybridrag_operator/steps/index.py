@@ -10,15 +10,14 @@ from hybridrag import layout
 from hybridrag.layout import Embedder, Meta
 from hybridrag.opensearch import Json
 from hybridrag.receipts import STATE_INDEX_BODY, state_alias
-from hybridrag.spec import seconds
 from hybridrag_operator import index_changes as change
 from hybridrag_operator.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.indexes import Index, Lineage
 from hybridrag_operator.rollout import finish_swap, roll_out
 from hybridrag_operator.stack import Stack
 from hybridrag_operator.status import IndexStatus
+from hybridrag_operator.steps import expiry
 from hybridrag_operator.steps.embedding import signature
-from hybridrag_operator.steps.leftovers import of_pipelines_engine
 
 
 async def observe(stack: Stack) -> Findings:
@@ -39,9 +38,8 @@ async def observe(stack: Stack) -> Findings:
             if state.holders and lineage.is_routed:
                 stack.serving.append(name)
     stack.report["indexes"] = [statuses[name] for name in lineages if name in statuses]
-    if expired := [index for lineage in lineages.values() for index in _expired(stack, lineage)]:
-        delete = {"delete them": partial(_delete, stack, expired)}
-        yield Drift("Earlier indexes", "are no longer kept", delete, Cause.ROUTINE, paced=True)
+    async for finding in expiry.observe(stack):
+        yield finding
 
 
 async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) -> Findings:
@@ -93,18 +91,6 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
     ):
         put = partial(change.put_template, stack, target, serving.meta)
         yield Drift(f"Template {lineage.alias}", "is missing or was edited", {"write it": put})
-
-
-def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
-    """Previous indexes whose time is up, and candidates for a spec that was given up."""
-    oldest = time.time() - seconds(stack.spec.rollout.keep_previous)
-    return [
-        index
-        for index in lineage.indexes
-        if lineage.is_routed
-        and index.name != lineage.target(stack.spec)
-        and (index.meta.state == "building" or (index.meta.state == "previous" and index.meta.since < oldest))
-    ]
 
 
 def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
@@ -192,18 +178,6 @@ async def _create_state_index(stack: Stack) -> None:
         mappings = STATE_INDEX_BODY["mappings"] | {"_meta": {"owner": stack.config.owner}}
         await indices.create(index=f"{alias}.1", body=STATE_INDEX_BODY | {"mappings": mappings})
     await indices.put_alias(index=f"{alias}.1", name=alias)
-
-
-async def _delete(stack: Stack, expired: list[Index]) -> None:
-    catalogue = stack.catalogue
-    remaining = {index.meta.embedder.inference for index in catalogue.indexes if index not in expired}
-    had_pipelines = any(index.meta.embedder.inference == "Pipelines" for index in expired)
-    if had_pipelines and "Pipelines" not in {stack.spec.inference, *remaining}:
-        # The last trace of `Pipelines`, whose steps no longer run to clear up after it.
-        for leftover in await of_pipelines_engine(stack.opensearch, stack.config.prefix, catalogue):
-            await leftover.delete()
-    for index in expired:
-        await stack.opensearch.indices.delete(index=index.name)
 
 
 def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:
