@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import tempfile
 import warnings
 import zipfile
@@ -43,6 +44,8 @@ def pack(model: str, output: Path, *, int8: bool) -> dict[str, str]:
         if int8:
             # reduce_range: without it, sums overflow on processors that lack VNNI.
             options = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
+            # It advises a pre-processing step, which users of this command cannot take.
+            logging.disable(logging.WARNING)
             quantize_dynamic(exported, exported, weight_type=QuantType.QInt8, **options)
         with zipfile.ZipFile(output, "w") as archive:
             # Entries made this way carry no date, so the same model gives the same hash.
