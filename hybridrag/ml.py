@@ -5,11 +5,11 @@ import json
 import time
 from dataclasses import dataclass
 
-from opensearchpy import AsyncOpenSearch, NotFoundError
+from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.layout import Embedder
-from hybridrag.opensearch import Json, whole
+from hybridrag.opensearch import Json, status_of, whole
 
 TASK_DEADLINE = 600
 """ML Commons' own limit for a task."""
@@ -192,21 +192,29 @@ class MlCommons:
         model = await self._ml.get_model(model_id=model_id)
         return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
 
+    async def _completed(self, task_id: str, deploys: str | None) -> Json | None:
+        try:
+            task: Json = await self._ml.get_task(task_id=task_id)
+        except NotFoundError:
+            raise TaskFailed("its task is gone") from None
+        if task["state"] == "COMPLETED":
+            return task
+        if task["state"] not in ("CREATED", "RUNNING"):
+            breaker = open_breaker(task.get("error"))
+            raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
+        # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
+        return task if deploys and await self._was_deployed(deploys, task["create_time"]) else None
+
     async def _finished(self, task_id: str, *, deploys: str | None = None) -> Json:
         deadline = time.time() + TASK_DEADLINE
         while time.time() < deadline:
             try:
-                task: Json = await self._ml.get_task(task_id=task_id)
-            except NotFoundError:
-                raise TaskFailed("its task is gone") from None
-            if task["state"] == "COMPLETED":
-                return task
-            if task["state"] not in ("CREATED", "RUNNING"):
-                breaker = open_breaker(task.get("error"))
-                raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
-            # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
-            if deploys and await self._was_deployed(deploys, task["create_time"]):
-                return task
+                if task := await self._completed(task_id, deploys):
+                    return task
+            except TransportError as error:
+                # The garbage that loading a model leaves can trip the heap's breaker for a moment.
+                if status_of(error) != 429:
+                    raise
             await asyncio.sleep(0.25)
         raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
 

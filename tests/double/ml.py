@@ -32,7 +32,7 @@ class MlCommons:
         self.loaded = {}
         """By id: a local model's weights, or what a remote one read when it was deployed."""
         self.deploy_error, self.slow_key_attempts, self.drops_deploy_updates = None, 0, False
-        self.undeploy_lag = 0
+        self.undeploy_lag = self.refused_reads = 0
         self._ids = (f"id{number:018}" for number in itertools.count())
         self._keys, self._work = {}, set()
 
@@ -100,6 +100,9 @@ class MlCommons:
 
     @route("GET", API + "/(models|connectors|tasks)/{}")
     def get(self, _, kind, id):
+        if self.refused_reads:
+            self.refused_reads -= 1
+            raise Refusal(429, "circuit_breaking_exception", "[parent] Data too large")
         return self._get(kind, id)
 
     @route("POST", API + "/model_groups/_register")

@@ -145,7 +145,7 @@ async def detach_pipeline(stack):
 
 
 async def close_index(stack):
-    await stack.opensearch.indices.close(index=stack.status.indexes[0].serving)
+    await stack.opensearch.indices.close(index=stack.status.indexes[0].serving, wait_for_active_shards=1)
 
 
 async def delete_source_document(stack):

@@ -13,7 +13,8 @@ MANY = {f"{number}.md": f"Leaflet number {number} is about rivers." for number i
 
 async def restart(stack, servers, *, lose_volume=False):
     node = stack.rig.double or servers[0]
-    node.kill()
+    async with stack.rig.operator.frozen():
+        node.kill()
     if lose_volume and servers:
         shutil.rmtree(node.state / "data")
     elif lose_volume:

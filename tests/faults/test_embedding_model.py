@@ -127,3 +127,12 @@ async def test_a_deploy_ends_with_the_model_even_if_its_task_never_does(simulate
     await damage.undeploy(stack)
     await stack.until(lambda: stack.status.repairs, timeout=20)
     assert stack.holds("Ready")
+
+
+async def test_a_deploy_is_followed_through_a_moment_of_refused_requests(simulated):
+    stack = await set_up(simulated)
+    simulated.double.ml.refused_reads = 3
+    found = await suffer(stack, STEP, damage.undeploy)
+    assert not simulated.double.ml.refused_reads
+    assert [repair.rpartition(". ")[2] for repair in found.repairs] == ["The operator had to deploy it."]
+    assert sum(write.endswith("/_deploy") for write in found.writes) == 1
