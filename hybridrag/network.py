@@ -12,6 +12,8 @@ from hybridrag.errors import Unavailable
 from hybridrag.spec import KeyReference, Network
 
 INSIDE = ("localhost", "127.0.0.1", "svc", "cluster.local", "host.docker.internal")
+# By default a connection would expire between two probes.
+LIMITS = httpx.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=15)
 
 
 def direct_domains(network: Network) -> list[str]:
@@ -60,7 +62,7 @@ class Http:
         options = {"transport": self._transport} if self._transport else http_options(url, network, vault)
         key = tuple(options.values())
         if key not in self._clients:
-            self._clients[key] = httpx.AsyncClient(**options)
+            self._clients[key] = httpx.AsyncClient(limits=LIMITS, **options)
         return self._clients[key]
 
     async def close(self) -> None:

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from hybridrag.collection import Collection
 
 PATIENCE = 300
-LANES = 2
-"""Batches in flight: enough to keep the embedder busy, and few enough to leave room for queries."""
 BATCH_DOCUMENTS = 16
 BATCH_CHARACTERS = 16_000
 MAX_ID_BYTES = 512
@@ -80,7 +78,7 @@ class Writer:
         documents: Iterable[Document] | AsyncIterable[Document],
         done: Callable[[list[Document]], object],
     ) -> list[Rejection]:
-        batches, turn = self._batches(documents), asyncio.Lock()
+        client, batches, turn = self.collection.client, self._batches(documents), asyncio.Lock()
 
         async def lane() -> None:
             while True:
@@ -92,7 +90,7 @@ class Writer:
 
         try:
             async with asyncio.TaskGroup() as lanes:
-                for _ in range(LANES):
+                for _ in range(client.engines[client.spec.inference].lanes):
                     lanes.create_task(lane())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None

@@ -1,6 +1,5 @@
 """`hybridrag operator`."""
 
-import asyncio
 import os
 import socket
 from typing import Annotated
@@ -27,10 +26,10 @@ def operator(
     port: Annotated[int, typer.Option(help="Their port.")] = 8080,
 ) -> None:
     """Run the operator."""
+    import uvloop
+
     from hybridrag_operator.main import run
     from hybridrag_operator.stack import Installation
 
     identity = identity or f"{socket.gethostname()}-{os.getpid()}"
-    asyncio.run(
-        run(Installation(image, own_namespace), identity, namespace or [], probe_interval, host, port)
-    )
+    uvloop.run(run(Installation(image, own_namespace), identity, namespace or [], probe_interval, host, port))

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 
 class Engine(ABC):
+    lanes: int
+    """Batches in flight: enough to keep the embedder busy, and few enough to leave room for queries."""
+
     def __init__(self, client: "Client") -> None:
         self.client = client
 

@@ -21,6 +21,8 @@ PASSAGE_TIMEOUT = 120
 
 
 class Direct(Engine):
+    lanes = 2
+
     async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
         records, pending = [], []
         for document in documents:

@@ -28,21 +28,22 @@ def hybrid_search(meta: Meta, retrieval: Retrieval, text: str, k: int, filters: 
 
 
 class Pipelines(Engine):
+    lanes = 3  # On two cores, ML Commons has four threads for its models.
+
     async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
         return [document.record() for document in documents]
 
     async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
         body = hybrid_search(meta, self.client.spec.retrieval, text, k, filters)
         try:
-            hits: list[Json] = whole(await self.client.opensearch.search(index=index, body=body))["hits"][
-                "hits"
-            ]
+            reply = await self.client.opensearch.search(index=index, body=body)
         except NoConnection:
             raise
         except TransportError as error:
             raise ModelError(
                 f"The hybrid query failed. {explain(error)}.", status=status_of(error)
             ) from error
+        hits: list[Json] = whole(reply)["hits"]["hits"]
         if any(hit["_score"] < 0 for hit in hits):
             # Without its pipeline a hybrid query still answers 200, with nonsense.
             raise ModelError(f"The search pipeline of {index} does not fuse scores.")

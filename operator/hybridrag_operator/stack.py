@@ -1,7 +1,9 @@
 """One stack, as the steps see it during one pass."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from opensearchpy import AsyncOpenSearch, NotFoundError
 
@@ -16,6 +18,8 @@ from hybridrag_operator.kube import Kube
 from hybridrag_operator.resource import Names
 from hybridrag_operator.status import Status
 from hybridrag_operator.vault import KubeVault
+
+T = TypeVar("T")
 
 
 class Installation(NamedTuple):
@@ -55,6 +59,8 @@ class Stack:
     last_status: Status
 
     # What the steps so far have established. A step that reads a missing fact waits for its source.
+    state: object = None
+    """Changes whenever OpenSearch's cluster state does."""
     cluster: Catalogue | None = None
     plugins: set[str] = field(default_factory=set)
     has_ml_nodes: bool = False
@@ -74,7 +80,6 @@ class Stack:
     """Fields of the status that were observed afresh."""
 
     _inventory: Inventory | None = None
-    _pipelines: dict[str, Json] | None = None
 
     @property
     def config(self) -> Config:
@@ -117,9 +122,16 @@ class Stack:
 
     async def pipelines(self) -> dict[str, Json]:
         """The ingest and search pipelines under the stack's prefix, by name."""
-        if self._pipelines is None:
-            self._pipelines = await read_pipelines(self.opensearch, self.config.prefix)
-        return self._pipelines
+        return await self.from_state(
+            "pipelines", partial(read_pipelines, self.opensearch, self.config.prefix)
+        )
+
+    async def from_state(self, name: str, read: Callable[[], Awaitable[T]]) -> T:
+        """Something that OpenSearch keeps in its cluster state. It is read again once that has changed."""
+        if name not in self.memory.verdicts or self.memory.verdicts[name][0] != self.state:
+            self.memory.verdicts[name] = self.state, await read()
+        value: T = self.memory.verdicts[name][1]
+        return value
 
 
 async def read_pipelines(opensearch: AsyncOpenSearch, prefix: str) -> dict[str, Json]:

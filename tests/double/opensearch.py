@@ -8,6 +8,7 @@ from opensearchpy import AsyncOpenSearch, ConnectionTimeout
 from opensearchpy import ConnectionError as NoConnection
 from opensearchpy._async.http_aiohttp import AsyncConnection
 
+from hybridrag.layout import fingerprint
 from tests.double.ml import MlCommons
 from tests.double.records import Records
 from tests.double.routing import Refusal, Request, Router, route
@@ -27,7 +28,7 @@ class OpenSearch:
         self.records = Records(self.state, self.ml)
         self.running, self.recovering, self.hung, self.redeploys = True, False, False, True
         self._router = Router(self, self.state, self.ml, self.records)
-        self._timers = []
+        self._timers, self._updates = [], 0
 
     def kill(self):
         self.running = False
@@ -52,6 +53,12 @@ class OpenSearch:
     def health(self, _):
         return {"status": "red" if self.recovering else "green", "number_of_nodes": 1}
 
+    @route("GET", "/_cluster/state/version")
+    def version(self, _):
+        indexes = {name: (i.settings, i.mappings, i.aliases) for name, i in self.state.indexes.items()}
+        state = vars(self.state) | {"indexes": indexes}
+        return {"state_uuid": fingerprint(self._updates, self.recovering, state)}
+
     @route("GET", "/_nodes/plugins")
     def nodes(self, _):
         plugins = [{"name": name} for name in PLUGINS]
@@ -71,6 +78,8 @@ class OpenSearch:
             body = [json.loads(line) for line in content.splitlines()]
         else:
             body = json.loads(content) if content else None
+        # A state that returns to an earlier content still gets a new id.
+        self._updates += method in ("PUT", "DELETE") or path == "/_aliases"
         try:
             if self.recovering and "/pipeline/" not in path and any(part in path for part in NEEDS_SHARDS):
                 status = 404 if "/_predict" in path else 503 if path.endswith("/_search") else 500

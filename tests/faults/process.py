@@ -91,8 +91,8 @@ class Operator:
         return client
 
     async def _call(self, call, is_write, method, path):
-        # Each pass starts by asking for the cluster's health.
-        if path.startswith("/_cluster/health") and not self._thawed.is_set():
+        # Each pass starts by asking whether the cluster's state has changed.
+        if path.startswith("/_cluster/state") and not self._thawed.is_set():
             self._held.set()
             await self._thawed.wait()
         position = len(self.writes) if is_write else None

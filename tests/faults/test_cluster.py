@@ -13,8 +13,7 @@ MANY = {f"{number}.md": f"Leaflet number {number} is about rivers." for number i
 
 async def restart(stack, servers, *, lose_volume=False):
     node = stack.rig.double or servers[0]
-    async with stack.rig.operator.frozen():
-        node.kill()
+    node.kill()
     if lose_volume and servers:
         shutil.rmtree(node.state / "data")
     elif lose_volume:
@@ -71,6 +70,9 @@ async def test_a_registration_that_opensearch_died_in_is_replaced(simulated):
 
 async def test_a_lost_volume_is_rebuilt_from_the_sources_and_the_loss_is_stated(stack, servers):
     async with incident(stack, "OpenSearch", note=False) as found:
+        # Killed in the middle of a pass, it would first be missed by a later step.
+        async with stack.rig.operator.frozen():
+            (stack.rig.double or servers[0]).kill()
         await restart(stack, servers, lose_volume=True)
     assert any("documents with no source are gone" in repair for repair in found.repairs)
     assert stack.status.documents == len(ARTICLES)

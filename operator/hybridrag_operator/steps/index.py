@@ -86,9 +86,8 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
 
     async for finding in _serving(stack, lineage, serving):
         yield finding
-    if serving.name == target and await _template(stack, lineage.alias) != change.template(
-        target, serving.meta
-    ):
+    template = await stack.from_state(f"Template {lineage.alias}", partial(_template, stack, lineage.alias))
+    if serving.name == target and template != change.template(target, serving.meta):
         put = partial(change.put_template, stack, target, serving.meta)
         yield Drift(f"Template {lineage.alias}", "is missing or was edited", {"write it": put})
 

@@ -1,5 +1,8 @@
 """OpenSearch: the workload is applied, and the cluster answers with its primaries allocated."""
 
+import time
+from functools import partial
+
 from opensearchpy import TransportError
 
 from hybridrag.opensearch import Json, explain, status_of
@@ -10,6 +13,8 @@ from hybridrag_operator.steps import nodes
 
 HEALTH_TIMEOUT = 4
 """With the interval between passes, this is how long a hang can go unnoticed."""
+REREAD_SECONDS = 300
+"""A node that fails to describe itself once is left out of the reply, and that changes no state."""
 
 
 async def observe(stack: Stack) -> Findings:
@@ -17,15 +22,9 @@ async def observe(stack: Stack) -> Findings:
     members: dict[str, Json] = {}
     health, silence = "red", None
     try:
-        # Another stack's red index, on a shared cluster, is not this one's concern.
-        state = await opensearch.cluster.health(
-            index=f"{config.prefix}.*,.plugins-ml-*", expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
-        )
-        fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
-        info = await opensearch.nodes.info(
-            metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT
-        )
-        health, members = state["status"], {node["name"]: node for node in info["nodes"].values()}
+        version = await opensearch.cluster.state(metric="version", request_timeout=HEALTH_TIMEOUT)
+        stack.state = version["state_uuid"], time.time() // REREAD_SECONDS
+        health, members = await stack.from_state("health", partial(_health, stack))
     except TransportError as error:
         silence = f"{explain(error)} at {config.opensearch_url}."
         if external:
@@ -53,7 +52,7 @@ async def observe(stack: Stack) -> Findings:
         *({p["name"] for p in node.get("plugins", ())} for node in members.values())
     )
     stack.has_ml_nodes = any("ml" in node["roles"] for node in members.values())
-    catalogue = await Catalogue.read(opensearch, config.prefix)
+    catalogue = await stack.from_state("indexes", partial(Catalogue.read, opensearch, config.prefix))
     if "opensearch-knn" not in stack.plugins:
         yield Blocked("OpenSearch lacks the plugin opensearch-knn. Use an image or a cluster that has it.")
     elif catalogue.owner not in (None, config.owner):
@@ -62,3 +61,15 @@ async def observe(stack: Stack) -> Findings:
         )
     else:
         stack.cluster = catalogue
+
+
+async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
+    """The cluster's colour, and its nodes by name."""
+    opensearch = stack.client.opensearch
+    # Another stack's red index, on a shared cluster, is not this one's concern.
+    health = await opensearch.cluster.health(
+        index=f"{stack.config.prefix}.*,.plugins-ml-*", expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
+    )
+    fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
+    info = await opensearch.nodes.info(metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT)
+    return health["status"], {node["name"]: node for node in info["nodes"].values()}

@@ -60,7 +60,7 @@ async def observe(stack: Stack) -> Findings:
             "Use the official image, or set spec.inference to Direct with spec.embedding.url."
         )
         return
-    stored = await opensearch.cluster.get_settings(flat_settings=True)
+    stored = await stack.from_state("settings", partial(opensearch.cluster.get_settings, flat_settings=True))
     if changes := needed(stack.spec, stored["persistent"] | stored["transient"], stack.has_ml_nodes):
         # The connector's model may have been deployed under the wrong settings, and it keeps them.
         stack.memory.llm_proof = None
