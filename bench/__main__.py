@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench import idling, operating, relevance, searching, syncing
+from bench import corpus, idling, operating, searching, syncing
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
@@ -17,12 +17,13 @@ BENCHMARKS = {
     for benchmark in (
         syncing.pipelines,
         syncing.direct,
-        syncing.growth,
         searching.search,
         operating.repair,
         operating.startup,
         idling.idle,
-        relevance.relevance,
+        corpus.fp32_corpus,
+        corpus.int8_corpus,
+        corpus.direct_corpus,
     )
 }
 
@@ -49,6 +50,9 @@ def main(
 ) -> None:
     if unknown := set(only or ()) - BENCHMARKS.keys():
         raise typer.BadParameter(f"There is no benchmark {', '.join(unknown)}.")
+    for pattern in ("corpus.jsonl*", "queries.jsonl"):
+        if not any(data.glob(pattern)):
+            raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
         rig = Rig(data, Path(scratch), documents, rounds, seconds, int8)
         with rig.servers:

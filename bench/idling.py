@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 
 from bench.operating import create, operator, until
-from bench.rig import Rig
+from bench.rig import Rig, peak_mib
 from bench.rows import Rows, bounded
 from hybridrag_operator.kube import Kube
 from hybridrag_operator.resource import COMPONENT_LABEL
@@ -40,10 +40,6 @@ class Node:
 def _cpu_seconds(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
-def _peak_mib(pid: int) -> float:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 def _kubernetes_writes(server: ApiServer) -> int:
@@ -85,5 +81,5 @@ async def idle(rig: Rig) -> Rows:
             await asyncio.sleep(rig.seconds)
             shares.append(100 * (_cpu_seconds(pid) - before) / rig.seconds)
         yield bounded(f"Operator's CPU with {STACKS} idle stacks", shares, "% of a core", 15)
-        yield bounded("Its peak memory", [_peak_mib(pid)], "MiB", 250)
+        yield bounded("Its peak memory", [peak_mib(pid)], "MiB", 250)
         yield bounded("Its writes", [_kubernetes_writes(server) + Node.writes - writes], "requests", 0)

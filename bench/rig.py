@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hybridrag.client import Client
 from hybridrag.config import STACK_VARIABLE, VAULT_VARIABLE, Config
@@ -64,6 +65,7 @@ class Rig:
     rounds: int
     seconds: int
     int8: Path | None
+    scores: dict[str, float] = field(default_factory=dict)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
     def folder(self) -> Path:
@@ -103,8 +105,8 @@ class Rig:
     def queries(self) -> list[str]:
         return [json.loads(line)["text"] for line in (self.data / "queries.jsonl").read_text().splitlines()]
 
-    def sample(self, count: int) -> tuple[Path, list[Document]]:
-        """The corpus's first documents, as a file and as themselves."""
+    def sample(self, count: int | None) -> tuple[Path, list[Document]]:
+        """The corpus's first documents, or all, as a file and as themselves."""
         with (gzip.open if self.corpus.suffix == ".gz" else open)(self.corpus, "rt") as corpus:
             lines = list(islice(corpus, count))
         file = self.scratch / f"first-{count}.jsonl"
@@ -128,14 +130,15 @@ class Rig:
 
     def sync(self, config: Config, file: Path) -> Run:
         """The whole command, its start-up included."""
-        started = time.perf_counter()
+        started, peak, output = time.perf_counter(), 0.0, None
         with self.start_sync(config, file) as process:
-            assert process.stdout
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
+            while output is None:
+                with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+                    peak = max(peak, peak_mib(process.pid))
+                    output, _ = process.communicate(timeout=0.5)
+        if process.returncode:
             raise RuntimeError(f"The sync failed: {output.decode()}")
-        return Run(time.perf_counter() - started, usage.ru_maxrss / 1024, json.loads(output))
+        return Run(time.perf_counter() - started, peak, json.loads(output))
 
     @contextlib.contextmanager
     def mcp(self, config: Config) -> Iterator[str]:
@@ -148,8 +151,17 @@ class Rig:
             yield server.url
 
 
+def peak_mib(pid: int) -> float:
+    """The resident peaks of a process and its descendants, added up. `getrusage` would count this one's."""
+    own = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    children = [
+        int(c) for task in Path(f"/proc/{pid}/task").glob("*/children") for c in task.read_text().split()
+    ]
+    return sum(map(int, own)) / 1024 + sum(map(peak_mib, children))
+
+
 @contextlib.contextmanager
-def timed(into: list[float]) -> Iterator[Any]:
+def timed(into: list[float]) -> Iterator[None]:
     started = time.perf_counter()
     yield
     into.append(time.perf_counter() - started)

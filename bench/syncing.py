@@ -1,8 +1,9 @@
 """How fast documents go in."""
 
-from bench.rig import Rig, Skip, timed
-from bench.rows import Rows, bounded, compared
+from bench.rig import Rig, timed
+from bench.rows import Rows, compared
 from hybridrag.layout import Embedder
+from hybridrag.opensearch import Json
 from hybridrag.passages import embedded_text, split
 
 WARM_UP = 10
@@ -19,7 +20,7 @@ async def _one_by_one(rig: Rig) -> float:
     return rig.documents / seconds[0]
 
 
-async def _synced(rig: Rig, spec: dict, count: int) -> float:
+async def _synced(rig: Rig, spec: Json, count: int) -> float:
     async with rig.stack(spec) as client:
         return count / rig.sync(client.config, rig.sample(count)[0]).seconds
 
@@ -57,17 +58,3 @@ async def direct(rig: Rig) -> Rows:
         speeds.append(await _synced(rig, rig.direct, rig.documents))
     measure = f"`Direct` sync, {rig.documents} documents, against Ollama alone"
     yield compared(measure, speeds, [rig.documents / s for s in seconds], "docs/s", at_least=0.9)
-
-
-async def growth(rig: Rig) -> Rows:
-    """One round, because the larger sync is long."""
-    if not rig.int8:
-        raise Skip("it takes too long without --int8")
-    spec, runs = rig.with_archive(rig.int8), []
-    for count in (rig.documents, 10 * rig.documents):
-        async with rig.stack(spec) as client:
-            runs.append(rig.sync(client.config, rig.sample(count)[0]))
-    small, large = runs
-    measure = f"Sync of {10 * rig.documents:,} documents against {rig.documents}, int8"
-    yield compared(measure, [large.seconds], [small.seconds], "s", at_most=11)
-    yield bounded("Peak memory of that sync", [large.peak_mib], "MiB", 300)

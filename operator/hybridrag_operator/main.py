@@ -1,6 +1,7 @@
 """The operator's process: hold the Lease, watch, and serve health and metrics."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -25,6 +26,8 @@ async def run(
     operator: Installation, identity: str, namespaces: list[str], interval: float, host: str, port: int
 ) -> None:
     logs.configure()
+    # By default the collector would run several times in each pass, and find next to nothing.
+    gc.set_threshold(20_000)
     # As a container's first process it would otherwise ignore SIGTERM while it stands by.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:

@@ -1,13 +1,14 @@
-"""nDCG@10 over the whole data set, and what a second sync of it costs."""
+"""The whole data set: how its sync scales, what a second sync costs, and nDCG@10."""
 
 import json
 import subprocess
 
-from bench.rig import HYBRIDRAG, TOKEN, Rig
+from bench.rig import HYBRIDRAG, TOKEN, Rig, Skip
 from bench.rows import Row, Rows, bounded, compared
 from hybridrag.client import Client
 from hybridrag.config import Config
 from hybridrag.layout import Embedder
+from hybridrag.opensearch import Json
 from hybridrag.queries import keyword_query, vector_query
 from hybridrag_cli import beir
 from hybridrag_cli.evaluate import score
@@ -42,21 +43,39 @@ async def halves(rig: Rig, client: Client) -> tuple[float, float]:
     return keyword, vector
 
 
-async def relevance(rig: Rig) -> Rows:
-    specs = {"`Pipelines`": rig.pipelines, "`Direct`": rig.direct}
-    if rig.int8:
-        specs["`Pipelines`, int8"] = rig.with_archive(rig.int8)
-    scores = {}
-    for name, spec in specs.items():
-        async with rig.stack(spec) as client:
-            first = rig.sync(client.config, rig.corpus)
-            again = [rig.sync(client.config, rig.corpus) for _ in range(rig.rounds)]
-            hybrid = scores[name] = through_mcp(rig, client.config)
-            keyword, vector = await halves(rig, client)
-        least = scores["`Pipelines`"] - INT8_LOSS if "int8" in name else TARGET
-        alone = f"keywords {keyword:.3f}, vectors {vector:.3f}"
-        met = hybrid >= least and hybrid > max(keyword, vector)
-        yield Row(f"nDCG@10, {name}", f"{hybrid:.3f}", alone, "", f"≥ {least:.3f}", met)
+async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
+    count = len(rig.sample(None)[1])
+    async with rig.stack(spec) as client:
+        tenth = rig.sync(client.config, rig.sample(count // 10)[0])
+    async with rig.stack(spec) as client:
+        first = rig.sync(client.config, rig.corpus)
+        measure = f"{name}: sync of {count:,} documents, against a tenth of them"
+        yield compared(measure, [first.seconds], [tenth.seconds], "s", at_most=11)
+        yield bounded("Its peak memory", [first.peak_mib], "MiB", 300)
+
+        again = [rig.sync(client.config, rig.corpus) for _ in range(rig.rounds)]
         times = [run.seconds for run in again], [first.seconds] * rig.rounds
-        yield compared(f"Sync with nothing changed, against the first, {name}", *times, "s", at_most=0.02)
+        yield compared("The same sync with nothing changed, against the first", *times, "s", at_most=0.02)
         yield bounded("Written by it", [run.report["written"] for run in again], "documents", 0)
+
+        hybrid, (keyword, vector) = through_mcp(rig, client.config), await halves(rig, client)
+    rig.scores[name] = hybrid
+    alone = f"keywords {keyword:.4f}, vectors {vector:.4f}"
+    met = hybrid >= least and hybrid > max(keyword, vector)
+    yield Row(f"{name}: nDCG@10", f"{hybrid:.4f}", alone, "", f"≥ {least:.4f}", met)
+
+
+def fp32_corpus(rig: Rig) -> Rows:
+    return _measure(rig, "`Pipelines`", rig.pipelines, TARGET)
+
+
+def int8_corpus(rig: Rig) -> Rows:
+    """Held to the score of fp32, if this run has measured that."""
+    if not (rig.pipelines and rig.int8):
+        raise Skip("it needs --int8")
+    least = rig.scores.get("`Pipelines`", TARGET + INT8_LOSS) - INT8_LOSS
+    return _measure(rig, "`Pipelines`, int8", rig.with_archive(rig.int8), least)
+
+
+def direct_corpus(rig: Rig) -> Rows:
+    return _measure(rig, "`Direct`", rig.direct, TARGET)
