@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import os
 import re
-from pathlib import Path
 
+import psutil
 from aiohttp import web
 
 from bench.operating import create, operator, until
@@ -35,11 +34,6 @@ class Node:
     async def handle(self, request: web.BaseRequest) -> web.Response:
         Node.writes += request.method != "GET" and not READING_POST.search(request.path)
         return await self.double.handle(request)
-
-
-def _cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def _kubernetes_writes(server: ApiServer) -> int:
@@ -77,9 +71,7 @@ async def idle(rig: Rig) -> Rows:
 
         pid, shares, writes = process.process.pid, [], _kubernetes_writes(server) + Node.writes
         for _ in range(rig.rounds):
-            before = _cpu_seconds(pid)
-            await asyncio.sleep(rig.seconds)
-            shares.append(100 * (_cpu_seconds(pid) - before) / rig.seconds)
+            shares.append(await asyncio.to_thread(psutil.Process(pid).cpu_percent, rig.seconds))
         yield bounded(f"Operator's CPU with {STACKS} idle stacks", shares, "% of a core", 15)
         yield bounded("Its peak memory", [peak_mib(pid)], "MiB", 250)
         yield bounded("Its writes", [_kubernetes_writes(server) + Node.writes - writes], "requests", 0)

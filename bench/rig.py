@@ -16,6 +16,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from hybridrag.client import Client
 from hybridrag.config import STACK_VARIABLE, VAULT_VARIABLE, Config
 from hybridrag.opensearch import Json
@@ -133,7 +135,7 @@ class Rig:
         started, peak, output = time.perf_counter(), 0.0, None
         with self.start_sync(config, file) as process:
             while output is None:
-                with contextlib.suppress(subprocess.TimeoutExpired, OSError):
+                with contextlib.suppress(subprocess.TimeoutExpired, OSError, psutil.NoSuchProcess):
                     peak = max(peak, peak_mib(process.pid))
                     output, _ = process.communicate(timeout=0.5)
         if process.returncode:
@@ -153,11 +155,9 @@ class Rig:
 
 def peak_mib(pid: int) -> float:
     """The resident peaks of a process and its descendants, added up. `getrusage` would count this one's."""
-    own = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    children = [
-        int(c) for task in Path(f"/proc/{pid}/task").glob("*/children") for c in task.read_text().split()
-    ]
-    return sum(map(int, own)) / 1024 + sum(map(peak_mib, children))
+    family = [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    statuses = "".join(Path(f"/proc/{member}/status").read_text() for member in family)
+    return sum(map(int, re.findall(r"VmHWM:\s+(\d+)", statuses))) / 1024
 
 
 @contextlib.contextmanager
