@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from hybridrag.errors import InvalidInput
 from hybridrag_cli.cluster import ContextOption, JsonOption, NamespaceOption, StackOption
+from hybridrag_cli.metadata import pairs
 from hybridrag_cli.remote import IndexOption, Remote, TokenOption, UrlOption
 
 app = typer.Typer()
@@ -78,12 +78,9 @@ def ask(
         raise typer.Exit(1)
 
 
-def _filter(pairs: list[str] | None) -> dict[str, list[str]]:
+def _filter(metadata: list[str] | None) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
-    for pair in pairs or ():
-        key, equals, value = pair.partition("=")
-        if not equals:
-            raise InvalidInput(f"--metadata takes KEY=VALUE, not {pair!r}.")
+    for key, value in pairs(metadata):
         values.setdefault(key, []).append(value)
     return values
 

@@ -12,6 +12,7 @@ import typer
 from hybridrag.errors import InvalidInput
 from hybridrag_cli import reading_options as options
 from hybridrag_cli.cluster import ContextOption, JsonOption, NamespaceOption, StackOption
+from hybridrag_cli.metadata import pairs
 
 if TYPE_CHECKING:
     from hybridrag.sync.run import Report
@@ -66,7 +67,7 @@ def sync(
 
     listing = walk(path, Patterns(include or (), exclude or ()))
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
-    recipe = Recipe(source or source_name(path), "cli", fields, _pairs(metadata or []), link)
+    recipe = Recipe(source or source_name(path), "cli", fields, dict(pairs(metadata)), link)
     report = Report(recipe.source)
     changes: list[dict[str, str]] = []
 
@@ -120,13 +121,6 @@ def print_report(report: "Report", *, dry_run: bool = False, limit: int | None =
     )
     if report.stale:
         print(f"{report.stale:,} more in the index are no longer in these files. --prune deletes them.")
-
-
-def _pairs(arguments: list[str]) -> dict[str, str]:
-    for argument in arguments:
-        if "=" not in argument[1:]:
-            raise InvalidInput(f'--metadata takes KEY=VALUE, not "{argument}".')
-    return dict(argument.split("=", 1) for argument in arguments)
 
 
 async def _check_source(store: "Store", name: str) -> None:
