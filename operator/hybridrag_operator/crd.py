@@ -85,6 +85,7 @@ def crd() -> Json:
             _column("Repairs", "integer", ".status.repairs"),
             _column("Age", "date", ".metadata.creationTimestamp"),
             _column("Endpoint", "string", ".status.endpoints.mcp", wide=True),
+            _column("Suspended", "boolean", ".spec.suspend", wide=True),
             _column("Message", "string", f"{ready}.message", wide=True),
         ],
         "schema": {"openAPIV3Schema": schema},

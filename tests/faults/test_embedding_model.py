@@ -63,7 +63,7 @@ async def test_a_model_that_lost_one_chunk_is_replaced_with_no_failed_search(sta
         searching.cancel()
     [repair] = found.repairs
     assert f"has {before.chunks - 1} of its {before.chunks} chunks" in repair
-    assert not found.lost("SearchReady")
+    assert not found.lost("SearchReady") and not found.lost("AnswersReady")
     assert (await damage.model(stack)).id != before.id
 
 

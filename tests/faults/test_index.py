@@ -1,7 +1,7 @@
 import pytest
 
 from tests.faults import damage
-from tests.faults.healing import finds, suffer
+from tests.faults.healing import finds, incident, suffer
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,26 @@ async def test_a_deleted_index_is_rebuilt_and_the_loss_is_stated(stack):
     assert "documents with no source are gone" in found.repairs[0]
     assert found.lost("SearchReady")
     assert all(status.documents == 3 for status in found.statuses if status.holds("Ready"))
+
+
+async def test_a_write_that_took_the_name_of_a_deleted_index_is_pointed_out_and_kept(stack):
+    index = stack.status.indexes[0].serving
+
+    async def write_astray(_):
+        await damage.delete_index(stack)
+        await stack.opensearch.index(index=index, id="stray", body={"body": "Ice carves valleys."})
+
+    found = await suffer(stack, "Pipelines", write_astray, note=False)
+    assert any(f"{index} is not the operator's" in repair for repair in found.repairs)
+    assert (await stack.opensearch.mget(index=index, body={"ids": ["stray"]}))["docs"][0]["found"]
+    await stack.opensearch.indices.delete(index=index)
+
+
+@pytest.mark.parametrize("block", ["index.blocks.read", "index.blocks.read_only"])
+async def test_a_block_that_a_person_set_is_named_and_left_to_them(stack, block):
+    async with incident(stack, "Index") as found:
+        async with stack.rig.operator.frozen():
+            await stack.opensearch.indices.put_settings(index=stack.alias, body={block: True})
+        await stack.until(lambda: f"{block} on" in stack.message)
+        await stack.opensearch.indices.put_settings(index=stack.alias, body={block: None})
+    assert not found.repairs

@@ -43,6 +43,10 @@ spec:
       type: string
       jsonPath: .status.endpoints.mcp
       priority: 1
+    - name: Suspended
+      type: boolean
+      jsonPath: .spec.suspend
+      priority: 1
     - name: Message
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].message

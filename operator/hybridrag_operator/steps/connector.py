@@ -77,7 +77,7 @@ async def _in_ml_commons(stack: Stack, llm: Llm, endpoint: Endpoint, wanted: Jso
         return model_id
 
     if not model:
-        problem = "has no model" if matching else "is out of date" if connectors else "is missing"
+        problem = "has no model" if matching else "differs from the spec" if connectors else "is missing"
         yield Drift(CONNECTOR, problem, {"create it": partial(create, next(iter(matching), None))})
         return
 

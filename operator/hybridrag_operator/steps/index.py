@@ -19,6 +19,9 @@ from hybridrag_operator.status import IndexStatus
 from hybridrag_operator.steps import expiry
 from hybridrag_operator.steps.embedding import signature
 
+FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
+"""Neither the operator nor OpenSearch sets these, so they are a person's to lift."""
+
 
 async def observe(stack: Stack) -> Findings:
     lineages, statuses = stack.lineages, {status.name: status for status in stack.last_status.indexes or ()}
@@ -31,7 +34,8 @@ async def observe(stack: Stack) -> Findings:
                 f"An index named {lineage.alias} exists and is not this stack's. Use another index name."
             )
             continue
-        async for finding in _lineage(stack, name, lineage, existed=name in statuses):
+        served = statuses[name].serving if name in statuses else None
+        async for finding in _lineage(stack, name, lineage, served):
             yield finding
         if lineage.serving:
             statuses[name] = _status(stack, name, lineage.alias, lineage.serving)
@@ -42,7 +46,7 @@ async def observe(stack: Stack) -> Findings:
         yield finding
 
 
-async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) -> Findings:
+async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None) -> Findings:
     serving, target = lineage.serving, lineage.target(stack.spec)
     meta = _wanted_meta(stack, lineage)
     if not serving:
@@ -50,8 +54,10 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, *, existed: bool) 
             yield meta
         else:
             loss = (
-                ", so its documents with no source are gone; the sources are synced again" if existed else ""
+                ", so its documents with no source are gone; the sources are synced again" if served else ""
             )
+            if served in stack.catalogue.raw:
+                loss += f". The index now named {served} is not the operator's, and is left as it is"
             create = partial(change.start_serving, stack, lineage, target, meta)
             yield Drift(f"Index {lineage.alias}", f"is missing{loss}", {"create it": create})
         return
@@ -136,6 +142,10 @@ async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
             subject,
             f"OpenSearch's disk is past its flood-stage watermark, so {serving.name} refuses writes. "
             "Free some space, or raise spec.opensearch.storage.size.",
+        )
+    elif blocks := [name for name in FOREIGN_BLOCKS if serving.settings.get(name) == "true"]:
+        yield Waiting(
+            subject, f"Someone has set {blocks[0]} on {serving.name}. Set it to null when you are done."
         )
     elif not pipelines.items() <= serving.settings.items():
         restore = partial(indices.put_settings, index=serving.name, body=pipelines)

@@ -28,8 +28,12 @@ async def observe(stack: Stack) -> Findings:
     except TransportError as error:
         silence = f"{explain(error)} at {config.opensearch_url}."
         if external:
-            field = ".loginSecret" if status_of(error) in (401, 403) else ""
-            silence += f" Check spec.opensearch.external{field}."
+            refused = status_of(error) in (401, 403)
+            silence += (
+                " Check spec.opensearch.external.loginSecret."
+                if refused
+                else " Check that it is running, and spec.opensearch.external."
+            )
     except (KeyError, TypeError):
         silence = (
             f"{config.opensearch_url} does not answer as OpenSearch does. Check spec.opensearch.external.url."

@@ -59,8 +59,9 @@ async def observe(stack: Stack) -> Findings:
         if hybrid is None:
             rags_match &= llm_model_id(actual.get(name, {})) == stack.llm_model_id
         elif actual.get(name) != (body := rag_pipeline(hybrid, spec.llm, stack.llm_model_id)):
-            rags_match = False
             follows = _just_swapped(lineage) or _was_at_work(stack, "EmbeddingModel", "Connector")
+            # It still answers while only its embedding model is being replaced.
+            rags_match &= follows and llm_model_id(actual.get(name, {})) == stack.llm_model_id
             yield _drift(stack, name, body, actual, follows)
     stack.answering = rags_match and bool(stack.llm_model_id)
 
@@ -99,5 +100,5 @@ def _drift(stack: Stack, name: str, body: Json, actual: dict[str, Json], follows
     cause = Cause.CHANGE if follows and name in actual else Cause.DAMAGE
     opensearch = stack.opensearch
     put = opensearch.ingest.put_pipeline if name.endswith(".ingest") else opensearch.search_pipeline.put
-    problem = "is out of date" if name in actual else "is missing"
+    problem = "is missing" if name not in actual else "is out of date" if follows else "differs from the spec"
     return Drift(f"Pipeline {name}", problem, {"write it": partial(put, id=name, body=body)}, cause)
