@@ -123,8 +123,8 @@ async def startup(rig: Rig) -> Rows:
         with cluster.namespace() as namespace:
             namespace.apply(ARTICLES)
             with timed(ours):
-                # The script proves no LLM either.
-                namespace.stack(llm=None)
+                # The script proves no LLM either, and its JVM has none of the tests' short cuts.
+                namespace.stack(llm=None, opensearch={"env": None})
                 namespace.kubectl("wait", "hrs/demo", "--for=condition=Ready", "--timeout=10m")
         cluster.kubectl("wait", "--for=delete", f"namespace/{namespace.name}", "--timeout=5m")
     yield compared(f"Apply to Ready, `{cluster.inference}`, against a script", ours, theirs, "s", at_most=1.2)

@@ -58,7 +58,8 @@ async def test_a_write_that_took_the_name_of_a_deleted_index_is_pointed_out_and_
 
     found = await suffer(stack, "Pipelines", write_astray, note=False)
     assert any(f"{index} is not the operator's" in repair for repair in found.repairs)
-    assert (await stack.opensearch.mget(index=index, body={"ids": ["stray"]}))["docs"][0]["found"]
+    kept = await stack.opensearch.mget(index=index, body={"ids": ["stray"]}, _source_includes="body")
+    assert kept["docs"][0]["_source"] == {"body": "Ice carves valleys."}
     await stack.opensearch.indices.delete(index=index)
 
 
