@@ -7,11 +7,9 @@ import re
 import psutil
 from aiohttp import web
 
-from bench.operating import create, operator, until
+from bench.operating import create, operator, play_the_kubelet, until
 from bench.rig import Rig, peak_mib
 from bench.rows import Rows, bounded
-from hybridrag_operator.kube import Kube
-from hybridrag_operator.resource import COMPONENT_LABEL
 from tests.double.loopback import serve
 from tests.double.ollama import Ollama
 from tests.double.opensearch import OpenSearch
@@ -45,16 +43,6 @@ def _kubernetes_writes(server: ApiServer) -> int:
     return sum(map(int, re.findall(pattern, server.kubectl("get", "--raw", "/metrics"))))
 
 
-async def _play_the_kubelet(kube: Kube) -> None:
-    while len(deployments := await kube.find("Deployment", {COMPONENT_LABEL: "mcp"})) < STACKS:
-        await asyncio.sleep(2)
-        kube.forget()
-    counts = ("observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
-    for deployment in deployments:
-        name = deployment["metadata"]["name"]
-        await kube.patch("Deployment", f"{name}/status", {"status": dict.fromkeys(counts, 1)})
-
-
 async def idle(rig: Rig) -> Rows:
     ollama, names = Ollama(), [f"s{number}" for number in range(STACKS)]
     async with contextlib.AsyncExitStack() as running:
@@ -64,9 +52,9 @@ async def idle(rig: Rig) -> Rows:
             external = {"url": await running.enter_async_context(serve(Node(ollama)))}
             spec = {"opensearch": {"external": external}, "embedding": {"archive": ARCHIVE}, "llm": llm}
             await create(kube, name, spec)
-        await _play_the_kubelet(kube)
+        await play_the_kubelet(kube, STACKS)
         for name in names:
-            await until(kube, name, lambda status: status.holds("Ready"))
+            await until(kube, name, ready=True)
         await asyncio.sleep(15)
 
         pid, shares, writes = process.process.pid, [], _kubernetes_writes(server) + Node.writes

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import random
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 
 from kubernetes.aio import config as kubeconfig
 
@@ -16,8 +16,8 @@ from hybridrag.ml import MlCommons, registration
 from hybridrag.opensearch import Json
 from hybridrag.records import Document
 from hybridrag_operator.kube import Kube, sender
-from hybridrag_operator.resource import API_VERSION, KIND
-from hybridrag_operator.status import Status, status_of
+from hybridrag_operator.resource import API_VERSION, COMPONENT_LABEL, KIND
+from hybridrag_operator.status import status_of
 from tests.e2e.harness import ARTICLES, Cluster
 from tests.fixtures.apiserver import ApiServer, Etcd
 from tests.fixtures.opensearch import OpenSearch
@@ -42,17 +42,21 @@ async def create(kube: Kube, name: str, spec: Json) -> None:
     await kube.create({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": name}, "spec": spec})
 
 
-async def until(kube: Kube, name: str, holds: Callable[[Status], bool]) -> None:
+async def until(kube: Kube, name: str, *, ready: bool) -> None:
     async with asyncio.timeout(600):
-        while not holds(status_of(await kube.get(KIND, name, watched=False) or {})):
+        while status_of(await kube.get(KIND, name, watched=False) or {}).holds("Ready") != ready:
             await asyncio.sleep(0.1)
 
 
-def _searches(status: Status) -> bool:
-    """With no kubelet the MCP server never starts, so the stack is judged by its other steps."""
-    return bool(status.steps) and all(
-        s.state == "InSync" for s in status.steps or () if s.name != "McpServer"
-    )
+async def play_the_kubelet(kube: Kube, stacks: int) -> None:
+    """A stack that waits for its MCP server is looked at more often than one that is Ready."""
+    while len(deployments := await kube.find("Deployment", {COMPONENT_LABEL: "mcp"})) < stacks:
+        await asyncio.sleep(2)
+        kube.forget()
+    counts = ("observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
+    for deployment in deployments:
+        name = deployment["metadata"]["name"]
+        await kube.patch("Deployment", f"{name}/status", {"status": dict.fromkeys(counts, 1)})
 
 
 async def repair(rig: Rig) -> Rows:
@@ -63,7 +67,8 @@ async def repair(rig: Rig) -> Rows:
         Client(Config(name="repaired", namespace="default", spec=spec)) as operated,
     ):
         await create(kube, "repaired", spec)
-        await until(kube, "repaired", _searches)
+        await play_the_kubelet(kube, 1)
+        await until(kube, "repaired", ready=True)
         embedder = layout.Embedder.of(operated.spec)
 
         async def damage(ml: MlCommons, delete: bool) -> str:
@@ -94,9 +99,9 @@ async def repair(rig: Rig) -> Rows:
                 await asyncio.sleep(random.uniform(0, PROBE_INTERVAL))
                 await damage(MlCommons(operated.opensearch, operated.config.prefix), delete)
                 with timed(noticed):
-                    await until(kube, "repaired", lambda status: not _searches(status))
+                    await until(kube, "repaired", ready=False)
                 with timed(ours):
-                    await until(kube, "repaired", _searches)
+                    await until(kube, "repaired", ready=True)
             yield compared(
                 f"Repair of {fault} model once noticed, against a script", ours, theirs, "s", at_most=1.2
             )

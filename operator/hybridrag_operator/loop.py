@@ -109,7 +109,10 @@ class Loop:
             interval = min(interval, UNSETTLED_INTERVAL)
         # Jitter keeps stacks that started together from probing together.
         return min(
-            [started + interval * random.uniform(0.9, 1), *(r.next_attempt for r in self._runners.values())]
+            [
+                started + interval * random.uniform(0.95, 1.05),
+                *(r.next_attempt for r in self._runners.values()),
+            ]
         )
 
     async def _reset(self) -> None:
