@@ -136,3 +136,14 @@ async def test_a_deploy_is_followed_through_a_moment_of_refused_requests(simulat
     assert not simulated.double.ml.refused_reads
     assert [repair.rpartition(". ")[2] for repair in found.repairs] == ["The operator had to deploy it."]
     assert sum(write.endswith("/_deploy") for write in found.writes) == 1
+
+
+async def test_no_redeploy_is_awaited_for_a_model_that_was_caught_being_deleted(simulated):
+    stack = await set_up(simulated)
+    async with incident(stack, STEP) as found:
+        simulated.double.ml.loaded.pop((await damage.model(stack)).id)
+        await stack.until(lambda: "wait for ML Commons" in stack.message)
+        await damage.delete_model(stack)
+        assert await stack.until(lambda: stack.holds("Ready")) < 20
+    [repair] = found.repairs
+    assert "had to register it" in repair and "wait" not in repair

@@ -130,6 +130,10 @@ async def _await_redeploy(stack: Stack, model: MlModel) -> None:
     deadline = time.time() + AUTO_REDEPLOY_SECONDS
     while time.time() < deadline and not await _vector(stack, model):
         await asyncio.sleep(1)
+        # A model also reads as loaded for a moment after someone undeploys or deletes it.
+        models = (await stack.ml.inventory()).models
+        if not any(now.id == model.id and now.state in (*LOADED, "DEPLOYING") for now in models):
+            raise TaskFailed("ML Commons is not redeploying it.")
 
 
 async def _deploy(stack: Stack, model_id: str) -> None:
