@@ -9,8 +9,8 @@ def test_dev_up_ends_with_a_ready_stack_and_a_cited_answer(dev_up):
     assert "McpServer" in before
     assert re.search(r"^demo +True +30 ", after, re.MULTILINE)
     answer, _, sources = after.partition("Sources")
-    assert "384" in answer
-    assert "minilm.md" in sources
+    assert "vocabulary mismatch" in answer
+    assert "bm25.md" in sources
 
 
 def test_dev_up_leaves_mcp_on_the_loopback(dev_up):
