@@ -28,14 +28,18 @@ BENCHMARKS = {
 }
 
 
-async def run(rig: Rig, names: list[str]) -> None:
+async def run(rig: Rig, names: list[str]) -> bool:
+    """Says whether all of them could run."""
     print(HEADER)
+    all_ran = True
     for name in names:
         try:
             async for row in BENCHMARKS[name](rig):
                 print(row, flush=True)
         except Skip as reason:
             print(f"Skipped {name}: {reason}.", file=sys.stderr)
+            all_ran = False
+    return all_ran
 
 
 def main(
@@ -55,8 +59,11 @@ def main(
             raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
         rig = Rig(data, Path(scratch), documents, rounds, seconds, int8)
+        if len(rig.sample(documents + 1)[1]) <= documents:
+            raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:
-            asyncio.run(run(rig, only or list(BENCHMARKS)))
+            if not asyncio.run(run(rig, only or list(BENCHMARKS))) and only:
+                raise typer.Exit(1)
 
 
 typer.run(main)

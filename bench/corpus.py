@@ -44,6 +44,7 @@ async def halves(rig: Rig, client: Client) -> tuple[float, float]:
 
 
 async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
+    beir.read(rig.data, "test")  # So that missing judgments show before the long sync.
     count = len(rig.sample(None)[1])
     async with rig.stack(spec) as client:
         tenth = rig.sync(client.config, rig.sample(count // 10)[0])
@@ -71,7 +72,7 @@ def fp32_corpus(rig: Rig) -> Rows:
 
 def int8_corpus(rig: Rig) -> Rows:
     """Held to the score of fp32, if this run has measured that."""
-    if not (rig.pipelines and rig.int8):
+    if not rig.int8:
         raise Skip("it needs --int8")
     least = rig.scores.get("`Pipelines`", TARGET + INT8_LOSS) - INT8_LOSS
     return _measure(rig, "`Pipelines`, int8", rig.with_archive(rig.int8), least)

@@ -91,12 +91,13 @@ class Rig:
 
     @cached_property
     def pipelines(self) -> Json:
+        return self.with_archive(None)
+
+    def with_archive(self, file: Path | None) -> Json:
+        """MiniLM in fp32, unless given another archive."""
         if "OPENSEARCH_HOME" not in os.environ:
             raise Skip("OPENSEARCH_HOME names no distribution with the ML plugins")
-        return self.with_archive(archive_file())
-
-    def with_archive(self, file: Path) -> Json:
-        server = self.servers.enter_context(ArchiveServer(self.folder(), file.resolve()))
+        server = self.servers.enter_context(ArchiveServer(self.folder(), (file or archive_file()).resolve()))
         return {"embedding": {"archive": {"url": server.url, "sha256": server.sha256}}}
 
     @property

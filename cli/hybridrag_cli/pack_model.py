@@ -25,7 +25,9 @@ def pack_model(
     try:
         from hybridrag.packing import pack
     except ModuleNotFoundError as error:
-        raise InvalidInput(f"{error.name} is missing. Install the extra: pip install '.[pack]'.") from None
+        raise InvalidInput(
+            f"{error.name} is missing. In a checkout, run: uv tool install '.[pack]'."
+        ) from None
 
     archive = {"url": f"https://files.example.com/{output.name}"} | pack(model, output, int8=int8)
     typer.echo(f"# Wrote {output}. Serve it where OpenSearch can fetch it, and correct the URL.")
