@@ -110,7 +110,7 @@ class Loop:
         # Jitter keeps stacks that started together from probing together.
         return min(
             [
-                started + interval * random.uniform(0.95, 1.05),
+                started + interval * random.uniform(0.97, 1.03),
                 *(r.next_attempt for r in self._runners.values()),
             ]
         )

@@ -46,7 +46,9 @@ async def test_a_stalled_stack_retries_slowly_writes_no_status_and_retries_at_on
 async def test_waiting_on_a_dependency_stalls_only_after_ten_minutes(simulated):
     stack = await set_up(simulated)
     simulated.ollama.running = False
-    assert 600 <= await stack.until(lambda: stack.holds("Stalled"), timeout=700) <= 615
+    noticed = await stack.until(lambda: not stack.holds("Ready"))
+    waited = await stack.until(lambda: stack.holds("Stalled"), timeout=700)
+    assert noticed <= 15 and 600 - noticed <= waited <= 615
     simulated.ollama.running = True
     assert await stack.until(lambda: stack.holds("Ready")) <= 15
     entries = [(entry.reason, entry.step) for entry in stack.status.history]
