@@ -23,9 +23,8 @@ def through_mcp(rig: Rig, config: Config) -> float:
         return float(json.loads(subprocess.check_output(command))["nDCG@10"])
 
 
-async def halves(rig: Rig, client: Client) -> tuple[float, float]:
+async def halves(client: Client, queries: dict[str, str], judgments: beir.Judgments) -> tuple[float, float]:
     """Keywords alone and vectors alone: the two queries that the product fuses."""
-    queries, judgments = beir.read(rig.data, "test")
     embedder = Embedder.of(client.spec)
     rankings: tuple[dict[str, list[str]], ...] = ({}, {})
     for id, text in queries.items():
@@ -44,7 +43,7 @@ async def halves(rig: Rig, client: Client) -> tuple[float, float]:
 
 
 async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
-    beir.read(rig.data, "test")  # So that missing judgments show before the long sync.
+    queries, judgments = beir.read(rig.data, "test")
     count = len(rig.sample(None)[1])
     async with rig.stack(spec) as client:
         tenth = rig.sync(client.config, rig.sample(count // 10)[0])
@@ -59,7 +58,7 @@ async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
         yield compared("The same sync with nothing changed, against the first", *times, "s", at_most=0.02)
         yield bounded("Written by it", [run.report["written"] for run in again], "documents", 0)
 
-        hybrid, (keyword, vector) = through_mcp(rig, client.config), await halves(rig, client)
+        hybrid, (keyword, vector) = through_mcp(rig, client.config), await halves(client, queries, judgments)
     rig.scores[name] = hybrid
     alone = f"keywords {keyword:.4f}, vectors {vector:.4f}"
     met = hybrid >= least and hybrid > max(keyword, vector)

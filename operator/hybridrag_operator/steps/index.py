@@ -92,10 +92,13 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
 
     async for finding in _serving(stack, lineage, serving):
         yield finding
-    template = await stack.from_state(f"Template {lineage.alias}", partial(_template, stack, lineage.alias))
-    if serving.name == target and template != change.template(target, serving.meta):
+    if serving.name != target:
+        return
+    subject = f"Template {lineage.alias}"
+    template = await stack.from_state(subject, partial(_template, stack, lineage.alias))
+    if template != change.template(target, serving.meta):
         put = partial(change.put_template, stack, target, serving.meta)
-        yield Drift(f"Template {lineage.alias}", "is missing or was edited", {"write it": put})
+        yield Drift(subject, "is missing or was edited", {"write it": put})
 
 
 def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
