@@ -23,7 +23,7 @@ from hybridrag.chat import Message
 from hybridrag.client import Client
 from hybridrag.config import Config
 from hybridrag.records import Document
-from tests.fixtures.stack import provision
+from testkit.provisioning import provision
 
 HERE = Path(__file__).parent
 Row = dict[str, Any]

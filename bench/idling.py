@@ -10,11 +10,11 @@ from aiohttp import web
 from bench.operating import create, operator, play_the_kubelet, until
 from bench.rig import Rig, peak_mib
 from bench.rows import Rows, bounded
-from tests.double.loopback import serve
-from tests.double.ollama import Ollama
-from tests.double.opensearch import OpenSearch
-from tests.faults.process import READING_POST
-from tests.fixtures.apiserver import ApiServer
+from testkit.double.loopback import serve
+from testkit.double.ollama import Ollama
+from testkit.double.opensearch import OpenSearch
+from testkit.rig.process import READING_POST
+from testkit.servers.apiserver import ApiServer
 
 STACKS = 100
 ARCHIVE = {"url": "http://127.0.0.1/model.zip", "sha256": "a" * 64}

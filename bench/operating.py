@@ -18,10 +18,10 @@ from hybridrag.records import Document
 from hybridrag_operator.kube import Kube, sender
 from hybridrag_operator.resource import API_VERSION, COMPONENT_LABEL, KIND
 from hybridrag_operator.status import status_of
-from tests.e2e.harness import ARTICLES, Cluster
-from tests.fixtures.apiserver import ApiServer, Etcd
-from tests.fixtures.opensearch import OpenSearch
-from tests.fixtures.stack import provision
+from testkit.cluster import ARTICLES, Cluster
+from testkit.provisioning import provision
+from testkit.servers.apiserver import ApiServer, Etcd
+from testkit.servers.opensearch import OpenSearch
 
 PROBE_INTERVAL = 10
 NOTICE = 15

@@ -22,12 +22,12 @@ from hybridrag.client import Client
 from hybridrag.config import STACK_VARIABLE, VAULT_VARIABLE, Config
 from hybridrag.opensearch import Json
 from hybridrag.records import Document
-from tests.fixtures.archive import ArchiveServer, archive_file
-from tests.fixtures.cache import install
-from tests.fixtures.ollama import Ollama
-from tests.fixtures.opensearch import OpenSearch
-from tests.fixtures.server import Server
-from tests.fixtures.stack import provision
+from testkit.cache import install
+from testkit.provisioning import provision
+from testkit.servers.archive import ArchiveServer, archive_file
+from testkit.servers.ollama import Ollama
+from testkit.servers.opensearch import OpenSearch
+from testkit.servers.server import Server
 
 HYBRIDRAG = str(Path(sys.executable).with_name("hybridrag"))
 TOKEN = secrets.token_hex()

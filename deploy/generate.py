@@ -11,7 +11,7 @@ import yaml
 
 from deploy import reference
 from hybridrag_operator import install
-from tests.fixtures.cache import ROOT, program
+from testkit.cache import ROOT, program
 
 CHART = ROOT / "deploy/helm/hybridrag"
 BASE = ROOT / "deploy/kustomize/base"

@@ -1,7 +1,1 @@
-pytest_plugins = [
-    "tests.fixtures.apiserver",
-    "tests.fixtures.archive",
-    "tests.fixtures.ollama",
-    "tests.fixtures.opensearch",
-    "tests.fixtures.stack",
-]
+pytest_plugins = [f"tests.fixtures.{name}" for name in ("servers", "clients", "syncing", "mcp")]

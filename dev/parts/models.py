@@ -63,7 +63,7 @@ def main(action: str) -> None:
         if action == "download":
             list(pool.map(download, [repository for repository, _ in MODELS.values()]))
             return
-        from tests.fixtures.ollama import Ollama
+        from testkit.servers.ollama import Ollama
 
         with (
             tempfile.TemporaryDirectory() as state,

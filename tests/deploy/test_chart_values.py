@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from deploy.generate import CHART
+from testkit.cache import ROOT
 from tests.deploy.tools import IMAGE, REFERENCE, apply, chart, helm, one
-from tests.fixtures.cache import ROOT
 
 MONITORING = {
     "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},

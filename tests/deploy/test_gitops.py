@@ -8,9 +8,9 @@ import yaml
 from lupa.lua51 import LuaError
 
 from deploy.generate import EXAMPLES, HEALTH
+from testkit.cache import ROOT
 from tests.deploy.health import argo_cd, flux
 from tests.deploy.tools import chart, manifests, objects, one, run
-from tests.fixtures.cache import ROOT
 
 CASES = yaml.safe_load((HEALTH / "health_test.yaml").read_text())["tests"]
 STACKS = {path.stem: yaml.safe_load(path.read_text()) for path in HEALTH.glob("testdata/*.yaml")}

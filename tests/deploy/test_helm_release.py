@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from deploy.generate import CHART, EXAMPLES
+from testkit.servers.apiserver import ApiServer, Etcd
 from tests.deploy.tools import helm, run
-from tests.fixtures.apiserver import ApiServer, Etcd
 
 OPERATOR = "system:serviceaccount:ops:hybridrag-operator"
 CRD = "crd/hybridragstacks.hybridrag.dev"

@@ -11,9 +11,9 @@ import pytest
 from fastmcp import Client
 
 from deploy.generate import EXAMPLES
+from testkit.cache import ROOT
+from testkit.servers.server import Server, free_port
 from tests.deploy.tools import REFERENCE, manifests
-from tests.fixtures.cache import ROOT
-from tests.fixtures.server import Server, free_port
 
 UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
 TOKEN = "a-token-for-the-installed-server"

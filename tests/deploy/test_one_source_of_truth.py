@@ -6,8 +6,8 @@ import yaml
 
 from deploy.generate import BASE, CHART, generated
 from hybridrag.errors import HybridRagError
+from testkit.cache import ROOT
 from tests.deploy.tools import IMAGE, REFERENCE, by_identity, chart, manifests, objects, one, run
-from tests.fixtures.cache import ROOT
 
 
 def test_generated_files_are_current():

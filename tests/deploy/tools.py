@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from deploy.generate import CHART
 from hybridrag_cli.manifests import app
-from tests.fixtures.cache import program
+from testkit.cache import program
 
 IMAGE = {"repository": "registry.example.com:5000/team/hybridrag", "tag": "1.10"}
 REFERENCE = "{repository}:{tag}".format(**IMAGE)

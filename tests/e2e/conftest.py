@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.e2e.harness import ARTICLES, Cluster, Namespace, Stack
-from tests.fixtures.server import free_port
+from testkit.cluster import ARTICLES, Cluster, Namespace, Stack
+from testkit.servers.server import free_port
 
 BORROWED = os.environ.get("HYBRIDRAG_TEST_CLUSTER")
 

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from deploy.generate import CHART
+from testkit.cache import program
+from testkit.cluster import Namespace, eventually
 from tests.deploy.health import argo_cd, flux
-from tests.e2e.harness import Namespace, eventually
-from tests.fixtures.cache import program
 
 SYSTEM = "hybridrag-system"
 

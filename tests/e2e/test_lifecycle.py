@@ -3,7 +3,7 @@ import time
 
 import httpx
 
-from tests.e2e.harness import eventually
+from testkit.cluster import eventually
 
 KINDS = "hrs,statefulsets,deployments,jobs,pods,services,configmaps,secrets,networkpolicies,pvc"
 TWO_PASSES = 22

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.e2e.harness import eventually
+from testkit.cluster import eventually
 from tests.e2e.traffic import python_pod
 
 

@@ -3,7 +3,7 @@ import re
 import httpx
 import pytest
 
-from tests.e2e.harness import ARTICLES
+from testkit.cluster import ARTICLES
 
 
 def words(text):

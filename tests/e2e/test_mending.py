@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.e2e.harness import ARTICLES
+from testkit.cluster import ARTICLES
 
 OLLAMA = "http://host.docker.internal:11434"
 NO_PODS = {

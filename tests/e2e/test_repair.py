@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from testkit.cluster import ARTICLES, eventually
 from tests.e2e.conftest import BORROWED
-from tests.e2e.harness import ARTICLES, eventually
 
 NOTE = {"id": "repair-note", "title": "Owls", "body": "A barn owl hunts voles by ear."}
 OPERATOR = ("--namespace=hybridrag-system", "--selector=app.kubernetes.io/name=hybridrag")

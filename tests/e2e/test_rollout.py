@@ -12,10 +12,10 @@ import trustme
 import yaml
 from urllib3 import make_headers
 
-from tests.changes import gateway
-from tests.e2e.harness import DEMO, eventually, merged
+from testkit.cluster import DEMO, eventually, merged
+from testkit.servers import gateway
+from testkit.servers.archive import archive_file
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, python_pod, traffic
-from tests.fixtures.archive import archive_file
 
 # No word of it is in the document, so only a model that works finds it.
 CHECK = {"query": "feline pet", "ids": ["cats.md"], "k": 1}

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.e2e.harness import eventually
+from testkit.cluster import eventually
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
 
 pytestmark = pytest.mark.skipif(

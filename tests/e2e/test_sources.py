@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.e2e.harness import eventually
+from testkit.cluster import eventually
 
 COMMIT = "git add --all && git -c user.name=Test -c user.email=test@example.com commit -qm Change"
 

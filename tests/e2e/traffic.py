@@ -6,7 +6,7 @@ import secrets
 from collections import Counter
 from pathlib import Path
 
-from tests.e2e.harness import ARTICLES, eventually
+from testkit.cluster import ARTICLES, eventually
 
 FEW_ARTICLES = ARTICLES | {"data": {name: ARTICLES["data"][name] for name in ("bm25.md", "hnsw.md")}}
 SMALL_NODE = {

@@ -4,8 +4,8 @@ import logging
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag_mcp import writing
-from tests.answers.scripted import HANG, until
-from tests.fixtures.server import free_port
+from testkit.double.scripted import HANG, until
+from testkit.servers.server import free_port
 
 
 async def test_bad_arguments_are_named(server):

@@ -3,8 +3,8 @@ import json
 import sys
 from pathlib import Path
 
-from tests.answers.scripted import HANG, until
-from tests.fixtures.server import Server
+from testkit.double.scripted import HANG, until
+from testkit.servers.server import Server
 
 
 class Pod(Server):

@@ -14,8 +14,8 @@ from aiohttp.test_utils import TestServer as Listener
 from fastmcp import Client
 from fastmcp.client.transports import SSETransport, StreamableHttpTransport
 
-from tests.answers.scripted import HANG, until
-from tests.fixtures.cache import CACHE
+from testkit.cache import CACHE
+from testkit.double.scripted import HANG, until
 
 TYPESCRIPT_SDK = "1.32.3"
 

@@ -1,0 +1,1 @@
+"""What tests/, bench/ and deploy/ share. It needs no pytest."""

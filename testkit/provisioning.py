@@ -1,0 +1,71 @@
+"""A stack's indexes on real OpenSearch, made without the operator."""
+
+import time
+
+from hybridrag import chat, layout, pipelines
+from hybridrag.ml import MlCommons, registration
+from hybridrag.receipts import STATE_INDEX_BODY, state_alias
+
+ML_SETTINGS = {
+    "plugins.ml_commons.only_run_on_ml_node": False,
+    "plugins.ml_commons.allow_registering_model_via_url": True,
+    "plugins.ml_commons.connector.private_ip_enabled": True,
+    "plugins.ml_commons.jvm_heap_memory_threshold": 100,
+    "plugins.ml_commons.trusted_connector_endpoints_regex": [r"^https?://127\.0\.0\.1:\d+/.*$"],
+}
+
+
+async def shared_model(client, embedder):
+    """One registration serves every test, since each takes 20 s."""
+    await client.opensearch.cluster.put_settings(body={"persistent": ML_SETTINGS})
+    ml = MlCommons(client.opensearch, "fixtures")
+    models = (await ml.inventory()).of(ml.group_of(embedder))
+    model_id = models[0].id if models else await ml.register(ml.group_of(embedder), registration(embedder))
+    if not models or models[0].state != "DEPLOYED":
+        await ml.deploy(model_id)
+    return model_id, await ml.embed(model_id, "probe")
+
+
+async def llm_model(client):
+    ml, endpoint = MlCommons(client.opensearch, client.config.prefix), client.endpoint(client.llm)
+    defaults = await chat.request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
+    connector = chat.connector(client.llm, endpoint, defaults) | {
+        "credential": {"key": endpoint.api_key or "none"}
+    }
+    model = {"name": "llm", "function_name": "remote", "connector_id": await ml.create_connector(connector)}
+    model_id = await ml.register(ml.llm_name, model)
+    await ml.deploy(model_id)
+    return model_id
+
+
+async def provision(client):
+    spec, opensearch, embedder = client.spec, client.opensearch, layout.Embedder.of(client.spec)
+    if spec.inference == "Pipelines":
+        model_id, vector = await shared_model(client, embedder)
+        llm_id = spec.llm and await llm_model(client)
+    else:
+        [vector] = await client.endpoint(embedder).embed(["probe"], 120)
+    meta = layout.Meta(
+        state="serving",
+        since=time.time(),
+        embedder=embedder,
+        dimension=len(vector),
+        signature=[],
+        languages=spec.retrieval.languages,
+        shards=spec.opensearch.shards,
+    )
+    for alias in map(client.config.alias, spec.index_names):
+        index = f"{alias}.1"
+        if spec.inference == "Pipelines":
+            ingest = pipelines.ingest_pipeline(embedder, model_id)
+            hybrid = pipelines.hybrid_pipeline(spec.retrieval, model_id)
+            await opensearch.ingest.put_pipeline(id=layout.ingest_pipeline_name(index), body=ingest)
+            await opensearch.search_pipeline.put(id=layout.hybrid_pipeline_name(index), body=hybrid)
+            if llm_id:
+                rag = pipelines.rag_pipeline(hybrid, spec.llm, llm_id)
+                await opensearch.search_pipeline.put(id=layout.rag_pipeline_name(alias), body=rag)
+        await opensearch.indices.create(
+            index=index, body=layout.index_body(index, meta) | {"aliases": {alias: {}}}
+        )
+    state = state_alias(client)
+    await opensearch.indices.create(index=f"{state}.1", body=STATE_INDEX_BODY | {"aliases": {state: {}}})

@@ -1,0 +1,266 @@
+"""The real loops and the real sync, with Kubernetes in memory and a scripted LLM.
+
+OpenSearch is the double, under simulated time, or a real one.
+"""
+
+import asyncio
+import base64
+import json
+import logging
+import time
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import yaml
+from opensearchpy import TransportError
+
+from hybridrag.client import Client
+from hybridrag.config import STACK_VARIABLE, Config, MissingKey
+from hybridrag.documents.parser import Parser
+from hybridrag.documents.reading import read_file
+from hybridrag.errors import HybridRagError
+from hybridrag.ml import MlCommons
+from hybridrag.network import Http
+from hybridrag.spec import Source
+from hybridrag.sync.job import Job
+from hybridrag_operator.loop import config_of
+from hybridrag_operator.resource import API_VERSION, KIND, RECONCILE_ANNOTATION
+from hybridrag_operator.status import Status, status_of
+from testkit.double.clock import simulated_time
+from testkit.double.kubernetes import Kubernetes, merge
+from testkit.double.loopback import serve
+from testkit.double.ollama import Ollama
+from testkit.double.opensearch import OpenSearch
+from testkit.rig import kstatus
+from testkit.rig.process import Operator
+
+NAMESPACE = "test"
+ARTICLES = {
+    "bees.md": "# Bees\n\nA colony keeps honey in wax cells through the winter.",
+    "tides.md": "# Tides\n\nThe moon pulls the ocean into two bulges.",
+    "yeast.md": "# Yeast\n\nDough rises as sugar ferments into gas.",
+}
+
+
+async def _read_in_process(parser, file):
+    for item in read_file(file, parser.fields):
+        yield item
+
+
+class Rig(logging.Handler):
+    """Made by `on_double` or `on_real`. A broken invariant or a logged error fails the test."""
+
+    def __init__(self, *, opensearch_url, archive, ollama, ollama_url, double, interval):
+        super().__init__(logging.ERROR)
+        self.opensearch_url, self.archive, self.double = opensearch_url, archive, double
+        self.ollama, self.ollama_url = ollama, ollama_url
+        self.kube = Kubernetes(self._run_job)
+        self.operator = Operator(self.kube, self.connect, interval)
+        self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
+        self.kube.watchers.append(self._watch_status)
+        self.config_map("articles", ARTICLES)
+
+    @asynccontextmanager
+    async def _running(self):
+        logger = logging.getLogger("hybridrag_operator")
+        async with AsyncExitStack() as exits:
+            exits.enter_context(patch.object(Parser, "read", _read_in_process))
+            logger.addHandler(self)
+            exits.callback(logger.removeHandler, self)
+            exits.push_async_callback(self._close)
+            self.operator.start()
+            yield self
+        self.verify()
+
+    async def _close(self):
+        await self.operator.stop()
+        await self.kube.close()
+        for client in self._clients:
+            await client.close()
+        if self.double:
+            self.double.kill()
+
+    def emit(self, record):
+        self._failures.append(record.exc_info[1] if record.exc_info else AssertionError(record.getMessage()))
+
+    def verify(self):
+        if self._failures:
+            raise self._failures[0]
+
+    def _watch_status(self, body, gone):
+        if body["kind"] == KIND and not gone and (stack := self.stacks.get(body["metadata"]["name"])):
+            before, after = stack.statuses[-1], status_of(body)
+            if after != before:
+                stack.statuses.append(after)
+                try:
+                    if after.conditions:
+                        kstatus.check(before, after, body["metadata"]["generation"])
+                except AssertionError as error:
+                    self._failures.append(AssertionError(f"{error!r} in\n{yaml.safe_dump(after.dump())}"))
+
+    def add_node(self, url):
+        """Another double, for stacks that name this URL."""
+        node = self._nodes[url] = OpenSearch(self.ollama)
+        node.ml.archives = self.double.ml.archives
+        return node
+
+    def connect(self, config, vault=None):
+        """A Client as a pod would have it. The rig closes it."""
+        node = self._nodes.get(config.opensearch_url, self.double)
+        wires = {"opensearch": node.connect(), "http": Http(self.ollama)} if node else {}
+        self._clients.append(Client(config, vault or self._vault, **wires))
+        return self._clients[-1]
+
+    def _vault(self, reference):
+        found = self.kube.get(reference.kind, NAMESPACE, reference.name) or {"data": {}}
+        if (value := found["data"].get(reference.key)) is None:
+            raise MissingKey(reference)
+        return base64.b64decode(value).decode() if reference.kind == "Secret" else value
+
+    async def _run_job(self, job):
+        [container] = job["spec"]["template"]["spec"]["containers"]
+        variables = {entry["name"]: entry["value"].replace("$$", "$") for entry in container["env"]}
+        source = Source.model_validate_json(variables["HYBRIDRAG_SOURCE"])
+        client = self.connect(Config.model_validate_json(variables[STACK_VARIABLE]))
+        with TemporaryDirectory() as folder:
+            mounted = source.config_map and self.kube.get("ConfigMap", NAMESPACE, source.config_map.name)
+            for name, text in (mounted or {"data": {}})["data"].items():
+                Path(folder, name).write_text(text)
+            try:
+                receipt = await Job(client, source, variables["HYBRIDRAG_FINGERPRINT"], Path(folder)).run()
+            except (TransportError, HybridRagError):
+                return False
+            except Exception as error:
+                self._failures.append(error)
+                raise
+        return not receipt.error
+
+    def config_map(self, name, data):
+        self.kube.put({"kind": "ConfigMap", "metadata": {"name": name, "namespace": NAMESPACE}, "data": data})
+
+    def secret(self, name, data):
+        metadata = {"name": name, "namespace": NAMESPACE}
+        self.kube.put({"kind": "Secret", "metadata": metadata, "stringData": data})
+
+    @property
+    def direct(self):
+        """The changes to the spec that choose `Direct`."""
+        return {
+            "inference": "Direct",
+            "embedding": {"archive": None, "url": self.ollama_url, "model": "words"},
+        }
+
+    def apply(self, name="demo", **changes):
+        """A stack with an LLM and the source `articles`; `changes` is a merge patch of its spec."""
+        spec = {
+            "opensearch": {"external": {"url": self.opensearch_url}},
+            "embedding": {"archive": self.archive},
+            "llm": {"url": self.ollama_url, "model": "chat"},
+            "sources": [{"name": "articles", "configMap": {"name": "articles"}}],
+        }
+        self.stacks[name] = Stack(self, name)
+        resource = {"apiVersion": API_VERSION, "kind": KIND, "spec": merge(spec, changes)}
+        self.kube.put(resource | {"metadata": {"name": name, "namespace": NAMESPACE}})
+        return self.stacks[name]
+
+
+class Stack:
+    def __init__(self, rig, name):
+        self.rig, self.name = rig, name
+        self.statuses = [Status()]
+        """Every status that it has had."""
+        self._client = None
+
+    @property
+    def resource(self):
+        return self.rig.kube.get(KIND, NAMESPACE, self.name)
+
+    @property
+    def status(self):
+        return self.statuses[-1]
+
+    @property
+    def message(self):
+        return self.status.condition("Ready").message if self.status.conditions else ""
+
+    @property
+    def events(self):
+        """As pairs of reason and message."""
+        found = self.rig.kube.all("Event")
+        return [(e["reason"], e["message"]) for e in found if e["involvedObject"]["name"] == self.name]
+
+    @property
+    def client(self):
+        if not self._client or self._client.config != config_of(self.resource):
+            self._client = self.rig.connect(config_of(self.resource))
+        return self._client
+
+    @property
+    def opensearch(self):
+        return self.client.opensearch
+
+    @property
+    def ml(self):
+        return MlCommons(self.opensearch, self.client.config.prefix)
+
+    @property
+    def alias(self):
+        return self.client.collection().name
+
+    def edit(self, **changes):
+        self.rig.kube.patch(self.resource, {"spec": changes})
+
+    def ask_to_reconcile(self, value):
+        self.rig.kube.patch(self.resource, {"metadata": {"annotations": {RECONCILE_ANNOTATION: value}}})
+
+    def holds(self, condition):
+        current = self.status.observed_generation == self.resource["metadata"]["generation"]
+        return current and self.status.holds(condition)
+
+    async def until(self, check, timeout=400):
+        """Gives the seconds that it took."""
+        started = time.time()
+        while not check():
+            self.rig.verify()
+            assert time.time() < started + timeout, f"Gave up.\n{json.dumps(self.status.dump(), indent=1)}"
+            await asyncio.sleep(0.25)
+        return time.time() - started
+
+    async def ready(self, timeout=400):
+        await self.until(lambda: self.holds("Ready"), timeout)
+        return self
+
+    async def at_rest(self, timeout=400):
+        """Ready, and left alone by the operator for two of its intervals."""
+        operator, deadline = self.rig.operator, time.time() + timeout
+        while True:
+            await self.ready(deadline - time.time())
+            writes = len(operator.writes)
+            await asyncio.sleep(max(2 * operator.interval, 2.5))
+            if self.holds("Ready") and len(operator.writes) == writes:
+                return self
+            assert time.time() < deadline, f"The operator keeps writing: {operator.writes[-10:]}"
+
+
+@asynccontextmanager
+async def on_double():
+    ollama = Ollama()
+    double, archive = OpenSearch(ollama), {"url": "http://127.0.0.1:8099/model.zip", "sha256": "a" * 64}
+    double.ml.archives[archive["url"]] = archive["sha256"]
+    urls = {"opensearch_url": "http://127.0.0.1:9200", "ollama_url": "http://127.0.0.1:11434"}
+    with simulated_time():
+        async with Rig(archive=archive, ollama=ollama, double=double, interval=10, **urls)._running() as rig:
+            yield rig
+
+
+@asynccontextmanager
+async def on_real(opensearch_url, archive=None, *, ollama_port=0, interval=1):
+    """`archive` has `url` and `sha256`; `Direct` needs none. A `Pipelines` stack sets cluster settings."""
+    ollama, archive = Ollama(), archive and {"url": archive.url, "sha256": archive.sha256}
+    async with serve(ollama, ollama_port) as ollama_url:
+        urls = {"opensearch_url": opensearch_url, "ollama_url": ollama_url}
+        rig = Rig(archive=archive, ollama=ollama, double=None, interval=interval, **urls)
+        async with rig._running():
+            yield rig

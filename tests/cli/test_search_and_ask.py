@@ -1,0 +1,100 @@
+import asyncio
+import gzip
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from hybridrag.errors import HybridRagError
+from hybridrag.records import Document
+from hybridrag_cli import beir
+from hybridrag_cli.evaluate import score
+from hybridrag_cli.main import commands
+from testkit.servers.server import free_port
+
+QUERIES = (
+    '{"_id": "1", "text": "library opens"}\n{"_id": 2, "text": "late book"}\n{"_id": "3", "text": "train"}\n'
+)
+QRELS = "query-id\tcorpus-id\tscore\n1\thours.md\t1\n2\thours.md\t1\n"
+
+
+@pytest.fixture
+def run(server):
+    async def run(*arguments, url=server.url, token="secret"):
+        line = [*map(str, arguments), "--url", url, "--token", token]
+        return await asyncio.to_thread(CliRunner().invoke, commands, line, catch_exceptions=False)
+
+    return run
+
+
+async def test_search_prints_hits_and_takes_filters(run, server):
+    assert (await run("search", "library", "-k", 1)).stdout == (
+        "[1] Hours (site: hours.md)\n    The library opens at nine.\n"
+    )
+    await server.client.collection().write([Document(id="x", body="a\x1b[2Jb", metadata={"year": 2020})])
+    assert (await run("search", "library", "--metadata", "year=2020")).stdout == "[1] x (api: x)\n    a[2Jb\n"
+    found = await run("search", "library", "--source", "notes", "--json", url=f"{server.url}/mcp")
+    assert [hit["id"] for hit in json.loads(found.stdout)["hits"]] == ["fees.md"]
+
+
+async def test_ask_prints_the_answer_with_its_sources(run, models):
+    asked = await run("ask", "When does the library open?")
+    assert asked.exit_code == 0 and asked.stdout.startswith("It opens at nine.\n\nSources\n\n[1] Hours")
+    models.script = [404]
+    failed = await run("ask", "When does the library open?", "--json")
+    assert failed.exit_code == 1 and json.loads(failed.stdout)["citations"]
+
+
+async def test_failures_name_their_cause(run, server):
+    for arguments, options, message in [
+        ([], {"token": "wrong"}, "refused the token"),
+        ([], {"url": f"http://127.0.0.1:{free_port()}"}, "cannot be used"),
+        ([], {"url": f"{server.url}/elsewhere"}, "answered 404"),
+        ([], {"url": "127.0.0.1:8000"}, "must start with http"),
+        (["--index", "other"], {}, "It has: documents"),
+        (["--metadata", "year"], {}, "KEY=VALUE"),
+    ]:
+        with pytest.raises(HybridRagError, match=message):
+            await run("search", "library", *arguments, **options)
+
+
+async def test_eval_scores_the_judged_queries_and_never_a_degraded_search(run, models, tmp_path):
+    (tmp_path / "qrels").mkdir()
+    (tmp_path / "qrels/test.tsv").write_text(QRELS)
+    (tmp_path / "queries.jsonl").write_text(QUERIES)
+    report = json.loads((await run("eval", tmp_path, "--json")).stdout)
+    del report["median_ms"]
+    # The relevant document comes first for one query and second for the other.
+    assert report == {"queries": 2, "nDCG@10": 0.8155, "RR@10": 0.75, "R@10": 1}
+    models.embedder_status = 500
+    with pytest.raises(HybridRagError, match="keyword only"):
+        await run("eval", tmp_path)
+
+
+def test_a_query_without_hits_scores_zero_and_its_own_copy_is_not_a_hit():
+    assert score({"q": ["q", "d"], "r": []}, {"q": {"d": 1}, "r": {"d": 1}}, 1)["nDCG@1"] == 0.5
+
+
+@pytest.mark.parametrize("qrels", [QRELS, "\ufeff" + QRELS.replace("\n", "\r\n"), QRELS.split("\n", 1)[1]])
+def test_a_set_is_read_however_it_was_saved(tmp_path, qrels):
+    (tmp_path / "qrels.tsv").write_bytes(qrels.encode())
+    (tmp_path / "queries.jsonl.gz").write_bytes(gzip.compress(QUERIES.encode()))
+    judgments = {"1": {"hours.md": 1}, "2": {"hours.md": 1}}
+    assert beir.read(tmp_path, "test") == ({"1": "library opens", "2": "late book"}, judgments)
+
+
+@pytest.mark.parametrize(
+    ("qrels", "message"),
+    [
+        (None, "has no qrels/test.tsv"),
+        (b"1,a,1", "line 1"),
+        (b"9\ta\t1", "'9'"),
+        (QRELS.encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_broken_set_is_refused_with_the_cause(tmp_path, qrels, message):
+    (tmp_path / "queries.jsonl").write_text(QUERIES)
+    if qrels:
+        (tmp_path / "qrels.tsv").write_bytes(qrels)
+    with pytest.raises(HybridRagError, match=message):
+        beir.read(tmp_path, "test")

@@ -1,0 +1,72 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from hybridrag.errors import InvalidInput
+from hybridrag_cli.plan import app
+from testkit.cache import ROOT
+
+HEAD = "apiVersion: hybridrag.dev/v1alpha1\nkind: HybridRagStack\nmetadata: {name: demo}\n"
+
+
+def validate(*arguments, text=None):
+    return CliRunner().invoke(app, ["validate", *arguments], input=text, catch_exceptions=False)
+
+
+def problems(text):
+    result = validate("-", "--json", text=text)
+    found = [problem for stack in json.loads(result.output) for problem in stack["problems"]]
+    assert result.exit_code == bool(found)
+    return found
+
+
+def test_example_is_valid_and_its_config_map_is_passed_over():
+    result = validate(str(ROOT / "examples/demo.yaml"))
+    assert result.exit_code == 0
+    assert result.output.endswith("demo.yaml: demo is valid\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        (HEAD + "spec: {llm: {url: 'http://a', model: m, modle: m}}", "spec.llm.modle: unknown field"),
+        (HEAD + "spec: {retrieval: {passage_words: 20}}", "spec.retrieval.passage_words: unknown field"),
+        (HEAD + "spec: {}\nllm: {}", "llm: unknown field"),
+        (HEAD, "spec: required"),
+        (HEAD + "spec: {llm: {url: 'ollama:11434', model: m}}", "spec.llm.url: should start with http://"),
+        (HEAD + "spec: {mcp: {replicas: '2'}}", "spec.mcp.replicas: Input should be a valid integer"),
+        (HEAD + "spec: {sources: [{name: a}]}", "spec.sources[0]: a source takes exactly one of"),
+        (HEAD + "spec: {inference: Direct}", "spec: inference: Direct needs embedding.url"),
+        (HEAD.replace("demo", "a.b") + "spec: {}", "metadata.name: a stack's name has at most"),
+        (HEAD.replace("v1alpha1", "v2") + "spec: {}", "apiVersion: Input should be"),
+        (HEAD.replace("RagStack", "RAGStack") + "spec: {}", "kind: Input should be"),
+    ],
+)
+def test_problem_is_named_with_its_field(text, problem):
+    [found] = problems(text)
+    assert found.startswith(problem)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_file_is_read_as_kubectl_reads_it(encoding):
+    stack = HEAD + "spec:\n  sources:\n  embedding: {version: 2025-01-31}\n"
+    assert not problems(f"---\n# nothing\n---\n{stack}".replace("\n", "\r\n").encode(encoding))
+
+
+def test_every_stack_of_a_list_is_checked():
+    item = {"apiVersion": "hybridrag.dev/v1alpha1", "kind": "HybridRagStack", "metadata": {"name": "a"}}
+    assert problems(json.dumps({"kind": "List", "items": [item | {"spec": {}}, item]})) == ["spec: required"]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("-", "kind: ConfigMap", "holds no HybridRagStack"),
+        ("-", "a: [", "not valid YAML"),
+        ("absent.yaml", None, "No such file"),
+    ],
+)
+def test_file_with_no_readable_stack_is_an_error(file, text, message):
+    with pytest.raises(InvalidInput, match=message):
+        validate(file, text=text)

@@ -1,0 +1,29 @@
+import pytest
+
+from hybridrag.answers import loop
+from hybridrag.records import Document
+
+
+@pytest.fixture(autouse=True)
+def short_backoff(monkeypatch):
+    monkeypatch.setattr(loop, "BACKOFF", 0.02)
+
+
+@pytest.fixture
+def library(make_client, models):
+    """`await library(...)` gives a stack of documents of several passages, each about a library."""
+
+    async def make(documents=12, words=200, llm=None, answers=None, **spec):
+        spec = models.spec | {"answers": answers or {}} | spec
+        client = await make_client(**spec | {"llm": spec["llm"] | (llm or {})})
+
+        def body(number):
+            filler = [f"d{number}w{word}" for word in range(words)]
+            return " ".join([*filler[: words // 2], "The library opens at nine.", *filler[words // 2 :]])
+
+        await client.collection().write(
+            Document(id=f"branch-{n}", title=f"Branch {n}", body=body(n)) for n in range(documents)
+        )
+        return client
+
+    return make

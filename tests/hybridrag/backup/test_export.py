@@ -1,0 +1,107 @@
+import json
+
+import pytest
+
+from hybridrag.errors import HybridRagError
+from hybridrag.records import Document
+from hybridrag.sync.export import export_lines
+from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.relay import Disconnected, RelayedStore
+from hybridrag.sync.store import DirectStore
+from testkit.samples import write
+from testkit.syncing import hybridrag, start, sync
+
+DOCUMENTS = [
+    Document(
+        id="a", title=" Cafe\u0301 ", body="One\r\n\fTwo\f", metadata={"n": 1, "deep": {"x": [None, True]}}
+    ),
+    Document(
+        id="a", body="Sea", source="wiki", origin="spec", path="a.md", url="https://a.example", revision="r1"
+    ),
+    Document(id="b", title="No body", body="", source="notes", origin="cli", path="r.csv"),
+]
+
+
+async def exported(store, vectors=True):
+    return [line async for line in export_lines(store, await store.listing(None), vectors=vectors)]
+
+
+async def test_an_export_restores_whole_in_each_engine(client, make_client, engine, tmp_path):
+    await client.collection().write(DOCUMENTS)
+    wanted = await exported(DirectStore(client, None))
+    # Vectors that no model would give show that the restore took them as they were.
+    records = [json.loads(line) for line in wanted]
+    for passage in records[0]["passages"]:
+        passage["vector"] = [0.5] * len(passage["vector"])
+    fresh = await make_client(**engine)
+
+    report = await sync(fresh, write(tmp_path, {"backup.jsonl": "\n".join(map(json.dumps, records))}))
+
+    assert (report.written, report.problems) == (3, [])
+    assert list(map(json.loads, await exported(DirectStore(fresh, None)))) == records
+    assert (await sync(fresh, tmp_path)).written == 0
+
+
+async def test_the_commands_back_up_and_restore_without_embedding(stack, make_client, embedder, tmp_path):
+    await stack.collection().write(DOCUMENTS)
+    fresh = await make_client(**embedder.spec)
+    embedder.texts.clear()
+
+    backup = await hybridrag(stack, "export", "--vectors", "--output", tmp_path / "backup.jsonl.gz")
+    restore = await hybridrag(fresh, "sync", tmp_path / "backup.jsonl.gz")
+
+    assert restore.code == 0 and 'does not declare the source "wiki"' in restore.err
+    assert backup.err == 'Exported 3 documents of the index "documents".\n'
+    assert not embedder.texts
+    assert sorted([d async for d in fresh.collection().scan()], key=str) == sorted(DOCUMENTS, key=str)
+
+
+async def test_an_export_reads_long_documents_a_few_at_a_time(stack, monkeypatch):
+    monkeypatch.setattr("hybridrag.sync.store.CALL_CHARACTERS", 500)
+    await stack.collection().write([Document(id=id, body="Text") for id in "abcde"])
+    store = DirectStore(stack, None)
+    assert (await store.read(list("abcde"), vectors=True))[1] == 2
+    assert [json.loads(line)["id"] for line in await exported(store)] == list("abcde")
+
+
+async def test_an_export_inside_a_declared_source_cannot_write_to_other_sources(stack, tmp_path):
+    line = {"hybridragExport": 1, "id": "a", "title": "", "body": "Text", "source": "wiki", "origin": "api"}
+    await sync(stack, write(tmp_path, {"backup.jsonl": json.dumps(line)}), Recipe("docs", "spec"))
+    assert [(d.source, d.origin) async for d in stack.collection().scan()] == [("docs", "spec")]
+
+
+class Pipe:
+    """The relay command as a child process, in place of a pod."""
+
+    def __init__(self, client, *arguments):
+        self.client, self.arguments, self.process = client, arguments, None
+
+    async def send(self, line):
+        self.process = self.process or await start(self.client, "relay", *self.arguments)
+        self.process.stdin.write(f"{line}\n".encode())
+
+    async def receive(self):
+        if line := await self.process.stdout.readline():
+            return line.decode()
+        self.process = None
+        raise Disconnected("lost")
+
+
+async def test_the_relay_carries_every_call_and_outlives_its_process(stack):
+    store, stored = RelayedStore(pipe := Pipe(stack)), []
+    too_long = Document(id="x" * 600, body="Text")
+    assert list(await store.write([*DOCUMENTS, too_long], stored.append)) == [too_long.key]
+    assert sum(stored) == 3
+
+    pipe.process.kill()
+    assert await exported(store) == await exported(DirectStore(stack, None))
+    await store.delete([DOCUMENTS[0].key])
+    assert {entry.source for entry in await store.listing(None)} == {"wiki", "notes"}
+    pipe.process.stdin.close()
+    assert await pipe.process.wait() == 0
+
+
+async def test_the_relay_passes_on_why_it_cannot_start(stack):
+    with pytest.raises(HybridRagError, match="no index 'typo'"):
+        await RelayedStore(pipe := Pipe(stack, "--index=typo")).indexes()
+    await pipe.process.wait()

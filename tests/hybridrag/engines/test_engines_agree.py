@@ -1,0 +1,42 @@
+"""`Direct` copies the arithmetic and the chunking of OpenSearch's plugins. These tests hold it to them."""
+
+import pytest
+
+from hybridrag.layout import Embedder
+from hybridrag.ml import MlCommons
+from hybridrag.passages import split
+from hybridrag.records import Document
+from testkit.cache import ROOT
+
+ARTICLES = [
+    Document(id=path.name, body=path.read_text()) for path in sorted(ROOT.glob("examples/articles/*.md"))[:12]
+]
+QUERIES = ["how are rare terms weighted", "BM25", "approximate nearest neighbours in a graph", "feline"]
+
+
+@pytest.mark.parametrize("fusion", ["z_score", "min_max", "rrf"])
+async def test_both_engines_score_alike_given_the_same_vectors(
+    make_client, model_archive, monkeypatch, fusion
+):
+    retrieval = {"fusion": fusion, "keywordWeight": 0.4}
+    archive = {"url": model_archive.url, "sha256": model_archive.sha256}
+    pipelines = await make_client(embedding={"archive": archive}, retrieval=retrieval)
+    await pipelines.collection().write(ARTICLES)
+    ml = MlCommons(pipelines.opensearch, "fixtures")
+    [model] = (await ml.inventory()).of(ml.group_of(Embedder.of(pipelines.spec)))
+
+    async def embed(_, texts, timeout):
+        return [await ml.embed(model.id, text) for text in texts]
+
+    monkeypatch.setattr("hybridrag.endpoints.Endpoint.embed", embed)
+    direct = await make_client(inference="Direct", embedding={"url": "http://unused"}, retrieval=retrieval)
+    stored = [document async for document in pipelines.collection().scan(vectors=True)]
+    same = {"embedder": Embedder.of(direct.spec).id}
+    await direct.collection().write(document.model_copy(update=same) for document in stored)
+
+    for query in QUERIES:
+        ours, theirs = [(await client.collection().search(query, 3)).hits for client in (direct, pipelines)]
+        assert [hit.score for hit in ours] == pytest.approx([hit.score for hit in theirs], rel=1e-3)
+        assert (ours[0].id, ours[0].passage) == (theirs[0].id, theirs[0].passage)
+    alike = [[p.text for p in d.passages] == [text for text, _ in split(d.body, 50)] for d in stored]
+    assert all(alike)

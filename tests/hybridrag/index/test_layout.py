@@ -1,0 +1,17 @@
+from hybridrag.layout import Embedder
+from hybridrag.records import Document
+from hybridrag.spec import Spec
+
+DIRECT = {"inference": "Direct", "embedding": {"url": "http://a", "model": "all-minilm"}}
+
+
+def test_the_identities_of_format_1_never_change():
+    """Stored indexes are recognised by these. A change would re-embed or duplicate every document."""
+    document = Document(id="a.md", source="docs", title="T", body="B", metadata={"k": ["v", 1]})
+    assert (Embedder.of(Spec()).id, Embedder.of(Spec(**DIRECT)).id) == ("54cb3e7346d4", "3172eb034186")
+    assert (document.key[:16], document.hash[:16]) == ("5be50e44ea77e574", "42df2d5f732d6d66")
+
+
+def test_an_embedders_identity_ignores_its_address():
+    moved = DIRECT | {"embedding": {"url": "http://b", "model": "all-minilm:latest", "queryPrefix": "q: "}}
+    assert Embedder.of(Spec(**moved)).id == Embedder.of(Spec(**DIRECT)).id

@@ -1,0 +1,82 @@
+import asyncio
+import threading
+
+from hybridrag import receipts
+from testkit.samples import pdf, write
+from testkit.servers.web import serve
+from testkit.syncing import bodies, documents, job
+
+VOLUME = {"claimName": "files", "path": "/docs/"}
+
+
+async def test_the_receipt_counts_documents_and_names_what_was_left_out(stack, tmp_path):
+    write(tmp_path, {"other.md": "x", "docs/a.md": "A", "docs/logo.png": "x", "docs/z.pdf": "x"})
+    receipt = await job(stack, tmp_path, volume=VOLUME)
+    assert (receipt.error, receipt.done, receipt.total, receipt.written, receipt.documents) == (
+        None,
+        2,
+        2,
+        1,
+        1,
+    )
+    assert [skipped.path for skipped in receipt.skipped] == ["z.pdf", "logo.png"]
+    assert receipt.success.revision == (await documents(stack))["a.md"].revision
+    assert await receipts.receipts(stack) == {("documents", "docs"): receipt}
+
+
+async def test_a_failed_sync_deletes_nothing_and_keeps_the_last_success(stack, tmp_path):
+    good = await job(stack, write(tmp_path, {"docs/a.md": "A"}), volume=VOLUME)
+    missing = await job(stack, tmp_path, volume=VOLUME | {"path": "typo"})
+    outside = await job(stack, tmp_path / "docs", volume=VOLUME | {"path": ".."})
+    assert 'no folder "typo"' in missing.error and "leads out of the source" in outside.error
+    assert (outside.failures, outside.success, outside.documents) == (2, good.success, 1)
+    assert (await job(stack, tmp_path, volume=VOLUME)).failures == 0
+
+
+async def test_progress_is_saved_while_the_sync_runs(stack, embedder, tmp_path, monkeypatch):
+    monkeypatch.setattr("hybridrag.sync.job.PROGRESS_SECONDS", 0.05)
+    seen = threading.Event()
+    embedder.before = lambda _: not seen.wait(60)
+    running = asyncio.create_task(job(stack, write(tmp_path, {"a.md": "A"}), configMap={"name": "docs"}))
+    async with asyncio.timeout(60):
+        while not (found := [r for r in (await receipts.receipts(stack)).values() if r.total]):
+            await asyncio.sleep(0.05)
+    seen.set()
+    assert (found[0].finished, found[0].done) == (None, 0) and (await running).done == 1
+
+
+async def test_urls_are_read_by_type_and_a_failed_one_keeps_its_document(stack, secret):
+    pages = {
+        "/": (200, {"Content-Type": "text/html"}, b"<p>Home"),
+        "/get?signature=hunter2": (200, {"Content-Type": "application/pdf"}, pdf("Signed")),
+        "/moved.md": (302, {"Location": "/private.md"}, b""),
+        "/private.md": (200, {"Content-Type": "text/plain"}, b"# Private"),
+    }
+
+    def respond(request, _):
+        if request.path == "/private.md" and request.headers["Authorization"] != "Bearer hunter2":
+            return 401, {}, b""
+        return pages[request.path]
+
+    with serve(respond) as url:
+        host = url.removeprefix("http://")
+        token = secret("web", {"token": "hunter2\n"})
+        urls = [
+            {"url": url},
+            {"url": f"{url}/get?signature=hunter2"},
+            {"url": f"{url}/moved.md", "tokenSecret": token},
+        ]
+        await job(stack, urls=urls)
+        wanted = {host: "Home", f"{host}/get": "Signed\f", f"{host}/moved.md": "# Private"}
+        assert await bodies(stack) == wanted
+
+        pages["/get?signature=hunter2"] = (503, {}, b"")
+        pages["/private.md"] = (200, {"Content-Type": "text/html"}, b"Sign in")
+        receipt = await job(stack, urls=urls)
+
+    assert await bodies(stack) == wanted
+    assert "answered 503" in receipt.skipped[0].reason and "a web page" in receipt.skipped[1].reason
+    assert (await documents(stack))[f"{host}/get"].url == f"{url}/get"
+    down = await job(stack, urls=urls)
+    assert "No file could be downloaded" in down.error and down.documents == 3
+    assert "hunter2" not in f"{receipt}{down}{await documents(stack)}"

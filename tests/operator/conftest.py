@@ -1,0 +1,60 @@
+"""`stack` runs a test on the double and on the real plugins; `simulated` only on the double."""
+
+import pytest
+
+from testkit.rig.healing import set_up
+from testkit.rig.rig import on_double, on_real
+from testkit.servers.archive import ArchiveServer, archive_file
+from testkit.servers.opensearch import ML_PLUGINS, NO_ML_PLUGINS, OpenSearch, distribution
+from testkit.servers.server import free_port
+
+OLLAMA_PORT = free_port()
+API_KEY = {"apiKeySecret": {"name": "llm", "key": "key"}}
+
+
+@pytest.fixture(scope="session")
+def node(tmp_path_factory):
+    """One of their own, since these tests change its settings and kill it."""
+    if not all((distribution() / "plugins" / name).exists() for name in ML_PLUGINS):
+        pytest.skip(NO_ML_PLUGINS)
+    # The default counts garbage, and would open in tests that are about something else.
+    settings = {"plugins.ml_commons.jvm_heap_memory_threshold": 100}
+    server = OpenSearch(tmp_path_factory.mktemp("node"), settings=settings)
+    # It lives too briefly to repay the optimising compiler.
+    with (server.state / "config/jvm.options").open("a") as options:
+        options.write("\n-XX:TieredStopAtLevel=1\n")
+    with server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def archive(node, tmp_path_factory):
+    with ArchiveServer(tmp_path_factory.mktemp("archive"), archive_file()) as server:
+        yield server
+
+
+@pytest.fixture
+async def simulated():
+    async with on_double() as rig:
+        yield rig
+
+
+@pytest.fixture(params=["double", "real"])
+def servers(request):
+    return request.param == "real" and [request.getfixturevalue(name) for name in ("node", "archive")]
+
+
+@pytest.fixture
+async def rig(servers):
+    """On the real plugins each test's stack takes over the last one's model, which saves registering it."""
+    async with (
+        on_real(servers[0].url, servers[1], ollama_port=OLLAMA_PORT) if servers else on_double() as rig
+    ):
+        yield rig
+
+
+@pytest.fixture
+async def stack(rig):
+    rig.ollama.key = "first"
+    rig.secret("llm", {"key": "first"})
+    return await set_up(rig, llm=API_KEY)

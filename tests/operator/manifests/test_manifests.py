@@ -1,0 +1,100 @@
+import json
+import subprocess
+
+import pytest
+
+from hybridrag.config import STACK_VARIABLE, Config
+from hybridrag_operator.manifests import dashboards, mcp, opensearch, sync
+from hybridrag_operator.vault import references
+from testkit.cache import program
+
+PLACEMENT = {
+    "nodeSelector": {"pool": "search"},
+    "tolerations": [{"key": "search", "operator": "Exists"}],
+    "podLabels": {"team": "docs", "hybridrag.dev/stack": "another"},
+    "podAnnotations": {"example.com/note": "kept"},
+    "serviceAccountName": "search",
+    "imagePullSecrets": [{"name": "registry"}],
+    "resources": {"limits": {"memory": "3Gi", "cpu": 2}},
+}
+SPEC = {
+    "llm": {"url": "http://ollama:11434", "model": "m", "apiKeySecret": {"name": "llm"}},
+    "sources": [{"name": "docs", "volume": {"claimName": "docs"}}],
+    "network": {"caBundle": {"name": "cas"}, "allowFrom": [{"podSelector": {"matchLabels": {"app": "ui"}}}]},
+} | dict.fromkeys(("opensearch", "mcp", "sync", "dashboards"), PLACEMENT)
+
+
+def config(**changes):
+    return Config(name="demo", namespace="workloads", spec=SPEC | changes)
+
+
+def workloads(config):
+    keys = references(config.spec)
+    return [
+        opensearch.stateful_set(config, "10Gi"),
+        mcp.deployment(config, "image", keys, ""),
+        sync.job(config, config.spec.sources[0], "image", keys, ""),
+        dashboards.deployment(config),
+    ]
+
+
+def environment(workload):
+    return {e["name"]: e.get("value") for e in workload["spec"]["template"]["spec"]["containers"][0]["env"]}
+
+
+def test_every_workload_passes_the_restricted_level(apiserver):
+    apiserver.kubectl("create", "namespace", "workloads")
+    apiserver.kubectl("label", "namespace", "workloads", "pod-security.kubernetes.io/warn=restricted")
+    command = [
+        program("kubectl"),
+        "--kubeconfig",
+        apiserver.kubeconfig,
+        "create",
+        "--warnings-as-errors",
+        "-f-",
+    ]
+    items = [*workloads(config()), opensearch.network_policy(config(), "system")]
+    listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
+    created = subprocess.run(command, input=listing, capture_output=True, text=True)
+    assert (created.returncode, created.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("workload", workloads(config()), ids=lambda workload: workload["metadata"]["name"])
+def test_every_workload_takes_the_shared_settings_but_keeps_its_own_labels(workload):
+    metadata, pod = workload["spec"]["template"]["metadata"], workload["spec"]["template"]["spec"]
+    assert (metadata["labels"]["team"], metadata["labels"]["hybridrag.dev/stack"]) == ("docs", "demo")
+    assert metadata["annotations"]["example.com/note"] == "kept"
+    assert pod["containers"][0]["resources"] == PLACEMENT["resources"]
+    for name in ("nodeSelector", "tolerations", "serviceAccountName", "imagePullSecrets"):
+        assert pod[name] == PLACEMENT[name]
+
+
+def test_the_heap_is_half_the_memory():
+    assert environment(workloads(config())[0])["OPENSEARCH_JAVA_OPTS"].startswith("-Xms1536m -Xmx1536m")
+
+
+def test_the_policy_admits_the_stack_the_operator_and_its_guests_and_only_the_stack_to_the_transport():
+    own, guests = opensearch.network_policy(config(), "system")["spec"]["ingress"]
+    assert own == {"from": [{"podSelector": {"matchLabels": {"hybridrag.dev/stack": "demo"}}}]}
+    operator, ui = guests["from"]
+    assert operator["namespaceSelector"] == {"matchLabels": {"kubernetes.io/metadata.name": "system"}}
+    assert ui == SPEC["network"]["allowFrom"][0]
+    assert [entry["port"] for entry in guests["ports"]] == [9200, 5601]
+
+
+def test_a_system_prompt_is_not_expanded_by_the_kubelet():
+    server = workloads(config(llm=SPEC["llm"] | {"systemPrompt": "Costs $(HOME) or $$5"}))[1]
+    assert "Costs $$(HOME) or $$$$5" in environment(server)[STACK_VARIABLE]
+
+
+def test_editing_sources_or_checks_restarts_no_server():
+    edited = config(
+        sources=[{"name": "other", "configMap": {"name": "a"}}], checks=[{"query": "q", "ids": ["a"]}]
+    )
+    assert workloads(edited)[:2] == workloads(config())[:2]
+
+
+def test_opensearch_needs_no_kernel_setting_on_its_host():
+    stateful_set = workloads(config())[0]
+    assert environment(stateful_set)["node.store.allow_mmap"] == "false"
+    assert "privileged" not in json.dumps(stateful_set)

@@ -1,0 +1,73 @@
+import pytest
+
+from testkit.rig import damage
+from testkit.rig.healing import finds, incident, suffer
+
+
+@pytest.mark.parametrize(
+    ("step", "fault", "stops_search"),
+    [
+        ("Pipelines", damage.delete_ingest_pipeline, False),
+        ("Pipelines", damage.empty_ingest_pipeline, False),
+        ("Pipelines", damage.delete_hybrid_pipeline, True),
+        ("Pipelines", damage.drop_fusion, True),
+        ("Pipelines", damage.delete_rag_pipeline, False),
+        ("Index", damage.delete_template, False),
+        ("Index", damage.edit_template, False),
+        ("Index", damage.delete_alias, True),
+        ("Index", damage.filter_alias, True),
+        ("Index", damage.detach_pipeline, False),
+        ("Index", damage.close_index, True),
+        ("Documents", damage.delete_source_document, False),
+    ],
+)
+async def test_damage_is_repaired_once(stack, step, fault, stops_search):
+    found = await suffer(stack, step, fault)
+    [repair] = found.repairs
+    assert repair.startswith(step)
+    # The repair may be so quick that the test query of the same pass already works.
+    assert stops_search or not found.lost("SearchReady")
+
+
+async def test_documents_that_took_the_name_of_the_alias_are_kept(stack):
+    async def write_astray(_):
+        await damage.delete_alias(stack)
+        body = {"title": "Glaciers", "body": "Ice carves valleys."}
+        await stack.opensearch.index(index=stack.alias, id="stray", body=body)
+
+    found = await suffer(stack, "Index", write_astray)
+    [repair] = found.repairs
+    assert "stray write" in repair and found.lost("SearchReady")
+    assert await finds(stack, "ice carves valleys") == "stray"
+    await stack.client.collection().delete(["stray"])
+
+
+async def test_a_deleted_index_is_rebuilt_and_the_loss_is_stated(stack):
+    found = await suffer(stack, "Index", damage.delete_index, note=False)
+    assert "documents with no source are gone" in found.repairs[0]
+    assert found.lost("SearchReady")
+    assert all(status.documents == 3 for status in found.statuses if status.holds("Ready"))
+
+
+async def test_a_write_that_took_the_name_of_a_deleted_index_is_pointed_out_and_kept(stack):
+    index = stack.status.indexes[0].serving
+
+    async def write_astray(_):
+        await damage.delete_index(stack)
+        await stack.opensearch.index(index=index, id="stray", body={"body": "Ice carves valleys."})
+
+    found = await suffer(stack, "Pipelines", write_astray, note=False)
+    assert any(f"{index} is not the operator's" in repair for repair in found.repairs)
+    kept = await stack.opensearch.mget(index=index, body={"ids": ["stray"]}, _source_includes="body")
+    assert kept["docs"][0]["_source"] == {"body": "Ice carves valleys."}
+    await stack.opensearch.indices.delete(index=index)
+
+
+@pytest.mark.parametrize("block", ["index.blocks.read", "index.blocks.read_only"])
+async def test_a_block_that_a_person_set_is_named_and_left_to_them(stack, block):
+    async with incident(stack, "Index") as found:
+        async with stack.rig.operator.frozen():
+            await stack.opensearch.indices.put_settings(index=stack.alias, body={block: True})
+        await stack.until(lambda: f"{block} on" in stack.message)
+        await stack.opensearch.indices.put_settings(index=stack.alias, body={block: None})
+    assert not found.repairs
