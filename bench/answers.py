@@ -19,10 +19,10 @@ from typing import Annotated, Any
 import typer
 
 from hybridrag.answers import Answer, answer
-from hybridrag.chat import Message
-from hybridrag.client import Client
-from hybridrag.config import Config
+from hybridrag.api.client import Client
+from hybridrag.models.chat import Message
 from hybridrag.records import Document
+from hybridrag.runtime.config import Config
 from testkit.provisioning import provision
 
 HERE = Path(__file__).parent

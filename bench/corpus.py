@@ -5,13 +5,13 @@ import subprocess
 
 from bench.rig import HYBRIDRAG, TOKEN, Rig, Skip
 from bench.rows import Row, Rows, bounded, compared
-from hybridrag.client import Client
-from hybridrag.config import Config
-from hybridrag.layout import Embedder
-from hybridrag.opensearch import Json
-from hybridrag.queries import keyword_query, vector_query
-from hybridrag_cli import beir
-from hybridrag_cli.evaluate import score
+from hybridrag.api.client import Client
+from hybridrag.index.layout import Embedder
+from hybridrag.runtime.config import Config
+from hybridrag.search.queries import keyword_query, vector_query
+from hybridrag.values import Json
+from hybridrag_cli.commands.evaluate import score
+from hybridrag_cli.inputs import beir
 
 TARGET = 0.72
 INT8_LOSS = 0.005

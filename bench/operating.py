@@ -9,15 +9,17 @@ from kubernetes.aio import config as kubeconfig
 
 from bench.rig import Command, Rig, Skip, timed
 from bench.rows import Rows, bounded, compared
-from hybridrag import layout, pipelines
-from hybridrag.client import Client
-from hybridrag.config import Config
-from hybridrag.ml import MlCommons, registration
-from hybridrag.opensearch import Json
+from hybridrag.api.client import Client
+from hybridrag.engines.pipelines import definitions
+from hybridrag.engines.pipelines.definitions import hybrid_pipeline_name, ingest_pipeline_name
+from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
+from hybridrag.index import layout
 from hybridrag.records import Document
-from hybridrag_operator.kube import Kube, sender
-from hybridrag_operator.resource import API_VERSION, COMPONENT_LABEL, KIND
-from hybridrag_operator.status import status_of
+from hybridrag.runtime.config import Config
+from hybridrag.values import Json
+from hybridrag_operator.api.resource import API_VERSION, COMPONENT_LABEL, KIND
+from hybridrag_operator.api.status import status_of
+from hybridrag_operator.kube.client import Kube, sender
 from testkit.cluster import ARTICLES, Cluster
 from testkit.provisioning import provision
 from testkit.servers.apiserver import ApiServer, Etcd
@@ -81,10 +83,10 @@ async def repair(rig: Rig) -> Rows:
                 model_id = await ml.register(ml.group_of(embedder), registration(embedder))
             await ml.deploy(model_id)
             index, opensearch = f"{scripted.collection().name}.1", scripted.opensearch
-            hybrid = pipelines.hybrid_pipeline(scripted.spec.retrieval, model_id)
-            await opensearch.search_pipeline.put(id=layout.hybrid_pipeline_name(index), body=hybrid)
-            ingest = pipelines.ingest_pipeline(embedder, model_id)
-            await opensearch.ingest.put_pipeline(id=layout.ingest_pipeline_name(index), body=ingest)
+            hybrid = definitions.hybrid_pipeline(scripted.spec.retrieval, model_id)
+            await opensearch.search_pipeline.put(id=hybrid_pipeline_name(index), body=hybrid)
+            ingest = definitions.ingest_pipeline(embedder, model_id)
+            await opensearch.ingest.put_pipeline(id=ingest_pipeline_name(index), body=ingest)
             assert not (await scripted.collection().search("test")).warning
 
         noticed: list[float] = []

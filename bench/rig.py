@@ -18,10 +18,11 @@ from typing import NamedTuple
 
 import psutil
 
-from hybridrag.client import Client
-from hybridrag.config import STACK_VARIABLE, VAULT_VARIABLE, Config
-from hybridrag.opensearch import Json
+from hybridrag.api.client import Client
 from hybridrag.records import Document
+from hybridrag.runtime.config import STACK_VARIABLE, Config
+from hybridrag.runtime.secrets import SECRETS_VARIABLE
+from hybridrag.values import Json
 from testkit.cache import install
 from testkit.provisioning import provision
 from testkit.servers.archive import ArchiveServer, archive_file
@@ -145,11 +146,11 @@ class Rig:
 
     @contextlib.contextmanager
     def mcp(self, config: Config) -> Iterator[str]:
-        vault = self.folder()
-        file = vault / "secret" / config.tokens.name / config.tokens.key
+        secrets = self.folder()
+        file = secrets / "secret" / config.tokens.name / config.tokens.key
         file.parent.mkdir(parents=True)
         file.write_text(TOKEN)
-        variables = {STACK_VARIABLE: config.model_dump_json(), VAULT_VARIABLE: str(vault)}
+        variables = {STACK_VARIABLE: config.model_dump_json(), SECRETS_VARIABLE: str(secrets)}
         with Command(self.folder(), ["serve"], variables) as server:
             yield server.url
 

@@ -10,8 +10,8 @@ import aiohttp
 
 from bench.rig import TOKEN, Rig, timed
 from bench.rows import Rows, bounded, compared
-from hybridrag.client import Client
-from hybridrag.engines.pipelines import hybrid_search
+from hybridrag.api.client import Client
+from hybridrag.engines.pipelines.engine import hybrid_search
 
 CLIENTS = 32
 QUERIES = 100

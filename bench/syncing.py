@@ -2,9 +2,10 @@
 
 from bench.rig import Rig, timed
 from bench.rows import Rows, compared
-from hybridrag.layout import Embedder
-from hybridrag.opensearch import Json
-from hybridrag.passages import embedded_text, split
+from hybridrag.index.layout import Embedder
+from hybridrag.passages.embedded import embedded_text
+from hybridrag.passages.windows import split
+from hybridrag.values import Json
 
 WARM_UP = 10
 

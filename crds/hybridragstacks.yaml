@@ -69,6 +69,7 @@ spec:
           metadata:
             type: object
           spec:
+            description: What the stack should be.
             properties:
               inference:
                 default: Pipelines
@@ -79,8 +80,10 @@ spec:
                 - Direct
                 type: string
               opensearch:
+                description: The cluster that holds the documents.
                 properties:
                   resources:
+                    description: Requests and limits, in place of the defaults.
                     properties:
                       requests:
                         additionalProperties:
@@ -97,7 +100,6 @@ spec:
                         description: What the container may use.
                         type: object
                     type: object
-                    description: Requests and limits, in place of the defaults.
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -105,6 +107,7 @@ spec:
                     description: Labels that the pods' node must have.
                   tolerations:
                     items:
+                      description: A taint that the pods tolerate.
                       properties:
                         key:
                           type: string
@@ -148,6 +151,7 @@ spec:
                     description: Service account of the pods. Its token is never mounted.
                   imagePullSecrets:
                     items:
+                      description: Names a Kubernetes object.
                       properties:
                         name:
                           description: Name of the object, in the stack's namespace.
@@ -183,6 +187,7 @@ spec:
                     type: string
                     description: Start of every name in OpenSearch; `<namespace>.<stack>` when absent. Immutable.
                   storage:
+                    description: Each node's volume.
                     properties:
                       size:
                         default: 10Gi
@@ -200,9 +205,9 @@ spec:
                         description: Keep the claims and the generated token when the stack is deleted.
                         type: boolean
                     type: object
-                    description: Each node's volume.
                   env:
                     items:
+                      description: One environment variable.
                       properties:
                         name:
                           description: Name of the variable.
@@ -225,6 +230,7 @@ spec:
                     type: object
                     description: Extra node settings, as in `opensearch.yml`.
                   external:
+                    description: Use a cluster that someone else runs.
                     properties:
                       url:
                         description: Address of the cluster.
@@ -232,6 +238,7 @@ spec:
                         pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
                         type: string
                       loginSecret:
+                        description: Secret with the keys `username` and `password`. It may rotate.
                         properties:
                           name:
                             description: Name of the object, in the stack's namespace.
@@ -240,8 +247,8 @@ spec:
                             type: string
                         required: *id001
                         type: object
-                        description: Secret with the keys `username` and `password`. It may rotate.
                       caSecret:
+                        description: Secret with the cluster's private CA. It may rotate.
                         properties:
                           name:
                             description: Name of the object, in the stack's namespace.
@@ -257,11 +264,9 @@ spec:
                         required:
                         - name
                         type: object
-                        description: Secret with the cluster's private CA. It may rotate.
                     required:
                     - url
                     type: object
-                    description: Use a cluster that someone else runs.
                 type: object
                 x-kubernetes-validations:
                 - message: an external cluster takes no image, storage or replicas
@@ -281,8 +286,8 @@ spec:
                 default:
                   replicas: 1
                   shards: 1
-                description: The cluster that holds the documents.
               embedding:
+                description: The model that turns text into vectors. A change is rolled out.
                 properties:
                   model:
                     default: all-MiniLM-L12-v2
@@ -298,6 +303,7 @@ spec:
                     description: 'Version in the catalogue (1.0.2 when absent). Elsewhere a free label: change it
                       to embed again.'
                   archive:
+                    description: '`Pipelines`: register this zip in place of a catalogue model.'
                     properties:
                       url:
                         description: Where OpenSearch downloads the zip. `hybridrag pack-model` writes one.
@@ -332,13 +338,13 @@ spec:
                     - url
                     - sha256
                     type: object
-                    description: '`Pipelines`: register this zip in place of a catalogue model.'
                   url:
                     maxLength: 2048
                     pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
                     type: string
                     description: '`Direct`: Ollama or any OpenAI-compatible embedding server.'
                   apiKeySecret:
+                    description: '`Direct`: the server''s API key.'
                     properties:
                       name:
                         description: Name of the object, in the stack's namespace.
@@ -354,7 +360,6 @@ spec:
                     required: &id002
                     - name
                     type: object
-                    description: '`Direct`: the server''s API key.'
                   queryPrefix:
                     default: ''
                     description: 'Put before each query, for models that expect it (E5: `query: `).'
@@ -370,8 +375,8 @@ spec:
                   model: all-MiniLM-L12-v2
                   queryPrefix: ''
                   passagePrefix: ''
-                description: The model that turns text into vectors. A change is rolled out.
               llm:
+                description: The model that writes answers. Without it the stack only searches.
                 properties:
                   url:
                     description: Ollama or any OpenAI-compatible server, with or without `/v1`.
@@ -384,6 +389,7 @@ spec:
                     pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
                     type: string
                   apiKeySecret:
+                    description: The server's API key. It may rotate.
                     properties:
                       name:
                         description: Name of the object, in the stack's namespace.
@@ -398,7 +404,6 @@ spec:
                         type: string
                     required: *id002
                     type: object
-                    description: The server's API key. It may rotate.
                   contextTokens:
                     default: 4096
                     description: Context that the server really gives the model. Prompt and reply are fitted into
@@ -429,8 +434,8 @@ spec:
                 - url
                 - model
                 type: object
-                description: The model that writes answers. Without it the stack only searches.
               answers:
+                description: Thresholds and budgets of `rag_query`.
                 properties:
                   timeBudget:
                     default: 50s
@@ -461,12 +466,12 @@ spec:
                   maxAttempts: 4
                   minConfidence: 0.6
                   maxTokens: 512
-                description: Thresholds and budgets of `rag_query`.
               indexes:
                 default:
                 - name: documents
                 description: Separate collections of documents; the first is the default. Removing one deletes nothing.
                 items:
+                  description: One collection of documents.
                   properties:
                     name:
                       description: What the tools' `index` argument accepts.
@@ -486,6 +491,7 @@ spec:
                 default: []
                 description: Where documents come from.
                 items:
+                  description: One place that documents come from.
                   properties:
                     name:
                       description: Shown on every hit. Removing or renaming a source removes its documents.
@@ -498,6 +504,7 @@ spec:
                       type: string
                       description: Index to fill; the first when absent.
                     configMap:
+                      description: Each key of this ConfigMap is a file.
                       properties:
                         name:
                           description: Name of the object, in the stack's namespace.
@@ -506,8 +513,8 @@ spec:
                           type: string
                       required: *id001
                       type: object
-                      description: Each key of this ConfigMap is a file.
                     volume:
+                      description: Files on a claim.
                       properties:
                         claimName:
                           description: PersistentVolumeClaim to mount, read-only.
@@ -522,8 +529,8 @@ spec:
                       required:
                       - claimName
                       type: object
-                      description: Files on a claim.
                     git:
+                      description: Files in a repository.
                       properties:
                         url:
                           description: HTTPS, SSH or Git address of the repository, with no password in it.
@@ -542,6 +549,8 @@ spec:
                           maxLength: 1024
                           type: string
                         secret:
+                          description: Secret with `username` and `password` (HTTPS), or `ssh-privatekey` and `known_hosts`
+                            (SSH).
                           properties:
                             name:
                               description: Name of the object, in the stack's namespace.
@@ -550,14 +559,12 @@ spec:
                               type: string
                           required: *id001
                           type: object
-                          description: Secret with `username` and `password` (HTTPS), or `ssh-privatekey` and `known_hosts`
-                            (SSH).
                       required:
                       - url
                       type: object
-                      description: Files in a repository.
                     urls:
                       items:
+                        description: One file to download.
                         properties:
                           url:
                             description: Address of one file.
@@ -565,6 +572,7 @@ spec:
                             pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
                             type: string
                           tokenSecret:
+                            description: Bearer token for it.
                             properties:
                               name:
                                 description: Name of the object, in the stack's namespace.
@@ -580,7 +588,6 @@ spec:
                             required: &id005
                             - name
                             type: object
-                            description: Bearer token for it.
                         required:
                         - url
                         type: object
@@ -622,6 +629,7 @@ spec:
                       type: string
                       description: Template of each hit's link, with `{path}`, `{id}` and `{revision}`.
                     fields:
+                      description: Names of the fields in JSON, JSON Lines and CSV records.
                       properties:
                         id:
                           maxLength: 1024
@@ -653,7 +661,6 @@ spec:
                           maxItems: 100
                           type: array
                       type: object
-                      description: Names of the fields in JSON, JSON Lines and CSV records.
                     allowMassDelete:
                       default: false
                       description: Let one sync delete more than half of a sizeable source.
@@ -673,6 +680,7 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               retrieval:
+                description: How documents are split and ranked.
                 properties:
                   fusion:
                     default: z_score
@@ -755,11 +763,11 @@ spec:
                   languages:
                   - english
                   passageWords: 50
-                description: How documents are split and ranked.
               checks:
                 default: []
                 description: Searches that must work for the stack to be Ready, and for a new index to be promoted.
                 items:
+                  description: A search, and the documents that it must find.
                   properties:
                     query:
                       description: What to search for.
@@ -793,6 +801,7 @@ spec:
                 maxItems: 50
                 type: array
               rollout:
+                description: How an index is replaced.
                 properties:
                   keepPrevious:
                     default: 24h
@@ -802,10 +811,11 @@ spec:
                 type: object
                 default:
                   keepPrevious: 24h
-                description: How an index is replaced.
               mcp:
+                description: The MCP server.
                 properties:
                   resources:
+                    description: Requests and limits, in place of the defaults.
                     properties:
                       requests:
                         additionalProperties:
@@ -822,7 +832,6 @@ spec:
                         description: What the container may use.
                         type: object
                     type: object
-                    description: Requests and limits, in place of the defaults.
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -830,6 +839,7 @@ spec:
                     description: Labels that the pods' node must have.
                   tolerations:
                     items:
+                      description: A taint that the pods tolerate.
                       properties:
                         key:
                           type: string
@@ -868,6 +878,7 @@ spec:
                     description: Service account of the pods. Its token is never mounted.
                   imagePullSecrets:
                     items:
+                      description: Names a Kubernetes object.
                       properties:
                         name:
                           description: Name of the object, in the stack's namespace.
@@ -885,8 +896,10 @@ spec:
                     minimum: 1
                     type: integer
                   auth:
+                    description: How callers prove who they are.
                     properties:
                       tokenSecret:
+                        description: Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`.
                         properties:
                           name:
                             description: Name of the object, in the stack's namespace.
@@ -901,8 +914,8 @@ spec:
                             type: string
                         required: *id005
                         type: object
-                        description: Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`.
                       jwt:
+                        description: Verify JWTs instead of fixed tokens.
                         properties:
                           jwksUrl:
                             description: Where the issuer publishes its keys.
@@ -930,13 +943,11 @@ spec:
                         - issuer
                         - audience
                         type: object
-                        description: Verify JWTs instead of fixed tokens.
                     type: object
                     x-kubernetes-validations:
                     - message: set tokenSecret or jwt, not both
                       rule: '!(has(self.tokenSecret) && has(self.jwt))'
                     default: {}
-                    description: How callers prove who they are.
                   readOnly:
                     default: false
                     description: Remove the writing tools.
@@ -960,10 +971,11 @@ spec:
                   auth: {}
                   readOnly: false
                   serviceType: ClusterIP
-                description: The MCP server.
               sync:
+                description: The pods of the sync Jobs.
                 properties:
                   resources:
+                    description: Requests and limits, in place of the defaults.
                     properties:
                       requests:
                         additionalProperties:
@@ -980,7 +992,6 @@ spec:
                         description: What the container may use.
                         type: object
                     type: object
-                    description: Requests and limits, in place of the defaults.
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -988,6 +999,7 @@ spec:
                     description: Labels that the pods' node must have.
                   tolerations:
                     items:
+                      description: A taint that the pods tolerate.
                       properties:
                         key:
                           type: string
@@ -1026,6 +1038,7 @@ spec:
                     description: Service account of the pods. Its token is never mounted.
                   imagePullSecrets:
                     items:
+                      description: Names a Kubernetes object.
                       properties:
                         name:
                           description: Name of the object, in the stack's namespace.
@@ -1038,8 +1051,8 @@ spec:
                     description: Secrets for pulling the image.
                 type: object
                 default: {}
-                description: The pods of the sync Jobs.
               network:
+                description: Who may call in, and how calls get out.
                 properties:
                   policy:
                     default: true
@@ -1049,18 +1062,10 @@ spec:
                     default: []
                     description: Who may reach them besides the stack's own pods and the operator.
                     items:
+                      description: A caller that the NetworkPolicy admits.
                       properties:
                         namespaceSelector:
-                          properties:
-                            matchLabels:
-                              additionalProperties:
-                                type: string
-                              default: {}
-                              description: Labels that must all match; none selects everything.
-                              type: object
-                          type: object
                           description: Namespaces to admit.
-                        podSelector:
                           properties:
                             matchLabels:
                               additionalProperties:
@@ -1069,8 +1074,18 @@ spec:
                               description: Labels that must all match; none selects everything.
                               type: object
                           type: object
+                        podSelector:
                           description: Pods to admit, in those namespaces or else in the stack's.
+                          properties:
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              default: {}
+                              description: Labels that must all match; none selects everything.
+                              type: object
+                          type: object
                         ipBlock:
+                          description: Addresses to admit.
                           properties:
                             cidr:
                               description: Address range, such as `192.0.2.0/24`.
@@ -1080,7 +1095,6 @@ spec:
                           required:
                           - cidr
                           type: object
-                          description: Addresses to admit.
                       type: object
                       x-kubernetes-validations:
                       - message: a peer takes selectors or an ipBlock
@@ -1102,6 +1116,7 @@ spec:
                     maxItems: 100
                     type: array
                   caBundle:
+                    description: ConfigMap of CAs to trust beside the public ones.
                     properties:
                       name:
                         description: Name of the object, in the stack's namespace.
@@ -1117,16 +1132,16 @@ spec:
                     required:
                     - name
                     type: object
-                    description: ConfigMap of CAs to trust beside the public ones.
                 type: object
                 default:
                   policy: true
                   allowFrom: []
                   noProxy: []
-                description: Who may call in, and how calls get out.
               dashboards:
+                description: OpenSearch Dashboards.
                 properties:
                   resources:
+                    description: Requests and limits, in place of the defaults.
                     properties:
                       requests:
                         additionalProperties:
@@ -1143,7 +1158,6 @@ spec:
                         description: What the container may use.
                         type: object
                     type: object
-                    description: Requests and limits, in place of the defaults.
                   nodeSelector:
                     additionalProperties:
                       type: string
@@ -1151,6 +1165,7 @@ spec:
                     description: Labels that the pods' node must have.
                   tolerations:
                     items:
+                      description: A taint that the pods tolerate.
                       properties:
                         key:
                           type: string
@@ -1189,6 +1204,7 @@ spec:
                     description: Service account of the pods. Its token is never mounted.
                   imagePullSecrets:
                     items:
+                      description: Names a Kubernetes object.
                       properties:
                         name:
                           description: Name of the object, in the stack's namespace.
@@ -1213,7 +1229,6 @@ spec:
                 default:
                   enabled: false
                   image: opensearchproject/opensearch-dashboards:3.7.0
-                description: OpenSearch Dashboards.
               suspend:
                 default: false
                 description: Stop reconciling. The stack keeps serving.
@@ -1234,8 +1249,8 @@ spec:
               rule: self.indexes.all(a, self.indexes.exists_one(b, a.name == b.name))
             - message: sources must have different names
               rule: self.sources.all(a, self.sources.exists_one(b, a.name == b.name))
-            description: What the stack should be.
           status:
+            description: What it is.
             properties:
               observedGeneration:
                 default: -1
@@ -1243,6 +1258,7 @@ spec:
                 type: integer
               conditions:
                 items:
+                  description: One thing that is or is not true of the stack.
                   properties:
                     type:
                       description: '`Ready`, `SearchReady` or `AnswersReady`; while true, `Reconciling`, `Stalled`
@@ -1282,6 +1298,7 @@ spec:
                 description: The step at work or at fault.
               steps:
                 items:
+                  description: Where one step stands.
                   properties:
                     name:
                       description: Name of the step.
@@ -1310,6 +1327,7 @@ spec:
                 type: array
                 description: Each step, in order.
               endpoints:
+                description: Addresses of the stack.
                 properties:
                   mcp:
                     description: Streamable HTTP.
@@ -1328,12 +1346,12 @@ spec:
                 - sse
                 - opensearch
                 type: object
-                description: Addresses of the stack.
               documents:
                 type: integer
                 description: Documents in all indexes.
               indexes:
                 items:
+                  description: One declared index, by its names in OpenSearch.
                   properties:
                     name:
                       description: Name in the spec.
@@ -1366,6 +1384,7 @@ spec:
                 description: Names in OpenSearch.
               sources:
                 items:
+                  description: One source and its last sync.
                   properties:
                     name:
                       description: Name in the spec.
@@ -1388,6 +1407,7 @@ spec:
                       description: Documents that the last sync deleted.
                     skipped:
                       items:
+                        description: A file or a record that a sync left out.
                         properties:
                           path:
                             description: The file, or the record within it.
@@ -1421,6 +1441,7 @@ spec:
                 description: Repairs so far.
               history:
                 items:
+                  description: A repair, or a change in a condition.
                   properties:
                     time:
                       description: When it happened.
@@ -1450,6 +1471,5 @@ spec:
                 type: string
                 description: Value of the `hybridrag.dev/reconcile` annotation that was last acted on.
             type: object
-            description: What it is.
             default:
               observedGeneration: -1

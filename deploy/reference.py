@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 
-from hybridrag.opensearch import Json
 from hybridrag.spec import Spec, Workload
-from hybridrag_operator.crd import schema_of
-from hybridrag_operator.resource import NAME_RULE
-from hybridrag_operator.status import Status
+from hybridrag.values import Json
+from hybridrag_operator.api.crd import schema_of
+from hybridrag_operator.api.resource import NAME_RULE
+from hybridrag_operator.api.status import Status
 
 SHARED = schema_of(Workload)["properties"]
 

@@ -12,6 +12,9 @@ class InvalidInput(HybridRagError):
 class Unavailable(HybridRagError):
     """Something the stack depends on is not working now. The same request may work later."""
 
+    status: int | None = None
+    """The HTTP status, if a server answered."""
+
 
 class ModelError(Unavailable):
     """A call to an embedding or language model failed."""
@@ -31,8 +34,13 @@ class ModelError(Unavailable):
 
     @property
     def transient(self) -> bool:
+        """A model server answers 500 for a passing fault too, such as a model that is still loading."""
         return self.status is None or self.status in (408, 429) or self.status >= 500
 
 
 class ConnectorError(ModelError):
     """The call failed inside OpenSearch, before the LLM could answer."""
+
+
+class TaskFailed(Unavailable):
+    """A task of ML Commons' failed. The message is the task's own terse error."""

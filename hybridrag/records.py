@@ -1,6 +1,8 @@
 """Documents as they are written, and hits as they come back."""
 
 import json
+from collections.abc import Iterable
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
 
@@ -23,12 +25,16 @@ def tag(key: str, value: JsonValue) -> str:
 
 
 class Passage(BaseModel):
+    """A part of a document's body, with its vector."""
+
     text: str
     vector: list[float]
     page: int | None = None
 
 
 class Document(BaseModel):
+    """One text to be found. Its source and its id together identify it."""
+
     id: str
     title: str = ""
     body: str
@@ -90,6 +96,8 @@ class Rejection(NamedTuple):
 
 
 class Filter(BaseModel):
+    """Which documents count."""
+
     sources: list[str] = []
     """Any of these."""
     metadata: dict[str, JsonValue] = {}
@@ -102,8 +110,19 @@ class Filter(BaseModel):
             for key, value in self.metadata.items()
         ]
 
+    def admits(self, source: str, tags: Iterable[str]) -> bool:
+        """The verdict of `clauses`, for a record that was read by its key."""
+        held = {"source": {source}, "tags": set(tags)}
+        return all(
+            held[field].intersection(values)
+            for clause in self.clauses()
+            for field, values in clause["terms"].items()
+        )
+
 
 class Hit(BaseModel):
+    """A document that a search found."""
+
     id: str
     title: str
     score: float
@@ -118,7 +137,34 @@ class Hit(BaseModel):
     """The passage's place among the document's."""
 
 
+@dataclass(frozen=True)
+class KeywordOnly:
+    """The query could not be embedded, so meaning played no part in the search."""
+
+    cause: str
+
+    def __str__(self) -> str:
+        return f"These hits are by keyword only. {self.cause}"
+
+
+@dataclass(frozen=True)
+class UnknownSource:
+    """The filter names a source that has no documents."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"No document has the source {self.name[:100]!r}. cluster_health lists the sources."
+
+
+Caveat = KeywordOnly | UnknownSource
+
+
 class Results(BaseModel):
+    """The hits of a search, best first."""
+
     hits: list[Hit]
     warning: str | None = None
     """Set when the hits are by keyword alone, or a filter names a source that has no documents."""
+    caveat: Caveat | None = Field(default=None, exclude=True)
+    """What the warning says, for a program to act on."""

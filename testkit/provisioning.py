@@ -2,9 +2,18 @@
 
 import time
 
-from hybridrag import chat, layout, pipelines
-from hybridrag.ml import MlCommons, registration
-from hybridrag.receipts import STATE_INDEX_BODY, state_alias
+from hybridrag.engines.pipelines import definitions
+from hybridrag.engines.pipelines.connector import connector_body
+from hybridrag.engines.pipelines.definitions import (
+    hybrid_pipeline_name,
+    ingest_pipeline_name,
+    rag_pipeline_name,
+)
+from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
+from hybridrag.engines.registry import index_body
+from hybridrag.index import layout
+from hybridrag.models import chat
+from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 
 ML_SETTINGS = {
     "plugins.ml_commons.only_run_on_ml_node": False,
@@ -29,7 +38,7 @@ async def shared_model(client, embedder):
 async def llm_model(client):
     ml, endpoint = MlCommons(client.opensearch, client.config.prefix), client.endpoint(client.llm)
     defaults = await chat.request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
-    connector = chat.connector(client.llm, endpoint, defaults) | {
+    connector = connector_body(client.llm, endpoint, defaults) | {
         "credential": {"key": endpoint.api_key or "none"}
     }
     model = {"name": "llm", "function_name": "remote", "connector_id": await ml.create_connector(connector)}
@@ -57,15 +66,13 @@ async def provision(client):
     for alias in map(client.config.alias, spec.index_names):
         index = f"{alias}.1"
         if spec.inference == "Pipelines":
-            ingest = pipelines.ingest_pipeline(embedder, model_id)
-            hybrid = pipelines.hybrid_pipeline(spec.retrieval, model_id)
-            await opensearch.ingest.put_pipeline(id=layout.ingest_pipeline_name(index), body=ingest)
-            await opensearch.search_pipeline.put(id=layout.hybrid_pipeline_name(index), body=hybrid)
+            ingest = definitions.ingest_pipeline(embedder, model_id)
+            hybrid = definitions.hybrid_pipeline(spec.retrieval, model_id)
+            await opensearch.ingest.put_pipeline(id=ingest_pipeline_name(index), body=ingest)
+            await opensearch.search_pipeline.put(id=hybrid_pipeline_name(index), body=hybrid)
             if llm_id:
-                rag = pipelines.rag_pipeline(hybrid, spec.llm, llm_id)
-                await opensearch.search_pipeline.put(id=layout.rag_pipeline_name(alias), body=rag)
-        await opensearch.indices.create(
-            index=index, body=layout.index_body(index, meta) | {"aliases": {alias: {}}}
-        )
+                rag = definitions.rag_pipeline(hybrid, spec.llm, llm_id)
+                await opensearch.search_pipeline.put(id=rag_pipeline_name(alias), body=rag)
+        await opensearch.indices.create(index=index, body=index_body(index, meta) | {"aliases": {alias: {}}})
     state = state_alias(client)
     await opensearch.indices.create(index=f"{state}.1", body=STATE_INDEX_BODY | {"aliases": {state: {}}})

@@ -11,13 +11,13 @@ from hybridrag.spec import Source
 from hybridrag.sync.job import Job
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Report, Sync
-from hybridrag.sync.store import DirectStore
+from hybridrag.sync.store import OpenSearchStore
 
 
 async def sync(client, path, recipe=None, *, prune=True, **options):
     recipe = recipe or Recipe("docs", "cli")
     report = Report(recipe.source)
-    await Sync(DirectStore(client, None), recipe, report, prune, **options).run(walk(path, Patterns()))
+    await Sync(OpenSearchStore(client, None), recipe, report, prune, **options).run(walk(path, Patterns()))
     return report
 
 

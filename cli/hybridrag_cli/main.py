@@ -1,49 +1,25 @@
-"""The `hybridrag` command. Each command imports what it needs when it runs, so that all start quickly."""
+"""The `hybridrag` command."""
 
 import sys
+from importlib import import_module
 
 import typer
 
 from hybridrag.errors import HybridRagError
-from hybridrag_cli import (
-    connect,
-    evaluate,
-    export,
-    in_pod,
-    manifests,
-    pack_model,
-    plan,
-    purge,
-    query,
-    read,
-    run_operator,
-    serve,
-    status,
-    sync,
-)
+
+COMMANDS = (
+    "status", "validate", "plan", "purge", "search", "ask", "connect", "evaluate", "serve", "manifests",
+    "read", "sync", "export", "sync_source", "relay", "operator", "pack_model",
+)  # fmt: skip
+"""The files of `commands/`, in the order of the help."""
 
 commands = typer.Typer(
     help="Hybrid search and cited answers over your documents, on Kubernetes.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for module in (
-    status,
-    plan,
-    purge,
-    query,
-    connect,
-    evaluate,
-    serve,
-    manifests,
-    read,
-    sync,
-    export,
-    in_pod,
-    run_operator,
-    pack_model,
-):
-    commands.add_typer(module.app)
+for name in COMMANDS:
+    commands.add_typer(import_module(f"hybridrag_cli.commands.{name}").app)
 
 
 def app() -> None:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 
 from hybridrag.answers.replies import MARKER, Reply
-from hybridrag.passages import WORD
+from hybridrag.passages.words import WORD
 from hybridrag.records import Hit
 
 FILLER = re.compile(

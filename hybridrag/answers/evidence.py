@@ -4,8 +4,9 @@ import asyncio
 from functools import reduce
 from itertools import zip_longest
 
-from hybridrag.collection import MAX_HITS, Collection
+from hybridrag.api.collection import Collection
 from hybridrag.records import Filter, Hit
+from hybridrag.search.request import MAX_HITS
 
 SHORTEST_OVERLAP = 4
 

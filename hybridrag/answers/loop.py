@@ -12,9 +12,10 @@ from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
 from hybridrag.answers.replies import JSON, TEXT, Unusable
 from hybridrag.answers.results import Answer, Attempt, Ending, Outcome
-from hybridrag.chat import Message
-from hybridrag.client import Client
+from hybridrag.api.client import Client
 from hybridrag.errors import ModelError, Unavailable
+from hybridrag.failures import Failure, classify
+from hybridrag.models.chat import Message
 from hybridrag.records import Filter, Hit
 from hybridrag.spec import seconds
 
@@ -27,12 +28,16 @@ NO_ANSWER = "The documents do not hold the answer to this question."
 
 
 class Stop(Exception):
+    """Ends the loop, and says why."""
+
     def __init__(self, ending: Ending) -> None:
         self.ending = ending
 
 
 @dataclass(frozen=True)
 class Draft:
+    """One attempt's answer, with its citations resolved."""
+
     text: str
     citations: list[Hit]
     complete: bool
@@ -57,6 +62,8 @@ async def answer(
 
 
 class Inquiry:
+    """The attempts at one question."""
+
     def __init__(self, client: Client, evidence: Evidence, progress: Progress) -> None:
         self.client, self.evidence, self.progress = client, evidence, progress
         self.limits = client.spec.answers
@@ -173,7 +180,7 @@ class Inquiry:
             return await self.widen(result)
         if isinstance(result, Unusable):
             return self.correct(result)
-        if result.transient:
+        if classify(result) is not Failure.PERMANENT:
             return await self.back_off(result)
         if result.status in (400, 422):
             # Not every server takes a JSON schema.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hybridrag.answers.citations import speaks_of
 from hybridrag.answers.replies import Form, Reply
-from hybridrag.chat import Message
-from hybridrag.passages import TITLE_CHARACTERS
+from hybridrag.models.chat import Message
+from hybridrag.passages.embedded import TITLE_CHARACTERS
 from hybridrag.records import Hit
 
 TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")

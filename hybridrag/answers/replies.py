@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hybridrag.opensearch import Json
+from hybridrag.values import Json
 
 MARKER = re.compile(r"(?<![\w`])\[(\d{1,3}(?:, ?\d{1,3})*)\]")
 REASONING = re.compile(r"\A(?!\s*\{).*?</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.DOTALL)
@@ -20,6 +20,8 @@ class Unusable(Exception):
 
 
 class Reply(BaseModel):
+    """What the model said, whichever form it took."""
+
     answer: str
     citations: list[int]
     complete: bool
@@ -65,6 +67,8 @@ def _from_text(text: str) -> Reply:
 
 @dataclass(frozen=True)
 class Form:
+    """How a reply is asked for, read, and shown in an example."""
+
     instructions: str
     schema: Callable[[int], Json | None]
     parse: Callable[[str], Reply]

@@ -13,6 +13,8 @@ Ending = Literal[
 
 
 class Attempt(BaseModel):
+    """One call to the LLM."""
+
     trigger: Literal["question", Outcome] = Field(description="Why this call to the LLM was made")
     change: str = Field(description="What it did differently from the one before")
     documents: int = Field(description="How many documents its prompt quoted")
@@ -22,6 +24,8 @@ class Attempt(BaseModel):
 
 
 class Answer(BaseModel):
+    """An answer, the passages behind it, and how it was reached."""
+
     answer: str
     complete: bool = Field(description="False when the answer is partial, doubtful or missing")
     citations: list[Hit] = Field(

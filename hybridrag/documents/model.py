@@ -13,6 +13,8 @@ class Unreadable(InvalidInput):
 
 @dataclass(frozen=True)
 class File:
+    """One file of a source."""
+
     # Relative to the folder, with forward slashes, and composed the same way on every system.
     path: str
     location: Path

@@ -18,7 +18,7 @@ _ITEMS: dict[str, type[Item]] = {kind.__name__: kind for kind in (Parsed, Proble
 
 @dataclass
 class Parser:
-    """The process starts with the first file, and again after a file has ended it."""
+    """A child process that reads files. It starts with the first file, and again if a file ends it."""
 
     fields: Fields = field(default_factory=Fields)
     seconds: float = limits.PARSER_SECONDS

@@ -8,10 +8,10 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 from hybridrag.documents import limits
-from hybridrag.documents.formats import Format, Input, format_of, is_gzipped, plain_name, why_unsupported
+from hybridrag.documents.formats import Format, Input, format_of, is_gzipped, why_unsupported
 from hybridrag.documents.model import Fields, File, Item, Parsed, Problem, Skipped, Unreadable
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -24,19 +24,14 @@ def read_file(file: File, fields: Fields) -> Iterator[Item]:
     problems = items = 0
     for item in _items(file, fields):
         items += 1
-        problems += isinstance(item, Problem)
+        if isinstance(item, Problem):
+            problems += 1
         if not isinstance(item, Problem) or problems <= limits.PROBLEMS_PER_FILE:
             yield item
     if problems > limits.PROBLEMS_PER_FILE:
         yield Problem(path, f"has {problems - limits.PROBLEMS_PER_FILE:,} more records that cannot be read.")
     if not items:
         yield Skipped(path, "has no text")
-
-
-def whole(path: str, title: str | None, body: str, metadata: dict[str, Any] | None = None) -> Iterator[Item]:
-    """The entry of a file that is one document."""
-    if body.strip():
-        yield Parsed(path, title or plain_name(path).stem, body, metadata=metadata or {})
 
 
 def check_size(file: File) -> Format:

@@ -4,7 +4,7 @@ from hybridrag.documents.model import Problem
 
 
 class Claims:
-    """The first file to give an id keeps it."""
+    """Which file gave each id. The first file to give an id keeps it."""
 
     def __init__(self) -> None:
         self._paths: dict[tuple[str, str], str] = {}

@@ -14,6 +14,8 @@ from hybridrag.documents.model import File, Problem, Skipped, Unreadable
 
 @dataclass
 class Listing:
+    """The files to read, and what was passed over."""
+
     files: list[File] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     # Files and folders that are there, or may be, but cannot be read.

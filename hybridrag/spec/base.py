@@ -45,6 +45,8 @@ def _publish_rules(schema: dict[str, Any], model: type["Model"]) -> None:
 
 
 class Model(BaseModel):
+    """A frozen type with camelCase names in JSON, which refuses unknown fields."""
+
     model_config = ConfigDict(
         alias_generator=to_camel,
         extra="forbid",
@@ -74,32 +76,44 @@ def keyed_by_name(**limits: Any) -> Any:
 
 
 class Reference(Model):
+    """Names a Kubernetes object."""
+
     name: ObjectName
     """Name of the object, in the stack's namespace."""
 
 
 class KeyReference(Reference):
+    """Names one key of a Secret or ConfigMap."""
+
     kind: ClassVar[str]
     key: Key
 
 
 class SecretKey(KeyReference):
+    """The key of a Secret that holds a token."""
+
     kind = "Secret"
     key: Key = "token"
     """Key within the Secret."""
 
 
 class ApiKey(SecretKey):
+    """The key of a Secret that holds a model server's API key."""
+
     key: Key = "apiKey"
     """Key within the Secret."""
 
 
 class CaSecret(SecretKey):
+    """The key of a Secret that holds certificates to trust."""
+
     key: Key = "ca.crt"
     """Key that holds PEM certificates."""
 
 
 class CaBundle(KeyReference):
+    """The key of a ConfigMap that holds certificates to trust."""
+
     kind = "ConfigMap"
     key: Key = "ca.crt"
     """Key that holds PEM certificates."""

@@ -18,6 +18,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Archive(Model):
+    """An embedding model in a zip file."""
+
     url: Url
     """Where OpenSearch downloads the zip. `hybridrag pack-model` writes one."""
     sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
@@ -31,6 +33,8 @@ class Archive(Model):
 
 
 class Embedding(Model):
+    """The model that turns text into vectors."""
+
     model: ModelName = "all-MiniLM-L12-v2"
     """`Pipelines`: a name in OpenSearch's catalogue, or an archive's label. `Direct`: the model's name."""
     version: ModelName | None = None
@@ -48,6 +52,8 @@ class Embedding(Model):
 
 
 class Llm(Model):
+    """The model that writes answers."""
+
     url: Url
     """Ollama or any OpenAI-compatible server, with or without `/v1`."""
     model: ModelName
@@ -67,6 +73,8 @@ class Llm(Model):
 
 
 class Answers(Model):
+    """The limits of the answer loop."""
+
     time_budget: Duration = "50s"
     """Time for one `rag_query`, all attempts included. Many clients give up at 60 s."""
     max_attempts: Annotated[int, Field(ge=1, le=10)] = 4
@@ -78,6 +86,8 @@ class Answers(Model):
 
 
 class Retrieval(Model):
+    """How documents are split and ranked."""
+
     fusion: Literal["z_score", "min_max", "rrf"] = "z_score"
     """How keyword and vector scores are combined."""
     keyword_weight: Share = 0.5
@@ -91,6 +101,8 @@ class Retrieval(Model):
 
 
 class Check(Model):
+    """A search, and the documents that it must find."""
+
     query: Text
     """What to search for."""
     ids: Annotated[list[Text], Field(min_length=1, max_length=20)]
@@ -102,5 +114,7 @@ class Check(Model):
 
 
 class Rollout(Model):
+    """How an index is replaced."""
+
     keep_previous: Duration = "24h"
     """How long a replaced index is kept, so that reverting the edit is quick."""

@@ -15,6 +15,8 @@ KINDS = ("configMap", "volume", "git", "urls")
 
 
 class Volume(Model):
+    """A folder on a claim."""
+
     claim_name: ObjectName
     """PersistentVolumeClaim to mount, read-only."""
     path: Folder = ""
@@ -22,6 +24,8 @@ class Volume(Model):
 
 
 class Git(Model):
+    """A folder in a repository."""
+
     url: Annotated[
         str,
         StringConstraints(
@@ -39,6 +43,8 @@ class Git(Model):
 
 
 class Download(Model):
+    """One file to download."""
+
     url: Url
     """Address of one file."""
     token_secret: SecretKey | None = None
@@ -46,6 +52,8 @@ class Download(Model):
 
 
 class Fields(Model):
+    """Which fields of a record make a document."""
+
     id: Text | None = None
     """Field that holds a record's id; `id` or `_id` when absent."""
     title: Text | None = None
@@ -59,6 +67,8 @@ class Fields(Model):
 
 
 class Source(Model):
+    """One place that documents come from."""
+
     name: Name
     """Shown on every hit. Removing or renaming a source removes its documents."""
     index: Name | None = None
@@ -88,7 +98,7 @@ class Source(Model):
 
     rules = (
         Rule(
-            "a source takes exactly one of configMap, volume, git and urls",
+            f"a source takes exactly one of {', '.join(KINDS[:-1])} and {KINDS[-1]}",
             f"[{', '.join(f'has(self.{kind})' for kind in KINDS)}].exists_one(kind, kind)",
             lambda self: sum(kind in self.dump() for kind in KINDS) == 1,
         ),

@@ -13,21 +13,29 @@ Inference = Literal["Pipelines", "Direct"]
 
 
 class Index(Model):
+    """One collection of documents."""
+
     name: Name
     """What the tools' `index` argument accepts."""
 
 
 class Selector(Model):
+    """Chooses pods or namespaces by label."""
+
     match_labels: dict[str, str] = {}
     """Labels that must all match; none selects everything."""
 
 
 class IpBlock(Model):
+    """A range of addresses."""
+
     cidr: Text
     """Address range, such as `192.0.2.0/24`."""
 
 
 class Peer(Model):
+    """A caller that the NetworkPolicy admits."""
+
     namespace_selector: Selector | None = None
     """Namespaces to admit."""
     pod_selector: Selector | None = None
@@ -45,6 +53,8 @@ class Peer(Model):
 
 
 class Network(Model):
+    """Who may call in, and how calls get out."""
+
     policy: bool = True
     """Guard OpenSearch and Dashboards, which have no login, with a NetworkPolicy."""
     allow_from: Annotated[list[Peer], Field(max_length=50)] = []
@@ -74,6 +84,8 @@ def _has_unique_names(items: str) -> Rule:
 
 
 class Spec(Model):
+    """What a stack should be."""
+
     inference: Inference = "Pipelines"
     """`Pipelines` runs the models through OpenSearch's ML plugins; `Direct` needs only k-NN."""
     opensearch: OpenSearch = OpenSearch()

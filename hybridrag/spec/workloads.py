@@ -22,6 +22,8 @@ OPENSEARCH_IMAGE = "opensearchproject/opensearch:3.7.0"
 
 
 class Resources(Model):
+    """A container's requests and limits."""
+
     requests: dict[str, Quantity] = {}
     """What the scheduler reserves."""
     limits: dict[str, Quantity] = {}
@@ -29,6 +31,8 @@ class Resources(Model):
 
 
 class Toleration(Model):
+    """A taint that the pods tolerate."""
+
     key: str | None = None
     """Key of the taint."""
     operator: Literal["Exists", "Equal"] | None = None
@@ -42,6 +46,8 @@ class Toleration(Model):
 
 
 class Workload(Model):
+    """What can be set for any of a stack's pods."""
+
     resources: Resources | None = None
     """Requests and limits, in place of the defaults."""
     node_selector: dict[str, str] | None = None
@@ -59,6 +65,8 @@ class Workload(Model):
 
 
 class Storage(Model):
+    """The volume of each OpenSearch node."""
+
     size: Size = "10Gi"
     """Size of each node's claim. It can grow, where the storage class allows that."""
     class_name: ObjectName | None = None
@@ -68,6 +76,8 @@ class Storage(Model):
 
 
 class External(Model):
+    """An OpenSearch cluster that someone else runs."""
+
     url: Url
     """Address of the cluster."""
     login_secret: Reference | None = None
@@ -77,6 +87,8 @@ class External(Model):
 
 
 class EnvVar(Model):
+    """One environment variable."""
+
     name: Key
     """Name of the variable."""
     value: str
@@ -90,6 +102,8 @@ def _new_and_old(present: str, value: str, otherwise: str = "''") -> tuple[str, 
 
 
 class OpenSearch(Workload):
+    """The cluster that holds the documents."""
+
     image: Text | None = None
     """Image of the nodes; `opensearchproject/opensearch:3.7.0` when absent. It cannot be downgraded."""
     replicas: Annotated[int, Field(ge=1, le=15)] = 1
@@ -141,6 +155,8 @@ class OpenSearch(Workload):
 
 
 class Jwt(Model):
+    """The issuer whose tokens are accepted."""
+
     jwks_url: Url
     """Where the issuer publishes its keys."""
     issuer: Text
@@ -152,6 +168,8 @@ class Jwt(Model):
 
 
 class Auth(Model):
+    """How callers prove who they are."""
+
     token_secret: SecretKey | None = None
     """Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`."""
     jwt: Jwt | None = None
@@ -167,6 +185,8 @@ class Auth(Model):
 
 
 class Mcp(Workload):
+    """The MCP server."""
+
     replicas: Annotated[int, Field(ge=1, le=50)] = 1
     """Number of server pods."""
     auth: Auth = Auth()
@@ -180,6 +200,8 @@ class Mcp(Workload):
 
 
 class Dashboards(Workload):
+    """OpenSearch Dashboards."""
+
     enabled: bool = False
     """Deploy OpenSearch Dashboards, as the Service `<stack>-dashboards` on port 5601."""
     image: Text = "opensearchproject/opensearch-dashboards:3.7.0"

@@ -1,7 +1,6 @@
 """The sync of a declared source, as its Job runs it: fetch, sync, and leave a receipt whatever happens."""
 
 import asyncio
-import posixpath
 import time
 import traceback
 from contextlib import suppress
@@ -11,30 +10,31 @@ from typing import Any
 
 from opensearchpy import TransportError
 
-from hybridrag import receipts
-from hybridrag.client import Client
+from hybridrag.api.client import Client
 from hybridrag.documents.model import Fields
-from hybridrag.documents.walk import Listing, Patterns, walk
-from hybridrag.errors import HybridRagError, InvalidInput
-from hybridrag.layout import fingerprint
-from hybridrag.opensearch import explain
-from hybridrag.spec import Git, Source
-from hybridrag.sync.git import Repository
+from hybridrag.documents.walk import Patterns
+from hybridrag.errors import HybridRagError
+from hybridrag.failures import message_for
+from hybridrag.sources.base import MOUNT, Workplace
+from hybridrag.sources.registry import kind_of
+from hybridrag.spec import Source
+from hybridrag.sync import receipts
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import MassDelete, Report, Sync
-from hybridrag.sync.store import DirectStore
-from hybridrag.sync.urls import download_all
+from hybridrag.sync.store import OpenSearchStore
+from hybridrag.values import fingerprint
 
-MOUNT = Path("/source")
 PROGRESS_SECONDS = 5
 SKIPPED_IN_RECEIPT = 20
 
 
 class Job:
+    """One sync of one source. `fingerprint` is that of the operator's request, and goes into the receipt."""
+
     def __init__(self, client: Client, source: Source, fingerprint: str, mount: Path = MOUNT) -> None:
         self.client, self.source, self.mount = client, source, mount
-        self.store = DirectStore(client, source.index)
+        self.store = OpenSearchStore(client, source.index)
         names = source.fields
         fields = (
             Fields(names.id, names.title, names.body, names.url, (*names.metadata,)) if names else Fields()
@@ -85,7 +85,7 @@ class Job:
             "written": report.written,
             "deleted": report.deleted,
             "skipped": [
-                receipts.Skipped(path=item.path[:300], reason=item.cause[:400])
+                receipts.SkippedItem(path=item.path[:300], reason=item.cause[:400])
                 for item in left_out[:SKIPPED_IN_RECEIPT]
             ],
             "skipped_count": len(left_out),
@@ -103,10 +103,8 @@ class Job:
                 await self._sync(Path(scratch))
         except MassDelete as error:
             return f"{error} If that is meant, set allowMassDelete on the source."
-        except HybridRagError as error:
-            return str(error)
-        except TransportError as error:
-            return f"{explain(error)}."
+        except (HybridRagError, TransportError) as error:
+            return message_for(error)
         except Exception as error:
             traceback.print_exc()
             cause = isinstance(error, OSError) and error.strerror
@@ -114,41 +112,38 @@ class Job:
         return None
 
     async def _sync(self, scratch: Path) -> None:
-        source = self.source
+        client, source, kind = self.client, self.source, kind_of(self.source)
         patterns = Patterns(source.include, source.exclude)
-        if source.git:
-            await self._sync_git(source.git, patterns, scratch)
-        elif source.urls:
-            await self._apply(await download_all(self.client, source.urls, patterns, scratch))
-        else:
-            folder = _inside(self.mount, source.volume.path if source.volume else "", "volume")
-            await self._apply(await asyncio.to_thread(walk, folder, patterns))
-
-    async def _apply(self, listing: Listing, revision: str | None = None) -> str:
-        sync = Sync(self.store, self.recipe, self.report, True, self.source.allow_mass_delete)
-        return await sync.run(listing, revision)
-
-    async def _sync_git(self, git: Git, patterns: Patterns, scratch: Path) -> None:
-        repository = Repository(git, self.client.spec.network, self.client.vault, scratch)
-        commit, name = await repository.commit()
-        last = (await self.store.notes(self.source.name)).get(WHOLE_SOURCE)
-        if last and (last.input, last.output) == await self._state_at(commit):
-            self.report.revision, self.report.problems, self.report.skipped = (
-                commit,
-                last.problems,
-                last.skipped,
-            )
-            self.report.unchanged = await self.store.collection.count(source=self.source.name)
+        workplace = Workplace(patterns, scratch, self.mount, client.http, client.spec.network, client.secrets)
+        revision = await kind.revision(workplace)
+        if revision and (note := await self._note_if_synced(revision)):
+            await self._report_unchanged(revision, note)
             return
+        fetched = await kind.fetch(workplace)
+        sync = Sync(
+            self.store, self.recipe, self.report, prune=True, allow_mass_delete=source.allow_mass_delete
+        )
+        outcome = await sync.run(fetched.listing, fetched.revision)
+        if fetched.revision:
+            await self._leave_note(fetched.revision, outcome)
 
-        path = posixpath.normpath(f"/{git.path}").strip("/")
-        commit = await repository.check_out(name, path)
-        listing = walk(_inside(repository.tree, path, "git"), patterns)
-        listing.skipped += [item for item in await repository.submodules(path) if patterns.admits(item.path)]
-        outcome = await self._apply(listing, commit)
+    async def _note_if_synced(self, revision: str) -> Note | None:
+        """The last sync's note, if that was of this revision and the index still holds what it left."""
+        if not (note := (await self.store.notes(self.source.name)).get(WHOLE_SOURCE)):
+            return None
+        entries = await self.store.listing(self.source.name)
+        held = digest({entry.id: entry.hash for entry in entries if entry.origin == "spec"})
+        return note if (note.input, note.output) == (self._input_at(revision), held) else None
+
+    async def _report_unchanged(self, revision: str, note: Note) -> None:
+        self.report.revision = revision
+        self.report.problems, self.report.skipped = note.problems, note.skipped
+        self.report.unchanged = await self.store.collection.count(source=self.source.name)
+
+    async def _leave_note(self, revision: str, outcome: str) -> None:
         # Taken from what the sync meant to leave, so that a document deleted while it ran is still missed.
         note = Note(
-            input=self._input_at(commit),
+            input=self._input_at(revision),
             output=outcome,
             problems=self.report.problems,
             skipped=self.report.skipped,
@@ -156,20 +151,5 @@ class Job:
         settled = not any(problem.transient for problem in note.problems)
         await self.store.update_notes(self.source.name, {WHOLE_SOURCE: note if settled else None})
 
-    def _input_at(self, commit: str) -> str:
-        return fingerprint(commit, self.recipe.fingerprint, self.source.dump())
-
-    async def _state_at(self, commit: str) -> tuple[str, str]:
-        entries = await self.store.listing(self.source.name)
-        return self._input_at(commit), digest(
-            {entry.id: entry.hash for entry in entries if entry.origin == "spec"}
-        )
-
-
-def _inside(root: Path, path: str, kind: str) -> Path:
-    folder = (root / path.lstrip("/")).resolve()
-    if not folder.is_relative_to(root.resolve()):
-        raise InvalidInput(f'{kind}.path "{path}" leads out of the source. Name a folder inside it.')
-    if path and not folder.is_dir():
-        raise InvalidInput(f'The source has no folder "{path}". Correct {kind}.path.')
-    return folder
+    def _input_at(self, revision: str) -> str:
+        return fingerprint(revision, self.recipe.fingerprint, self.source.dump())

@@ -9,16 +9,18 @@ from opensearchpy import NotFoundError
 from opensearchpy.helpers import async_scan
 from pydantic import BaseModel
 
-from hybridrag.client import Client
+from hybridrag.api.client import Client
 from hybridrag.documents.model import Problem, Skipped
-from hybridrag.opensearch import Json
-from hybridrag.receipts import state_alias
+from hybridrag.sync.receipts import state_alias
+from hybridrag.values import Json
 
 WHOLE_SOURCE = "/"
 """The path of the note about a source's revision. No file has it."""
 
 
 class Note(BaseModel):
+    """What a file was at its last sync, and what it gave."""
+
     input: str
     """Of the file's bytes and of every setting that shapes its documents."""
     output: str
@@ -36,6 +38,8 @@ def digest(hashes: Mapping[str, str]) -> str:
 
 @dataclass
 class Ledger:
+    """The notes of one source, kept in the state index."""
+
     client: Client
     index: str
     source: str

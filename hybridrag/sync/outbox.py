@@ -13,6 +13,8 @@ MAX_ITEMS = 256
 
 @dataclass
 class Outbox:
+    """Collects a sync's writes, and sends them when it is full."""
+
     store: Store
     source: str
     stored: Stored

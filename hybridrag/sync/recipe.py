@@ -8,14 +8,16 @@ from pydantic import ValidationError
 
 from hybridrag.documents.formats import READERS_VERSION
 from hybridrag.documents.model import Fields, File, Parsed, Unreadable
-from hybridrag.layout import fingerprint
 from hybridrag.records import Document, Origin
+from hybridrag.values import fingerprint
 
 _PLACEHOLDER = re.compile(r"\{(path|id|revision)\}")
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The settings that shape a source's documents."""
+
     source: str
     origin: Origin
     fields: Fields = field(default_factory=Fields)

@@ -15,20 +15,23 @@ from pydantic_core import to_jsonable_python
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from hybridrag.errors import HybridRagError, Unavailable
-from hybridrag.opensearch import Json, explain
+from hybridrag.failures import message_for
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import Note
 from hybridrag.sync.store import Store, Stored
+from hybridrag.values import Json
 
 HEARTBEAT_SECONDS = 15
 """Proxies drop a connection that is silent while a long document is embedded."""
 
 
 class Disconnected(Unavailable):
-    """The next `send` connects again."""
+    """The channel was lost. The next `send` connects again."""
 
 
 class Channel(Protocol):
+    """Carries lines to the far end and back."""
+
     async def send(self, line: str) -> None: ...
 
     async def receive(self) -> str: ...
@@ -53,13 +56,13 @@ async def answer(store: Store, request: str, reply: Callable[[Json], object]) ->
         reply({"stored": 0})
     try:
         reply({"result": to_jsonable_python(call.result())})
-    except HybridRagError as error:
-        reply({"error": str(error)})
-    except TransportError as error:
-        reply({"error": f"{explain(error)}."})
+    except (HybridRagError, TransportError) as error:
+        reply({"error": message_for(error)})
 
 
 class RelayedStore:
+    """A Store whose calls are answered at the far end of a channel."""
+
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
 

@@ -13,24 +13,24 @@ from hybridrag.documents.reading import check_size
 from hybridrag.documents.unique import Claims
 from hybridrag.documents.walk import Listing
 from hybridrag.errors import HybridRagError
-from hybridrag.layout import fingerprint
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.outbox import Outbox
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.store import Store
+from hybridrag.values import fingerprint
 
 SIZEABLE = 20
 """From this many documents on, losing more than half at once is more likely an accident than an edit."""
 
 
 class MassDelete(HybridRagError):
-    """The caller adds how to allow it."""
+    """A sync would delete most of a source. The caller adds how to allow that."""
 
 
 @dataclass
 class Report:
-    """Kept up to date while the sync runs."""
+    """What a sync has done. It is kept up to date while the sync runs."""
 
     source: str
     revision: str | None = None
@@ -50,6 +50,8 @@ class Report:
 
 @dataclass
 class Sync:
+    """Makes one source's documents match a listing of files."""
+
     store: Store
     recipe: Recipe
     report: Report
@@ -77,7 +79,9 @@ class Sync:
         vouched_for = sum(len(state.by_path[path]) for path in inputs if state.vouches(path, inputs[path]))
         if self.is_too_many(state.size - vouched_for, state) and not self.dry_run:
             # Which records left a file is known only once it is read. A refused sync should change nothing.
-            rehearsal = Sync(self.store, self.recipe, Report("", self.report.revision), True, dry_run=True)
+            rehearsal = Sync(
+                self.store, self.recipe, Report("", self.report.revision), prune=True, dry_run=True
+            )
             await _Pass(replace(rehearsal, parser=self.parser), state, inputs).run(listing)
         return await _Pass(self, state, inputs).run(listing)
 
@@ -182,7 +186,8 @@ class _Pass:
     async def _compare(self, parsed: Parsed, file: File) -> tuple[Document, bool]:
         """The document as the index should hold it, and whether that takes a write."""
         document = self.recipe.document(parsed, file, self.report.revision)
-        if document.origin == "spec" != self.recipe.origin and document.source not in self.report.restored:
+        is_restored = document.origin == "spec" and self.recipe.origin != "spec"
+        if is_restored and document.source not in self.report.restored:
             self.report.restored.append(document.source)
         if document.source not in self.state.entries:
             listing = await self.sync.store.listing(document.source)

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from hybridrag.client import Client
-from hybridrag.receipts import receipts
+from hybridrag.api.client import Client
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import Ledger, Note
+from hybridrag.sync.receipts import receipts
 
 Stored = Callable[[int], object]
 """Told how many more documents have arrived."""
@@ -21,6 +21,8 @@ def characters(document: Document) -> int:
 
 
 class Store(Protocol):
+    """What a sync or an export needs of an index, wherever that is."""
+
     async def indexes(self) -> list[str]:
         """The stack's indexes, this one first."""
 
@@ -42,8 +44,8 @@ class Store(Protocol):
     async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None: ...
 
 
-class DirectStore:
-    """Talks to OpenSearch itself."""
+class OpenSearchStore:
+    """A Store with a route to OpenSearch, as a stack's own pods have."""
 
     def __init__(self, client: Client, index: str | None) -> None:
         self.client, self.collection = client, client.collection(index)

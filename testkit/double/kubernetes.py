@@ -7,8 +7,8 @@ import json
 import re
 import time
 
-from hybridrag_operator.kube import KINDS, KubeError
-from hybridrag_operator.status import timestamp
+from hybridrag_operator.api.status import timestamp
+from hybridrag_operator.kube.client import KINDS, KubeError
 
 PATH = re.compile(r".*/namespaces/([^/]+)/([^/]+)(?:/([^/]+))?(/status)?")
 KIND_OF = {plural: kind for kind, (_, plural) in KINDS.items()}

@@ -8,7 +8,7 @@ from opensearchpy import AsyncOpenSearch, ConnectionTimeout
 from opensearchpy import ConnectionError as NoConnection
 from opensearchpy._async.http_aiohttp import AsyncConnection
 
-from hybridrag.layout import fingerprint
+from hybridrag.values import fingerprint
 from testkit.double.ml import MlCommons
 from testkit.double.records import Records
 from testkit.double.routing import Refusal, Request, Router, route

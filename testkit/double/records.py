@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from hybridrag.passages import split
+from hybridrag.passages.windows import split
 from hybridrag.records import Document
 from testkit.double import queries
 from testkit.double.routing import Refusal, Request, illegal, route

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from hybridrag.passages import WORD
+from hybridrag.passages.words import WORD
 
 HANG = object()
 

@@ -6,11 +6,11 @@ import json
 
 from kubernetes.aio import config
 
-from hybridrag.client import Client
-from hybridrag_operator.kube import Kube, sender
-from hybridrag_operator.loop import Loop, World, config_of
-from hybridrag_operator.resource import API_VERSION, KIND
-from hybridrag_operator.stack import Installation
+from hybridrag.api.client import Client
+from hybridrag_operator.api.resource import API_VERSION, KIND, config_of
+from hybridrag_operator.kube.client import Kube, sender
+from hybridrag_operator.observation.stack import Installation
+from hybridrag_operator.reconcile.loop import Loop, World
 
 
 def manifest(name, spec):
@@ -37,7 +37,7 @@ async def settle(apiserver, name, spec, documents=()):
         await until(lambda s: any("pods of Deployment" in (step.message or "") for step in s.steps or ()))
         if documents:
             await until(lambda status: status.documents == 0)
-            async with Client(config_of(resource), loop.vault) as client:
+            async with Client(config_of(resource), loop.secrets) as client:
                 await client.collection().write(documents)
             await until(lambda status: status.documents == len(documents))
         await asyncio.sleep(0.5)

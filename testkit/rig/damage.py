@@ -2,11 +2,25 @@
 
 import time
 
-from hybridrag.layout import Embedder
-from hybridrag.ml import registration
+from hybridrag.engines.pipelines.ml_commons import registration
+from hybridrag.index.layout import Embedder
 
 ML = "plugins.ml_commons."
 MODELS = ".plugins-ml-model"
+
+
+class NoTarget(Exception):
+    """Earlier damage has removed or doubled what was to be damaged."""
+
+
+def only(found):
+    if len(found) != 1:
+        raise NoTarget(found)
+    return next(iter(found))
+
+
+def index(stack):
+    return only(stack.status.indexes or ())
 
 
 def group(stack):
@@ -14,13 +28,11 @@ def group(stack):
 
 
 async def model(stack):
-    [found] = (await stack.ml.inventory()).of(group(stack))
-    return found
+    return only((await stack.ml.inventory()).of(group(stack)))
 
 
 async def llm_model(stack):
-    [found] = (await stack.ml.inventory()).of(stack.ml.llm_name)
-    return found
+    return only((await stack.ml.inventory()).of(stack.ml.llm_name))
 
 
 async def settings(stack, scope="persistent", **values):
@@ -99,27 +111,27 @@ async def forbid_private_addresses(stack):
 
 
 async def delete_ingest_pipeline(stack):
-    await stack.opensearch.ingest.delete_pipeline(id=stack.status.indexes[0].ingest_pipeline)
+    await stack.opensearch.ingest.delete_pipeline(id=index(stack).ingest_pipeline)
 
 
 async def empty_ingest_pipeline(stack):
-    name = stack.status.indexes[0].ingest_pipeline
+    name = index(stack).ingest_pipeline
     await stack.opensearch.ingest.put_pipeline(id=name, body={"processors": []})
 
 
 async def delete_hybrid_pipeline(stack):
-    await stack.opensearch.search_pipeline.delete(id=stack.status.indexes[0].hybrid_pipeline)
+    await stack.opensearch.search_pipeline.delete(id=index(stack).hybrid_pipeline)
 
 
 async def drop_fusion(stack):
     """Searches still answer 200, with nonsense."""
-    name, pipelines = stack.status.indexes[0].hybrid_pipeline, stack.opensearch.search_pipeline
+    name, pipelines = index(stack).hybrid_pipeline, stack.opensearch.search_pipeline
     enricher = (await pipelines.get(id=name))[name]["request_processors"]
     await pipelines.put(id=name, body={"request_processors": enricher})
 
 
 async def delete_rag_pipeline(stack):
-    await stack.opensearch.search_pipeline.delete(id=stack.status.indexes[0].rag_pipeline)
+    await stack.opensearch.search_pipeline.delete(id=index(stack).rag_pipeline)
 
 
 async def delete_template(stack):
@@ -132,11 +144,11 @@ async def edit_template(stack):
 
 
 async def delete_alias(stack):
-    await stack.opensearch.indices.delete_alias(index=stack.status.indexes[0].serving, name=stack.alias)
+    await stack.opensearch.indices.delete_alias(index=index(stack).serving, name=stack.alias)
 
 
 async def filter_alias(stack):
-    add = {"index": stack.status.indexes[0].serving, "alias": stack.alias, "filter": {"term": {"id": "none"}}}
+    add = {"index": index(stack).serving, "alias": stack.alias, "filter": {"term": {"id": "none"}}}
     await stack.opensearch.indices.update_aliases(body={"actions": [{"add": add}]})
 
 
@@ -145,7 +157,7 @@ async def detach_pipeline(stack):
 
 
 async def close_index(stack):
-    await stack.opensearch.indices.close(index=stack.status.indexes[0].serving, wait_for_active_shards=1)
+    await stack.opensearch.indices.close(index=index(stack).serving, wait_for_active_shards=1)
 
 
 async def delete_source_document(stack):
@@ -154,4 +166,4 @@ async def delete_source_document(stack):
 
 
 async def delete_index(stack):
-    await stack.opensearch.indices.delete(index=stack.status.indexes[0].serving)
+    await stack.opensearch.indices.delete(index=index(stack).serving)

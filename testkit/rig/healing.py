@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
 from hybridrag.records import Document
-from hybridrag_operator.status import Status
+from hybridrag_operator.api.status import Status
 from testkit.rig.rig import ARTICLES, NAMESPACE
 
 NOTE = Document(id="note", title="Owls", body="A barn owl hunts voles by ear.")
@@ -34,7 +34,7 @@ async def assert_whole(stack, *, note=True):
     if spec.inference == "Pipelines":
         inventory, llms = await stack.ml.inventory(), bool(spec.llm)
         assert len(inventory.models) == len(inventory.groups) == 1 + llms, inventory
-        assert all(model.whole and model.state == "DEPLOYED" for model in inventory.models)
+        assert all(model.is_intact and model.state == "DEPLOYED" for model in inventory.models)
         assert len(await stack.ml.connectors()) == llms
     assert not stack.rig.kube.all("Job", NAMESPACE)
 

@@ -1,7 +1,7 @@
 """What must hold of every status that the operator writes."""
 
-from hybridrag_operator.status import Status
-from hybridrag_operator.summary import HISTORY
+from hybridrag_operator.api.status import Status
+from hybridrag_operator.reconcile.summary import HISTORY
 
 
 def check(before: Status, after: Status, generation: int):

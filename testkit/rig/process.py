@@ -2,13 +2,13 @@
 
 import asyncio
 import re
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
-from hybridrag_operator.handlers import WATCHED, Loops
-from hybridrag_operator.loop import World
-from hybridrag_operator.resource import KIND
-from hybridrag_operator.stack import Installation
+from hybridrag_operator.api.resource import KIND
+from hybridrag_operator.observation.stack import Installation
+from hybridrag_operator.process.handlers import WATCHED, Loops
+from hybridrag_operator.reconcile.loop import World
 
 READING_POST = re.compile(r"/(_search|_msearch|_count|_mget|_refresh|_predict)(/|$)")
 RESTART_SECONDS = 1
@@ -24,6 +24,8 @@ class Operator:
         self.crashes = 0
         self.loops, self._dying, self._thawed = None, None, asyncio.Event()
         self._thawed.set()
+        self._may_mend = asyncio.Event()
+        self._may_mend.set()
 
     def start(self):
         self._dying, self._changes = None, asyncio.Queue()
@@ -63,6 +65,15 @@ class Operator:
         finally:
             self._thawed.set()
 
+    @contextmanager
+    def only_looking(self):
+        """Its writes to OpenSearch wait, so that the status tells of the damage before that is mended."""
+        self._may_mend.clear()
+        try:
+            yield
+        finally:
+            self._may_mend.set()
+
     def _enqueue(self, body, gone):
         self._changes.put_nowait((body, gone))
 
@@ -78,13 +89,15 @@ class Operator:
         is_write = method != "GET" and "dryRun" not in query
         return await self._call(partial(self._kube.send, method, path, query, *rest), is_write, method, path)
 
-    def _client(self, config, vault):
-        client = self._connect(config, vault)
+    def _client(self, config, secrets):
+        client = self._connect(config, secrets)
         perform = client.opensearch.transport.perform_request
 
         async def perform_request(method, url, *rest, **options):
             is_write = method not in ("GET", "HEAD") and not READING_POST.search(url)
             is_write |= method != "GET" and "/pipeline/" in url
+            if is_write:
+                await self._may_mend.wait()
             return await self._call(partial(perform, method, url, *rest, **options), is_write, method, url)
 
         client.opensearch.transport.perform_request = perform_request

@@ -16,18 +16,18 @@ from unittest.mock import patch
 import yaml
 from opensearchpy import TransportError
 
-from hybridrag.client import Client
-from hybridrag.config import STACK_VARIABLE, Config, MissingKey
+from hybridrag.api.client import Client
 from hybridrag.documents.parser import Parser
 from hybridrag.documents.reading import read_file
+from hybridrag.engines.pipelines.ml_commons import MlCommons
 from hybridrag.errors import HybridRagError
-from hybridrag.ml import MlCommons
-from hybridrag.network import Http
+from hybridrag.runtime.config import STACK_VARIABLE, Config
+from hybridrag.runtime.network import Http
+from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import Source
 from hybridrag.sync.job import Job
-from hybridrag_operator.loop import config_of
-from hybridrag_operator.resource import API_VERSION, KIND, RECONCILE_ANNOTATION
-from hybridrag_operator.status import Status, status_of
+from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTATION, config_of
+from hybridrag_operator.api.status import Status, status_of
 from testkit.double.clock import simulated_time
 from testkit.double.kubernetes import Kubernetes, merge
 from testkit.double.loopback import serve
@@ -106,14 +106,14 @@ class Rig(logging.Handler):
         node.ml.archives = self.double.ml.archives
         return node
 
-    def connect(self, config, vault=None):
+    def connect(self, config, secrets=None):
         """A Client as a pod would have it. The rig closes it."""
         node = self._nodes.get(config.opensearch_url, self.double)
         wires = {"opensearch": node.connect(), "http": Http(self.ollama)} if node else {}
-        self._clients.append(Client(config, vault or self._vault, **wires))
+        self._clients.append(Client(config, secrets or self._secrets, **wires))
         return self._clients[-1]
 
-    def _vault(self, reference):
+    def _secrets(self, reference):
         found = self.kube.get(reference.kind, NAMESPACE, reference.name) or {"data": {}}
         if (value := found["data"].get(reference.key)) is None:
             raise MissingKey(reference)

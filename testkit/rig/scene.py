@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from hybridrag.passages import WORD
+from hybridrag.passages.words import WORD
 from hybridrag.records import Document
 
 SYNONYMS = {"feline": "kittens"}

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
-from hybridrag_cli import beir
-from hybridrag_cli.evaluate import score
+from hybridrag_cli.commands.evaluate import score
+from hybridrag_cli.inputs import beir
 from hybridrag_cli.main import commands
 from testkit.servers.server import free_port
 

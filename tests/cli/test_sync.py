@@ -3,7 +3,7 @@ import gzip
 import json
 import threading
 
-from hybridrag import receipts
+from hybridrag.sync import receipts
 from testkit.samples import write
 from testkit.syncing import bodies, hybridrag, job, start, sync
 

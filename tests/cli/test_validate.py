@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from hybridrag.errors import InvalidInput
-from hybridrag_cli.plan import app
+from hybridrag_cli.commands.plan import app
 from testkit.cache import ROOT
 
 HEAD = "apiVersion: hybridrag.dev/v1alpha1\nkind: HybridRagStack\nmetadata: {name: demo}\n"

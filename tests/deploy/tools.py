@@ -8,7 +8,7 @@ import yaml
 from typer.testing import CliRunner
 
 from deploy.generate import CHART
-from hybridrag_cli.manifests import app
+from hybridrag_cli.commands.manifests import app
 from testkit.cache import program
 
 IMAGE = {"repository": "registry.example.com:5000/team/hybridrag", "tag": "1.10"}

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from hybridrag.documents import limits
-from hybridrag.documents.model import Fields, Item
+from hybridrag.documents.model import Fields, Item, Parsed
 
 # Raise this when a reader's output changes, so that unchanged files are read again.
 READERS_VERSION = 1
@@ -15,6 +15,8 @@ READERS_VERSION = 1
 
 @dataclass(frozen=True)
 class Input:
+    """An open file, as a reader is given it."""
+
     path: str
     stream: BinaryIO
     fields: Fields
@@ -22,6 +24,8 @@ class Input:
 
 @dataclass(frozen=True)
 class Format:
+    """Where a format's reader is, and the largest file that it takes."""
+
     module: str
     function: str
     max_bytes: int = limits.DOCUMENT_FILE_BYTES
@@ -70,3 +74,11 @@ def why_unsupported(path: str) -> str:
     extension = plain_name(path).suffix.lower()
     advice = f". Save it as {_SAVE_AS[extension]}." if extension in _SAVE_AS else ""
     return f"{extension} files are not read{advice}"
+
+
+def single_document(
+    path: str, title: str | None, body: str, metadata: dict[str, Any] | None = None
+) -> Iterator[Item]:
+    """The entry of a file that is one document."""
+    if body.strip():
+        yield Parsed(path, title or plain_name(path).stem, body, metadata=metadata or {})

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 from lxml import etree, html
 
-from hybridrag.documents.formats import Input
+from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.formats.text import text_of
 from hybridrag.documents.model import Item, Unreadable
-from hybridrag.documents.reading import whole
 
 _FURNITURE_TAGS = {
     "button",
@@ -55,7 +54,9 @@ def read_html(file: Input) -> Iterator[Item]:
     for element in [element for element in content.iterdescendants() if _is_furniture(element)]:
         element.drop_tree()
     heading = content.find(".//h1")
-    yield from whole(file.path, title or (None if heading is None else _text(heading)), _text(content))
+    yield from single_document(
+        file.path, title or (None if heading is None else _text(heading)), _text(content)
+    )
 
 
 def _is_furniture(element: html.HtmlElement) -> bool:

@@ -8,11 +8,10 @@ from typing import Any
 import yaml
 from markdown_it import MarkdownIt
 
-from hybridrag.documents.formats import Input
+from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.formats.records import flat_metadata
 from hybridrag.documents.formats.text import text_of
 from hybridrag.documents.model import Item, Unreadable
-from hybridrag.documents.reading import whole
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$\n*", re.DOTALL | re.MULTILINE)
 _STARTS_WITH_A_KEY = re.compile(r"(?:#.*\n)*[\w-]+[ \t]*[:=]")
@@ -34,7 +33,7 @@ def _document(path: str, front: dict[str, Any], body: str) -> Iterator[Item]:
     metadata = flat_metadata(front)
     titles = [metadata.pop(key) for key in list(metadata) if key.casefold() == "title"]
     title = next((title for title in titles if isinstance(title, str)), None)
-    return whole(path, title or _first_heading(body), body, metadata)
+    return single_document(path, title or _first_heading(body), body, metadata)
 
 
 def _split(text: str) -> tuple[dict[str, Any], str]:

@@ -8,9 +8,8 @@ from contextlib import closing
 import pypdfium2 as pdfium
 
 from hybridrag.documents import limits
-from hybridrag.documents.formats import Input
+from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.model import Item, Skipped, Unreadable
-from hybridrag.documents.reading import whole
 
 # PDFium marks a hyphen that splits a word across lines.
 _SPLIT_WORD = re.compile("[\x02\ufffe]\n?")
@@ -44,7 +43,9 @@ def read_pdf(file: Input) -> Iterator[Item]:
     if not any(pages):
         cause = "its fonts do not say which letters they draw" if garbled else "it is a scan or a drawing"
         raise Unreadable(f"has no readable text: {cause}. Run OCR on it, for example with ocrmypdf.")
-    yield from whole(file.path, None if _NOT_A_TITLE.fullmatch(title) else title, "\f".join(pages) + "\f")
+    yield from single_document(
+        file.path, None if _NOT_A_TITLE.fullmatch(title) else title, "\f".join(pages) + "\f"
+    )
     for numbers, cause in [(scanned, "only an image"), (garbled, "fonts that map to no letters")]:
         if numbers:
             listed = ", ".join(map(str, numbers[:10])) + (", …" if len(numbers) > 10 else "")

@@ -4,9 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 
-from hybridrag.documents.formats import Input
+from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.model import Item, Unreadable
-from hybridrag.documents.reading import whole
 
 _RST_TITLE = re.compile(r"^ *(\S.*)\n([=\-~^\"'`#*+_])\2{2,} *$", re.MULTILINE)
 _RST_ROLE = re.compile(r":[\w:.-]+:`|`+")
@@ -29,11 +28,11 @@ def text_of(file: Input) -> str:
 
 
 def read_plain(file: Input) -> Iterator[Item]:
-    return whole(file.path, None, text_of(file))
+    return single_document(file.path, None, text_of(file))
 
 
 def read_rst(file: Input) -> Iterator[Item]:
     # The markup is kept: it reads as text, and rendering would drop every directive that Sphinx adds.
     text = text_of(file)
     heading = _RST_TITLE.search(text)
-    return whole(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, text)
+    return single_document(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, text)

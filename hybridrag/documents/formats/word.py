@@ -12,9 +12,8 @@ from docx.oxml.ns import qn
 from lxml import etree
 
 from hybridrag.documents import limits
-from hybridrag.documents.formats import Input
+from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.model import Item, Unreadable
-from hybridrag.documents.reading import whole
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _MARKS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
@@ -44,7 +43,7 @@ def read_docx(file: Input) -> Iterator[Item]:
     body = "\n\n".join(filter(None, (_text(part).strip() for part in [document.element.body, *notes])))
     if not body and document.element.xpath("//w:drawing | //w:pict"):
         raise Unreadable("has pictures but no text. Run OCR on it.")
-    yield from whole(file.path, _title(document), body)
+    yield from single_document(file.path, _title(document), body)
 
 
 def _refuse_bomb(data: bytes) -> None:

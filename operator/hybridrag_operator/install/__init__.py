@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from hybridrag_operator.crd import crd
+from hybridrag_operator.api.crd import crd
 
 Object = dict[str, Any]
 

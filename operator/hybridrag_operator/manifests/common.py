@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
-from hybridrag.config import VAULT_FOLDER, Config
-from hybridrag.opensearch import Json
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.secrets import SECRETS_FOLDER
 from hybridrag.spec import KeyReference, Model, Workload
-from hybridrag_operator.kube import KINDS
-from hybridrag_operator.resource import Names
+from hybridrag.values import Json
+from hybridrag_operator.api.resource import Names
+from hybridrag_operator.kube.client import KINDS
 
 UID = 1000
 LOCKED_DOWN = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
@@ -154,5 +155,5 @@ def own_pod(
         source = {"secret": {"secretName": name, "optional": True}}
         if kind == "ConfigMap":
             source = {"configMap": {"name": name, "optional": True}}
-        mount(template, f"vault-{number}", f"{VAULT_FOLDER}/{kind.lower()}/{name}", source)
+        mount(template, f"vault-{number}", f"{SECRETS_FOLDER}/{kind.lower()}/{name}", source)
     return template

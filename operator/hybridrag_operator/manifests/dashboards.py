@@ -1,7 +1,7 @@
 """OpenSearch Dashboards."""
 
-from hybridrag.config import Config
-from hybridrag.opensearch import Json
+from hybridrag.runtime.config import Config
+from hybridrag.values import Json
 from hybridrag_operator.manifests import common
 
 PORT = 5601

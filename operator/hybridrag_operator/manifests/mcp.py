@@ -1,10 +1,10 @@
 """The MCP server."""
 
-from hybridrag.config import STACK_VARIABLE, Config
-from hybridrag.opensearch import Json
+from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.spec import KeyReference
+from hybridrag.values import Json
+from hybridrag_operator.api.resource import GROUP
 from hybridrag_operator.manifests import common
-from hybridrag_operator.resource import GROUP
 
 PORT = 8000
 

@@ -4,13 +4,13 @@ from urllib.parse import urlsplit
 
 from kubernetes.utils import parse_quantity
 
-from hybridrag.config import Config
-from hybridrag.network import direct_domains
-from hybridrag.opensearch import Json
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.network import direct_domains
 from hybridrag.spec import Spec
 from hybridrag.spec.workloads import OPENSEARCH_IMAGE, Storage
+from hybridrag.values import Json
+from hybridrag_operator.api.resource import COMPONENT_LABEL, STACK_LABEL, Names
 from hybridrag_operator.manifests import common
-from hybridrag_operator.resource import COMPONENT_LABEL, STACK_LABEL, Names
 
 HOME = "/usr/share/opensearch"
 BOOTSTRAP_SETTING = "cluster.initial_cluster_manager_nodes"

@@ -1,39 +1,41 @@
-"""The steps. Each observes without writing, and yields what differs with the remedies for it."""
+"""The steps, one file or folder each. A step observes without writing, and yields what differs."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
-from hybridrag.spec import Spec
-from hybridrag_operator.findings import Findings
-from hybridrag_operator.stack import Stack
+from hybridrag_operator.engines.registry import CARE, engines_in_use
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.observation.step import Step
 from hybridrag_operator.steps import (
     checks,
     connector,
     dashboards,
     documents,
-    embedding,
+    embedding_model,
     index,
-    mcp,
+    mcp_server,
     opensearch,
     pipelines,
     settings,
 )
 
-Step = Callable[[Stack], Findings]
-
 STEPS: dict[str, Step] = {
     "OpenSearch": opensearch.observe,
     "Settings": settings.observe,
-    "EmbeddingModel": embedding.observe,
+    "EmbeddingModel": embedding_model.observe,
     "Connector": connector.observe,
     "Pipelines": pipelines.observe,
     "Index": index.observe,
     "Documents": documents.observe,
-    "McpServer": mcp.observe,
+    "McpServer": mcp_server.observe,
     "Dashboards": dashboards.observe,
     "Checks": checks.observe,
 }
+"""By their name in the status, in the order in which they run."""
 
 
-def steps_for(spec: Spec) -> dict[str, Step]:
-    absent = ("Settings", "Pipelines") if spec.inference == "Direct" else ()
-    return {name: step for name, step in STEPS.items() if name not in absent}
+def steps_of(stack: Stack) -> Iterator[str]:
+    """The steps of this pass. Run each before taking the next: the first finds out which engines serve."""
+    for name in STEPS:
+        owners = [care for care in CARE.values() if name in care.steps]
+        if not owners or any(care in owners for care in engines_in_use(stack)):
+            yield name

@@ -1,10 +1,10 @@
 """Dashboards: deployed and available if enabled, and otherwise absent."""
 
-from hybridrag_operator.findings import Findings
 from hybridrag_operator.manifests import dashboards
-from hybridrag_operator.stack import Stack
-from hybridrag_operator.steps.objects import all_applied
-from hybridrag_operator.steps.pods import rolled_out
+from hybridrag_operator.observation.findings import Findings
+from hybridrag_operator.observation.objects import all_applied
+from hybridrag_operator.observation.pods import rolled_out
+from hybridrag_operator.observation.stack import Stack
 
 
 async def observe(stack: Stack) -> Findings:

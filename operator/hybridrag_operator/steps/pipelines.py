@@ -3,88 +3,89 @@
 import time
 from functools import partial
 
-from opensearchpy import AsyncOpenSearch
-
-from hybridrag import layout
-from hybridrag.opensearch import Json
-from hybridrag.pipelines import hybrid_pipeline, ingest_pipeline, llm_model_id, rag_pipeline
-from hybridrag_operator.findings import Cause, Drift, Findings, Needs
-from hybridrag_operator.indexes import Catalogue, Lineage
-from hybridrag_operator.stack import Stack
+from hybridrag.engines.pipelines.definitions import (
+    hybrid_pipeline,
+    hybrid_pipeline_name,
+    ingest_pipeline,
+    ingest_pipeline_name,
+    llm_model_id,
+    rag_pipeline,
+    rag_pipeline_name,
+)
+from hybridrag.index.layout import Embedder
+from hybridrag.values import Json
+from hybridrag_operator.engines.pipelines.connector import connector_llm
+from hybridrag_operator.engines.pipelines.stored import delete_pipeline, own_pipelines, pipelines_of
+from hybridrag_operator.observation.catalogue import Lineage
+from hybridrag_operator.observation.facts import BoundPipelines, LiveModels, LlmAnswered
+from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Needs
+from hybridrag_operator.observation.stack import Stack
 
 
 async def observe(stack: Stack) -> Findings:
-    spec, actual = stack.spec, await stack.pipelines()
+    spec, actual = stack.spec, await pipelines_of(stack)
     lineages = stack.lineages.values()
     # An index's pipelines follow its `_meta`. Only an index yet to be made follows the spec.
-    embedders = {index.name: index.meta.embedder for index in stack.catalogue.indexes}
     planned = {lineage.target(spec) for lineage in lineages}
+    embedders = dict.fromkeys(planned, Embedder.of(spec))
+    embedders |= {index.name: index.meta.embedder for index in stack.catalogue.indexes}
     in_use = planned | {lineage.serving.name for lineage in lineages if lineage.serving}
-    embedders = dict.fromkeys(planned, layout.Embedder.of(spec)) | embedders
 
     hybrids: dict[str, Json] = {}
+    bound = set()
     for index, embedder in embedders.items():
-        if embedder.inference == "Direct":
-            continue
-        if not (model := stack.models.get(embedder.weights)) or not model.id:
-            if index in in_use:
-                yield Needs("EmbeddingModel")
-            continue
-        hybrids[index] = hybrid_pipeline(spec.retrieval, model.id)
-        wanted = {
-            layout.ingest_pipeline_name(index): ingest_pipeline(embedder, model.id),
-            layout.hybrid_pipeline_name(index): hybrids[index],
-        }
-        follows = _was_at_work(stack, "EmbeddingModel")
-        drifts = [
-            _drift(stack, n, body, actual, follows) for n, body in wanted.items() if actual.get(n) != body
-        ]
-        for drift in drifts:
-            yield drift
-        if not drifts:
-            stack.bound.add(index)
+        if embedder.inference != "Pipelines":
+            # While such an index still serves, the alias's RAG pipeline has no hybrid part.
+            hybrids[index] = {}
+        elif (model := stack.live_model(embedder)) and model.id:
+            hybrids[index] = hybrid_pipeline(spec.retrieval, model.id)
+            wanted = {
+                ingest_pipeline_name(index): ingest_pipeline(embedder, model.id),
+                hybrid_pipeline_name(index): hybrids[index],
+            }
+            stale = {name: body for name, body in wanted.items() if actual.get(name) != body}
+            for name, body in stale.items():
+                yield _drift(stack, name, body, actual, _was_at_work(stack, LiveModels.step))
+            if not stale:
+                bound.add(index)
+        elif index in in_use:
+            yield Needs(LiveModels.step)
 
-    rags_match = True
-    for lineage in lineages:
-        name = layout.rag_pipeline_name(lineage.alias)
-        if not spec.llm:
-            continue
-        if not stack.llm_model_id:
-            yield Needs("Connector")
-            continue
-        # While the alias still serves an index of `Direct`'s, there is no hybrid part.
-        hybrid = hybrids.get(lineage.serving.name if lineage.serving else lineage.target(spec))
-        if hybrid is None and lineage.serving and lineage.serving.meta.embedder.inference == "Direct":
-            hybrid = {}
-        if hybrid is None:
-            rags_match &= llm_model_id(actual.get(name, {})) == stack.llm_model_id
-        elif actual.get(name) != (body := rag_pipeline(hybrid, spec.llm, stack.llm_model_id)):
-            follows = _just_swapped(lineage) or _was_at_work(stack, "EmbeddingModel", "Connector")
-            # It still answers while only its embedding model is being replaced.
-            rags_match &= follows and llm_model_id(actual.get(name, {})) == stack.llm_model_id
-            yield _drift(stack, name, body, actual, follows)
-    stack.answering = rags_match and bool(stack.llm_model_id)
+    findings, reach_llm = _rag_pipelines(stack, hybrids, actual)
+    stack.facts.publish(BoundPipelines(frozenset(bound), reach_llm))
+    for finding in findings:
+        yield finding
 
-    rags = {layout.rag_pipeline_name(lineage.alias) for lineage in lineages if spec.llm}
+    rags = {rag_pipeline_name(lineage.alias) for lineage in lineages if spec.llm}
     for name in own_pipelines(stack.catalogue, actual):
         if name not in rags and name.rpartition(".")[0] not in embedders:
             delete = partial(delete_pipeline, stack.opensearch, name)
             yield Drift(f"Pipeline {name}", "is no longer used", {"delete it": delete}, Cause.ROUTINE)
 
 
-def own_pipelines(catalogue: Catalogue, pipelines: dict[str, Json]) -> list[str]:
-    def index_of(name: str) -> str:
-        stem, _, role = name.rpartition(".")
-        return {"ingest": stem, "hybrid": stem, "rag": f"{stem}.1"}.get(role, "")
-
-    return [name for name in pipelines if catalogue.could_own(index_of(name))]
-
-
-async def delete_pipeline(opensearch: AsyncOpenSearch, name: str) -> None:
-    delete = (
-        opensearch.ingest.delete_pipeline if name.endswith(".ingest") else opensearch.search_pipeline.delete
-    )
-    await delete(id=name)
+def _rag_pipelines(
+    stack: Stack, hybrids: dict[str, Json], actual: dict[str, Json]
+) -> tuple[list[Finding], bool]:
+    """What differs in them, and whether they all lead to the LLM nonetheless."""
+    if not (llm := connector_llm(stack.spec)):
+        return [], False
+    answered = stack.facts.get(LlmAnswered)
+    if not (answered and answered.model_id):
+        return [Needs(LlmAnswered.step)], False
+    findings: list[Finding] = []
+    reach_llm = True
+    for lineage in stack.lineages.values():
+        name = rag_pipeline_name(lineage.alias)
+        names_llm = llm_model_id(actual.get(name, {})) == answered.model_id
+        hybrid = hybrids.get(lineage.serving.name if lineage.serving else lineage.target(stack.spec))
+        if hybrid is None:
+            reach_llm &= names_llm
+        elif actual.get(name) != (body := rag_pipeline(hybrid, llm, answered.model_id)):
+            follows = _just_swapped(lineage) or _was_at_work(stack, LiveModels.step, LlmAnswered.step)
+            # It still answers while only its embedding model is being replaced.
+            reach_llm &= follows and names_llm
+            findings.append(_drift(stack, name, body, actual, follows))
+    return findings, reach_llm
 
 
 def _just_swapped(lineage: Lineage) -> bool:

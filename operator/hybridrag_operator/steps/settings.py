@@ -5,11 +5,14 @@ import re
 from functools import partial
 from weakref import WeakValueDictionary
 
-from hybridrag.endpoints import api_base
-from hybridrag.opensearch import Json
+from hybridrag.models.endpoints import api_base
 from hybridrag.spec import Spec
-from hybridrag_operator.findings import Blocked, Drift, Findings
-from hybridrag_operator.stack import Stack
+from hybridrag.values import Json
+from hybridrag_operator.engines.pipelines.connector import connector_llm
+from hybridrag_operator.observation.facts import Cluster, MlAllowed
+from hybridrag_operator.observation.findings import Blocked, Drift, Findings
+from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.stack import Stack
 
 PLUGINS = {"opensearch-ml", "opensearch-neural-search"}
 ML = "plugins.ml_commons."
@@ -22,6 +25,7 @@ MANAGED_DEFAULTS = {
     # The default of 5gb is half of the default volume.
     f"{ML}disk_free_space_threshold": "256mb",
 }
+SETTINGS: Topic[Json] = Topic("settings")
 
 # Lists are read, extended and written back, so stacks that share a cluster take turns.
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -34,15 +38,15 @@ def needed(spec: Spec, current: Json, has_ml_nodes: bool) -> Json:
         flags[f"{ML}only_run_on_ml_node"] = "false"
     if spec.embedding.archive:
         flags[f"{ML}allow_registering_model_via_url"] = "true"
-    if spec.llm:
+    if llm := connector_llm(spec):
         flags[f"{ML}connector.private_ip_enabled"] = "true"
     changes: Json = {name: value for name, value in flags.items() if current.get(name) != value}
     if not spec.opensearch.external:
         chosen = current.keys() | (spec.opensearch.settings or {}).keys()
         changes |= {name: value for name, value in MANAGED_DEFAULTS.items() if name not in chosen}
-    if spec.llm:
-        pattern = f"^{re.escape(api_base(spec.llm.url))}/chat/completions$"
-        for name in (TRUSTED, *[TRUSTED_PRIVATE] * bool(current.get(TRUSTED_PRIVATE))):
+    if llm:
+        pattern = f"^{re.escape(api_base(llm.url))}/chat/completions$"
+        for name in [TRUSTED, TRUSTED_PRIVATE] if current.get(TRUSTED_PRIVATE) else [TRUSTED]:
             if pattern not in _as_list(current.get(name)):
                 changes[name] = [*_as_list(current.get(name)), pattern]
     return changes
@@ -53,31 +57,33 @@ def _as_list(value: str | list[str] | None) -> list[str]:
 
 
 async def observe(stack: Stack) -> Findings:
-    opensearch = stack.opensearch
-    if missing := PLUGINS - stack.plugins:
+    opensearch, cluster = stack.opensearch, stack.facts.need(Cluster)
+    if missing := PLUGINS - cluster.plugins:
         yield Blocked(
             f"OpenSearch lacks the plugins {' and '.join(sorted(missing))}, which Pipelines needs. "
             "Use the official image, or set spec.inference to Direct with spec.embedding.url."
         )
         return
-    stored = await stack.from_state("settings", partial(opensearch.cluster.get_settings, flat_settings=True))
-    if changes := needed(stack.spec, stored["persistent"] | stored["transient"], stack.has_ml_nodes):
+    stored = await stack.from_state(SETTINGS, partial(opensearch.cluster.get_settings, flat_settings=True))
+    if changes := needed(stack.spec, stored["persistent"] | stored["transient"], cluster.has_ml_nodes):
         # The connector's model may have been deployed under the wrong settings, and it keeps them.
         stack.memory.llm_proof = None
         names = ", ".join(name.removeprefix(ML) for name in changes)
-        yield Drift("ML Commons", f"needs other values of {names}", {"set them": partial(_write, stack)})
+        yield Drift(
+            "ML Commons", f"needs other values of {names}", {"set them": partial(_write, stack, cluster)}
+        )
     else:
-        stack.ml_configured = True
+        stack.facts.publish(MlAllowed())
 
 
-async def _write(stack: Stack) -> None:
+async def _write(stack: Stack, cluster: Cluster) -> None:
     async with _turns.setdefault(stack.config.opensearch_url, asyncio.Lock()):
         stored = await stack.opensearch.cluster.get_settings(flat_settings=True, include_defaults=True)
         # Setting the list replaces its default, which others may rely on.
         lists = {
             name: value for name, value in stored["defaults"].items() if name in (TRUSTED, TRUSTED_PRIVATE)
         }
-        changes = needed(stack.spec, lists | stored["persistent"] | stored["transient"], stack.has_ml_nodes)
+        changes = needed(stack.spec, lists | stored["persistent"] | stored["transient"], cluster.has_ml_nodes)
         if changes:
             await stack.opensearch.cluster.put_settings(
                 body={"persistent": changes, "transient": dict.fromkeys(changes)}

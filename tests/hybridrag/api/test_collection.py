@@ -2,10 +2,10 @@
 
 import pytest
 
-from hybridrag.client import Client
-from hybridrag.config import Config
+from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.records import Document, Filter
+from hybridrag.runtime.config import Config
 
 FILLER = "Gardens need water, light and patient weeding through every season of the year. "
 LIBRARY = [

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from hybridrag.backup.export import export_lines
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
-from hybridrag.sync.export import export_lines
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.relay import Disconnected, RelayedStore
-from hybridrag.sync.store import DirectStore
+from hybridrag.sync.store import OpenSearchStore
 from testkit.samples import write
 from testkit.syncing import hybridrag, start, sync
 
@@ -28,7 +28,7 @@ async def exported(store, vectors=True):
 
 async def test_an_export_restores_whole_in_each_engine(client, make_client, engine, tmp_path):
     await client.collection().write(DOCUMENTS)
-    wanted = await exported(DirectStore(client, None))
+    wanted = await exported(OpenSearchStore(client, None))
     # Vectors that no model would give show that the restore took them as they were.
     records = [json.loads(line) for line in wanted]
     for passage in records[0]["passages"]:
@@ -38,7 +38,7 @@ async def test_an_export_restores_whole_in_each_engine(client, make_client, engi
     report = await sync(fresh, write(tmp_path, {"backup.jsonl": "\n".join(map(json.dumps, records))}))
 
     assert (report.written, report.problems) == (3, [])
-    assert list(map(json.loads, await exported(DirectStore(fresh, None)))) == records
+    assert list(map(json.loads, await exported(OpenSearchStore(fresh, None)))) == records
     assert (await sync(fresh, tmp_path)).written == 0
 
 
@@ -59,7 +59,7 @@ async def test_the_commands_back_up_and_restore_without_embedding(stack, make_cl
 async def test_an_export_reads_long_documents_a_few_at_a_time(stack, monkeypatch):
     monkeypatch.setattr("hybridrag.sync.store.CALL_CHARACTERS", 500)
     await stack.collection().write([Document(id=id, body="Text") for id in "abcde"])
-    store = DirectStore(stack, None)
+    store = OpenSearchStore(stack, None)
     assert (await store.read(list("abcde"), vectors=True))[1] == 2
     assert [json.loads(line)["id"] for line in await exported(store)] == list("abcde")
 
@@ -94,7 +94,7 @@ async def test_the_relay_carries_every_call_and_outlives_its_process(stack):
     assert sum(stored) == 3
 
     pipe.process.kill()
-    assert await exported(store) == await exported(DirectStore(stack, None))
+    assert await exported(store) == await exported(OpenSearchStore(stack, None))
     await store.delete([DOCUMENTS[0].key])
     assert {entry.source for entry in await store.listing(None)} == {"wiki", "notes"}
     pipe.process.stdin.close()

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from hybridrag.documents import limits
 from hybridrag.documents.model import File
 from hybridrag.documents.parser import Parser
-from hybridrag_cli.read import app
+from hybridrag_cli.commands.read import app
 from testkit.samples import write
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from hybridrag.layout import Embedder
-from hybridrag.ml import MlCommons
-from hybridrag.passages import split
+from hybridrag.engines.pipelines.ml_commons import MlCommons
+from hybridrag.index.layout import Embedder
+from hybridrag.passages.windows import split
 from hybridrag.records import Document
 from testkit.cache import ROOT
 
@@ -28,7 +28,7 @@ async def test_both_engines_score_alike_given_the_same_vectors(
     async def embed(_, texts, timeout):
         return [await ml.embed(model.id, text) for text in texts]
 
-    monkeypatch.setattr("hybridrag.endpoints.Endpoint.embed", embed)
+    monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)
     direct = await make_client(inference="Direct", embedding={"url": "http://unused"}, retrieval=retrieval)
     stored = [document async for document in pipelines.collection().scan(vectors=True)]
     same = {"embedder": Embedder.of(direct.spec).id}

@@ -1,4 +1,4 @@
-from hybridrag.layout import Embedder
+from hybridrag.index.layout import Embedder
 from hybridrag.records import Document
 from hybridrag.spec import Spec
 

@@ -3,11 +3,11 @@ import socket
 import httpx
 import pytest
 
-from hybridrag.client import Client
-from hybridrag.config import Config
-from hybridrag.endpoints import api_base
+from hybridrag.api.client import Client
 from hybridrag.errors import ModelError
-from hybridrag.network import Http
+from hybridrag.models.endpoints import api_base
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.network import Http
 
 
 def endpoint(url, handler):

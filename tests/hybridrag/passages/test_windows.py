@@ -1,7 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hybridrag.passages import CHARACTERS_PER_WORD, WORD, split
+from hybridrag.passages.windows import CHARACTERS_PER_WORD, split
+from hybridrag.passages.words import WORD
 
 PIECES = st.sampled_from(["word", "ZX9041", "v1.2.3", "熊猫", "😀", " ", " ", "\n", "\f", ". ", "é", "-"])
 

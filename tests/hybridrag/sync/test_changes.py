@@ -6,11 +6,11 @@ import pytest
 
 from hybridrag.documents.model import Problem
 from hybridrag.documents.walk import Listing
-from hybridrag.receipts import state_alias
 from hybridrag.records import Document, record_key
+from hybridrag.sync.receipts import state_alias
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import MassDelete, Report, Sync
-from hybridrag.sync.store import DirectStore
+from hybridrag.sync.store import OpenSearchStore
 from testkit.samples import pdf, write
 from testkit.syncing import bodies, documents, sync
 
@@ -77,7 +77,7 @@ async def test_a_file_that_stops_parsing_keeps_its_last_version_and_stays_report
 async def test_a_folder_that_cannot_be_listed_keeps_its_documents(stack, tmp_path):
     await sync(stack, write(tmp_path, {"locked/a.txt": "A", "locked-not.txt": "B"}))
     listing = Listing(problems=[Problem("locked", "cannot be read")])
-    await Sync(DirectStore(stack, None), Recipe("docs", "cli"), Report("docs"), prune=True).run(listing)
+    await Sync(OpenSearchStore(stack, None), Recipe("docs", "cli"), Report("docs"), prune=True).run(listing)
     assert list(await bodies(stack)) == ["locked/a.txt"]
 
 

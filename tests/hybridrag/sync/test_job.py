@@ -1,7 +1,7 @@
 import asyncio
 import threading
 
-from hybridrag import receipts
+from hybridrag.sync import receipts
 from testkit.samples import pdf, write
 from testkit.servers.web import serve
 from testkit.syncing import bodies, documents, job

@@ -8,8 +8,8 @@ import trustme
 from aiohttp import web
 from urllib3 import make_headers
 
-from hybridrag.network import proxy_for
-from hybridrag.opensearch import connect_to
+from hybridrag.opensearch.connection import connect_to
+from hybridrag.runtime.network import proxy_for
 from hybridrag.spec import Network
 from testkit.double.loopback import serve
 from testkit.rig.scene import NOTES, contents, serving

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybridrag_operator.steps.pods import trouble
+from hybridrag_operator.kube.pods import trouble
 
 FULL = "0/3 nodes are available: 3 Insufficient memory. preemption: no victims found."
 KILLED = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}

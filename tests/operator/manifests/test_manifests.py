@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from hybridrag.config import STACK_VARIABLE, Config
+from hybridrag.runtime.config import STACK_VARIABLE, Config
+from hybridrag_operator.kube.secrets import references
 from hybridrag_operator.manifests import dashboards, mcp, opensearch, sync
-from hybridrag_operator.vault import references
 from testkit.cache import program
 
 PLACEMENT = {

@@ -4,9 +4,9 @@ import secrets
 import pytest
 from aiohttp import web
 
-from hybridrag.opensearch import connect_to
-from hybridrag_operator.resource import Names
-from hybridrag_operator.steps.nodes import CLAIM, JOINED
+from hybridrag.opensearch.connection import connect_to
+from hybridrag_operator.api.resource import Names
+from hybridrag_operator.steps.opensearch.nodes import CLAIM, JOINED
 from testkit.double.kubernetes import merge
 from testkit.double.loopback import serve
 from testkit.rig.apiserver import kube_of, manifest, settle, versions

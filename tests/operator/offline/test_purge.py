@@ -1,8 +1,8 @@
 import json
 import secrets
 
-from hybridrag.opensearch import connect_to
-from hybridrag_operator.resource import Names
+from hybridrag.opensearch.connection import connect_to
+from hybridrag_operator.api.resource import Names
 from testkit.double.kubernetes import merge
 from testkit.rig.apiserver import kube_of, manifest, settle
 from testkit.rig.scene import NOTES, hybridrag

@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from hybridrag_operator.lease import NAME
+from hybridrag_operator.process.lease import NAME
 from testkit.cache import ROOT
 from testkit.servers.apiserver import ApiServer, Etcd
 from testkit.servers.server import Server

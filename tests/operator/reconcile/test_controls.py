@@ -5,8 +5,9 @@ import logging
 import pytest
 from prometheus_client import REGISTRY
 
-from hybridrag_operator import handlers, logs
-from hybridrag_operator.loop import Loop
+from hybridrag_operator.process import handlers
+from hybridrag_operator.reconcile import logs
+from hybridrag_operator.reconcile.loop import Loop
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, incident, set_up, suffer
 from testkit.rig.rig import NAMESPACE

@@ -4,14 +4,13 @@ import asyncio
 import contextlib
 import random
 
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
+import pytest
 from opensearchpy import TransportError
 
-from hybridrag.ml import TaskFailed
+from hybridrag.errors import TaskFailed
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, set_up
-from testkit.rig.rig import ARTICLES, NAMESPACE, on_double
+from testkit.rig.rig import ARTICLES, NAMESPACE
 
 
 def edit(**changes):
@@ -84,35 +83,25 @@ ACTIONS = [
     erase_status,
     delete_children,
 ]
-PAUSES = st.sampled_from([0, 0.1, 1, 5, 11, 20])
+PAUSES = [0, 0.1, 1, 5, 11, 20]
 
 
-async def play(script):
-    async with on_double() as rig:
-        stack = await set_up(rig)
-        for action, pause in script:
-            # Its target may be gone already, or doubled, or unknown to an erased status.
-            with contextlib.suppress(TransportError, ValueError, TypeError, KeyError, TaskFailed):
-                await action(stack)
-            await asyncio.sleep(pause)
-        stack.edit(suspend=None)
-        await asyncio.sleep(26)
-        await stack.at_rest(timeout=500)
-        await assert_whole(stack)
-        assert stack.status.documents == len(ARTICLES) + 1
-        assert not any(status.holds("Stalled") for status in stack.statuses)
-
-
-@settings(
-    max_examples=20,
-    derandomize=True,
-    phases=[Phase.generate],
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(st.lists(st.tuples(st.sampled_from(ACTIONS), PAUSES), min_size=3, max_size=10))
-def test_any_sequence_converges_and_keeps_the_invariants(script):
-    # The loop's jitter.
-    random.seed(0)
-    asyncio.run(play(script))
+@pytest.mark.parametrize("first", ACTIONS, ids=lambda action: action.__name__)
+async def test_any_sequence_converges_and_keeps_the_invariants(simulated, first):
+    # This also seeds the loop's jitter.
+    random.seed(first.__name__)
+    rest = [(random.choice(PAUSES), random.choice(ACTIONS)) for _ in range(random.randint(2, 9))]
+    stack = await set_up(simulated)
+    # Each action comes first once. On a healthy stack it must land, so none can quietly do nothing.
+    await first(stack)
+    for pause, action in rest:
+        await asyncio.sleep(pause)
+        # Earlier damage may have taken its target, or OpenSearch may be recovering.
+        with contextlib.suppress(damage.NoTarget, TransportError, TaskFailed):
+            await action(stack)
+    stack.edit(suspend=None)
+    await asyncio.sleep(26)
+    await stack.at_rest(timeout=500)
+    await assert_whole(stack)
+    assert stack.status.documents == len(ARTICLES) + 1
+    assert not any(status.holds("Stalled") for status in stack.statuses)

@@ -46,13 +46,21 @@ async def test_a_stalled_stack_retries_slowly_writes_no_status_and_retries_at_on
 async def test_waiting_on_a_dependency_stalls_only_after_ten_minutes(simulated):
     stack = await set_up(simulated)
     simulated.ollama.running = False
-    noticed = await stack.until(lambda: not stack.holds("Ready"))
-    waited = await stack.until(lambda: stack.holds("Stalled"), timeout=700)
-    assert noticed <= 15 and 600 - noticed <= waited <= 615
+    assert 600 <= await stack.until(lambda: stack.holds("Stalled"), timeout=700) <= 615
     simulated.ollama.running = True
     assert await stack.until(lambda: stack.holds("Ready")) <= 15
     entries = [(entry.reason, entry.step) for entry in stack.status.history]
     assert entries == [("Ready", None), ("NotReady", "Connector"), ("Stalled", "Connector"), ("Ready", None)]
+
+
+async def test_a_stall_shows_at_its_deadline_and_not_at_the_next_probe(simulated):
+    await simulated.operator.stop()
+    simulated.operator.interval = 250
+    simulated.operator.start()
+    stack = await simulated.apply(**simulated.direct).ready()
+    simulated.ollama.running = False
+    await stack.until(lambda: not stack.holds("Ready"))
+    assert 599 <= await stack.until(lambda: stack.holds("Stalled"), timeout=900) <= 601
 
 
 async def test_a_source_that_keeps_failing_stalls_once_behind_one_message(simulated):

@@ -2,11 +2,11 @@ from types import SimpleNamespace
 
 from kubernetes.aio.config import new_client_from_config
 
-from hybridrag.config import Config
-from hybridrag_operator.findings import Drift, Waiting
-from hybridrag_operator.kube import Kube, sender
-from hybridrag_operator.resource import API_VERSION, KIND, Names
-from hybridrag_operator.stack import Memory
+from hybridrag.runtime.config import Config
+from hybridrag_operator.api.resource import API_VERSION, KIND, Names
+from hybridrag_operator.kube.client import Kube, sender
+from hybridrag_operator.observation.findings import Drift, Waiting
+from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.steps import dashboards
 
 

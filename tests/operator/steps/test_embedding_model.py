@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from hybridrag.layout import Embedder
-from hybridrag.ml import MlCommons, registration
-from hybridrag_operator.steps.local_model import DEADLINES
+from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
+from hybridrag.index.layout import Embedder
+from hybridrag_operator.engines.pipelines.local_model import DEADLINES
 from testkit.rig import damage
 from testkit.rig.healing import finds, incident, set_up, suffer
 
@@ -93,7 +93,7 @@ async def test_a_duplicate_model_is_deleted_but_not_its_namesake_in_another_stac
     assert not found.lost("SearchReady")
     assert (await damage.model(stack)).id == before.id
     [theirs] = (await neighbour.inventory()).models
-    assert theirs.whole
+    assert theirs.is_intact
 
 
 async def test_a_model_that_will_not_deploy_is_registered_afresh_after_the_cheaper_remedies(simulated):

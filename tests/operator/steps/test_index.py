@@ -1,7 +1,17 @@
 import pytest
+from opensearchpy import TransportError
 
+from hybridrag.errors import Unavailable
 from testkit.rig import damage
 from testkit.rig.healing import finds, incident, suffer
+
+
+async def search_fails(stack):
+    try:
+        results = await stack.client.collection().search("barn owl hunts voles")
+    except (Unavailable, TransportError):
+        return True
+    return bool(results.warning or not results.hits)
 
 
 @pytest.mark.parametrize(
@@ -22,11 +32,16 @@ from testkit.rig.healing import finds, incident, suffer
     ],
 )
 async def test_damage_is_repaired_once(stack, step, fault, stops_search):
-    found = await suffer(stack, step, fault)
+    async with incident(stack, step) as found:
+        with stack.rig.operator.only_looking():
+            async with stack.rig.operator.frozen():
+                await fault(stack)
+            await stack.until(lambda: not stack.holds("Ready"))
+            assert await search_fails(stack) == stops_search
+            assert stack.holds("SearchReady") != stops_search
     [repair] = found.repairs
     assert repair.startswith(step)
-    # The repair may be so quick that the test query of the same pass already works.
-    assert stops_search or not found.lost("SearchReady")
+    assert found.lost("SearchReady") == stops_search
 
 
 async def test_documents_that_took_the_name_of_the_alias_are_kept(stack):

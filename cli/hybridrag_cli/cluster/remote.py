@@ -1,0 +1,114 @@
+"""Calls to a stack's MCP server."""
+
+import contextlib
+import re
+import sys
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
+from hybridrag_cli.output.hits import CONTROL
+
+if TYPE_CHECKING:
+    from fastmcp import Client
+    from mcp.shared.dispatcher import ProgressFnT
+
+
+@dataclass(frozen=True)
+class Tools:
+    """An open session with the server."""
+
+    client: "Client[Any]"
+
+    async def call(
+        self, tool: str, arguments: dict[str, Any], progress: "ProgressFnT | None" = None
+    ) -> dict[str, Any]:
+        given = {name: value for name, value in arguments.items() if value is not None}
+        result = await self.client.call_tool_mcp(tool, given, progress_handler=progress)
+        if result.is_error:
+            raise HybridRagError(" ".join(getattr(block, "text", "") for block in result.content))
+        return dict(result.structured_content or {})
+
+
+@dataclass(frozen=True)
+class Remote:
+    """Where the user said that the server is: a stack in the cluster, or a URL."""
+
+    stack: str | None
+    namespace: str | None
+    context: str | None
+    url: str | None
+    token: str | None
+
+    @contextlib.asynccontextmanager
+    async def tools(self) -> AsyncIterator[Tools]:
+        with contextlib.ExitStack() as held:
+            url, token = self.url, self.token
+            if self.stack:
+                from hybridrag_cli.cluster.forward import StackInCluster
+
+                stack = StackInCluster(self.stack, self.namespace, self.context)
+                token = token or stack.token()
+                url = held.enter_context(stack.forwarded())
+            if not (url and token):
+                raise InvalidInput("Name the server: --stack NAME, or --url with --token.")
+            async with _session(url, token.strip()) as client:
+                yield Tools(client)
+
+
+@contextlib.asynccontextmanager
+async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
+    import httpx2
+    from fastmcp import Client
+    from fastmcp.client.transports import StreamableHttpTransport
+    from mcp import MCPError
+
+    if not re.match("https?://", url):
+        raise InvalidInput("--url must start with http:// or https://.")
+    if not re.fullmatch("[!-~]+", token):
+        raise InvalidInput("A token is one word of ASCII. If the Secret holds several, pass one of them.")
+    url = re.sub("(/mcp|/sse)?/*$", "", url, count=1) + "/mcp"
+    refusals: list[int] = []
+
+    async def note(response: httpx2.Response) -> None:
+        """The MCP client's errors leave out the status."""
+        if response.is_error:
+            refusals.append(response.status_code)
+
+    def http(*_: Any, **options: Any) -> httpx2.AsyncClient:
+        # A proxy in the environment cannot reach this machine's loopback.
+        local = httpx2.URL(url).host in ("127.0.0.1", "localhost")
+        options["timeout"] = httpx2.Timeout(30, read=300)
+        return httpx2.AsyncClient(**options, trust_env=not local, event_hooks={"response": [note]})
+
+    try:
+        async with Client(StreamableHttpTransport(url, auth=token, httpx_client_factory=http)) as client:
+            yield client
+    except (MCPError, RuntimeError, httpx2.HTTPError) as error:
+        if 401 in refusals:
+            raise InvalidInput(
+                "The server refused the token. Check --token, or the stack's Secret."
+            ) from None
+        cause = f"it answered {refusals[-1]}" if refusals else str(error).rstrip(".")
+        raise Unavailable(f"The MCP server at {url} cannot be used: {cause}.") from None
+
+
+def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """One call, with its progress and its warning on standard error."""
+    import asyncio
+
+    async def report(progress: float, total: float | None, message: str | None) -> None:
+        if sys.stderr.isatty():
+            typer.secho(CONTROL.sub("", f"{message}…"), dim=True, err=True)
+
+    async def call() -> dict[str, Any]:
+        async with remote.tools() as tools:
+            return await tools.call(tool, arguments, report)
+
+    result = asyncio.run(call())
+    if result["warning"]:
+        print(f"hybridrag: {result['warning']}", file=sys.stderr)
+    return result

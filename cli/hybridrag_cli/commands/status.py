@@ -1,0 +1,97 @@
+"""`hybridrag status`."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackArgument
+
+if TYPE_CHECKING:
+    from hybridrag_cli.cluster.forward import StackInCluster
+    from hybridrag_operator.api.status import Status
+
+app = typer.Typer()
+
+REPAIRS_SHOWN = 5
+COLOURS = {
+    "InSync": "green",
+    "Working": "cyan",
+    "Waiting": "yellow",
+    "Pending": "bright_black",
+    "Stalled": "red",
+}
+
+
+@app.command()
+def status(
+    name: StackArgument,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Follow it until Ready or Stalled.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a stack's steps, sources and recent repairs. Exits with 1 unless it is Ready."""
+    from hybridrag_cli.cluster.forward import StackInCluster
+
+    stack = StackInCluster(name, namespace, context)
+    current, is_fresh = _follow(stack, quiet=as_json) if watch else _read(stack)
+    typer.echo(json.dumps(current.dump()) if as_json else "\n".join(_lines(name, current, is_fresh)))
+    raise typer.Exit(0 if is_fresh and current.holds("Ready") else 1)
+
+
+def _read(stack: "StackInCluster") -> tuple["Status", bool]:
+    """The status, and whether it speaks of the current spec."""
+    from hybridrag_operator.api.status import status_of
+
+    resource = stack.read()
+    current = status_of(resource)
+    return current, current.observed_generation == resource["metadata"]["generation"]
+
+
+def _follow(stack: "StackInCluster", *, quiet: bool) -> tuple["Status", bool]:
+    started = time.monotonic()
+    shown: dict[str, str] = {}
+    while True:
+        current, is_fresh = _read(stack)
+        if is_fresh and not current.holds("Reconciling"):
+            return current, True
+        for step in current.steps or ():
+            line = _step(step.name, step.state, step.message)
+            if step.state != "Pending" and shown.get(step.name) != line and not quiet:
+                typer.echo(f"{time.monotonic() - started:4.0f}s {line}")
+                shown[step.name] = line
+        time.sleep(1)
+
+
+def _step(name: str, state: str, message: str | None) -> str:
+    return f"  {name:<15} {typer.style(f'{state:<8}', fg=COLOURS[state])} {message or ''}".rstrip()
+
+
+def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
+    verdict = next(filter(status.holds, ("Suspended", "Ready", "Stalled", "Reconciling")), None)
+    if not is_fresh:
+        verdict = "not seen by the operator since its last edit"
+    yield typer.style(
+        f"{name} is {verdict}: documents {status.documents or 0:,}, repairs {status.repairs or 0}", bold=True
+    )
+    if not status.steps and (ready := status.condition("Ready")):
+        yield f"  {ready.message}"
+    for step in status.steps or ():
+        yield _step(step.name, step.state, step.message)
+    for source in status.sources or ():
+        facts = [
+            f"{source.documents:,} documents",
+            source.progress and f"syncing, {source.progress}",
+            source.revision and f"revision {source.revision[:12]}",
+            source.last_success and f"synced {source.last_success}",
+            source.skipped_count and f"{source.skipped_count:,} skipped",
+        ]
+        yield f"Source {source.name}: {', '.join(map(str, filter(None, facts)))}"
+        yield from (f"  skipped {skipped.path}: {skipped.reason}" for skipped in source.skipped or ())
+        if source.last_error:
+            yield typer.style(f"  {source.last_error}", fg="red")
+    for entry in [entry for entry in status.history or () if entry.reason == "Repaired"][-REPAIRS_SHOWN:]:
+        yield f"Repaired {entry.time}: {entry.message}"

@@ -1,0 +1,115 @@
+"""`hybridrag sync`."""
+
+import asyncio
+import json
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hybridrag.errors import InvalidInput
+from hybridrag_cli.inputs import reading_options as options
+from hybridrag_cli.inputs.metadata import pairs
+from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackOption
+from hybridrag_cli.output.report import print_report
+
+if TYPE_CHECKING:
+    from hybridrag.sync.store import Store
+
+app = typer.Typer()
+
+
+@app.command()
+def sync(
+    path: options.Location,
+    stack: StackOption = None,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+    index: Annotated[str | None, typer.Option(help="Index to fill; the stack's first by default.")] = None,
+    source: Annotated[
+        str | None, typer.Option(help="Source to file them under; named after PATH by default.")
+    ] = None,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete the source's documents that PATH lacks.")
+    ] = False,
+    allow_mass_delete: Annotated[
+        bool, typer.Option("--allow-mass-delete", help="Let --prune delete more than half of the source.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
+    ] = False,
+    link: Annotated[
+        str | None, typer.Option(help="Template of each hit's link, with {path} and {id}.")
+    ] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Add to every document. Repeatable.")
+    ] = None,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    id_field: options.IdField = None,
+    title_field: options.TitleField = None,
+    body_field: options.BodyField = None,
+    url_field: options.UrlField = None,
+    metadata_field: options.MetadataField = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make an index match a file or folder, or restore an export. Only what changed is written."""
+    from hybridrag.documents.model import Fields
+    from hybridrag.documents.walk import Patterns, walk
+    from hybridrag.sync.recipe import Recipe
+    from hybridrag.sync.run import MassDelete, Report, Sync
+    from hybridrag_cli.cluster.stores import open_store
+    from hybridrag_cli.output.progress import progress_bar
+
+    listing = walk(path, Patterns(include or (), exclude or ()))
+    fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
+    recipe = Recipe(source or source_name(path), "cli", fields, dict(pairs(metadata)), link)
+    report = Report(recipe.source)
+    changes: list[dict[str, str]] = []
+
+    async def run() -> None:
+        async with open_store(stack, namespace, context, index) as store:
+            await _check_source(store, recipe.source)
+            with progress_bar("Syncing") as show:
+                job = Sync(store, recipe, report, prune, allow_mass_delete, dry_run)
+                job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
+                if dry_run:
+                    job.on_change = lambda action, id: changes.append({"action": action, "id": id})
+                await job.run(listing)
+            for name in sorted(set(report.restored) - set(await store.declared_sources())):
+                typer.echo(
+                    f'warning: the stack does not declare the source "{name}", so its operator deletes those '
+                    "documents. Add the source to spec.sources, then restore again.",
+                    err=True,
+                )
+
+    try:
+        asyncio.run(run())
+    except MassDelete as error:
+        raise MassDelete(f"{error} If that is meant, add --allow-mass-delete.") from None
+    if as_json:
+        print(json.dumps(asdict(report) | ({"changes": changes} if dry_run else {}), ensure_ascii=False))
+    else:
+        for change in changes:
+            print("would {action} {id}".format(**change))
+        print_report(report, dry_run=dry_run)
+    if report.problems:
+        raise typer.Exit(1)
+
+
+def source_name(path: Path) -> str:
+    """Named after the path, so that two folders do not overwrite or prune each other."""
+    name = path.resolve().name.lstrip(".").split(".")[0]
+    return re.sub(r"\W+", "-", name.lower()).strip("-")[:63] or "files"
+
+
+async def _check_source(store: "Store", name: str) -> None:
+    from hybridrag.spec import API
+
+    if not re.fullmatch(r"[-.\w]{1,63}", name):
+        raise InvalidInput(f'"{name}" cannot name a source. Use up to 63 letters, digits, dots and hyphens.')
+    if name == API or name in await store.declared_sources():
+        owner = "documents written through the tools" if name == API else "the stack's spec"
+        raise InvalidInput(f'The source "{name}" belongs to {owner}. Choose another name with --source.')

@@ -1,0 +1,30 @@
+"""`hybridrag validate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hybridrag_cli.inputs.stack_options import JsonOption
+
+app = typer.Typer()
+
+
+@app.command()
+def validate(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="YAML; - for the standard input.")],
+    as_json: JsonOption = False,
+) -> None:
+    """Check the stacks in manifests, with no cluster. Exits with 1 if one is invalid."""
+    from hybridrag_cli.inputs.stack_files import read_stacks
+
+    found = [(file, stack) for file in files for stack in read_stacks(file)]
+    if as_json:
+        typer.echo(json.dumps([{"file": str(f), "stack": s.name, "problems": s.problems} for f, s in found]))
+    else:
+        for file, stack in found:
+            typer.echo(f"{file}: {stack.name or 'a stack'} is {'invalid' if stack.problems else 'valid'}")
+            for problem in stack.problems:
+                typer.echo(f"  {problem}")
+    raise typer.Exit(int(any(stack.problems for _, stack in found)))

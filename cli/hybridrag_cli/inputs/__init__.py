@@ -1,0 +1,1 @@
+"""What several commands take from the user: options and files."""

@@ -1,0 +1,1 @@
+"""The classes that programs use. Import them from `hybridrag` itself."""

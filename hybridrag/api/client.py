@@ -1,0 +1,87 @@
+"""A stack as its users see it: named indexes and an LLM."""
+
+from typing import Self
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.api.collection import Collection
+from hybridrag.engines.registry import ENGINES
+from hybridrag.errors import InvalidInput
+from hybridrag.models.chat import Message, reply_text
+from hybridrag.models.endpoints import Endpoint, ModelServers
+from hybridrag.opensearch.connection import connect
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.network import Http
+from hybridrag.runtime.secrets import SecretReader, mounted
+from hybridrag.spec import Embedding, Llm, seconds
+from hybridrag.values import Json
+
+
+class Client:
+    """The connections to one stack's OpenSearch and models. Use it with `async with`, or close it."""
+
+    def __init__(
+        self,
+        config: Config,
+        secrets: SecretReader = mounted,
+        *,
+        opensearch: AsyncOpenSearch | None = None,
+        http: Http | None = None,
+    ) -> None:
+        self.config, self.spec, self.secrets = config, config.spec, secrets
+        self.opensearch = opensearch or connect(config, secrets)
+        self.http = http or Http()
+        self.servers = ModelServers(self.http, self.spec.network, secrets)
+        # During a change of engine, the index that serves still belongs to the other one.
+        self.engines = {
+            name: engine(config, self.opensearch, self.servers) for name, engine in ENGINES.items()
+        }
+        self._collections = {name: self.open(config.alias(name)) for name in self.spec.index_names}
+
+    @classmethod
+    def from_env(cls) -> Self:
+        """For the stack that HYBRIDRAG_STACK describes, as in its own pods."""
+        return cls(Config.from_env())
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self.opensearch.close()
+        await self.http.close()
+
+    def collection(self, index: str | None = None) -> Collection:
+        """One of the stack's declared indexes; the first by default."""
+        names = self.spec.index_names
+        if index and index not in names:
+            raise InvalidInput(f"This stack has no index {index[:100]!r}. It has: {', '.join(names)}.")
+        return self._collections[index or names[0]]
+
+    def open(self, name: str, *, is_alias: bool = True) -> Collection:
+        """An alias or an index by its name in OpenSearch."""
+        lanes = self.engines[self.spec.inference].lanes
+        return Collection(self.opensearch, name, self.engines, lanes=lanes, is_alias=is_alias)
+
+    def endpoint(self, model: Llm | Embedding) -> Endpoint:
+        return self.servers.endpoint(model)
+
+    @property
+    def llm(self) -> Llm:
+        if not self.spec.llm:
+            raise InvalidInput("This stack has no LLM, so it only searches. Set spec.llm to get answers.")
+        return self.spec.llm
+
+    async def generate(
+        self, messages: list[Message], *, schema: Json | None = None, timeout: float | None = None
+    ) -> str:
+        """One reply of the LLM's, in JSON if given a schema. Raises ModelError."""
+        request: Json = {"messages": messages}
+        if schema:
+            shape = {"name": "reply", "strict": True, "schema": schema}
+            request["response_format"] = {"type": "json_schema", "json_schema": shape}
+        limit = seconds(self.llm.timeout)
+        engine = self.engines[self.spec.inference]
+        return reply_text(await engine.complete(self.llm, request, min(timeout or limit, limit)))

@@ -1,0 +1,72 @@
+"""The documents behind one alias, or in one index."""
+
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from copy import copy
+from typing import Self
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.engines.base import Engine
+from hybridrag.errors import InvalidInput
+from hybridrag.index.reader import IndexReader
+from hybridrag.index.writer import PATIENCE, Writer
+from hybridrag.records import Document, Filter, Rejection, Results
+from hybridrag.search.judgment import judge
+from hybridrag.search.passages import choose_passages
+from hybridrag.search.request import SearchRequest
+from hybridrag.search.retrieval import retrieve
+
+
+class Collection(IndexReader):
+    """Searches, reads, writes and deletes the documents of one index. `Client.collection` gives one."""
+
+    def __init__(
+        self,
+        opensearch: AsyncOpenSearch,
+        name: str,
+        engines: Mapping[str, Engine],
+        *,
+        lanes: int,
+        is_alias: bool = True,
+    ) -> None:
+        super().__init__(opensearch, name)
+        self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
+
+    def within(self, scope: Filter) -> Self:
+        """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
+        view = copy(self)
+        view.scope = (*self.scope, scope)
+        return view
+
+    async def search(self, query: str, k: int = 5, where: Filter | None = None) -> Results:
+        """Hybrid search; by keyword alone, with a warning, when the query cannot be embedded."""
+        request = SearchRequest(query, k, where)
+        retrieved = await retrieve(self, self.engines, request)
+        hits = await choose_passages(self, query, retrieved.hits)
+        caveat = await judge(self, request, retrieved)
+        return Results(hits=hits, warning=str(caveat) if caveat else None, caveat=caveat)
+
+    async def write(
+        self,
+        documents: Iterable[Document] | AsyncIterable[Document],
+        *,
+        done: Callable[[list[Document]], object] = lambda _: None,
+        patience: float = PATIENCE,
+    ) -> list[Rejection]:
+        """Stores the documents and makes them searchable, telling `done` of each stored batch.
+
+        Returns those that the index refuses. Raises Unavailable after `patience` seconds with no progress.
+        """
+        rejections = await self._writer(patience).write(documents, done)
+        await self.refresh()
+        return rejections
+
+    async def delete(self, keys: Iterable[str], *, patience: float = PATIENCE) -> None:
+        await self._writer(patience).delete(list(keys))
+        await self.refresh()
+
+    def _writer(self, patience: float) -> Writer:
+        if self.scope:
+            # A write goes by key, and so could replace a document that the view hides.
+            raise InvalidInput(f"This view of {self.name} is read-only.")
+        return Writer(self, self.engines, lanes=self.lanes, patience=patience, is_alias=self.is_alias)

@@ -1,0 +1,1 @@
+"""Copies of an index that a sync restores."""

@@ -1,0 +1,48 @@
+"""What every engine does."""
+
+from abc import ABC, abstractmethod
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.index.layout import Embedder, Meta
+from hybridrag.models.endpoints import ModelServers
+from hybridrag.records import Document
+from hybridrag.runtime.config import Config
+from hybridrag.spec import Llm
+from hybridrag.values import Json
+
+
+class Engine(ABC):
+    """One way to run a stack's models."""
+
+    lanes: int
+    """Batches in flight: enough to keep the embedder busy, and few enough to leave room for queries."""
+
+    def __init__(self, config: Config, opensearch: AsyncOpenSearch, servers: ModelServers) -> None:
+        self.config, self.opensearch, self.servers = config, opensearch, servers
+
+    @staticmethod
+    def index_settings(index: str) -> dict[str, str]:
+        """What an index of this engine's needs besides the settings of the stored format."""
+        return {}
+
+    @abstractmethod
+    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
+        """The documents as the index must be sent them."""
+
+    @abstractmethod
+    async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
+        """OpenSearch's hits, with fused scores. Raises ModelError if the text cannot be embedded."""
+
+    @abstractmethod
+    async def complete(self, llm: Llm, request: Json, timeout: float) -> Json:
+        """The LLM's completion of `messages`, in `response_format` if there is one."""
+
+    @abstractmethod
+    async def embedder_problem(self, embedder: Embedder) -> str | None:
+        """Why its model cannot be used now, as far as that shows without embedding anything."""
+
+
+def same_embedder(meta: Meta) -> Json:
+    """A filter that matches nothing once the alias has moved on to vectors of another kind."""
+    return {"term": {"embedder": meta.embedder.id}}

@@ -1,0 +1,1 @@
+"""`Pipelines`: OpenSearch embeds, fuses and generates, so every client of it can."""

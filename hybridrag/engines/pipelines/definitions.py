@@ -1,0 +1,155 @@
+"""The ingest, hybrid and RAG pipelines of the `Pipelines` engine."""
+
+from hybridrag.index.layout import Embedder
+from hybridrag.passages.embedded import TITLE_CHARACTERS
+from hybridrag.passages.windows import CHARACTERS_PER_WORD, OVERLAP
+from hybridrag.spec import API, Llm, Retrieval
+from hybridrag.values import Json
+
+# A plain client sends only a title and a body. This fills in the rest, as `Document.record` does.
+COMPLETE_RECORD = r"""
+if (ctx._id == null) { ctx._id = UUID.randomUUID().toString(); }
+if (ctx.source == null || ctx.origin == null) { ctx.source = params.api; ctx.origin = 'api'; }
+if (ctx.source == params.api) { ctx.id = ctx._id; }
+ctx.title = ctx.title == null ? '' : ctx.title.toString();
+ctx.body = ctx.body == null ? '' : ctx.body.toString();
+ctx.embedder = params.embedder;
+if (ctx.tags == null) {
+  ctx.tags = [];
+  Map sorted = new TreeMap();
+  if (ctx.metadata != null) { sorted.putAll(ctx.metadata); }
+  for (entry in sorted.entrySet()) {
+    String key = entry.getKey().replace('\\', '\\\\').replace('=', '\\=');
+    for (value in (entry.getValue() instanceof List ? entry.getValue() : [entry.getValue()])) {
+      ctx.tags.add(key + '=' + value);
+    }
+  }
+}
+List parts = [ctx.title, ctx.body, ctx.path ?: '', ctx.url ?: ''];
+parts.addAll(ctx.tags);
+ctx.hash = String.join(params.separator, parts).sha256();
+"""
+
+# Chunking by characters can halve a surrogate pair, which is not text.
+PREPARE_PASSAGES = """
+String whole(String text) {
+  int start = text.length() > 0 && (text.charAt(0) & 0xFC00) == 0xDC00 ? 1 : 0;
+  int end = text.length();
+  if (end > start && (text.charAt(end - 1) & 0xFC00) == 0xD800) { end--; }
+  return text.substring(start, end);
+}
+String title = whole(ctx.title.substring(0, (int) Math.min(ctx.title.length(), params.title_characters)));
+String lead = params.prefix + (title.isEmpty() ? '' : title + params.newline);
+String body = ctx.body;
+int pageEnd = body.indexOf(params.form_feed);
+boolean paged = pageEnd >= 0;
+int page = 1;
+int at = 0;
+ctx.passages = [];
+ctx.inputs = [];
+for (String chunk : ctx.remove('chunks') ?: []) {
+  String text = whole(chunk).trim();
+  if (text.isEmpty()) { continue; }
+  Map passage = ['text': text];
+  if (paged) {
+    at = (int) Math.max(at, body.indexOf(text, at));
+    while (pageEnd >= 0 && pageEnd < at) { page++; pageEnd = body.indexOf(params.form_feed, pageEnd + 1); }
+    passage.page = page;
+    if (chunk.endsWith(params.form_feed)) { at = (int) Math.max(at, pageEnd + 1); }
+  }
+  ctx.passages.add(passage);
+  ctx.inputs.add(lead + text);
+}
+"""
+
+# The embedding processor cannot write into a list of objects.
+PAIR_VECTORS = """
+ctx.remove('inputs');
+def vectors = ctx.remove('vectors');
+for (int i = 0; i < ctx.passages.size(); i++) { ctx.passages[i].vector = vectors[i].knn; }
+"""
+
+
+def _chunk(field: str, algorithm: str, **options: object) -> Json:
+    chunker = {algorithm: options | {"max_chunk_limit": -1}}
+    return {"text_chunking": {"algorithm": chunker, "field_map": {field: "chunks"}}}
+
+
+def _script(source: str, **params: object) -> Json:
+    return {"script": {"source": source, "params": params}}
+
+
+def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
+    words = embedder.passage_words
+    return {
+        "processors": [
+            _script(COMPLETE_RECORD, api=API, embedder=embedder.id, separator="\0"),
+            _chunk("body", "delimiter", delimiter="\f"),
+            # The token chunker refuses more than 10,000 tokens at a time.
+            _chunk("chunks", "fixed_char_length", char_limit=9000, overlap_rate=0.01),
+            _chunk("chunks", "fixed_token_length", token_limit=words, overlap_rate=OVERLAP),
+            _chunk(
+                "chunks", "fixed_char_length", char_limit=words * CHARACTERS_PER_WORD, overlap_rate=OVERLAP
+            ),
+            _script(
+                PREPARE_PASSAGES,
+                prefix=embedder.passage_prefix,
+                title_characters=TITLE_CHARACTERS,
+                newline="\n",
+                form_feed="\f",
+            ),
+            # One bulk then takes one of the model's few threads, and queries do not queue behind it.
+            {"text_embedding": {"model_id": model_id, "field_map": {"inputs": "vectors"}, "batch_size": 32}},
+            _script(PAIR_VECTORS),
+        ]
+    }
+
+
+def hybrid_pipeline(retrieval: Retrieval, model_id: str) -> Json:
+    weights = {"weights": [retrieval.keyword_weight, round(1 - retrieval.keyword_weight, 6)]}
+    fusion: Json
+    if retrieval.fusion == "rrf":
+        fusion = {"score-ranker-processor": {"combination": {"technique": "rrf", "parameters": weights}}}
+    else:
+        fusion = {
+            "normalization-processor": {
+                "normalization": {"technique": retrieval.fusion},
+                "combination": {"technique": "arithmetic_mean", "parameters": weights},
+            }
+        }
+    return {
+        "request_processors": [{"neural_query_enricher": {"default_model_id": model_id}}],
+        "phase_results_processors": [fusion],
+    }
+
+
+def rag_pipeline(hybrid: Json, llm: Llm, model_id: str) -> Json:
+    """A request runs one search pipeline, so this one holds the hybrid one too."""
+    generation = {
+        "model_id": model_id,
+        "llm_model": llm.model,
+        "context_field_list": ["title", "body"],
+        "system_prompt": llm.system_prompt
+        or "You answer questions from the search results that you are given.",
+        "user_instructions": "Answer briefly, from these results alone. If they hold no answer, say so.",
+    }
+    return hybrid | {"response_processors": [{"retrieval_augmented_generation": generation}]}
+
+
+def llm_model_id(rag: Json) -> str | None:
+    processors = rag.get("response_processors") or [{}]
+    model_id: str | None = processors[0].get("retrieval_augmented_generation", {}).get("model_id")
+    return model_id
+
+
+def ingest_pipeline_name(index: str) -> str:
+    return f"{index}.ingest"
+
+
+def hybrid_pipeline_name(index: str) -> str:
+    return f"{index}.hybrid"
+
+
+def rag_pipeline_name(alias: str) -> str:
+    """Clients name this pipeline in their requests, so it outlives each index."""
+    return f"{alias}.rag"

@@ -1,0 +1,224 @@
+"""ML Commons: a stack's model groups, models and connectors."""
+
+import asyncio
+import json
+import time
+from dataclasses import dataclass
+
+from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
+
+from hybridrag.errors import TaskFailed, Unavailable
+from hybridrag.failures import Failure, classify
+from hybridrag.index.layout import Embedder
+from hybridrag.opensearch.replies import in_full, open_breaker
+from hybridrag.values import Json
+
+TASK_DEADLINE = 600
+"""ML Commons' own limit for a task."""
+YOUNG = 30
+"""A registration that has run this long has its model's record."""
+LOADED = ("DEPLOYED", "PARTIALLY_DEPLOYED")
+CATALOGUE = "huggingface/sentence-transformers/"
+CATALOGUE_VERSION = "1.0.2"
+
+
+@dataclass(frozen=True)
+class MlModel:
+    """A model as ML Commons records it."""
+
+    id: str
+    group_id: str
+    group: str
+    """The group's name, which says what the model is for."""
+    state: str
+    created: float
+    updated: float
+    chunks: int
+    total_chunks: int
+    connector_id: str | None
+
+    @property
+    def is_intact(self) -> bool:
+        """Registered to the end, and with all its chunks."""
+        return self.state != "REGISTERING" and self.chunks >= self.total_chunks
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """The model groups and models that belong to one stack."""
+
+    groups: dict[str, str]
+    """Names by id."""
+    models: list[MlModel]
+    """Oldest first."""
+
+    def of(self, group: str) -> list[MlModel]:
+        return [model for model in self.models if model.group == group]
+
+
+def registration(embedder: Embedder) -> Json:
+    if not (archive := embedder.archive):
+        name = embedder.model.removeprefix("huggingface/")
+        return {
+            "name": f"huggingface/{name}" if "/" in name else CATALOGUE + name,
+            "version": embedder.version or CATALOGUE_VERSION,
+            "model_format": "ONNX",
+        }
+    return {
+        "name": embedder.model.replace("+", "-"),
+        "version": "1",
+        "function_name": "TEXT_EMBEDDING",
+        "model_format": archive.format,
+        "url": archive.url,
+        "model_content_hash_value": archive.sha256,
+        "model_config": {
+            "model_type": archive.model_type,
+            # Required, but never checked. The index takes its dimension from a real vector.
+            "embedding_dimension": 1,
+            "framework_type": "sentence_transformers",
+            "pooling_mode": archive.pooling,
+            "normalize_result": True,
+        },
+    }
+
+
+class MlCommons:
+    """One stack's objects in ML Commons.
+
+    A model from the catalogue keeps no description, so the name of its group tells whose it is.
+    """
+
+    def __init__(self, opensearch: AsyncOpenSearch, prefix: str) -> None:
+        self._ml = opensearch.plugins.ml
+        self._owned = f"hybridrag/{prefix}/"
+        self.llm_name = f"{self._owned}llm"
+
+    def group_of(self, embedder: Embedder) -> str:
+        return f"{self._owned}embedding/{embedder.weights}"
+
+    async def inventory(self) -> Inventory:
+        owned = {"size": 1000, "query": {"prefix": {"name.keyword": self._owned}}}
+        groups = {
+            hit["_id"]: hit["_source"]["name"] for hit in _hits(await self._ml.search_model_group(body=owned))
+        }
+        # Chunks share their model's name but not its group, so this finds models alone.
+        in_groups = {"size": 1000, "query": {"terms": {"model_group_id": list(groups)}}}
+        models = []
+        for hit in _hits(await self._ml.search_models(body=in_groups)) if groups else ():
+            stored = hit["_source"]
+            total = stored.get("total_chunks", 0)
+            models.append(
+                MlModel(
+                    id=hit["_id"],
+                    group_id=stored["model_group_id"],
+                    group=groups[stored["model_group_id"]],
+                    state=stored["model_state"],
+                    created=stored["created_time"] / 1000,
+                    updated=stored["last_updated_time"] / 1000,
+                    chunks=await self._count_chunks(hit["_id"]) if total else 0,
+                    total_chunks=total,
+                    connector_id=stored.get("connector_id"),
+                )
+            )
+        return Inventory(groups, sorted(models, key=lambda model: (model.created, model.id)))
+
+    async def connectors(self) -> dict[str, Json]:
+        body = {"size": 1000, "query": {"term": {"name.keyword": self.llm_name}}}
+        return {hit["_id"]: hit["_source"] for hit in _hits(await self._ml.search_connectors(body=body))}
+
+    async def await_young_registrations(self) -> None:
+        """A model's record appears a moment after its task does, and the task does not name its group."""
+        started = int(time.time() * 1000)
+        while True:
+            young = [
+                {"term": {"task_type": "REGISTER_MODEL"}},
+                {"term": {"function_name": "TEXT_EMBEDDING"}},
+                {"terms": {"state": ["CREATED", "RUNNING"]}},
+                {"range": {"create_time": {"gte": int((time.time() - YOUNG) * 1000), "lte": started}}},
+            ]
+            if not _hits(await self._ml.search_tasks(body={"size": 1, "query": {"bool": {"filter": young}}})):
+                return
+            await asyncio.sleep(1)
+
+    async def embed(self, model_id: str, text: str) -> list[float]:
+        body = {"text_docs": [text], "target_response": ["sentence_embedding"], "return_number": True}
+        reply = await self._ml.predict(algorithm_name="text_embedding", model_id=model_id, body=body)
+        vector: list[float] = reply["inference_results"][0]["output"][0]["data"]
+        return vector
+
+    async def register(self, group: str, model: Json) -> str:
+        body = model | {"model_group_id": await self._group_id(group)}
+        reply = await self._ml.register_model(body=body)
+        return str(reply.get("model_id") or (await self._finished(reply["task_id"]))["model_id"])
+
+    async def create_connector(self, connector: Json) -> str:
+        body = connector | {"name": self.llm_name, "version": 1}
+        return str((await self._ml.create_connector(body=body))["connector_id"])
+
+    async def deploy(self, model_id: str) -> None:
+        await self._finished((await self._ml.deploy_model(model_id=model_id))["task_id"], deploys=model_id)
+
+    async def undeploy(self, model_id: str) -> None:
+        await self._ml.undeploy_model(model_id=model_id)
+
+    async def delete_model(self, model: MlModel) -> None:
+        if model.state != "REGISTERING":
+            await self.undeploy(model.id)
+        await self._ml.delete_model(model_id=model.id)
+
+    async def delete_group(self, group_id: str) -> None:
+        await self._ml.delete_model_group(model_group_id=group_id)
+
+    async def delete_connector(self, connector_id: str) -> None:
+        await self._ml.delete_connector(connector_id=connector_id)
+
+    async def _group_id(self, name: str) -> str:
+        found = _hits(await self._ml.search_model_group(body={"query": {"term": {"name.keyword": name}}}))
+        if found:
+            return str(found[0]["_id"])
+        return str((await self._ml.register_model_group(body={"name": name}))["model_group_id"])
+
+    async def _count_chunks(self, model_id: str) -> int:
+        found = await self._ml.search_models(body={"size": 0, "query": {"term": {"model_id": model_id}}})
+        return int(in_full(found)["hits"]["total"]["value"])
+
+    async def _was_deployed(self, model_id: str, since: int) -> bool:
+        model = await self._ml.get_model(model_id=model_id)
+        return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
+
+    async def _completed(self, task_id: str, deploys: str | None) -> Json | None:
+        try:
+            task: Json = await self._ml.get_task(task_id=task_id)
+        except NotFoundError:
+            raise TaskFailed("its task is gone") from None
+        if task["state"] == "COMPLETED":
+            return task
+        if task["state"] not in ("CREATED", "RUNNING"):
+            breaker = open_breaker(task.get("error"))
+            raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
+        # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
+        return task if deploys and await self._was_deployed(deploys, task["create_time"]) else None
+
+    async def _finished(self, task_id: str, *, deploys: str | None = None) -> Json:
+        deadline = time.time() + TASK_DEADLINE
+        while time.time() < deadline:
+            try:
+                if task := await self._completed(task_id, deploys):
+                    return task
+            except TransportError as error:
+                # The garbage that loading a model leaves can trip the heap's breaker for a moment.
+                if classify(error) is not Failure.OVERLOADED:
+                    raise
+            await asyncio.sleep(0.25)
+        raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
+
+
+def _hits(response: Json) -> list[Json]:
+    hits: list[Json] = in_full(response)["hits"]["hits"]
+    return hits
+
+
+def _task_error(task: Json) -> str:
+    error = str(task.get("error") or task["state"])
+    # A deploy task holds one error for each node.
+    return (next(iter(json.loads(error).values())) if error.startswith('{"') else error)[:300]

@@ -1,0 +1,1 @@
+"""The stored format, and reading and writing the records of one index."""

@@ -1,0 +1,221 @@
+"""Writes that arrive: in small batches, retried through overload, repairs and alias swaps."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from itertools import islice
+from typing import Protocol
+
+from opensearchpy import TransportError
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+
+from hybridrag.errors import ModelError, Unavailable
+from hybridrag.failures import Failure, classify, message_for
+from hybridrag.index.layout import MAX_PASSAGES, Embedder
+from hybridrag.index.reader import IndexReader
+from hybridrag.opensearch.replies import http_status, reason
+from hybridrag.passages.windows import split
+from hybridrag.records import Document, Rejection
+from hybridrag.values import Json
+
+PATIENCE = 300
+BATCH_DOCUMENTS = 16
+BATCH_CHARACTERS = 16_000
+MAX_ID_BYTES = 512
+MAX_BODY_CHARACTERS = 5_000_000
+
+# Refusals with status 400 that are no fault of the document's: a repair or a swap is under way.
+UNDER_REPAIR = re.compile(
+    r"Model not ready|pipeline with id|field \[embedder\]|no write index|Vector dimension"
+)
+
+
+def objection(document: Document, embedder: Embedder) -> str | None:
+    """Why no index could take this document."""
+    try:
+        document.hash  # noqa: B018
+        id_bytes = len(document.id.encode())
+    except UnicodeEncodeError:
+        return "it holds half of a surrogate pair, which is not text"
+    if not 0 < id_bytes <= MAX_ID_BYTES:
+        return f"its id has {id_bytes} bytes; an id has 1 to {MAX_ID_BYTES}"
+    if len(document.body) > MAX_BODY_CHARACTERS:
+        return f"it has {len(document.body):,} characters; the limit is {MAX_BODY_CHARACTERS:,}. Split it"
+    if len(document.body) > MAX_PASSAGES and any(
+        islice(split(document.body, embedder.passage_words), MAX_PASSAGES, None)
+    ):
+        return f"it makes more than {MAX_PASSAGES:,} passages. Split it, or raise spec.retrieval.passageWords"
+    return None
+
+
+def _refusal(outcome: Json) -> str | None:
+    """Why OpenSearch refuses a bulk item for good. Raises if it only refuses it for now."""
+    if "error" not in outcome:
+        return None
+    error = TransportError(outcome["status"], "bulk item", outcome)
+    is_mendable = outcome["status"] != 400 or UNDER_REPAIR.search(json.dumps(outcome["error"]))
+    if is_mendable or classify(error) is not Failure.PERMANENT:
+        raise Unavailable(message_for(error)) from error
+    return reason(outcome["error"])
+
+
+async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
+    if isinstance(documents, AsyncIterable):
+        async for document in documents:
+            yield document
+    else:
+        for document in documents:
+            yield document
+
+
+class RecordMaker(Protocol):
+    """What the writer needs of an engine."""
+
+    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]: ...
+
+
+class Writer:
+    """One run of writes or deletes. It gives up after `patience` seconds with no progress."""
+
+    def __init__(
+        self,
+        index: IndexReader,
+        engines: Mapping[str, RecordMaker],
+        *,
+        lanes: int,
+        patience: float,
+        is_alias: bool,
+    ) -> None:
+        self.index, self.engines, self.is_alias = index, engines, is_alias
+        self.lanes, self.patience = lanes, patience
+        self.batch_size = BATCH_DOCUMENTS
+        self.rejections: list[Rejection] = []
+
+    async def write(
+        self,
+        documents: Iterable[Document] | AsyncIterable[Document],
+        done: Callable[[list[Document]], object],
+    ) -> list[Rejection]:
+        batches, turn = self._batches(documents), asyncio.Lock()
+
+        async def lane() -> None:
+            while True:
+                async with turn:
+                    batch = await anext(batches, None)
+                if not batch:
+                    return
+                done(await self._store(batch))
+
+        try:
+            async with asyncio.TaskGroup() as lanes:
+                for _ in range(self.lanes):
+                    lanes.create_task(lane())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+        return self.rejections
+
+    async def delete(self, keys: list[str]) -> None:
+        async def attempt(batch: list[str]) -> None:
+            for outcome in await self._bulk([{"delete": {"_id": key}} for key in batch], characters=0):
+                if cause := _refusal(outcome):
+                    raise Unavailable(f"OpenSearch refused a delete: {cause}.")
+
+        for start in range(0, len(keys), 1000):
+            await self._persist(attempt, keys[start : start + 1000])
+
+    async def _batches(
+        self, documents: Iterable[Document] | AsyncIterable[Document]
+    ) -> AsyncIterator[list[Document]]:
+        batch: list[Document] = []
+        async for document in _each(documents):
+            batch.append(document)
+            if len(batch) >= self.batch_size or sum(len(d.body) for d in batch) >= BATCH_CHARACTERS:
+                yield batch
+                batch = []
+        yield batch
+
+    async def _store(self, batch: list[Document]) -> list[Document]:
+        """Sends the batch once. What did not arrive is sent one by one, since one item can fail them all."""
+        stored: list[Document] = []
+        if len(batch) > 1:
+            try:
+                outcomes = await self._send(batch)
+                stored = [d for d, outcome in zip(batch, outcomes, strict=True) if "error" not in outcome]
+            except (Unavailable, TransportError):
+                pass
+        if len(stored) == len(batch) or len(batch) == 1:
+            self.batch_size = min(self.batch_size + 1, BATCH_DOCUMENTS)
+        else:
+            self.batch_size = max(len(batch) // 2, 1)
+
+        async def alone(document: Document) -> None:
+            if cause := _refusal((await self._send([document]))[0]):
+                self.rejections.append(Rejection(document, cause))
+            else:
+                stored.append(document)
+
+        for document in [d for d in batch if not any(d is other for other in stored)]:
+            await self._persist(alone, document)
+        return stored
+
+    async def _send(self, batch: list[Document]) -> list[Json]:
+        """An outcome for each document, in the form of a bulk item."""
+        embedder = (await self.index.meta()).embedder
+
+        def refused(cause: str) -> list[Json]:
+            return [{"status": 400, "error": {"type": "refused", "reason": cause}}] * len(batch)
+
+        for document in batch:
+            if cause := objection(document, embedder):
+                return refused(cause)
+        embedded = [d.passages is not None and d.embedder == embedder.id for d in batch]
+        engine = self.engines[embedder.inference]
+        try:
+            fresh = iter(
+                await engine.records([d for d, e in zip(batch, embedded, strict=True) if not e], embedder)
+            )
+            lines: list[Json] = []
+            for document, as_it_is in zip(batch, embedded, strict=True):
+                if as_it_is:
+                    vectors = document.model_dump(include={"embedder", "passages"}, exclude_none=True)
+                    lines += [
+                        {"index": {"_id": document.key, "pipeline": "_none"}},
+                        document.record() | vectors,
+                    ]
+                else:
+                    lines += [{"index": {"_id": document.key}}, next(fresh) | {"embedder": embedder.id}]
+            return await self._bulk(lines, sum(len(document.body) for document in batch))
+        except ModelError as error:
+            if error.status in (400, 413, 422):
+                return refused(str(error).rstrip("."))
+            raise
+        except TransportError as error:
+            if http_status(error) == 413:
+                return refused("with its vectors it is too large for one request to OpenSearch. Split it")
+            raise
+
+    async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
+        reply = await self.index.opensearch.bulk(
+            index=self.index.name,
+            body=lines,
+            # Otherwise a write to a deleted alias would create an index with no mapping.
+            require_alias=self.is_alias,
+            request_timeout=120 + characters / 1000,
+        )
+        return [outcome for item in reply["items"] for outcome in item.values()]
+
+    async def _persist(self, attempt: Callable[..., Awaitable[None]], argument: object) -> None:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type((Unavailable, TransportError)),
+            wait=wait_random_exponential(multiplier=0.2, max=5),
+            stop=stop_after_delay(self.patience),
+            reraise=True,
+        )
+        try:
+            async for trial in retrying:
+                with trial:
+                    await self.index.meta(fresh=trial.retry_state.attempt_number > 1)
+                    await attempt(argument)
+        except TransportError as error:
+            raise Unavailable(message_for(error)) from error

@@ -1,0 +1,1 @@
+"""Model servers, and the archives that hold a model."""

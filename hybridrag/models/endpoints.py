@@ -1,0 +1,215 @@
+"""Model servers that speak OpenAI's protocol, Ollama among them."""
+
+import json
+import re
+import socket
+import ssl
+import time
+from collections.abc import AsyncIterator
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+
+from hybridrag.errors import ModelError
+from hybridrag.runtime.network import Http, root_cause
+from hybridrag.runtime.secrets import SecretReader
+from hybridrag.spec import Embedding, Llm, Network
+from hybridrag.values import Json
+
+PROBE_TIMEOUT = 10
+OLLAMA_PORT = 11434
+# Only what looks like a model's name is ever repeated from a server's reply.
+MODEL_NAME = re.compile(r"[\w./:@-]{1,60}", re.ASCII)
+
+
+def api_base(url: str) -> str:
+    """The address that `/chat/completions` follows, however much of it the user wrote."""
+    base = re.sub(r"/(chat/completions|embeddings|api/chat|api/embed)$", "", url.rstrip("/"))
+    return base if re.search(r"/v\d\w*(/|$)", urlsplit(base).path) else f"{base}/v1"
+
+
+def _retry_after(response: httpx.Response) -> float | None:
+    value = response.headers.get("retry-after", "")
+    if value.isdecimal():
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0, mktime_tz(date) - time.time()) if date else None
+
+
+class Endpoint:
+    """One model on one server. `field` is where the spec names them, for messages."""
+
+    def __init__(self, model: Llm | Embedding, http: Http, network: Network, secrets: SecretReader) -> None:
+        assert model.url
+        self.url, self.model, self._key = model.url, model.model, model.api_key_secret
+        self._is_llm = isinstance(model, Llm)
+        self.field = "spec.llm" if self._is_llm else "spec.embedding"
+        self.base = api_base(self.url)
+        self._http, self._network, self._secrets = http, network, secrets
+        self._is_ollama: bool | None = None
+
+    def __str__(self) -> str:
+        if self._seems_ollama:
+            return f"Ollama at {self.url}"
+        return f"The {'LLM' if self._is_llm else 'embedding'} server at {self.url}"
+
+    @property
+    def _seems_ollama(self) -> bool:
+        """For messages, which must not wait for a server that may be down."""
+        return bool(self._is_ollama) or urlsplit(self.url).port == OLLAMA_PORT
+
+    @property
+    def api_key(self) -> str | None:
+        key = self._key and self._secrets(self._key).strip()
+        if key and not re.fullmatch(r"[!-~]+", key):
+            raise ModelError(f"The key in {self.field}.apiKeySecret is not one line of ASCII.", status=401)
+        return key or None
+
+    async def embed(self, texts: list[str], timeout: float) -> list[list[float]]:
+        reply = await self._call("/embeddings", {"model": self.model, "input": texts}, timeout)
+        try:
+            vectors = {item["index"]: item["embedding"] for item in reply["data"]}
+            return [vectors[position] for position in range(len(texts))]
+        except (KeyError, TypeError):
+            raise self._not_openai() from None
+
+    async def chat(self, request: Json, timeout: float) -> Json:
+        return await self._call("/chat/completions", {"model": self.model} | request, timeout)
+
+    async def models(self) -> list[str] | None:
+        """What the server offers, or None if it does not tell."""
+        try:
+            listing = (await self._call("/models", None, PROBE_TIMEOUT)).get("data")
+            return [str(model["id"]).removesuffix(":latest") for model in listing or ()]
+        except (KeyError, TypeError):
+            return None
+        except ModelError as error:
+            if error.status in (403, 404, 405):
+                return None
+            raise
+
+    def offered_in(self, models: list[str]) -> bool:
+        return self.model.removesuffix(":latest").lower() in map(str.lower, models)
+
+    async def problem(self) -> str | None:
+        """Why the model cannot be used, if the server's list shows it."""
+        offered = await self.models()
+        return None if offered is None or self.offered_in(offered) else self.lacks_model(None)
+
+    async def is_ollama(self) -> bool:
+        if self._is_ollama is None:
+            try:
+                self._is_ollama = "version" in await self._call("/../api/version", None, PROBE_TIMEOUT)
+            except ModelError as error:
+                if error.status is None:
+                    raise
+                self._is_ollama = False
+        return self._is_ollama
+
+    async def can_embed(self) -> bool:
+        """Ollama embeds with a chat model without complaint, and the vectors are useless."""
+        if not await self.is_ollama():
+            return True
+        shown = await self._call("/../api/show", {"model": self.model}, PROBE_TIMEOUT)
+        return "embedding" in shown.get("capabilities", ["embedding"])
+
+    async def pull(self) -> AsyncIterator[float]:
+        """Has Ollama pull the model; yields the share of the current layer that has arrived."""
+        request = self._request("/../api/pull", {"model": self.model}, 300)
+        try:
+            async with self._client.stream(**request) as response:
+                self._check(response)
+                async for line in response.aiter_lines():
+                    update = json.loads(line)
+                    # A failed pull still answers 200.
+                    if "error" in update:
+                        raise ModelError(
+                            f'{self} could not pull "{self.model}". Check the name, and its route out.'
+                        )
+                    if update.get("total"):
+                        yield update.get("completed", 0) / update["total"]
+        except httpx.TransportError as error:
+            raise self._unreachable(error) from error
+
+    def lacks_model(self, models: list[str] | None) -> str:
+        others = ", ".join([name for name in models or () if MODEL_NAME.fullmatch(name)][:5])
+        cure = f"Check {self.field}.model and {self.field}.url."
+        if self._seems_ollama:
+            alternative = ", or set spec.llm.pull" if self._is_llm else ""
+            cure = f"Run `ollama pull {self.model}`{alternative}."
+        return f'{self} has no model "{self.model}"{f" (it has {others})" if others else ""}. {cure}'
+
+    def refusal(self, status: int, retry_after: float | None = None) -> ModelError:
+        if status == 404:
+            message = self.lacks_model(None)
+        elif status in (401, 403):
+            message = f"{self} answered {status}. Check {self.field}.apiKeySecret."
+        else:
+            message = f'{self} answered {status} for "{self.model}". Its log has the reason.'
+        return ModelError(message, status=status, retry_after=retry_after)
+
+    @property
+    def _client(self) -> httpx.AsyncClient:
+        return self._http.to(self.url, self._network, self._secrets)
+
+    def _request(self, path: str, body: Json | None, timeout: float) -> Json:
+        return {
+            "method": "GET" if body is None else "POST",
+            "url": self.base + path,
+            "json": body,
+            "headers": {"Authorization": f"Bearer {key}"} if (key := self.api_key) else {},
+            "timeout": timeout,
+        }
+
+    async def _call(self, path: str, body: Json | None, timeout: float) -> Json:
+        try:
+            response = await self._client.request(**self._request(path, body, timeout))
+            self._check(response)
+            reply: Any = response.json()
+        except httpx.TransportError as error:
+            raise self._unreachable(error) from error
+        except ValueError:
+            raise self._not_openai() from None
+        if not isinstance(reply, dict):
+            raise self._not_openai()
+        return reply
+
+    def _check(self, response: httpx.Response) -> None:
+        if not response.is_success:
+            raise self.refusal(response.status_code, _retry_after(response))
+
+    def _not_openai(self) -> ModelError:
+        return ModelError(f"{self} does not answer in OpenAI's format. Check {self.field}.url.", status=406)
+
+    def _unreachable(self, error: httpx.TransportError) -> ModelError:
+        if isinstance(error, httpx.TimeoutException):
+            return ModelError(f"{self} did not answer in time. Check that it is running.", timed_out=True)
+        cause, host = root_cause(error), urlsplit(self.url).hostname
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return ModelError(f"{self} has a certificate that is not trusted. Set spec.network.caBundle.")
+        if isinstance(cause, socket.gaierror):
+            where = " on Linux and on some Colima set-ups" if host == "host.docker.internal" else ""
+            return ModelError(
+                f"{self} cannot be reached: {host} does not resolve{where}. "
+                f"Set {self.field}.url to an address that pods can reach."
+            )
+        return ModelError(
+            f"{self} cannot be reached. Start it, listening on an address that pods can reach "
+            f"(for Ollama, OLLAMA_HOST=0.0.0.0), or correct {self.field}.url."
+        )
+
+
+class ModelServers:
+    """Hands out one Endpoint for each model, so that what it has learnt about its server is kept."""
+
+    def __init__(self, http: Http, network: Network, secrets: SecretReader) -> None:
+        self._http, self._network, self._secrets = http, network, secrets
+        self._endpoints: dict[str, Endpoint] = {}
+
+    def endpoint(self, model: Llm | Embedding) -> Endpoint:
+        key = model.model_dump_json()
+        if key not in self._endpoints:
+            self._endpoints[key] = Endpoint(model, self._http, self._network, self._secrets)
+        return self._endpoints[key]

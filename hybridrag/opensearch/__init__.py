@@ -1,0 +1,1 @@
+"""The connection to OpenSearch, and how its replies are read."""

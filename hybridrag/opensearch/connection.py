@@ -1,0 +1,82 @@
+"""The connection to OpenSearch, and its errors in plain words."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from opensearchpy import AIOHttpConnection, AsyncOpenSearch, ConnectionTimeout
+from opensearchpy import ConnectionError as NoConnection
+from urllib3 import make_headers
+
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.network import proxy_for, tls
+from hybridrag.runtime.secrets import SecretReader
+from hybridrag.spec import SecretKey
+from hybridrag.values import Json
+
+REPEATABLE = ("/_search", "/_msearch", "/_mget", "/_count")
+"""Not a scroll, which would skip the page that was lost."""
+
+# The client logs each failed request with a traceback; callers here report errors themselves.
+logging.getLogger("opensearch").setLevel(logging.ERROR)
+
+
+class Connection(AIOHttpConnection):
+    """Reads the login, the CA and the proxy at each request, so that they can rotate."""
+
+    def __init__(self, *, route: Callable[[], Json], **options: Any) -> None:
+        super().__init__(**options)
+        self._route = route
+
+    async def perform_request(self, method: str, url: str, *arguments: Any, **options: Any) -> Any:
+        """A node that stops drops its pooled connections, and a second try reaches another node."""
+        try:
+            return await super().perform_request(method, url, *arguments, **options)
+        except NoConnection as error:
+            if isinstance(error, ConnectionTimeout) or not url.endswith(REPEATABLE):
+                raise
+        return await super().perform_request(method, url, *arguments, **options)
+
+    async def _create_aiohttp_session(self) -> None:
+        await super()._create_aiohttp_session()
+        send = self.session.request
+
+        def request(method: str, url: Any, *, headers: Json, fingerprint: None, **options: Any) -> Any:
+            route = self._route()
+            return send(method, url, headers=headers | route.pop("headers", {}), **route, **options)
+
+        self.session.request = request
+
+
+def _route(config: Config, secrets: SecretReader) -> Json:
+    external, network = config.spec.opensearch.external, config.spec.network
+    if not external:
+        return {}
+    headers = {}
+    if secret := external.login_secret:
+        login = (
+            secrets(SecretKey(name=secret.name, key=key)).strip("\r\n") for key in ("username", "password")
+        )
+        headers = make_headers(basic_auth=":".join(login))
+    return {
+        "headers": headers,
+        "proxy": proxy_for(external.url, network),
+        "ssl": tls(secrets, network.ca_bundle, external.ca_secret),
+    }
+
+
+def connect(config: Config, secrets: SecretReader) -> AsyncOpenSearch:
+    return connect_to(config.opensearch_url, partial(_route, config, secrets))
+
+
+def connect_to(url: str, route: Callable[[], Json] = dict) -> AsyncOpenSearch:
+    return AsyncOpenSearch(
+        url,
+        connection_class=Connection,
+        route=route,
+        maxsize=64,
+        timeout=30,
+        # The client would repeat POSTs, and registering a model twice makes two.
+        max_retries=0,
+    )

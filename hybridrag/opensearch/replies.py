@@ -1,0 +1,67 @@
+"""What OpenSearch's replies mean, and its errors in plain words."""
+
+import json
+from typing import Any
+
+from opensearchpy import ConnectionError as NoConnection
+from opensearchpy import ConnectionTimeout, TransportError
+
+from hybridrag.errors import Unavailable
+from hybridrag.values import Json
+
+
+def http_status(error: TransportError) -> int | None:
+    return error.status_code if isinstance(error.status_code, int) else None
+
+
+def _first_reason(shard_failures: list[Json] | None) -> Any:
+    return shard_failures[0].get("reason") if shard_failures else None
+
+
+def reason(failure: Any) -> str:
+    """The innermost reason in an `error` object of OpenSearch's."""
+    if not isinstance(failure, dict):
+        return "no reason given"
+    while inner := failure.get("caused_by") or _first_reason(failure.get("failed_shards")):
+        failure = inner
+    return str(failure.get("reason") or failure.get("type"))[:300].rstrip(".")
+
+
+def failure_of(error: TransportError) -> Any:
+    return error.info.get("error") if len(error.args) > 2 and isinstance(error.info, dict) else None
+
+
+def explain(error: TransportError) -> str:
+    """What went wrong. A reply that is not one of OpenSearch's errors is never quoted."""
+    if isinstance(error, ConnectionTimeout):
+        return "OpenSearch did not answer in time"
+    if isinstance(error, NoConnection):
+        cause = error.info
+        if isinstance(cause, Unavailable):
+            return str(cause).rstrip(".")
+        if untrusted := getattr(cause, "certificate_error", None):
+            return f"OpenSearch's certificate is not trusted ({untrusted.verify_message})"
+        return f"OpenSearch cannot be reached ({type(cause).__name__})"
+    return f"OpenSearch answered {error.status_code}: {reason(failure_of(error))}"
+
+
+def in_full(response: Json) -> Json:
+    """A search's reply, unless part of it is missing: a recovering shard must not read as an empty one."""
+    shards = response["_shards"]
+    if response.get("timed_out") or shards["successful"] < shards["total"]:
+        cause = _first_reason(shards.get("failures"))
+        raise Unavailable(f"Part of an index cannot be read now ({reason(cause)}).")
+    return response
+
+
+def open_breaker(failure: object) -> str | None:
+    """What to tell a user, if this error of OpenSearch's or of a task's comes from a circuit breaker."""
+    said = json.dumps(failure)
+    if "Disk Circuit Breaker" in said:
+        return "ML Commons' disk breaker is open. Free some space, or raise spec.opensearch.storage.size."
+    if "Circuit Breaker" in said or "circuit_breaking" in said:
+        return (
+            "OpenSearch's memory breaker is open. Raise spec.opensearch.resources.limits.memory, or on an "
+            "external cluster its heap or plugins.ml_commons.jvm_heap_memory_threshold."
+        )
+    return None

@@ -1,0 +1,1 @@
+"""The kinds of source: where a sync gets its files."""

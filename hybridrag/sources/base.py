@@ -1,0 +1,82 @@
+"""What every kind of source provides."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, Literal, TypeVar
+
+from hybridrag.documents.walk import Listing, Patterns
+from hybridrag.errors import InvalidInput
+from hybridrag.runtime.network import Http
+from hybridrag.runtime.secrets import SecretReader
+from hybridrag.spec import KeyReference, Network
+
+Settings = TypeVar("Settings")
+"""The type of the kind's field in `Source`."""
+
+MOUNT = Path("/source")
+
+
+@dataclass(frozen=True)
+class Workplace:
+    """What a source is given to fetch its files with."""
+
+    patterns: Patterns
+    scratch: Path
+    """An empty folder that lasts for this sync."""
+    mount: Path
+    """Where the source's `mount` is."""
+    http: Http
+    network: Network
+    secrets: SecretReader
+
+
+@dataclass(frozen=True)
+class Mount:
+    """An object in the stack's namespace that holds the files."""
+
+    kind: Literal["ConfigMap", "PersistentVolumeClaim"]
+    name: str
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """A source's files, on this machine."""
+
+    listing: Listing
+    revision: str | None = None
+    """None if the source has no revisions. A digest of the files then serves as one."""
+
+
+class SourceKind(ABC, Generic[Settings]):
+    """One declared source. The operator reads `secrets` and `mount`; only the sync Job calls the rest."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    @property
+    def secrets(self) -> list[KeyReference]:
+        """What its Job must be able to read."""
+        return []
+
+    @property
+    def mount(self) -> Mount | None:
+        return None
+
+    async def revision(self, workplace: Workplace) -> str | None:
+        """The current revision, if that is cheap to learn. While it stays the same, nothing is fetched."""
+        return None
+
+    @abstractmethod
+    async def fetch(self, workplace: Workplace) -> Fetched:
+        """Called after `revision`. It raises if the files cannot be listed, since none would mean deleted."""
+
+
+def folder_inside(root: Path, path: str, kind: str) -> Path:
+    """The folder that the field `<kind>.path` names."""
+    folder = (root / path.lstrip("/")).resolve()
+    if not folder.is_relative_to(root.resolve()):
+        raise InvalidInput(f'{kind}.path "{path}" leads out of the source. Name a folder inside it.')
+    if path and not folder.is_dir():
+        raise InvalidInput(f'The source has no folder "{path}". Correct {kind}.path.')
+    return folder

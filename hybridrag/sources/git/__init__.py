@@ -1,0 +1,1 @@
+"""The source kind `git`: one folder of a repository."""

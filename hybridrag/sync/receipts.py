@@ -1,0 +1,88 @@
+"""What each source's last sync did. The sync Job writes it; the operator reads it."""
+
+from opensearchpy import NotFoundError
+
+from hybridrag.api.client import Client
+from hybridrag.opensearch.replies import in_full
+from hybridrag.spec import Model
+from hybridrag.values import Json
+
+# Sync keeps its own notes here too, told apart by `kind`. Only these three fields can be searched.
+STATE_INDEX_BODY: Json = {
+    "settings": {"index.number_of_shards": 1, "index.auto_expand_replicas": "0-1"},
+    "mappings": {
+        "dynamic": False,
+        "properties": {name: {"type": "keyword"} for name in ("kind", "index", "source")},
+    },
+}
+
+
+def state_alias(client: Client) -> str:
+    """The operator creates it. Write with `require_alias`, or a deleted one is made anew, unmapped."""
+    return client.config.alias("_sync")
+
+
+class SkippedItem(Model):
+    """A file or a record that a sync left out."""
+
+    path: str
+    """The file, or the record within it."""
+    reason: str
+    """Why it was not indexed."""
+
+
+class Success(Model):
+    """A sync that ended well."""
+
+    time: float
+    fingerprint: str
+    revision: str | None = None
+
+
+class Receipt(Model):
+    """The account of one source's last sync, kept in the state index."""
+
+    index: str
+    source: str
+    fingerprint: str
+    """Of what the operator asked for."""
+    started: float
+    finished: float | None = None
+    """None while the sync runs, and after it was killed."""
+    done: int = 0
+    total: int | None = None
+    written: int = 0
+    deleted: int = 0
+    documents: int = 0
+    """The source's records in the index when the sync ended, well or not."""
+    skipped: list[SkippedItem] = []
+    """The first few files and records that could not be indexed."""
+    skipped_count: int = 0
+    error: str | None = None
+    """Why the sync as a whole failed, or what it is waiting for."""
+    failures: int = 0
+    """Failed syncs in a row, this one included."""
+    success: Success | None = None
+    """The last sync that ended well; carried over by one that did not."""
+
+    async def save(self, client: Client) -> None:
+        await client.opensearch.index(
+            index=state_alias(client),
+            id=f"receipt/{self.index}/{self.source}",
+            body={"kind": "receipt", "index": self.index, "source": self.source, "receipt": self.dump()},
+            refresh=True,
+            require_alias=True,
+        )
+
+
+async def receipts(client: Client) -> dict[tuple[str, str], Receipt]:
+    """By index and source."""
+    try:
+        body = {"size": 2000, "query": {"term": {"kind": "receipt"}}}
+        found = in_full(await client.opensearch.search(index=state_alias(client), body=body))
+    except NotFoundError:
+        return {}
+    stored = [
+        Receipt.model_validate(hit["_source"]["receipt"], extra="ignore") for hit in found["hits"]["hits"]
+    ]
+    return {(receipt.index, receipt.source): receipt for receipt in stored}

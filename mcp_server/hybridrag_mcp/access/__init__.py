@@ -1,0 +1,1 @@
+"""Who is calling, and whether a call is admitted."""

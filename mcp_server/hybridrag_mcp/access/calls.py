@@ -1,0 +1,147 @@
+"""What happens around every tool call: admission, errors fit to show, the log line and the metrics."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from fastmcp.exceptions import ValidationError as BadArguments
+from fastmcp.server.dependencies import get_access_token
+from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
+from fastmcp.tools import Tool, ToolResult
+from mcp_types import CallToolRequestParams, TextContent
+from opensearchpy import TransportError
+from pydantic import ValidationError
+
+from hybridrag.errors import HybridRagError, InvalidInput
+from hybridrag.opensearch.replies import explain
+from hybridrag_mcp import metrics
+from hybridrag_mcp.access.auth import caller
+
+log = logging.getLogger("hybridrag.calls")
+_documents: ContextVar[list[str]] = ContextVar("documents")
+
+
+def touched(ids: Iterable[str]) -> None:
+    """Names documents in the running call's log line."""
+    _documents.get().extend(id[:512] for id in ids)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool that this server offers, and the terms on which a call is admitted."""
+
+    tool: Tool
+    limit: int
+    """Most calls at once. Each tool has its own, so that slow answers cannot crowd out searches."""
+    scope: str | None = None
+
+
+class Refusal(Exception):
+    """A call that is not served. `outcome` is its label in the log and the metrics."""
+
+    def __init__(self, outcome: str, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome
+
+
+def _refusal(error: BaseException) -> Refusal:
+    """Only messages that were written for users get out."""
+    if isinstance(error, BadArguments) and isinstance(error.__cause__, ValidationError):
+        return Refusal("invalid", complaint(error.__cause__))
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, HybridRagError):
+        return Refusal("invalid" if isinstance(error, InvalidInput) else "unavailable", str(error))
+    if isinstance(error, TransportError):
+        log.warning(explain(error))
+        return Refusal("unavailable", "OpenSearch cannot serve this now. Try again, or call cluster_health.")
+    log.error("A tool failed", exc_info=error)
+    return Refusal("error", "The server failed on this call. Its log has the cause.")
+
+
+class Calls(Middleware):
+    """Runs every tool call, and counts those that are running."""
+
+    def __init__(self, offers: list[Offer]) -> None:
+        self.offers = {offer.tool.name: offer for offer in offers}
+        self.running: Counter[str] = Counter()
+
+    async def on_call_tool(
+        self,
+        context: MiddlewareContext[CallToolRequestParams],
+        call_next: CallNext[CallToolRequestParams, ToolResult],
+    ) -> ToolResult:
+        name = context.message.name if context.message.name in self.offers else "unknown"
+        arguments = context.message.arguments or {}
+        started, outcome = time.perf_counter(), "ok"
+        _documents.set([])
+        try:
+            return await self._run(name, arguments)
+        except asyncio.CancelledError:
+            outcome = "cancelled"
+            raise
+        except Exception as error:
+            refusal = _refusal(error)
+            outcome = refusal.outcome
+            return ToolResult(str(refusal), is_error=True)
+        finally:
+            seconds = time.perf_counter() - started
+            metrics.CALLS.labels(name, outcome).inc()
+            metrics.SECONDS.labels(name).observe(seconds)
+            line: dict[str, Any] = {
+                "caller": caller(get_access_token()),
+                "tool": name,
+                "index": str(arguments.get("index") or "")[:100] or None,
+                "documents": _documents.get(),
+                "outcome": outcome,
+                "seconds": round(seconds, 3),
+            }
+            log.info("call", extra=line)
+
+    async def _run(self, name: str, given: dict[str, Any]) -> ToolResult:
+        offer = self._admit(name)
+        known = offer.tool.parameters["properties"]
+        # Clients inject arguments of their own, and send null for those they leave out.
+        arguments = {key: value for key, value in given.items() if key in known and value is not None}
+        self.running[name] += 1
+        try:
+            with metrics.IN_FLIGHT.labels(name).track_inprogress():
+                # Not `call_next`, which looks the tool up again and logs a traceback for each refusal.
+                result = await offer.tool.run(arguments)
+        finally:
+            self.running[name] -= 1
+        if ignored := sorted(given.keys() - known.keys()):
+            # One of them may be a misspelt filter.
+            note = (
+                f"Ignored arguments: {', '.join(ignored)[:200]}. {name} takes: {', '.join(known) or 'none'}."
+            )
+            result.content.append(TextContent(type="text", text=note))
+        return result
+
+    def _admit(self, name: str) -> Offer:
+        if not (offer := self.offers.get(name)):
+            raise Refusal(
+                "invalid",
+                f"This stack offers only {', '.join(self.offers)}. "
+                "rag_query needs spec.llm, and spec.mcp.readOnly removes the writing tools.",
+            )
+        if offer.scope and not ((token := get_access_token()) and offer.scope in token.scopes):
+            raise Refusal("forbidden", f'{name} needs a token with the scope "{offer.scope}".')
+        if self.running[name] >= offer.limit:
+            raise Refusal(
+                "overloaded", f"The server is busy with {offer.limit} {name} calls. Try again soon."
+            )
+        return offer
+
+
+def complaint(error: ValidationError) -> str:
+    """Names each argument at fault, without quoting its value."""
+    faults = (
+        f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()[:5]
+    )
+    return f"Invalid arguments. {'. '.join(faults)}."

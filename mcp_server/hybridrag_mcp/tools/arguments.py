@@ -1,0 +1,46 @@
+"""The tools' arguments: flat schemas, and patience with what real clients send."""
+
+import json
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from hybridrag.search.request import MAX_HITS
+
+
+def _object(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value or "{}")
+    except ValueError:
+        raise ValueError('should be a JSON object, such as {"team": "search"}') from None
+
+
+def _names(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not value.startswith("["):
+        return [value] if value else []
+    try:
+        return json.loads(value)
+    except ValueError:
+        raise ValueError("should be a name, or a JSON list of names") from None
+
+
+Id = Annotated[str, Field(description="The document's id", min_length=1, coerce_numbers_to_str=True)]
+Index = Annotated[str, Field(description="Which index; the first when absent")]
+K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
+Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
+Sources = Annotated[
+    list[str], Field(description="Search only these sources", max_length=100), BeforeValidator(_names)
+]
+Values = Annotated[dict[str, Any], Field(max_length=100), BeforeValidator(_object)]
+Metadata = Annotated[Values, Field(description='Values to filter by, such as {"team": "search"}')]
+MetadataFilter = Annotated[
+    Values,
+    Field(
+        description='Search only documents with all of this metadata, such as {"team": "search"}. '
+        "A list matches any of its values"
+    ),
+]

@@ -1,0 +1,38 @@
+"""The tool `delete_document`."""
+
+from pydantic import BaseModel, Field
+
+from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.tools.arguments import Id, Index, Source
+from hybridrag_mcp.tools.base import StackTool
+from hybridrag_mcp.tools.documents import PATIENCE, managed_by_source, only
+
+
+class Deleted(BaseModel):
+    id: str
+    index: str
+    deleted: bool = Field(description="False when there was no such document")
+
+
+class DeleteDocument(StackTool):
+    """Deletes one document that no declared source would bring back."""
+
+    name = "delete_document"
+    title = "Delete a document"
+    limit = 32
+    writes = True
+    is_slow = True
+
+    async def call(self, id: Id, index: Index = "", source: Source = "") -> Deleted:
+        """Delete one document for good.
+
+        Use it only when asked to. It cannot delete documents that the stack keeps in sync with a source.
+        """
+        touched([id])
+        collection = self.client.collection(index)
+        if found := await collection.find(id, source):
+            document = only(found)
+            if document.origin == "spec":
+                raise managed_by_source(document, "Remove it there: the next sync would bring it back.")
+            await collection.delete([document.key], patience=PATIENCE)
+        return Deleted(id=id, index=index or self.client.spec.index_names[0], deleted=bool(found))

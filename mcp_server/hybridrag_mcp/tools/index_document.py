@@ -1,0 +1,63 @@
+"""The tool `index_document`."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from hybridrag.errors import InvalidInput
+from hybridrag.index.writer import MAX_ID_BYTES
+from hybridrag.records import Document
+from hybridrag.spec import API
+from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.tools.arguments import Id, Index, Metadata
+from hybridrag_mcp.tools.base import StackTool
+from hybridrag_mcp.tools.documents import PATIENCE, managed_by_source
+
+MAX_BODY_CHARACTERS = 1_000_000
+
+
+class Indexed(BaseModel):
+    id: str
+    index: str
+    source: str
+    replaced: bool = Field(description="Whether a document with this id was there before")
+
+
+class IndexDocument(StackTool):
+    """Writes one document of the source `api`."""
+
+    name = "index_document"
+    title = "Store a document"
+    limit = 32
+    writes = True
+    is_slow = True
+
+    async def call(
+        self,
+        id: Id,
+        title: Annotated[str, Field(description="The document's title", max_length=2000)],
+        body: Annotated[str, Field(description="Its whole text", max_length=MAX_BODY_CHARACTERS)],
+        index: Index = "",
+        metadata: Metadata = {},  # noqa: B006
+    ) -> Indexed:
+        """Store a document, or replace the one stored under this id. It is searchable when this returns.
+
+        Use it only when asked to save something. It cannot change documents that come from a source.
+        """
+        touched([id])
+        collection = self.client.collection(index)
+        if not body.strip():
+            raise InvalidInput("The body is empty. To remove a document, use delete_document.")
+        if len(id.encode()) > MAX_ID_BYTES:
+            raise InvalidInput(f"The id is longer than {MAX_ID_BYTES} bytes.")
+        document = Document(id=id, title=title, body=body, metadata=metadata)
+        # The id becomes the record's key, so it could be the key of another source's record.
+        replaced = [record async for record in collection.read([document.key])]
+        for other in replaced or [found for found in await collection.find(id) if found.origin == "spec"]:
+            if other.source != API or other.origin == "spec":
+                raise managed_by_source(other, "Change it there, or choose another id.")
+        for rejection in await collection.write([document], patience=PATIENCE):
+            raise InvalidInput(f"The document was not stored: {rejection.reason}.")
+        return Indexed(
+            id=id, index=index or self.client.spec.index_names[0], source=API, replaced=bool(replaced)
+        )

@@ -1,0 +1,54 @@
+"""The tool `rag_query`."""
+
+from itertools import count
+from typing import Annotated
+
+from fastmcp import Context
+from pydantic import Field
+
+from hybridrag import answers
+from hybridrag.records import Filter
+from hybridrag_mcp import metrics
+from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Sources
+from hybridrag_mcp.tools.base import StackTool
+
+
+class RagQuery(StackTool):
+    """Runs the answer loop."""
+
+    name = "rag_query"
+    title = "Answer a question"
+    limit = 16
+    is_slow = True
+
+    @property
+    def is_offered(self) -> bool:
+        return self.client.spec.llm is not None
+
+    async def call(
+        self,
+        context: Context,
+        question: Annotated[str, Field(description="One question that can be understood on its own")],
+        index: Index = "",
+        k: K = 5,
+        source: Sources = [],  # noqa: B006
+        metadata: MetadataFilter = {},  # noqa: B006
+    ) -> answers.Answer:
+        """Have this server's own LLM answer a question from the documents, with citations.
+
+        Use it when a finished answer is wanted; it can take most of a minute. To find or read documents, use
+        hybrid_search. When `complete` is false, do not present the answer as settled.
+        """
+        steps = count(1)
+        answer = await answers.answer(
+            self.client,
+            question,
+            index=index,
+            k=k,
+            where=Filter(sources=source, metadata=metadata),
+            progress=lambda message: context.report_progress(next(steps), message=message),
+        )
+        touched(hit.id for hit in answer.citations)
+        metrics.count_answer(answer)
+        return answer

@@ -1,0 +1,18 @@
+"""The tools, in the order in which a client lists them."""
+
+from hybridrag_mcp.tools.base import StackTool
+from hybridrag_mcp.tools.cluster_health import ClusterHealth
+from hybridrag_mcp.tools.delete_document import DeleteDocument
+from hybridrag_mcp.tools.get_document import GetDocument
+from hybridrag_mcp.tools.hybrid_search import HybridSearch
+from hybridrag_mcp.tools.index_document import IndexDocument
+from hybridrag_mcp.tools.rag_query import RagQuery
+
+TOOLS: list[type[StackTool]] = [
+    HybridSearch,
+    RagQuery,
+    GetDocument,
+    ClusterHealth,
+    IndexDocument,
+    DeleteDocument,
+]

@@ -1,0 +1,1 @@
+"""HTTP: the routes, both MCP transports, and the process that serves them."""

@@ -1,0 +1,79 @@
+"""Both transports on one port, as clients and proxies really address them."""
+
+from urllib.parse import unquote, urlsplit
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hybridrag.api.client import Client
+from hybridrag_mcp.access.calls import Calls
+from hybridrag_mcp.server import build, offers
+from hybridrag_mcp.transport.streamable import Streamable
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def _origin(url: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+
+
+async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
+    await PlainTextResponse("ok")(scope, receive, send)
+
+
+async def _metrics(scope: Scope, receive: Receive, send: Send) -> None:
+    await Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)(scope, receive, send)
+
+
+class App:
+    """The ASGI application of one stack's server."""
+
+    def __init__(self, client: Client) -> None:
+        self.calls = Calls(offers(client))
+        self.draining = False
+        self.public_url = client.spec.mcp.public_url
+        self.prefix = unquote(urlsplit(self.public_url or "").path).rstrip("/")
+        server = build(client, self.calls)
+        streamable = Streamable(server)
+        self.lifespan = Router(lifespan=streamable.lifespan)
+        sse = server.http_app("/sse", transport="sse")
+        self.routes: dict[str, ASGIApp] = {
+            "/mcp": streamable,
+            "/sse": sse,
+            "/messages": sse,
+            "/healthz": _healthz,
+            "/metrics": _metrics,
+        }
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.lifespan(scope, receive, send)
+
+        async def respond(message: Message) -> None:
+            if self.draining and message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["connection"] = "close"
+            await send(message)
+
+        path = scope["path"].rstrip("/")
+        # SSE tells every client to post under the prefix, also one that came in by a port-forward.
+        path = path if path in self.routes else path.removeprefix(self.prefix)
+        app = self.routes.get(path) or PlainTextResponse("MCP is at /mcp, and over SSE at /sse.", 404)
+        if not self._welcomes(Headers(scope=scope).get("origin")):
+            app = PlainTextResponse("This Origin is not allowed. See spec.mcp.publicUrl.", 403)
+        if path == "/messages":
+            path = "/messages/"
+        return await app({**scope, "root_path": self.prefix, "path": self.prefix + path}, receive, respond)
+
+    def _welcomes(self, origin: str | None) -> bool:
+        """Never by comparison with Host, which a page that rebinds its DNS name controls too."""
+        if origin is None:
+            return True
+        try:
+            claimed = _origin(origin)
+        except ValueError:
+            return False
+        return claimed[1] in LOOPBACK or bool(self.public_url and claimed == _origin(self.public_url))

@@ -1,0 +1,71 @@
+"""The server's process: its log, and an end that fails no call."""
+
+import asyncio
+import gc
+import logging
+import socket
+
+import uvicorn
+from sse_starlette.sse import AppStatus
+
+from hybridrag.api.client import Client
+from hybridrag.runtime.logs import log_as_json
+from hybridrag_mcp.transport.app import App
+
+KEEP_ALIVE = 620
+"""Longer than proxies keep an idle connection, so that it is never closed under a request of theirs."""
+NOTICE = 1.5
+"""Time for busy clients to learn, from a reply, that they must not use their connection again."""
+GRACE = 60
+
+
+class Server(uvicorn.Server):
+    """A uvicorn server that lets the calls in flight finish before it stops."""
+
+    def __init__(self, app: App, host: str, port: int) -> None:
+        config = uvicorn.Config(
+            app,
+            host=host,
+            port=port,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            timeout_keep_alive=KEEP_ALIVE,
+            timeout_graceful_shutdown=GRACE,
+        )
+        super().__init__(config)
+        self.app = app
+        # By default a signal cuts every event stream at once, and with it the calls in flight.
+        AppStatus.enable_automatic_graceful_drain = False
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self.app.draining = True
+        await asyncio.sleep(NOTICE)
+        streams = asyncio.create_task(self._end_streams())
+        await super().shutdown(sockets)
+        streams.cancel()
+
+    async def _end_streams(self) -> None:
+        """An idle stream would stay open for ever."""
+        quiet = 0
+        while quiet < 5:
+            await asyncio.sleep(0.1)
+            quiet = 0 if self.app.calls.running.total() else quiet + 1
+        AppStatus.should_exit = True
+        await asyncio.sleep(2)
+        for task in self.server_state.tasks:
+            task.cancel()
+
+
+async def serve(host: str, port: int) -> None:
+    log_as_json("hybridrag", "uvicorn.error")
+    fastmcp = logging.getLogger("fastmcp")
+    fastmcp.handlers, fastmcp.propagate = [], True
+    async with Client.from_env() as client:
+        server = Server(App(client), host, port)
+        # Otherwise each full collection walks all that was imported, and every call in flight waits for it.
+        gc.freeze()
+        await server.serve()

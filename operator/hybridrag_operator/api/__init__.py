@@ -1,0 +1,1 @@
+"""The custom resource: its identity, its status and its definition."""

@@ -1,0 +1,161 @@
+"""The status types. Conditions follow kstatus, so that Argo CD and Flux can wait on a stack."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from hybridrag.spec import Model
+from hybridrag.sync.receipts import SkippedItem
+from hybridrag.values import Json
+
+StepState = Literal["InSync", "Working", "Waiting", "Pending", "Stalled"]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Condition(Model):
+    """One thing that is or is not true of the stack."""
+
+    type: str
+    """`Ready`, `SearchReady` or `AnswersReady`; while true, `Reconciling`, `Stalled` or `Suspended`."""
+    status: Literal["True", "False"]
+    """Whether it holds."""
+    reason: str
+    """The step or circumstance that decides it."""
+    message: str
+    """What happened, and what to do."""
+    last_transition_time: Time
+    """When `status` last changed."""
+    observed_generation: int
+    """Generation that it speaks of."""
+
+
+class StepStatus(Model):
+    """Where one step stands."""
+
+    name: str
+    """Name of the step."""
+    state: StepState
+    """`Working` on a remedy, `Waiting` on something outside, or `Pending` on an earlier step."""
+    message: str | None = None
+    """What it found."""
+    synced_generation: int | None = None
+    """Last generation for which it was in sync. A later difference is damage, and mending it a repair."""
+
+
+class Endpoints(Model):
+    """Where clients reach the stack."""
+
+    mcp: str
+    """Streamable HTTP."""
+    sse: str
+    """Server-sent events."""
+    opensearch: str
+    """OpenSearch."""
+    dashboards: str | None = None
+    """OpenSearch Dashboards."""
+
+
+class IndexStatus(Model):
+    """One declared index, by its names in OpenSearch."""
+
+    name: str
+    """Name in the spec."""
+    alias: str
+    """What OpenSearch clients read and write."""
+    serving: str
+    """Index behind the alias."""
+    model: str
+    """Embedding model of that index."""
+    ingest_pipeline: str | None = None
+    """Applied to every write."""
+    hybrid_pipeline: str | None = None
+    """Applied to every search."""
+    rag_pipeline: str | None = None
+    """Name it as `search_pipeline` to get an answer."""
+
+
+class SourceStatus(Model):
+    """One source and its last sync."""
+
+    name: str
+    """Name in the spec."""
+    documents: int = 0
+    """Its documents in the index."""
+    progress: str | None = None
+    """How far the running sync is."""
+    revision: str | None = None
+    """What was last synced."""
+    written: int | None = None
+    """Documents that the last sync wrote."""
+    deleted: int | None = None
+    """Documents that the last sync deleted."""
+    skipped: list[SkippedItem] | None = None
+    """The first files and records that it could not index."""
+    skipped_count: int | None = None
+    """How many there were."""
+    last_success: Time | None = None
+    """When a sync last ended well."""
+    last_error: str | None = None
+    """Why the last sync failed, if it did."""
+
+
+class HistoryEntry(Model):
+    """A repair, or a change in a condition."""
+
+    time: Time
+    """When it happened."""
+    reason: str
+    """As in the Event: `Repaired`, or a transition such as `Ready`, `NotReady` or `Stalled`."""
+    step: str | None = None
+    """The step concerned."""
+    message: str
+    """What happened."""
+
+
+class Status(Model):
+    """What the operator last saw of a stack."""
+
+    # Flux takes an object with no status for a ready one.
+    observed_generation: int = -1
+    """Generation that this status speaks of."""
+    conditions: list[Condition] | None = None
+    """Summary of the steps."""
+    step: str | None = None
+    """The step at work or at fault."""
+    steps: list[StepStatus] | None = None
+    """Each step, in order."""
+    endpoints: Endpoints | None = None
+    """Addresses of the stack."""
+    documents: int | None = None
+    """Documents in all indexes."""
+    indexes: list[IndexStatus] | None = None
+    """Names in OpenSearch."""
+    sources: list[SourceStatus] | None = None
+    """Each source's last sync."""
+    repairs: int | None = None
+    """Repairs so far."""
+    history: list[HistoryEntry] | None = None
+    """The latest transitions and repairs, oldest first."""
+    llm_proof: str | None = None
+    """Fingerprint of the LLM set-up that last answered. While it holds, probes generate nothing."""
+    last_handled_reconcile: str | None = None
+    """Value of the `hybridrag.dev/reconcile` annotation that was last acted on."""
+
+    def condition(self, type: str) -> Condition | None:
+        return next((condition for condition in self.conditions or () if condition.type == type), None)
+
+    def holds(self, type: str) -> bool:
+        condition = self.condition(type)
+        return condition is not None and condition.status == "True"
+
+
+def status_of(resource: Json) -> Status:
+    try:
+        return Status.model_validate(resource.get("status", {}), extra="ignore")
+    except ValidationError:
+        return Status()

@@ -1,0 +1,56 @@
+"""The stack's models and pipelines, as OpenSearch has them."""
+
+from functools import partial
+
+from opensearchpy import AsyncOpenSearch, NotFoundError
+
+from hybridrag.engines.pipelines.ml_commons import Inventory, MlCommons
+from hybridrag.values import Json
+from hybridrag_operator.observation.catalogue import Catalogue
+from hybridrag_operator.observation.facts import MlAllowed
+from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.stack import Stack
+
+INVENTORY: Topic[Inventory] = Topic("inventory")
+PIPELINES: Topic[dict[str, Json]] = Topic("pipelines")
+
+
+def ml_commons(stack: Stack) -> MlCommons:
+    ml = MlCommons(stack.opensearch, stack.config.prefix)
+    stack.facts.need(MlAllowed)
+    return ml
+
+
+async def inventory_of(stack: Stack) -> Inventory:
+    """Read once in each pass."""
+    return await stack.memory.recall_or_read(INVENTORY, stack.facts, ml_commons(stack).inventory)
+
+
+async def pipelines_of(stack: Stack) -> dict[str, Json]:
+    """The ingest and search pipelines under the stack's prefix, by name."""
+    return await stack.from_state(PIPELINES, partial(read_pipelines, stack.opensearch, stack.config.prefix))
+
+
+async def read_pipelines(opensearch: AsyncOpenSearch, prefix: str) -> dict[str, Json]:
+    found: dict[str, Json] = {}
+    for get in (opensearch.ingest.get_pipeline, opensearch.search_pipeline.get):
+        try:
+            found |= await get(id=f"{prefix}.*")
+        except NotFoundError:
+            continue
+    return found
+
+
+def own_pipelines(catalogue: Catalogue, pipelines: dict[str, Json]) -> list[str]:
+    def index_of(name: str) -> str:
+        stem, _, role = name.rpartition(".")
+        return {"ingest": stem, "hybrid": stem, "rag": f"{stem}.1"}.get(role, "")
+
+    return [name for name in pipelines if catalogue.could_own(index_of(name))]
+
+
+async def delete_pipeline(opensearch: AsyncOpenSearch, name: str) -> None:
+    delete = (
+        opensearch.ingest.delete_pipeline if name.endswith(".ingest") else opensearch.search_pipeline.delete
+    )
+    await delete(id=name)

@@ -1,0 +1,1 @@
+"""The Kubernetes API, and how its objects, pods and Secrets are read."""

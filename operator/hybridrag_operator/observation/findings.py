@@ -1,0 +1,88 @@
+"""What a step can find. A step that finds nothing is in sync."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum, auto
+
+from hybridrag.errors import HybridRagError
+
+Remedy = Callable[[], Awaitable[object]]
+
+
+class Cause(Enum):
+    """Why there is a difference."""
+
+    DAMAGE = auto()
+    """Mending it counts as a repair, if the step had been in sync."""
+    CHANGE = auto()
+    """Someone asked for it."""
+    ROUTINE = auto()
+    """Housekeeping, during which the step stays in sync."""
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A difference that the operator can mend. One remedy at a time runs for each subject."""
+
+    subject: str
+    problem: str
+    """Follows the subject in a sentence: "is missing"."""
+    remedies: Mapping[str, Remedy]
+    """By what they do, cheapest first."""
+    cause: Cause = Cause.DAMAGE
+    _: KW_ONLY
+    consequence: str | None = None
+    """What `hybridrag plan` warns of."""
+    paced: bool = False
+    """The step decides when this recurs, so a remedy that worked is not held against the next one."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.subject} {self.problem}."
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """Time or a person will mend it. It stalls the stack once `progress` has stood still for long."""
+
+    subject: str
+    message: str
+    progress: object = None
+    error: Exception | None = field(default=None, compare=False)
+    """What the message was made from, if anything."""
+
+
+@dataclass(frozen=True)
+class Blocked:
+    """Only a person can mend it."""
+
+    message: str
+
+
+@dataclass
+class Needs(Exception):
+    """An earlier step must get further first. Yielded for a part of a step, raised for all the rest."""
+
+    step: str
+    consequence: str | None = None
+
+    @property
+    def message(self) -> str:
+        return f"Waits for the step {self.step}."
+
+
+Finding = Drift | Waiting | Blocked | Needs
+Findings = AsyncIterator[Finding]
+
+
+class Refused(HybridRagError):
+    """Raised by a remedy that has learnt that trying harder will not help."""
+
+
+progress_sink: ContextVar[Callable[[str], None]] = ContextVar("progress_sink")
+
+
+def report_progress(text: str) -> None:
+    """Shows in the status how far the running remedy is."""
+    progress_sink.get()(text)

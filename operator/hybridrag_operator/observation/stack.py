@@ -1,0 +1,94 @@
+"""One stack, as the steps see it during one pass."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.api.client import Client
+from hybridrag.index.layout import Embedder
+from hybridrag.runtime.config import Config
+from hybridrag.spec import KeyReference, SecretKey, Spec
+from hybridrag.values import Json
+from hybridrag_operator.api.resource import Names
+from hybridrag_operator.api.status import Status
+from hybridrag_operator.kube.client import Kube
+from hybridrag_operator.kube.secrets import KubeSecrets, references
+from hybridrag_operator.observation.catalogue import Catalogue, Lineage
+from hybridrag_operator.observation.facts import Cluster, Facts, Indexes, LiveModel, LiveModels
+from hybridrag_operator.observation.findings import Needs
+from hybridrag_operator.observation.memory import Memory, Topic
+
+T = TypeVar("T")
+
+
+class Installation(NamedTuple):
+    """The operator itself."""
+
+    image: str
+    namespace: str
+
+
+@dataclass(frozen=True)
+class Stack:
+    """All that a step is given. What depends on an earlier step raises `Needs` until that has published."""
+
+    resource: Json
+    client: Client
+    kube: Kube
+    secrets: KubeSecrets
+    operator: Installation
+    memory: Memory
+    last_status: Status
+    facts: Facts = field(default_factory=Facts)
+
+    @property
+    def config(self) -> Config:
+        return self.client.config
+
+    @property
+    def spec(self) -> Spec:
+        return self.client.spec
+
+    @property
+    def names(self) -> Names:
+        return Names(self.config.name)
+
+    @property
+    def client_keys(self) -> list[KeyReference]:
+        """What a pod must be able to read to search and write."""
+        return references(self.spec) + [SecretKey(name=name) for name in self.memory.key_secrets]
+
+    @property
+    def opensearch(self) -> AsyncOpenSearch:
+        self.facts.need(Cluster)
+        return self.client.opensearch
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return self.facts.need(Cluster).catalogue
+
+    @property
+    def lineages(self) -> dict[str, Lineage]:
+        return {name: self.catalogue.lineage(self.config.alias(name)) for name in self.spec.index_names}
+
+    @property
+    def serving_embedders(self) -> list[Embedder]:
+        """Those of the indexes that serve, which during a rollout are not the spec's."""
+        return [lineage.serving.meta.embedder for lineage in self.lineages.values() if lineage.serving]
+
+    def live_model(self, embedder: Embedder) -> LiveModel | None:
+        """None unless the model is known to work."""
+        models = self.facts.get(LiveModels)
+        return models.by_weights.get(embedder.weights) if models else None
+
+    def need_indexes(self) -> None:
+        """Waits until the alias of every declared index works."""
+        self.facts.need(Cluster)
+        if list(self.facts.need(Indexes).serving) != self.spec.index_names:
+            raise Needs(Indexes.step)
+
+    async def from_state(self, topic: Topic[T], read: Callable[[], Awaitable[T]]) -> T:
+        """Something that OpenSearch keeps in its cluster state. It is read again once that has changed."""
+        return await self.memory.recall_or_read(topic, self.facts.need(Cluster).state, read)

@@ -1,0 +1,72 @@
+"""What a stack leaves behind, in an order in which it can be deleted."""
+
+from functools import partial
+
+from opensearchpy import AsyncOpenSearch, NotFoundError
+
+from hybridrag.api.client import Client
+from hybridrag.errors import InvalidInput
+from hybridrag.runtime.config import Config
+from hybridrag_operator.api.resource import KIND, STACK_LABEL, Names
+from hybridrag_operator.engines.base import Leftover
+from hybridrag_operator.engines.registry import CARE
+from hybridrag_operator.kube.client import Kube
+from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.observation.catalogue import Catalogue
+
+
+async def refuse_if_alive(kube: Kube, config: Config) -> None:
+    if await kube.get(KIND, config.name, watched=False):
+        raise InvalidInput(
+            f"The stack {config.owner} still exists. "
+            f"Delete it first, with `kubectl delete hrs {config.name} -n {config.namespace}`."
+        )
+
+
+async def left_behind(kube: Kube, client: Client) -> list[Leftover]:
+    external = client.spec.opensearch.external
+    found = await in_opensearch(client.opensearch, client.config) if external else []
+    return found + await _in_kubernetes(kube, client.config)
+
+
+async def _in_kubernetes(kube: Kube, config: Config) -> list[Leftover]:
+    names = Names(config.name)
+    claims = await kube.find("PersistentVolumeClaim", names.selector("opensearch"))
+    found = [("claim", "PersistentVolumeClaim", claim) for claim in claims]
+    token = await kube.get("Secret", names.of("mcp"))
+    if token and token["metadata"].get("labels", {}).get(STACK_LABEL) == config.name:
+        found.append(("token", "Secret", token))
+    return [
+        Leftover(label, body["metadata"]["name"], partial(kube.delete, kind, body))
+        for label, kind, body in found
+        if not is_leaving(body)
+    ]
+
+
+async def in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Leftover]:
+    catalogue, indices = await Catalogue.read(opensearch, config.prefix), opensearch.indices
+    if catalogue.owner not in (None, config.owner):
+        raise InvalidInput(
+            f'The prefix "{config.prefix}" belongs to the stack {catalogue.owner}, so nothing is deleted.'
+        )
+    # The state index names the owner, so it goes last, and a purge that was cut short can be made again.
+    state = [catalogue.state_index] if catalogue.owner else []
+    found = [_index(opensearch, index.name) for index in catalogue.indexes]
+    try:
+        templates = (await indices.get_index_template(name=f"{config.prefix}.*"))["index_templates"]
+    except NotFoundError:
+        templates = []
+    for name in (template["name"] for template in templates if catalogue.could_own(f"{template['name']}.1")):
+        found.append(Leftover("template", name, partial(indices.delete_index_template, name=name)))
+    for care in CARE.values():
+        found += await care.leftovers(opensearch, config.prefix, catalogue)
+    if found and not state and config.spec.opensearch.prefix:
+        raise InvalidInput(
+            f'Whose the prefix "{config.prefix}" is cannot be told, since {catalogue.state_index} is gone. '
+            "If it was this stack's, apply the stack, wait until it is Ready, and delete it again."
+        )
+    return found + [_index(opensearch, name) for name in state]
+
+
+def _index(opensearch: AsyncOpenSearch, name: str) -> Leftover:
+    return Leftover("index", name, partial(opensearch.indices.delete, index=name))

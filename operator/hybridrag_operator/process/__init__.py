@@ -1,0 +1,1 @@
+"""The operator's process: start-up, the Lease and the watches."""

@@ -1,0 +1,96 @@
+"""The operator's process: hold the Lease, watch, and serve health and metrics."""
+
+import asyncio
+import gc
+import logging
+import signal
+import sys
+
+import kopf
+from aiohttp import web
+from kubernetes.aio import client, config
+from prometheus_client.aiohttp import make_aiohttp_handler
+
+from hybridrag.errors import Unavailable
+from hybridrag_operator.api.resource import API_VERSION
+from hybridrag_operator.kube.client import Kube, KubeError, Send, sender
+from hybridrag_operator.observation.stack import Installation
+from hybridrag_operator.process import handlers
+from hybridrag_operator.process.lease import Lease
+from hybridrag_operator.reconcile import logs
+from hybridrag_operator.reconcile.loop import World
+
+log = logging.getLogger(__name__)
+
+
+async def run(
+    operator: Installation, identity: str, namespaces: list[str], interval: float, host: str, port: int
+) -> None:
+    logs.configure()
+    # By default the collector would run several times in each pass, and find next to nothing.
+    gc.set_threshold(20_000)
+    # As a container's first process it would otherwise ignore SIGTERM while it stands by.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    try:
+        config.load_incluster_config()
+    except config.ConfigException:
+        await config.load_kube_config()
+    async with client.ApiClient() as api:
+        world = World(sender(api), operator, interval)
+        loops, lease = handlers.Loops(world), Lease(Kube(world.send, operator.namespace), identity)
+        server = await _serve(loops, host, port)
+        try:
+            await _await_crd(world.send)
+            await lease.acquire()
+            log.info("Holding the Lease; watching %s.", ", ".join(namespaces) or "all namespaces")
+            await _lead(loops, lease, namespaces)
+        finally:
+            await server.cleanup()
+
+
+async def _lead(loops: handlers.Loops, lease: Lease, namespaces: list[str]) -> None:
+    """Until kopf is stopped by a signal, or the Lease is lost."""
+    registry, settings = handlers.configure(loops)
+    stop = asyncio.Event()
+    watching = asyncio.create_task(
+        kopf.operator(
+            registry=registry,
+            settings=settings,
+            standalone=True,
+            clusterwide=not namespaces,
+            namespaces=namespaces,
+            stop_flag=stop,
+        )
+    )
+    keeping = asyncio.create_task(lease.keep())
+    await asyncio.wait([watching, keeping], return_when=asyncio.FIRST_COMPLETED)
+    await loops.close()
+    lost = not keeping.cancel()
+    stop.set()
+    await lease.release()
+    await watching
+    if lost:
+        raise Unavailable("The Lease could not be renewed, so this operator has stopped.")
+
+
+async def _await_crd(send: Send) -> None:
+    """kopf, with no right to scan, would never notice a CRD that is installed after it starts."""
+    while True:
+        try:
+            await send("GET", f"/apis/{API_VERSION}", {}, None, "application/json")
+            return
+        except KubeError as error:
+            log.warning("Waiting for the HybridRagStack CRD. %s", error)
+            await asyncio.sleep(2)
+
+
+async def _serve(loops: handlers.Loops, host: str, port: int) -> web.AppRunner:
+    async def health(_: web.Request) -> web.Response:
+        return web.Response(text="ok") if loops.alive else web.Response(status=503, text="a loop has stopped")
+
+    application = web.Application()
+    application.add_routes([web.get("/healthz", health), web.get("/metrics", make_aiohttp_handler())])
+    server = web.AppRunner(application, access_log=None)
+    await server.setup()
+    await web.TCPSite(server, host, port).start()
+    return server

@@ -1,0 +1,167 @@
+"""The one writer of a stack's status: from the steps' outcomes to conditions and history."""
+
+import time
+from collections.abc import Iterator
+
+from hybridrag.runtime.config import Config
+from hybridrag_operator.api.status import Condition, Endpoints, HistoryEntry, Status, StepStatus, timestamp
+from hybridrag_operator.engines.registry import care_of
+from hybridrag_operator.manifests import dashboards, mcp
+from hybridrag_operator.observation.facts import McpAvailable, SearchWorks
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.reconcile.runner import Outcome
+from hybridrag_operator.steps import STEPS
+
+HISTORY = 20
+MAX_MESSAGE = 1000
+LOSSES = {"Ready": "NotReady", "SearchReady": "SearchNotReady", "AnswersReady": "AnswersNotReady"}
+"""The reason of the history entry for losing each condition."""
+WARNINGS = {*LOSSES.values(), "Stalled"}
+
+Verdict = tuple[bool, str, str]
+"""Whether a condition holds, its reason and its message."""
+
+
+def summarize(
+    stack: Stack, outcomes: dict[str, Outcome], repairs: dict[str, str]
+) -> tuple[Status, list[HistoryEntry]]:
+    """The new status, and the entries that it adds to the history."""
+    last, generation = stack.last_status, stack.resource["metadata"]["generation"]
+    synced = {step.name: step.synced_generation for step in last.steps or ()}
+    # While an edit restarts OpenSearch, what that does to the other steps is no damage.
+    if outcomes["OpenSearch"].state == "InSync":
+        synced |= {name: generation for name, outcome in outcomes.items() if outcome.state == "InSync"}
+    steps = [
+        StepStatus(
+            name=name,
+            state=outcome.state,
+            message=outcome.message and outcome.message[:MAX_MESSAGE],
+            synced_generation=synced.get(name),
+        )
+        for name, outcome in outcomes.items()
+        if name != "Dashboards" or stack.spec.dashboards.enabled or outcome.state != "InSync"
+    ]
+    culprit = _culprit(steps)
+    verdicts = {"Ready": _blame(culprit) if culprit else (True, "InSync", "Every step is in sync.")}
+    if culprit:
+        verdicts["Stalled" if culprit.state == "Stalled" else "Reconciling"] = (True, *_blame(culprit)[1:])
+    verdicts |= _service(stack, steps)
+
+    fields = {
+        "step": culprit and culprit.name,
+        "steps": steps,
+        "endpoints": _endpoints(stack.config),
+        "repairs": (last.repairs or 0) + len(repairs),
+        "llm_proof": stack.memory.llm_proof,
+    }
+    entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
+    return _conclude(
+        last.model_copy(update=fields | stack.facts.status_fields()), generation, verdicts, entries
+    )
+
+
+def suspended(last: Status, generation: int) -> tuple[Status, list[HistoryEntry]]:
+    kept = {
+        c.type: (c.status == "True", c.reason, c.message) for c in last.conditions or () if c.type in LOSSES
+    }
+    paused = "Suspended", "spec.suspend is set, so nothing is checked or repaired."
+    verdicts = {"Ready": (False, *paused)} | kept | {"Suspended": (True, *paused)}
+    return _conclude(last, generation, verdicts, [])
+
+
+def invalid(last: Status, generation: int, message: str) -> tuple[Status, list[HistoryEntry]]:
+    verdicts = {
+        type: (type == "Stalled", "InvalidSpec", message[:MAX_MESSAGE]) for type in ("Ready", "Stalled")
+    }
+    return _conclude(last.model_copy(update={"step": None}), generation, verdicts, [])
+
+
+def _culprit(steps: list[StepStatus]) -> StepStatus | None:
+    rank = {"Stalled": 0, "Waiting": 1, "Working": 1, "Pending": 2}
+    return min(
+        (step for step in steps if step.state in rank), key=lambda step: rank[step.state], default=None
+    )
+
+
+def _blame(step: StepStatus | None) -> Verdict:
+    return (False, step.name, step.message or "") if step else (False, "Checks", "It has not been tried yet.")
+
+
+def _service(stack: Stack, steps: list[StepStatus]) -> dict[str, Verdict]:
+    """What users can do now, whatever else is under way."""
+
+    def among(*names: str) -> StepStatus | None:
+        return _culprit([step for step in steps if step.name in names])
+
+    search: Verdict = (True, "QueryWorked", "A hybrid query has just worked.")
+    if not stack.facts.get(SearchWorks):
+        search = _blame(among("OpenSearch", "Settings", "EmbeddingModel", "Pipelines", "Index", "Checks"))
+    elif not stack.facts.get(McpAvailable):
+        search = _blame(among("McpServer"))
+    answers = (True, "LlmAnswered", "The LLM has answered.") if search[0] else search
+    if not stack.spec.llm:
+        answers = (False, "NoLlm", "spec.llm is not set, so the stack only searches.")
+    elif not care_of(stack.spec).is_answering(stack):
+        answers = _blame(among("OpenSearch", "Settings", "Connector", "Pipelines"))
+    return {"SearchReady": search, "AnswersReady": answers}
+
+
+def _endpoints(config: Config) -> Endpoints:
+    def service(component: str, port: int) -> str:
+        return f"http://{config.name}-{component}.{config.namespace}.svc:{port}"
+
+    base = (config.spec.mcp.public_url or service("mcp", mcp.PORT)).rstrip("/").removesuffix("/mcp")
+    return Endpoints(
+        mcp=f"{base}/mcp",
+        sse=f"{base}/sse",
+        opensearch=config.opensearch_url,
+        dashboards=service("dashboards", dashboards.PORT) if config.spec.dashboards.enabled else None,
+    )
+
+
+def _entry(reason: str, step: str | None, message: str) -> HistoryEntry:
+    return HistoryEntry(time=timestamp(time.time()), reason=reason, step=step, message=message[:MAX_MESSAGE])
+
+
+def _transitions(last: Status, generation: int, verdicts: dict[str, Verdict]) -> Iterator[HistoryEntry]:
+    def entry(reason: str, type: str) -> HistoryEntry:
+        _, blamed, message = verdicts[type]
+        return _entry(reason, blamed if blamed in STEPS else None, message)
+
+    holding = {type for type, (holds, _, _) in verdicts.items() if holds}
+    if last.holds("Suspended") and "Suspended" not in holding:
+        yield _entry("Resumed", None, "spec.suspend is no longer set.")
+    # One entry tells of a loss, the widest. A stack that is not Ready can still lose search, or answers.
+    lost = [type for type in LOSSES if last.holds(type) and type in verdicts.keys() - holding]
+    if lost and generation == last.observed_generation:
+        yield entry(LOSSES[lost[0]], lost[0])
+    elif "Ready" in lost:
+        yield entry("Reconciling", "Ready")
+    for type in sorted(holding & {"Ready", "Stalled", "Suspended"}):
+        before = last.condition(type)
+        if not before or (before.status, before.reason) != ("True", verdicts[type][1]):
+            yield entry(type, type)
+
+
+def _conclude(
+    last: Status, generation: int, verdicts: dict[str, Verdict], entries: list[HistoryEntry]
+) -> tuple[Status, list[HistoryEntry]]:
+    conditions = []
+    for type, (holds, reason, message) in verdicts.items():
+        before, changed = last.condition(type), holds != last.holds(type)
+        conditions.append(
+            Condition(
+                type=type,
+                status="True" if holds else "False",
+                reason=reason,
+                message=message,
+                last_transition_time=before.last_transition_time
+                if before and not changed
+                else timestamp(time.time()),
+                observed_generation=generation,
+            )
+        )
+    entries = [*entries, *_transitions(last, generation, verdicts)]
+    history = [*(last.history or ()), *entries][-HISTORY:]
+    update = {"observed_generation": generation, "conditions": conditions, "history": history or None}
+    return last.model_copy(update=update), entries

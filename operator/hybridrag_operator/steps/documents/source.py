@@ -1,0 +1,184 @@
+"""One source: when its Job runs, and what its outcome means."""
+
+import time
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from hybridrag.sources.registry import kind_of
+from hybridrag.spec import Source, seconds
+from hybridrag.sync.receipts import Receipt
+from hybridrag.values import Json, fingerprint
+from hybridrag_operator.api.resource import (
+    FINGERPRINT_ANNOTATION,
+    PODS_ANNOTATION,
+    RECONCILE_ANNOTATION,
+    SOURCE_LABEL,
+)
+from hybridrag_operator.api.status import SourceStatus, timestamp
+from hybridrag_operator.kube.objects import annotation, condition, is_leaving
+from hybridrag_operator.manifests import sync
+from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Remedy, Waiting
+from hybridrag_operator.observation.objects import owned
+from hybridrag_operator.observation.pods import diagnose
+from hybridrag_operator.observation.stack import Stack
+
+DEFAULT_INTERVAL = "10m"
+LONGEST_RETRY = 300
+
+
+@dataclass
+class SourceSync:
+    """One source in one pass: its Job and its receipt, if it has them, and how many documents it has."""
+
+    stack: Stack
+    source: Source
+    job: Json | None
+    receipt: Receipt | None
+    count: int
+    trouble: str | None = None
+
+    def __post_init__(self) -> None:
+        self.subject = f"Source {self.source.name}"
+        self.index = self.stack.spec.index_of(self.source)
+        mount = kind_of(self.source).mount
+        self.config_map = mount.name if mount and mount.kind == "ConfigMap" else None
+        """The operator sees when a ConfigMap changes, so such a source needs no interval."""
+        self.spec_print = fingerprint(self.index, self.source.dump() | {"interval": None})
+        success = self.receipt and self.receipt.success
+        # Once it has synced for this spec, refreshes and their failures show only in its own status.
+        self.settled = bool(success and self._is_for_this_spec(success.fingerprint))
+        # A Job clears the receipt's error when it starts. The cause stands until a sync gets past it.
+        shown = [s.last_error for s in self.stack.last_status.sources or () if s.name == self.source.name]
+        receipt = self.receipt
+        self.error = receipt and (receipt.error or (next(iter(shown), None) if receipt.failures else None))
+
+    async def observe(self) -> Findings:
+        finding, receipt = await self._next_move(), self.receipt
+        tried = receipt and receipt.failures and self._is_for_this_spec(receipt.fingerprint)
+        if tried and not self.settled and not (isinstance(finding, Drift) and finding.cause is Cause.DAMAGE):
+            # Retries go on behind one steady message, so that a stalled stack's status stands still.
+            cause = self.trouble or f"its last sync failed, and is tried again. {self.error or ''}".strip()
+            yield Waiting(self.subject, f"{self.subject}: {cause}", progress=self.count)
+            if isinstance(finding, Drift):
+                yield replace(finding, subject=f"The Job of source {self.source.name}", cause=Cause.ROUTINE)
+        elif finding:
+            yield finding
+
+    async def _next_move(self) -> Finding | None:
+        wanted = await self._fingerprint()
+        if self.job:
+            return await self._watch(self.job, wanted)
+        receipt = self.receipt
+        if self.settled and receipt and receipt.finished and self.count != receipt.documents:
+            self.settled = False
+            problem = f"has {self.count:,} of its {receipt.documents:,} documents"
+            return Drift(self.subject, problem, {"sync it again": partial(self._repair, receipt, wanted)})
+        if wanted and (not receipt or receipt.fingerprint != wanted or time.time() >= self._due(receipt)):
+            return self._next("is due", "sync it", partial(self._start, wanted))
+        return self._wait(self.trouble or f"its sync failed. {self.error}")
+
+    def status(self) -> SourceStatus:
+        receipt, success = self.receipt, self.receipt and self.receipt.success
+        if not receipt:
+            return SourceStatus(name=self.source.name, documents=self.count, last_error=self.trouble)
+        running = self.job and not receipt.finished
+        return SourceStatus(
+            name=self.source.name,
+            documents=self.count,
+            progress=f"{receipt.done:,} of {receipt.total:,} files" if running and receipt.total else None,
+            revision=success.revision if success else None,
+            written=receipt.written,
+            deleted=receipt.deleted,
+            skipped=receipt.skipped[:10] or None,
+            skipped_count=receipt.skipped_count or None,
+            last_success=timestamp(success.time) if success else None,
+            last_error=self.trouble or self.error,
+        )
+
+    async def _fingerprint(self) -> str | None:
+        """Changes when a sync is called for. None while the source cannot be read at all."""
+        content: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION)]
+        if name := self.config_map:
+            if not (found := await self.stack.kube.get("ConfigMap", name, watched=False)):
+                self.trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'
+                return None
+            content += [found.get("data"), found.get("binaryData")]
+        return f"{self.spec_print}-{fingerprint(content)}"
+
+    def _is_for_this_spec(self, request: str) -> bool:
+        """A request is a fingerprint of the source's spec, a hyphen, and one of its content."""
+        return request.partition("-")[0] == self.spec_print
+
+    def _due(self, receipt: Receipt) -> float:
+        if not receipt.finished:
+            return 0
+        if receipt.error:
+            return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
+        if self.config_map and not self.source.interval:
+            return float("inf")
+        return receipt.finished + seconds(self.source.interval or DEFAULT_INTERVAL)
+
+    async def _watch(self, job: Json, wanted: str | None) -> Finding | None:
+        kube, receipt = self.stack.kube, self.receipt
+        delete = partial(kube.delete, "Job", job)
+        if is_leaving(job):
+            return self._wait("its last Job is being removed.")
+        pods = await kube.find("Pod", self.stack.names.selector("sync") | {SOURCE_LABEL: self.source.name})
+        cause = await diagnose(self.stack, job, pods, 1, "spec.sync")
+        if condition(job, "Complete"):
+            return self._next("has a finished Job", "remove it", delete)
+        if condition(job, "Failed"):
+            return self._next("has a failed Job", "record it", partial(self._close, job, cause))
+        # A sync that is under way may finish content that has since changed, but not a spec that has.
+        asked = annotation(job, FINGERPRINT_ANNOTATION) or ""
+        is_running = any(pod["status"].get("phase") in ("Running", "Succeeded") for pod in pods)
+        stale_pod = not is_running and annotation(job, PODS_ANNOTATION) != annotation(
+            self._job(asked), PODS_ANNOTATION
+        )
+        if not self._is_for_this_spec(asked) or stale_pod or (asked != wanted and not is_running):
+            return self._next("has changed", "stop its Job", delete)
+        self.trouble = cause or self.trouble
+        if self.trouble or (receipt and receipt.error):
+            return self._wait(self.trouble or f"its sync has trouble. {receipt and receipt.error}")
+        return self._wait(
+            f"syncing, {self.count:,} documents so far.", (self.count, receipt and receipt.done)
+        )
+
+    def _next(self, problem: str, action: str, remedy: Remedy) -> Drift:
+        cause = Cause.ROUTINE if self.settled else Cause.CHANGE
+        return Drift(self.subject, problem, {action: remedy}, cause, paced=True)
+
+    def _wait(self, message: str, progress: object = None) -> Waiting | None:
+        return None if self.settled else Waiting(self.subject, f"{self.subject}: {message}", progress)
+
+    def _job(self, wanted: str) -> Json:
+        stack = self.stack
+        return sync.job(stack.config, self.source, stack.operator.image, stack.client_keys, wanted)
+
+    async def _start(self, wanted: str) -> None:
+        await self.stack.kube.create(owned(self.stack, self._job(wanted)))
+
+    async def _repair(self, receipt: Receipt, wanted: str | None) -> None:
+        """Withdraws the last success, so that the stack is not Ready until there is another."""
+        await receipt.model_copy(update={"success": None, "finished": None}).save(self.stack.client)
+        if wanted:
+            await self._start(wanted)
+
+    async def _close(self, job: Json, cause: str | None) -> None:
+        """Writes the receipt that a killed Job could not, and removes the Job."""
+        created = datetime.fromisoformat(job["metadata"]["creationTimestamp"]).timestamp()
+        receipt = self.receipt or Receipt(
+            index=self.index, source=self.source.name, fingerprint="", started=created
+        )
+        if not (receipt.error and receipt.finished and receipt.finished >= created):
+            failure = {
+                "fingerprint": annotation(job, FINGERPRINT_ANNOTATION),
+                "started": created,
+                "finished": time.time(),
+                "documents": self.count,
+                "error": cause or "Its Job was stopped before it could say why.",
+                "failures": receipt.failures + 1,
+            }
+            await receipt.model_copy(update=failure).save(self.stack.client)
+        await self.stack.kube.delete("Job", job)

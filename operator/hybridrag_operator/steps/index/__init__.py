@@ -1,0 +1,5 @@
+"""Index: template, index and alias match the spec."""
+
+from hybridrag_operator.steps.index.step import observe
+
+__all__ = ["observe"]

@@ -1,0 +1,103 @@
+"""The writes that create, describe and route a stack's indexes. Each can be cut short and made again."""
+
+import json
+import time
+from collections.abc import AsyncIterator, Sequence
+from typing import Any
+
+from opensearchpy.helpers import async_scan
+
+from hybridrag.engines.registry import index_body, index_settings
+from hybridrag.index import layout
+from hybridrag.index.layout import Meta
+from hybridrag.records import Document
+from hybridrag.values import Json
+from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.findings import Refused
+from hybridrag_operator.observation.stack import Stack
+
+
+def template(index: str, meta: Meta) -> Json:
+    alias = index.rpartition(".")[0]
+    return {
+        "index_patterns": [f"{alias}.*"],
+        # Templates that overlap need different priorities, and an alias can start a longer one.
+        "priority": 500 + len(alias),
+        "composed_of": [],
+        "template": {"settings": index_settings(index, meta), "mappings": layout.mappings(meta)},
+    }
+
+
+async def put_template(stack: Stack, index: str, meta: Meta) -> None:
+    await stack.opensearch.indices.put_index_template(
+        name=index.rpartition(".")[0], body=template(index, meta)
+    )
+
+
+async def write_meta(stack: Stack, index: str, meta: Meta) -> None:
+    await stack.opensearch.indices.put_mapping(index=index, body={"_meta": {"hybridrag": meta.dump()}})
+
+
+def entering(state: str, meta: Meta, after: Meta | None = None) -> Meta:
+    """It counts as later than `after`, even if an operator with a clock that runs ahead wrote that."""
+    since = max(time.time(), after.since + 0.001 if after else 0)
+    return meta.model_copy(update={"state": state, "since": since})
+
+
+async def unblock(stack: Stack, index: str) -> None:
+    await stack.opensearch.indices.put_settings(index=index, body={"index.blocks.write": None})
+
+
+async def prepare(stack: Stack, index: str, meta: Meta, aliases: Sequence[str] = ()) -> None:
+    """Creates the index, or takes a kept one into use again."""
+    # First, because an earlier template would merge its fields into the new index.
+    await put_template(stack, index, meta)
+    if index in stack.catalogue.raw:
+        await unblock(stack, index)
+        await write_meta(stack, index, meta)
+    else:
+        body: Json = index_body(index, meta) | {"aliases": {alias: {} for alias in aliases}}
+        await stack.opensearch.indices.create(index=index, body=body)
+
+
+async def point_alias(stack: Stack, lineage: Lineage, index: str) -> None:
+    alias = lineage.alias
+    actions: list[Json] = [{"remove": {"index": holder, "alias": alias}} for holder in lineage.holders]
+    await stack.opensearch.indices.update_aliases(
+        body={"actions": [*actions, {"add": {"index": index, "alias": alias}}]}
+    )
+
+
+async def start_serving(stack: Stack, lineage: Lineage, index: str, meta: Meta) -> None:
+    """A new index is born with its alias. Any other state of the alias is the next pass's to mend."""
+    is_free = not (lineage.usurped or lineage.holders)
+    await prepare(stack, index, entering("serving", meta), [lineage.alias] if is_free else [])
+
+
+async def copy_into(stack: Stack, index: str, documents: AsyncIterator[Document], **options: Any) -> None:
+    """Writes them all, or fails: the caller is about to drop the place they came from."""
+    if rejected := await stack.client.open(index, is_alias=False).write(documents, **options):
+        document, reason = rejected[0]
+        raise Refused(
+            f'{index} refuses {len(rejected)} documents, "{document.id}" since {reason}. Mend or delete them.'
+        )
+
+
+async def adopt_stray(stack: Stack, lineage: Lineage, serving: Index) -> None:
+    opensearch, stray = stack.opensearch, lineage.alias
+    await opensearch.indices.add_block(index=stray, block="write")
+    await opensearch.indices.refresh(index=stray)
+    await copy_into(
+        stack, serving.name, (_as_document(hit) async for hit in async_scan(opensearch, index=stray))
+    )
+    actions = [{"remove_index": {"index": stray}}, {"add": {"index": serving.name, "alias": stray}}]
+    await opensearch.indices.update_aliases(body={"actions": actions})
+
+
+def _as_document(hit: Json) -> Document:
+    """Whatever a stray record holds besides its title and body is kept as metadata."""
+    fields = dict(hit["_source"])
+    title, body = (fields.pop(name, "") for name in ("title", "body"))
+    title, body = (text if isinstance(text, str) else json.dumps(text) for text in (title, body))
+    metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
+    return Document(id=hit["_id"], title=title, body=body, metadata=fields | metadata)

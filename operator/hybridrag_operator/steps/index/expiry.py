@@ -1,0 +1,39 @@
+"""Indexes that a rollout left behind, and whose time is up."""
+
+import time
+from functools import partial
+
+from hybridrag.spec import seconds
+from hybridrag_operator.engines.registry import CARE
+from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.findings import Cause, Drift, Findings
+from hybridrag_operator.observation.stack import Stack
+
+
+async def observe(stack: Stack) -> Findings:
+    if expired := [index for lineage in stack.lineages.values() for index in _expired(stack, lineage)]:
+        delete = {"delete them": partial(_delete, stack, expired)}
+        yield Drift("Earlier indexes", "are no longer kept", delete, Cause.ROUTINE, paced=True)
+
+
+def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
+    """Previous indexes whose time is up, and candidates for a spec that was given up."""
+    oldest = time.time() - seconds(stack.spec.rollout.keep_previous)
+    return [
+        index
+        for index in lineage.indexes
+        if lineage.is_routed
+        and index.name != lineage.target(stack.spec)
+        and (index.meta.state == "building" or (index.meta.state == "previous" and index.meta.since < oldest))
+    ]
+
+
+async def _delete(stack: Stack, expired: list[Index]) -> None:
+    catalogue = stack.catalogue
+    remaining = {index.meta.embedder.inference for index in catalogue.indexes if index not in expired}
+    for engine in {index.meta.embedder.inference for index in expired} - {stack.spec.inference, *remaining}:
+        # The last trace of an engine whose steps no longer run to clear up after it.
+        for leftover in await CARE[engine].leftovers(stack.opensearch, stack.config.prefix, catalogue):
+            await leftover.delete()
+    for index in expired:
+        await stack.opensearch.indices.delete(index=index.name)

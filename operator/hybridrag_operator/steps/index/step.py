@@ -1,0 +1,209 @@
+"""What differs in each declared index, and which change mends it."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from opensearchpy import NotFoundError
+
+from hybridrag.engines.registry import engine_settings
+from hybridrag.index.layout import Embedder, Meta
+from hybridrag.index.signature import signature
+from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
+from hybridrag.values import Json
+from hybridrag_operator.api.status import IndexStatus
+from hybridrag_operator.engines.registry import care_of
+from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.facts import Indexes, LiveModels
+from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
+from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.steps.index import changes, expiry
+from hybridrag_operator.steps.index.rollout import finish_swap, roll_out
+
+FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
+"""Neither the operator nor OpenSearch sets these, so they are a person's to lift."""
+
+
+async def observe(stack: Stack) -> Findings:
+    lineages, statuses = stack.lineages, {status.name: status for status in stack.last_status.indexes or ()}
+    state = stack.catalogue.lineage(state_alias(stack.client))
+    if not state.holders:
+        yield Drift(f"Index {state.alias}", "is missing", {"create it": partial(_create_state_index, stack)})
+    serving = []
+    for name, lineage in lineages.items():
+        if lineage.usurped and not lineage.indexes and name not in statuses:
+            yield Blocked(
+                f"An index named {lineage.alias} exists and is not this stack's. Use another index name."
+            )
+            continue
+        served = statuses[name].serving if name in statuses else None
+        async for finding in _lineage(stack, name, lineage, served):
+            yield finding
+        if lineage.serving:
+            statuses[name] = _status(stack, name, lineage.alias, lineage.serving)
+            if state.holders and lineage.is_routed:
+                serving.append(name)
+    stack.facts.publish(
+        Indexes(tuple(serving), tuple(statuses[name] for name in lineages if name in statuses))
+    )
+    async for finding in expiry.observe(stack):
+        yield finding
+
+
+async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None) -> Findings:
+    serving, target = lineage.serving, lineage.target(stack.spec)
+    meta = _wanted_meta(stack, lineage)
+    if not serving:
+        if isinstance(meta, Needs):
+            yield meta
+        else:
+            loss = (
+                ", so its documents with no source are gone; the sources are synced again" if served else ""
+            )
+            if served in stack.catalogue.raw:
+                loss += f". The index now named {served} is not the operator's, and is left as it is"
+            create = partial(changes.start_serving, stack, lineage, target, meta)
+            yield Drift(f"Index {lineage.alias}", f"is missing{loss}", {"create it": create})
+        return
+
+    # A rollout also blocks writes and swaps the alias. These repairs share its subject, and so wait for it.
+    subject = f"Index {lineage.alias}"
+    if len(lineage.in_service) > 1:
+        yield Drift(
+            subject,
+            "was left halfway through a swap",
+            {"finish it": partial(finish_swap, stack, lineage, serving)},
+        )
+        return
+    embedder = _readdressed(serving.meta.embedder, Embedder.of(stack.spec))
+    if serving.is_blocked:
+        yield Drift(
+            subject, "refuses writes", {"lift the block": partial(changes.unblock, stack, serving.name)}
+        )
+    elif embedder != serving.meta.embedder and stack.live_model(embedder):
+        moved = serving.meta.model_copy(update={"embedder": embedder})
+        record = {"record the new one": partial(changes.write_meta, stack, serving.name, moved)}
+        yield Drift(subject, "names its model's earlier address", record, Cause.CHANGE)
+    elif serving.name != target:
+        consequence = await _cost(stack, lineage, serving)
+        if isinstance(meta, Needs):
+            yield Needs(meta.step, consequence)
+        else:
+            remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
+            yield Drift(
+                subject, "was built for an earlier spec", remedy, Cause.CHANGE, consequence=consequence
+            )
+
+    async for finding in _serving(stack, lineage, serving):
+        yield finding
+    if serving.name != target:
+        return
+    subject = f"Template {lineage.alias}"
+    template = await stack.from_state(Topic(subject), partial(_template, stack, lineage.alias))
+    if template != changes.template(target, serving.meta):
+        put = partial(changes.put_template, stack, target, serving.meta)
+        yield Drift(subject, "is missing or was edited", {"write it": put})
+
+
+def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
+    """An index follows its model to a new address, even one that is about to be replaced."""
+    if built_with.id == wanted.id:
+        return wanted
+    address = {"url": wanted.url, "api_key_secret": wanted.api_key_secret}
+    return built_with.model_copy(update=address) if built_with.weights == wanted.weights else built_with
+
+
+def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
+    """The description of the index that the spec asks for, once its model and pipelines are there."""
+    spec, embedder = stack.spec, Embedder.of(stack.spec)
+    if not (model := stack.live_model(embedder)):
+        return Needs(LiveModels.step)
+    if needs := care_of(spec).index_needs(stack, lineage.target(spec)):
+        return needs
+    if fitting := lineage.fitting(spec):
+        return fitting.meta.model_copy(update={"embedder": embedder})
+    return Meta(
+        state="building",
+        since=time.time(),
+        embedder=embedder,
+        dimension=len(model.vector),
+        signature=signature(model.vector),
+        languages=spec.retrieval.languages,
+        shards=spec.opensearch.shards,
+    )
+
+
+async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
+    alias, subject, indices = f"Alias {lineage.alias}", f"Index {serving.name}", stack.opensearch.indices
+    if lineage.usurped:
+        adopt = partial(changes.adopt_stray, stack, lineage, serving)
+        yield Drift(alias, "was taken by a stray write", {"keep its documents and restore the alias": adopt})
+    elif lineage.holders != {serving.name: {}}:
+        point = partial(changes.point_alias, stack, lineage, serving.name)
+        yield Drift(alias, "was edited" if lineage.holders else "is missing", {"restore it": point})
+    pipelines = engine_settings(serving.name, serving.meta)
+    if "index.verified_before_close" in serving.settings:
+        yield Drift(subject, "is closed", {"open it": partial(indices.open, index=serving.name)})
+    elif serving.settings.get("index.blocks.read_only_allow_delete") == "true":
+        yield Waiting(
+            subject,
+            f"OpenSearch's disk is past its flood-stage watermark, so {serving.name} refuses writes. "
+            "Free some space, or raise spec.opensearch.storage.size.",
+        )
+    elif blocks := [name for name in FOREIGN_BLOCKS if serving.settings.get(name) == "true"]:
+        yield Waiting(
+            subject, f"Someone has set {blocks[0]} on {serving.name}. Set it to null when you are done."
+        )
+    elif not pipelines.items() <= serving.settings.items():
+        restore = partial(indices.put_settings, index=serving.name, body=pipelines)
+        yield Drift(subject, "does not use its pipelines", {"restore its settings": restore})
+
+
+async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
+    if fitting := lineage.fitting(stack.spec):
+        return f"{lineage.alias} moves to {fitting.name}; only documents that it lacks are embedded."
+    count = (await stack.opensearch.count(index=serving.name))["count"]
+    if serving.meta.embedder.id == Embedder.of(stack.spec).id:
+        return f"{count:,} documents of {lineage.alias} are copied to a new index; none is re-embedded."
+    return (
+        f"{count:,} documents of {lineage.alias} are re-embedded into a new index while the old one serves."
+    )
+
+
+async def _template(stack: Stack, name: str) -> Json:
+    """Empty if it is missing."""
+    try:
+        [found] = (await stack.opensearch.indices.get_index_template(name=name))["index_templates"]
+    except NotFoundError:
+        return {}
+    stored: Json = found["index_template"]
+    # This API ignores `flat_settings`.
+    content = stored.get("template", {})
+    return stored | {"template": content | {"settings": dict(_flattened(content.get("settings", {})))}}
+
+
+def _flattened(settings: Json, prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in settings.items():
+        yield from (
+            _flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else [(prefix + key, value)]
+        )
+
+
+async def _create_state_index(stack: Stack) -> None:
+    alias, indices = state_alias(stack.client), stack.opensearch.indices
+    if f"{alias}.1" not in stack.catalogue.raw:
+        mappings = STATE_INDEX_BODY["mappings"] | {"_meta": {"owner": stack.config.owner}}
+        await indices.create(index=f"{alias}.1", body=STATE_INDEX_BODY | {"mappings": mappings})
+    await indices.put_alias(index=f"{alias}.1", name=alias)
+
+
+def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:
+    return IndexStatus(
+        name=name,
+        alias=alias,
+        serving=serving.name,
+        model=serving.meta.embedder.model,
+        **care_of(serving.meta.embedder).index_status(serving.name),
+        **care_of(stack.spec).alias_status(stack.spec, alias),
+    )

@@ -1,0 +1,84 @@
+"""Whether the cluster answers, and what it holds."""
+
+import time
+from functools import partial
+
+from opensearchpy import TransportError
+
+from hybridrag.opensearch.replies import explain, http_status
+from hybridrag.values import Json
+from hybridrag_operator.observation.catalogue import Catalogue
+from hybridrag_operator.observation.facts import Cluster
+from hybridrag_operator.observation.findings import Blocked, Findings, Waiting
+from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.steps.opensearch import nodes
+
+HEALTH_TIMEOUT = 4
+"""With the interval between passes, this is how long a hang can go unnoticed."""
+REREAD_SECONDS = 300
+"""A node that fails to describe itself once is left out of the reply, and that changes no state."""
+HEALTH: Topic[tuple[str, dict[str, Json]]] = Topic("health")
+CATALOGUE: Topic[Catalogue] = Topic("indexes")
+
+
+async def observe(stack: Stack) -> Findings:
+    opensearch, config, external = stack.client.opensearch, stack.config, stack.spec.opensearch.external
+    members: dict[str, Json] = {}
+    health, silence = "red", None
+    try:
+        version = await opensearch.cluster.state(metric="version", request_timeout=HEALTH_TIMEOUT)
+        state = version["state_uuid"], time.time() // REREAD_SECONDS
+        health, members = await stack.memory.recall_or_read(HEALTH, state, partial(_health, stack))
+    except TransportError as error:
+        silence = f"{explain(error)} at {config.opensearch_url}."
+        if external:
+            refused = http_status(error) in (401, 403)
+            silence += (
+                " Check spec.opensearch.external.loginSecret."
+                if refused
+                else " Check that it is running, and spec.opensearch.external."
+            )
+    except (KeyError, TypeError):
+        silence = (
+            f"{config.opensearch_url} does not answer as OpenSearch does. Check spec.opensearch.external.url."
+        )
+
+    explained = False
+    if not external:
+        async for finding in nodes.observe(stack, members, settled=health == "green"):
+            explained = True
+            yield finding
+    if health == "red":
+        if not explained:
+            recovering = (
+                "OpenSearch has primary shards that are not allocated. If this lasts, check its disk."
+            )
+            yield Waiting("OpenSearch", silence or recovering)
+        return
+
+    plugins = set.intersection(*({p["name"] for p in node.get("plugins", ())} for node in members.values()))
+    has_ml_nodes = any("ml" in node["roles"] for node in members.values())
+    catalogue = await stack.memory.recall_or_read(
+        CATALOGUE, state, partial(Catalogue.read, opensearch, config.prefix)
+    )
+    if "opensearch-knn" not in plugins:
+        yield Blocked("OpenSearch lacks the plugin opensearch-knn. Use an image or a cluster that has it.")
+    elif catalogue.owner not in (None, config.owner):
+        yield Blocked(
+            f'The prefix "{config.prefix}" belongs to the stack {catalogue.owner}. Use another prefix.'
+        )
+    else:
+        stack.facts.publish(Cluster(state, catalogue, frozenset(plugins), has_ml_nodes))
+
+
+async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
+    """The cluster's colour, and its nodes by name."""
+    opensearch = stack.client.opensearch
+    # Another stack's red index, on a shared cluster, is not this one's concern.
+    health = await opensearch.cluster.health(
+        index=f"{stack.config.prefix}.*,.plugins-ml-*", expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
+    )
+    fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
+    info = await opensearch.nodes.info(metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT)
+    return health["status"], {node["name"]: node for node in info["nodes"].values()}
