@@ -84,4 +84,4 @@ class Client:
             request["response_format"] = {"type": "json_schema", "json_schema": shape}
         limit = seconds(self.llm.timeout)
         engine = self.engines[self.spec.inference]
-        return reply_text(await engine.complete(self.llm, request, min(timeout or limit, limit)))
+        return reply_text(await engine.complete(request, min(timeout or limit, limit)))

@@ -21,6 +21,11 @@ class Engine(ABC):
     def __init__(self, config: Config, opensearch: AsyncOpenSearch, servers: ModelServers) -> None:
         self.config, self.opensearch, self.servers = config, opensearch, servers
 
+    @property
+    def llm(self) -> Llm:
+        assert self.config.spec.llm, "only a stack that has an LLM calls it"
+        return self.config.spec.llm
+
     @staticmethod
     def index_settings(index: str) -> dict[str, str]:
         """What an index of this engine's needs besides the settings of the stored format."""
@@ -35,7 +40,7 @@ class Engine(ABC):
         """OpenSearch's hits, with fused scores. Raises ModelError if the text cannot be embedded."""
 
     @abstractmethod
-    async def complete(self, llm: Llm, request: Json, timeout: float) -> Json:
+    async def complete(self, request: Json, timeout: float) -> Json:
         """The LLM's completion of `messages`, in `response_format` if there is one."""
 
     @abstractmethod

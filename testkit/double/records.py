@@ -112,7 +112,8 @@ class Records:
 
     @route("DELETE", "/{}/_doc/([^/]+)")
     def delete(self, request, name, id):
-        del self._writable(name, request.params).records[id]
+        if self._writable(name, request.params).records.pop(id, None) is None:
+            raise Refusal(404, "not_found", f"no record {id}")
         return {"_id": id, "result": "deleted"}
 
     @route("PUT POST", "/{}/_bulk")
@@ -176,7 +177,12 @@ class Records:
         body = queries.with_vectors(request.body or {}, lambda text: self.ml.embed(model_id, text))
         if "scroll" in request.params:
             return find(self._all(name), body | {"size": None}) | {"_scroll_id": "spent"}
-        reply = find(self._all(name), body)
+        records = self._all(name)
+        for index in self._open(name):
+            if only := index.aliases.get(name, {}).get("filter"):
+                admitted = find(records, {"query": only, "size": None})["hits"]["hits"]
+                records = {hit["_id"]: records[hit["_id"]] for hit in admitted}
+        reply = find(records, body)
         if "hybrid" in body.get("query", ()) and not pipeline.get("phase_results_processors"):
             for hit in reply["hits"]["hits"]:
                 hit["_score"] = -9549511700.0

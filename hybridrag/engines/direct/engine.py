@@ -14,7 +14,6 @@ from hybridrag.passages.embedded import embedded_query, embedded_text
 from hybridrag.passages.windows import split
 from hybridrag.records import Document
 from hybridrag.search.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
-from hybridrag.spec import Llm
 from hybridrag.values import Json
 
 TEXTS_PER_CALL = 8
@@ -82,9 +81,9 @@ class Direct(Engine):
         hits = {hit["_id"]: hit for hit in found["hits"]["hits"]}
         return [hits[key] | {"_score": score} for key, score in scores.items() if key in hits]
 
-    async def complete(self, llm: Llm, request: Json, timeout: float) -> Json:
-        endpoint = self.servers.endpoint(llm)
-        defaults = await chat.request_defaults(llm, self.config.spec.answers.max_tokens, endpoint)
+    async def complete(self, request: Json, timeout: float) -> Json:
+        endpoint = self.servers.endpoint(self.llm)
+        defaults = await chat.request_defaults(self.llm, self.config.spec.answers.max_tokens, endpoint)
         return await endpoint.chat(defaults | request, timeout)
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:

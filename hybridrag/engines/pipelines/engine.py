@@ -18,7 +18,7 @@ from hybridrag.opensearch.replies import explain, http_status, in_full
 from hybridrag.passages.embedded import embedded_query
 from hybridrag.records import Document
 from hybridrag.search.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
-from hybridrag.spec import Llm, Retrieval
+from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
 
@@ -65,7 +65,7 @@ class Pipelines(Engine):
             raise ModelError(f"The search pipeline of {index} does not fuse scores.")
         return hits
 
-    async def complete(self, llm: Llm, request: Json, timeout: float) -> Json:
+    async def complete(self, request: Json, timeout: float) -> Json:
         name = rag_pipeline_name(self.config.alias(self.config.spec.index_names[0]))
         try:
             model_id = llm_model_id((await self.opensearch.search_pipeline.get(id=name))[name])
@@ -75,9 +75,8 @@ class Pipelines(Engine):
             raise ModelError(f"{explain(error)}.") from error
         if not model_id:
             raise ModelError("The connector to the LLM is not set up. The stack's status has the cause.")
-        return await through_connector(
-            self.opensearch, model_id, self.servers.endpoint(llm), request, timeout
-        )
+        endpoint = self.servers.endpoint(self.llm)
+        return await through_connector(self.opensearch, model_id, endpoint, request, timeout)
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:
         ml = MlCommons(self.opensearch, self.config.prefix)

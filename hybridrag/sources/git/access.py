@@ -20,7 +20,7 @@ class Access:
     """The Git settings and variables for one repository. The files that they name are kept in `scratch`."""
 
     def __init__(self, spec: Git, network: Network, secrets: SecretReader, scratch: Path) -> None:
-        self.spec, self.secrets, self.scratch = spec, secrets, scratch
+        self.spec, self._secrets, self.scratch = spec, secrets, scratch
         self.name = re.sub(r"(?<=//)[^/]*@|\?.*", "", spec.url)
         """The URL, fit for a message."""
         self.settings: dict[str, str] = {}
@@ -33,7 +33,7 @@ class Access:
 
     def _secret(self, key: str) -> str:
         assert self.spec.secret
-        return self.secrets(SecretKey(name=self.spec.secret.name, key=key))
+        return self._secrets(SecretKey(name=self.spec.secret.name, key=key))
 
     def _private_file(self, name: str, text: str) -> Path:
         # OpenSSH refuses a key that others can read, or that has CRLF or no final newline.
@@ -48,7 +48,7 @@ class Access:
             self.settings["http.proxy"] = proxy
         if network.ca_bundle:
             public = ssl.get_default_verify_paths().cafile
-            bundle = f"{Path(public).read_text() if public else ''}\n{self.secrets(network.ca_bundle)}"
+            bundle = f"{Path(public).read_text() if public else ''}\n{self._secrets(network.ca_bundle)}"
             self.settings["http.sslCAInfo"] = str(self._private_file("ca.crt", bundle))
         if self.spec.secret:
             username, password = (self._secret(key).strip() for key in ("username", "password"))

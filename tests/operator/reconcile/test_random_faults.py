@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import random
+import re
 
 import pytest
 from opensearchpy import TransportError
@@ -17,7 +18,7 @@ def edit(**changes):
     async def apply(stack):
         stack.edit(**changes)
 
-    apply.__name__ = f"edit({changes})"
+    apply.__name__ = "edit_" + re.sub(r"\W+", "_", str(changes)).strip("_")
     return apply
 
 
@@ -27,7 +28,7 @@ def outage(owner, flag, value):
         setattr(target, flag, value)
         asyncio.get_running_loop().call_later(25, setattr, target, flag, not value)
 
-    apply.__name__ = f"outage({owner})"
+    apply.__name__ = f"outage_of_{owner}"
     return apply
 
 
