@@ -5,8 +5,10 @@ dependencies:
   - kubernetes-client=1.34
   - kubernetes-helm
   - kustomize
+  - maven
   - ollama=0.24=cpu*
   - opensearch=3.5.0 # knn.sh names the same version
+  - openssl>=3.2
   - shellcheck
   - sel(linux): coredns
   - sel(linux): etcd
