@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
@@ -29,19 +28,15 @@ def _locate(module: str, name: str) -> tuple[ModuleType, str]:
     raise AttributeError(f"module {module!r} has no attribute {name!r}")
 
 
-def _get(module: str, name: str) -> Any:
-    return getattr(*_locate(module, name))
-
-
-class _MovedModule(ModuleType):
-    """Stands for a module that is gone. A constant that is set here is also set where it is read."""
+class _ReleasedModule(ModuleType):
+    """A module that also has the names it lost. A constant that is set here is also set where it is read."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         vars(self)["_replaced"] = {}
 
     def __getattr__(self, name: str) -> Any:
-        return _get(self.__name__, name)
+        return getattr(*_locate(self.__name__, name))
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
@@ -57,12 +52,12 @@ class _MovedModule(ModuleType):
             setattr(*_locate(self.__name__, name), self._replaced.pop(name))
 
     def __dir__(self) -> list[str]:
-        homes = map(import_module, MOVED_MODULES[self.__name__])
+        homes = [self, *map(import_module, MOVED_MODULES.get(self.__name__, ()))]
         return sorted({*MOVED_NAMES.get(self.__name__, ()), *(name for home in homes for name in vars(home))})
 
     @property
     def __all__(self) -> list[str]:
-        return [name for name in dir(self) if not name.startswith("_")]
+        return vars(self).get("__all__") or [name for name in dir(self) if not name.startswith("_")]
 
 
 class _Finder(MetaPathFinder, Loader):
@@ -72,19 +67,13 @@ class _Finder(MetaPathFinder, Loader):
         if name in MOVED_MODULES:
             return ModuleSpec(name, self)
         if name in MOVED_NAMES and (spec := PathFinder.find_spec(name, path)):
-            # The module is still there. Its own loader runs it, and names that it lacks are looked up.
-            spec.loader.create_module = _with_fallback  # type: ignore[union-attr, method-assign]
+            # The module is still there, so its own loader runs it.
+            spec.loader.create_module = self.create_module  # type: ignore[union-attr, method-assign]
             return spec
         return None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _MovedModule(spec.name)
+        return _ReleasedModule(spec.name)
 
     def exec_module(self, module: ModuleType) -> None:
         """A moved module has no code of its own."""
-
-
-def _with_fallback(spec: ModuleSpec) -> ModuleType:
-    module = ModuleType(spec.name)
-    vars(module)["__getattr__"] = partial(_get, spec.name)
-    return module

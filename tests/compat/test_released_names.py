@@ -80,6 +80,13 @@ def test_a_moved_module_can_be_a_programs_first_import(module):
     assert python(f"from {module} import *; import {module} as m; print(m.__name__, end='')") == module
 
 
+def test_a_star_import_gives_the_names_that_left_a_module():
+    assert (
+        python("from hybridrag.passages import *; print(*next(split('Owls hunt.', 50)))")
+        == "Owls hunt. None\n"
+    )
+
+
 def test_the_product_loads_no_adapter():
     program = """
 import sys
