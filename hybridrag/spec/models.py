@@ -36,9 +36,9 @@ class Embedding(Model):
     """The model that turns text into vectors."""
 
     model: ModelName = "all-MiniLM-L12-v2"
-    """`Pipelines`: a name in OpenSearch's catalogue, or an archive's label. `Direct`: the model's name."""
+    """The model's name in OpenSearch's catalogue or, in `Direct`, on its server. For an archive, a label."""
     version: ModelName | None = None
-    """Version in the catalogue (1.0.2 when absent). Elsewhere a free label: change it to embed again."""
+    """Version in the catalogue (1.0.2 when absent). For other models, a label to change to embed again."""
     archive: Archive | None = None
     """`Pipelines`: register this zip in place of a catalogue model."""
     url: Url | None = None
@@ -61,7 +61,7 @@ class Llm(Model):
     api_key_secret: ApiKey | None = None
     """The server's API key. It may rotate."""
     context_tokens: Annotated[int, Field(ge=1024, le=2_000_000)] = 4096
-    """Context that the server really gives the model. Prompt and reply are fitted into it."""
+    """Tokens of context that the server gives the model. The prompt is shortened to fit, with the reply."""
     timeout: Duration = "2m"
     """Longest wait for one reply."""
     pull: bool = False
@@ -80,9 +80,9 @@ class Answers(Model):
     max_attempts: Annotated[int, Field(ge=1, le=10)] = 4
     """Most calls to the LLM for one question."""
     min_confidence: Share = 0.6
-    """Below this confidence of the model's, retrieval is widened."""
+    """If the model is less confident of its answer than this, it is asked again with more passages."""
     max_tokens: Annotated[int, Field(ge=32, le=32768)] = 512
-    """Longest reply."""
+    """Longest reply, in tokens."""
 
 
 class Retrieval(Model):
@@ -93,11 +93,11 @@ class Retrieval(Model):
     keyword_weight: Share = 0.5
     """Share of the keyword score; vectors get the rest."""
     candidates: Annotated[int, Field(ge=10, le=1000)] = 100
-    """Documents that each side brings to the fusion."""
+    """How many documents the keyword search and the vector search each pass on to be combined."""
     languages: Annotated[list[Language], Field(min_length=1, max_length=8)] = ["english"]
-    """Analyzers for keyword search. A change is rolled out."""
+    """Languages for keyword search. Changing them builds a new index while the old one serves."""
     passage_words: Annotated[int, Field(ge=16, le=1000)] = 50
-    """Words in a passage. With the title, it should fit the embedding model. A change is rolled out."""
+    """Words in a passage, which must fit the embedding model with its title. A change embeds again."""
 
 
 class Check(Model):

@@ -94,7 +94,7 @@ class Source(Model):
     fields: Fields | None = None
     """Names of the fields in JSON, JSON Lines and CSV records."""
     allow_mass_delete: bool = False
-    """Let one sync delete more than half of a sizeable source."""
+    """Let one sync delete more than half of a source that has 20 documents or more."""
 
     rules = (
         Rule(

@@ -91,7 +91,7 @@ class Spec(Model):
     opensearch: OpenSearch = OpenSearch()
     """The cluster that holds the documents."""
     embedding: Embedding = Embedding()
-    """The model that turns text into vectors. A change is rolled out."""
+    """The model that turns text into vectors. Changing it builds a new index while the old one serves."""
     llm: Llm | None = None
     """The model that writes answers. Without it the stack only searches."""
     answers: Answers = Answers()
@@ -103,7 +103,7 @@ class Spec(Model):
     retrieval: Retrieval = Retrieval()
     """How documents are split and ranked."""
     checks: Annotated[list[Check], Field(max_length=50)] = []
-    """Searches that must work for the stack to be Ready, and for a new index to be promoted."""
+    """Searches that must work for the stack to be Ready, and before a new index replaces the old one."""
     rollout: Rollout = Rollout()
     """How an index is replaced."""
     mcp: Mcp = Mcp()

@@ -107,15 +107,15 @@ class OpenSearch(Workload):
     image: Text | None = None
     """Image of the nodes; `opensearchproject/opensearch:3.7.0` when absent. It cannot be downgraded."""
     replicas: Annotated[int, Field(ge=1, le=15)] = 1
-    """Number of nodes. Three survive the loss of one. It can only grow."""
+    """Number of nodes, which can only grow. With three, the stack survives the loss of one."""
     shards: Annotated[int, Field(ge=1, le=64)] = 1
-    """Primary shards of each index. A change is rolled out."""
+    """Primary shards of each index. Changing it builds a new index while the old one serves."""
     prefix: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][-_a-z0-9]*$", max_length=100)] | None = None
     """Start of every name in OpenSearch; `<namespace>.<stack>` when absent. Immutable."""
     storage: Storage | None = None
     """Each node's volume."""
     env: list[EnvVar] | None = None
-    """Extra environment. `OPENSEARCH_JAVA_OPTS` follows the operator's, whose heap is half the memory."""
+    """Extra environment variables. The heap is half the memory, unless `OPENSEARCH_JAVA_OPTS` sets it."""
     settings: dict[str, str] | None = None
     """Extra node settings, as in `opensearch.yml`."""
     external: External | None = None
@@ -171,7 +171,7 @@ class Auth(Model):
     """How callers prove who they are."""
 
     token_secret: SecretKey | None = None
-    """Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`."""
+    """Your own Secret of bearer tokens, one on each line. It replaces the generated `<stack>-mcp`."""
     jwt: Jwt | None = None
     """Verify JWTs instead of fixed tokens."""
 

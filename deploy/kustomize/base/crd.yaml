@@ -171,13 +171,15 @@ spec:
                       be downgraded.
                   replicas:
                     default: 1
-                    description: Number of nodes. Three survive the loss of one. It can only grow.
+                    description: Number of nodes, which can only grow. With three, the stack survives the loss of
+                      one.
                     maximum: 15
                     minimum: 1
                     type: integer
                   shards:
                     default: 1
-                    description: Primary shards of each index. A change is rolled out.
+                    description: Primary shards of each index. Changing it builds a new index while the old one
+                      serves.
                     maximum: 64
                     minimum: 1
                     type: integer
@@ -222,8 +224,8 @@ spec:
                       - value
                       type: object
                     type: array
-                    description: Extra environment. `OPENSEARCH_JAVA_OPTS` follows the operator's, whose heap is
-                      half the memory.
+                    description: Extra environment variables. The heap is half the memory, unless `OPENSEARCH_JAVA_OPTS`
+                      sets it.
                   settings:
                     additionalProperties:
                       type: string
@@ -287,12 +289,13 @@ spec:
                   replicas: 1
                   shards: 1
               embedding:
-                description: The model that turns text into vectors. A change is rolled out.
+                description: The model that turns text into vectors. Changing it builds a new index while the old
+                  one serves.
                 properties:
                   model:
                     default: all-MiniLM-L12-v2
-                    description: '`Pipelines`: a name in OpenSearch''s catalogue, or an archive''s label. `Direct`:
-                      the model''s name.'
+                    description: The model's name in OpenSearch's catalogue or, in `Direct`, on its server. For
+                      an archive, a label.
                     maxLength: 200
                     pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
                     type: string
@@ -300,8 +303,8 @@ spec:
                     maxLength: 200
                     pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
                     type: string
-                    description: 'Version in the catalogue (1.0.2 when absent). Elsewhere a free label: change it
-                      to embed again.'
+                    description: Version in the catalogue (1.0.2 when absent). For other models, a label to change
+                      to embed again.
                   archive:
                     description: '`Pipelines`: register this zip in place of a catalogue model.'
                     properties:
@@ -406,8 +409,8 @@ spec:
                     type: object
                   contextTokens:
                     default: 4096
-                    description: Context that the server really gives the model. Prompt and reply are fitted into
-                      it.
+                    description: Tokens of context that the server gives the model. The prompt is shortened to fit,
+                      with the reply.
                     maximum: 2000000
                     minimum: 1024
                     type: integer
@@ -450,13 +453,14 @@ spec:
                     type: integer
                   minConfidence:
                     default: 0.6
-                    description: Below this confidence of the model's, retrieval is widened.
+                    description: If the model is less confident of its answer than this, it is asked again with
+                      more passages.
                     maximum: 1
                     minimum: 0
                     type: number
                   maxTokens:
                     default: 512
-                    description: Longest reply.
+                    description: Longest reply, in tokens.
                     maximum: 32768
                     minimum: 32
                     type: integer
@@ -663,7 +667,7 @@ spec:
                       type: object
                     allowMassDelete:
                       default: false
-                      description: Let one sync delete more than half of a sizeable source.
+                      description: Let one sync delete more than half of a source that has 20 documents or more.
                       type: boolean
                   required:
                   - name
@@ -698,14 +702,16 @@ spec:
                     type: number
                   candidates:
                     default: 100
-                    description: Documents that each side brings to the fusion.
+                    description: How many documents the keyword search and the vector search each pass on to be
+                      combined.
                     maximum: 1000
                     minimum: 10
                     type: integer
                   languages:
                     default:
                     - english
-                    description: Analyzers for keyword search. A change is rolled out.
+                    description: Languages for keyword search. Changing them builds a new index while the old one
+                      serves.
                     items:
                       enum:
                       - arabic
@@ -750,8 +756,8 @@ spec:
                     type: array
                   passageWords:
                     default: 50
-                    description: Words in a passage. With the title, it should fit the embedding model. A change
-                      is rolled out.
+                    description: Words in a passage, which must fit the embedding model with its title. A change
+                      embeds again.
                     maximum: 1000
                     minimum: 16
                     type: integer
@@ -765,7 +771,8 @@ spec:
                   passageWords: 50
               checks:
                 default: []
-                description: Searches that must work for the stack to be Ready, and for a new index to be promoted.
+                description: Searches that must work for the stack to be Ready, and before a new index replaces
+                  the old one.
                 items:
                   description: A search, and the documents that it must find.
                   properties:
@@ -899,7 +906,8 @@ spec:
                     description: How callers prove who they are.
                     properties:
                       tokenSecret:
-                        description: Your own Secret of bearer tokens, one a line, in place of the generated `<stack>-mcp`.
+                        description: Your own Secret of bearer tokens, one on each line. It replaces the generated
+                          `<stack>-mcp`.
                         properties:
                           name:
                             description: Name of the object, in the stack's namespace.
@@ -1254,7 +1262,7 @@ spec:
             properties:
               observedGeneration:
                 default: -1
-                description: Generation that this status speaks of.
+                description: Generation of the spec that this status describes.
                 type: integer
               conditions:
                 items:
@@ -1281,7 +1289,7 @@ spec:
                       format: date-time
                       type: string
                     observedGeneration:
-                      description: Generation that it speaks of.
+                      description: Generation of the spec that it describes.
                       type: integer
                   required:
                   - type
@@ -1318,8 +1326,8 @@ spec:
                       description: What it found.
                     syncedGeneration:
                       type: integer
-                      description: Last generation for which it was in sync. A later difference is damage, and mending
-                        it a repair.
+                      description: Last generation for which it was in sync. A fix within that generation counts
+                        as a repair.
                   required:
                   - name
                   - state
@@ -1466,7 +1474,8 @@ spec:
                 description: The latest transitions and repairs, oldest first.
               llmProof:
                 type: string
-                description: Fingerprint of the LLM set-up that last answered. While it holds, probes generate nothing.
+                description: Fingerprint of the LLM set-up that last answered. While it matches, the LLM is not
+                  asked again.
               lastHandledReconcile:
                 type: string
                 description: Value of the `hybridrag.dev/reconcile` annotation that was last acted on.

@@ -31,7 +31,7 @@ class Condition(Model):
     last_transition_time: Time
     """When `status` last changed."""
     observed_generation: int
-    """Generation that it speaks of."""
+    """Generation of the spec that it describes."""
 
 
 class StepStatus(Model):
@@ -44,7 +44,7 @@ class StepStatus(Model):
     message: str | None = None
     """What it found."""
     synced_generation: int | None = None
-    """Last generation for which it was in sync. A later difference is damage, and mending it a repair."""
+    """Last generation for which it was in sync. A fix within that generation counts as a repair."""
 
 
 class Endpoints(Model):
@@ -122,7 +122,7 @@ class Status(Model):
 
     # Flux takes an object with no status for a ready one.
     observed_generation: int = -1
-    """Generation that this status speaks of."""
+    """Generation of the spec that this status describes."""
     conditions: list[Condition] | None = None
     """Summary of the steps."""
     step: str | None = None
@@ -142,7 +142,7 @@ class Status(Model):
     history: list[HistoryEntry] | None = None
     """The latest transitions and repairs, oldest first."""
     llm_proof: str | None = None
-    """Fingerprint of the LLM set-up that last answered. While it holds, probes generate nothing."""
+    """Fingerprint of the LLM set-up that last answered. While it matches, the LLM is not asked again."""
     last_handled_reconcile: str | None = None
     """Value of the `hybridrag.dev/reconcile` annotation that was last acted on."""
 
