@@ -1,5 +1,7 @@
 """The library's classes as they were released: each made from a Client, with `vault` for its secrets."""
 
+from typing import Any
+
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.api import client as current_client
@@ -40,8 +42,15 @@ class Endpoint(endpoints.Endpoint):
 
 class Engine(base.Engine):
     def __init__(self, client: current_client.Client) -> None:
-        super().__init__(client.config, client.opensearch, client.servers)
         self.client = client
+
+    def __getattr__(self, name: str) -> Any:
+        """Asks the client at each use, so a program may replace its connection or override its `endpoint`."""
+        if name in ("config", "opensearch"):
+            return getattr(self.client, name)
+        if name == "servers":
+            return self.client
+        raise AttributeError(name)
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:
         """A released engine had no such method, so a program's own subclass need not have one."""

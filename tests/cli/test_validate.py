@@ -4,14 +4,14 @@ import pytest
 from typer.testing import CliRunner
 
 from hybridrag.errors import InvalidInput
-from hybridrag_cli.commands.plan import app
+from hybridrag_cli.main import commands
 from testkit.cache import ROOT
 
 HEAD = "apiVersion: hybridrag.dev/v1alpha1\nkind: HybridRagStack\nmetadata: {name: demo}\n"
 
 
 def validate(*arguments, text=None):
-    return CliRunner().invoke(app, ["validate", *arguments], input=text, catch_exceptions=False)
+    return CliRunner().invoke(commands, ["validate", *arguments], input=text, catch_exceptions=False)
 
 
 def problems(text):

@@ -82,6 +82,19 @@ async def test_a_programs_own_engine_is_used(released):
     assert (await released.collection().search("owl")).hits[0].id == "owls" and engine.searches == 1
 
 
+async def test_the_engines_follow_a_clients_own_endpoint(stack):
+    class Watching(Client):
+        asked = []
+
+        def endpoint(self, model):
+            self.asked.append(model.model)
+            return super().endpoint(model)
+
+    async with Watching(stack.config) as client:
+        await client.collection().write([OWLS])
+    assert client.asked == ["words"]
+
+
 async def test_the_tools_are_methods(released, monkeypatch):
     for tool in ("hybrid_search", "get_document", "index_document", "delete_document"):
         monkeypatch.setattr(f"hybridrag_mcp.tools.{tool}.touched", list)

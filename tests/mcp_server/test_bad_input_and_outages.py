@@ -69,8 +69,7 @@ async def test_without_the_embedder_search_is_by_keyword_and_a_write_is_not_ackn
 async def test_without_opensearch_the_server_stays_up_and_says_so(server, monkeypatch):
     async with AsyncOpenSearch(f"http://127.0.0.1:{free_port()}", max_retries=0) as nowhere:
         with monkeypatch.context() as patch:
-            patch.setattr(server.client, "opensearch", nowhere)
-            patch.setattr(server.client.collection(), "opensearch", nowhere)
+            patch.setattr(server.client.opensearch, "transport", nowhere.transport)
             assert (await server.http.get(f"{server.url}/healthz")).status_code == 200
             assert (await server.call("cluster_health"))["status"] == "unreachable"
             assert "OpenSearch cannot serve this now" in await server.refusal("hybrid_search", query="a")
