@@ -15,6 +15,7 @@ _HOMES = {
     "Collection": "api.collection",
     "Config": "runtime.config",
     "Document": "records",
+    "Excerpt": "records",
     "Filter": "records",
     "Hit": "records",
     "Rejection": "records",
@@ -26,8 +27,8 @@ _HOMES = {
     "Unavailable": "errors",
 }
 __all__ = [
-    "Answer", "Client", "Collection", "Config", "Document", "Filter", "Hit", "HybridRagError", "InvalidInput",
-    "Rejection", "Results", "Unavailable", "answer",
+    "Answer", "Client", "Collection", "Config", "Document", "Excerpt", "Filter", "Hit", "HybridRagError",
+    "InvalidInput", "Rejection", "Results", "Unavailable", "answer",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from hybridrag.api.client import Client
     from hybridrag.api.collection import Collection
     from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
-    from hybridrag.records import Document, Filter, Hit, Rejection, Results
+    from hybridrag.records import Document, Excerpt, Filter, Hit, Rejection, Results
     from hybridrag.runtime.config import Config
 else:
 

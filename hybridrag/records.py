@@ -1,7 +1,7 @@
 """Documents as they are written, and hits as they come back."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any, Literal, NamedTuple
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, JsonValue
 from hybridrag.spec import API
 
 Origin = Literal["spec", "cli", "api"]
+FILTER_FIELDS = ["source", "tags", "path", "id"]
 
 
 def record_key(source: str, id: str) -> str:
@@ -25,11 +26,19 @@ def tag(key: str, value: JsonValue) -> str:
 
 
 class Passage(BaseModel):
-    """A part of a document's body, with its vector."""
+    """A part of a document's body as it is stored: the fields of a `Piece`, with its vector."""
 
     text: str
     vector: list[float]
     page: int | None = None
+    offset: int | None = None
+    heading: str | None = None
+    anchor: str | None = None
+    lead: int | None = None
+    tail: int | None = None
+    gap: str | None = None
+    digest: str | None = None
+    """Of the text that was embedded."""
 
 
 class Document(BaseModel):
@@ -38,7 +47,7 @@ class Document(BaseModel):
     id: str
     title: str = ""
     body: str
-    """A form feed ends a page."""
+    """Markdown, of which plain text is a case. A form feed ends a page."""
     source: str = API
     origin: Origin = "api"
     path: str | None = None
@@ -102,22 +111,61 @@ class Filter(BaseModel):
     """Any of these."""
     metadata: dict[str, JsonValue] = {}
     """All of these keys; a list matches any of its values."""
+    path: str = ""
+    """The start of a document's path, or its whole id."""
 
     def clauses(self) -> list[dict[str, Any]]:
-        by_source = [{"terms": {"source": self.sources}}] if self.sources else []
-        return by_source + [
-            {"terms": {"tags": [tag(key, v) for v in (value if isinstance(value, list) else [value])]}}
-            for key, value in self.metadata.items()
+        clauses: list[dict[str, Any]] = [{"terms": {"source": self.sources}}] if self.sources else []
+        clauses += [{"terms": {"tags": tags}} for tags in self._tags]
+        if self.path:
+            clauses.append(
+                {"bool": {"should": [{"prefix": {"path": self.path}}, {"term": {"id": self.path}}]}}
+            )
+        return clauses
+
+    def admits(self, record: Mapping[str, Any]) -> bool:
+        """The verdict of `clauses`, for a record that was read by its key with FILTER_FIELDS."""
+        return (
+            (not self.sources or record.get("source") in self.sources)
+            and all(set(tags).intersection(record.get("tags", ())) for tags in self._tags)
+            and ((record.get("path") or "").startswith(self.path) or record.get("id") == self.path)
+        )
+
+    @property
+    def _tags(self) -> list[list[str]]:
+        return [
+            [tag(key, value) for value in (values if isinstance(values, list) else [values])]
+            for key, values in self.metadata.items()
         ]
 
-    def admits(self, source: str, tags: Iterable[str]) -> bool:
-        """The verdict of `clauses`, for a record that was read by its key."""
-        held = {"source": {source}, "tags": set(tags)}
-        return all(
-            held[field].intersection(values)
-            for clause in self.clauses()
-            for field, values in clause["terms"].items()
-        )
+
+class Excerpt(BaseModel):
+    """A passage of a hit, or several that follow one another."""
+
+    text: str
+    heading: str = Field(description="The headings above it, outermost first, with ' > ' between them")
+    offset: int = Field(description="Where it starts in the document. get_document reads on from there")
+    page: int | None = None
+    url: str | None = Field(default=None, description="A link to its section or page")
+
+
+class Listed(BaseModel):
+    """A document without its text."""
+
+    id: str
+    title: str
+    source: str
+    path: str | None = None
+    url: str | None = None
+    revision: str | None = None
+
+
+class DocumentList(BaseModel):
+    """One page of a list of documents, by source and then by id."""
+
+    documents: list[Listed]
+    total: int = Field(description="Documents on all pages together")
+    next_cursor: str | None = Field(description="Pass it as `cursor` for the next page; null on the last")
 
 
 class Hit(BaseModel):
@@ -132,6 +180,9 @@ class Hit(BaseModel):
     url: str | None = None
     revision: str | None = None
     page: int | None = None
+    passages: list[Excerpt] = Field(
+        default=[], description="Its share of the best passages of all hits, best first. It may be empty"
+    )
     key: str = Field(default="", exclude=True)
     position: int = Field(default=0, exclude=True)
     """The passage's place among the document's."""
@@ -157,7 +208,35 @@ class UnknownSource:
         return f"No document has the source {self.name[:100]!r}. cluster_health lists the sources."
 
 
-Caveat = KeywordOnly | UnknownSource
+@dataclass(frozen=True)
+class UnknownKey:
+    """The filter names a metadata key that no document has."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"No document has the metadata key {self.name[:100]!r}. get_document shows a document's keys."
+
+
+@dataclass(frozen=True)
+class UnknownPath:
+    """The filter names a path that no document has."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"No document has a path that starts with {self.name[:200]!r}. list_documents shows the paths."
+
+
+@dataclass(frozen=True)
+class Weak:
+    """There are hits, but none is close to the query."""
+
+    def __str__(self) -> str:
+        return "Nothing found is close to the query, so the documents probably do not cover it."
+
+
+Caveat = KeywordOnly | UnknownSource | UnknownKey | UnknownPath | Weak
 
 
 class Results(BaseModel):
@@ -165,6 +244,7 @@ class Results(BaseModel):
 
     hits: list[Hit]
     warning: str | None = None
-    """Set when the hits are by keyword alone, or a filter names a source that has no documents."""
+    """Set when the hits are weak or by keyword alone, or a filter names something that no document has."""
+    weak: bool = Field(default=False, description="True when nothing found is close to the query")
     caveat: Caveat | None = Field(default=None, exclude=True)
     """What the warning says, for a program to act on."""

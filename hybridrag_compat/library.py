@@ -1,23 +1,28 @@
 """The library's classes as they were released: each made from a Client, with `vault` for its secrets."""
 
+from contextlib import suppress
 from typing import Any
 
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.api import client as current_client
 from hybridrag.api import collection as current_collection
-from hybridrag.engines import base
-from hybridrag.engines.direct import engine as direct
-from hybridrag.engines.pipelines import engine as pipelines
 from hybridrag.engines.pipelines.ml_commons import Inventory, MlCommons, MlModel
+from hybridrag.errors import ModelError
 from hybridrag.index import writer
 from hybridrag.index.layout import Embedder
+from hybridrag.index.vectors import Vectors
 from hybridrag.models import endpoints
 from hybridrag.opensearch import connection
+from hybridrag.records import Document
 from hybridrag.runtime import network
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader, mounted
+from hybridrag.search.request import SearchRequest
+from hybridrag.search.retrieval import Retrieved
+from hybridrag.values import Json
 from hybridrag_compat.adapting import add_alias, with_vault
+from hybridrag_compat.engines import Direct, Engine, Pipelines, has_own
 
 __all__ = [
     "Client", "Collection", "Direct", "Endpoint", "Engine", "Http", "Inventory", "MlCommons", "MlModel",
@@ -40,36 +45,26 @@ class Endpoint(endpoints.Endpoint):
     __init__ = with_vault(endpoints.Endpoint.__init__)
 
 
-class Engine(base.Engine):
-    def __init__(self, client: current_client.Client) -> None:
-        self.client = client
-
-    def __getattr__(self, name: str) -> Any:
-        """Asks the client at each use, so a program may replace its connection or override its `endpoint`."""
-        if name in ("config", "opensearch"):
-            return getattr(self.client, name)
-        if name == "servers":
-            return self.client
-        raise AttributeError(name)
-
-    async def embedder_problem(self, embedder: Embedder) -> str | None:
-        """A released engine had no such method, so a program's own subclass need not have one."""
-        return None
-
-
-class Direct(direct.Direct, Engine):
-    pass
-
-
-class Pipelines(pipelines.Pipelines, Engine):
-    pass
-
-
 class Collection(current_collection.Collection):
     def __init__(self, client: current_client.Client, name: str, *, is_alias: bool = True) -> None:
         lanes = client.engines[client.spec.inference].lanes
         super().__init__(client.opensearch, name, client.engines, lanes=lanes, is_alias=is_alias)
         self.client = client
+
+    async def retrieve(self, request: SearchRequest) -> Retrieved:
+        meta = await self.meta()
+        engine: Any = self.engines[meta.embedder.inference]
+        if has_own(engine, "search"):
+            # If its model fails, the usual way gives hits by keyword.
+            with suppress(ModelError):
+                filters = self.filters(request.where)
+                return Retrieved(
+                    await engine.search(self.name, meta, request.query, request.k, filters), meta
+                )
+        return await super().retrieve(request)
+
+    def _writer(self, patience: float) -> writer.Writer:
+        return super()._writer(patience) if self.scope else Writer(self, patience)
 
 
 class Writer(writer.Writer):
@@ -77,6 +72,19 @@ class Writer(writer.Writer):
         lanes, is_alias = collection.lanes, collection.is_alias
         super().__init__(collection, collection.engines, lanes=lanes, patience=patience, is_alias=is_alias)
         self.collection = collection
+
+    async def _lines(self, vectors: Vectors, batch: list[Document], embedder: Embedder) -> list[Json]:
+        engine: Any = self.engines[embedder.inference]
+        lines: list[Json] = []
+        if not has_own(engine, "records"):
+            return await super()._lines(vectors, batch, embedder)
+        for document in batch:
+            if document.passages is not None and document.embedder == embedder.id:
+                lines += await super()._lines(vectors, [document], embedder)
+            else:
+                [record] = await engine.records([document], embedder)
+                lines += [{"index": {"_id": document.key}}, record | {"embedder": embedder.id}]
+        return lines
 
 
 class Client(current_client.Client):

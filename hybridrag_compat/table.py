@@ -22,7 +22,11 @@ MOVED_MODULES: dict[str, list[str]] = {
     "hybridrag.network": ["hybridrag.runtime.network"],
     "hybridrag.packing": ["hybridrag.models.packing"],
     "hybridrag.pipelines": ["hybridrag.engines.pipelines.definitions"],
-    "hybridrag.queries": ["hybridrag.search.queries", "hybridrag.search.passages"],
+    "hybridrag.queries": [
+        "hybridrag.search.queries",
+        "hybridrag.search.passages",
+        "hybridrag_compat.queries",
+    ],
     "hybridrag.receipts": ["hybridrag.sync.receipts"],
     "hybridrag.sync.export": ["hybridrag.backup.export"],
     "hybridrag.sync.git": ["hybridrag.sources.git.repository"],
@@ -122,16 +126,15 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     },
     "hybridrag.documents.reading": {"whole": "hybridrag.documents.formats:single_document"},
     "hybridrag.endpoints": {"Endpoint": LIBRARY},
-    "hybridrag.engines": {"Engine": LIBRARY, "same_embedder": "hybridrag.engines.base"},
+    "hybridrag.engines": {"Engine": LIBRARY, "same_embedder": "hybridrag.search.queries"},
     "hybridrag.engines.direct": {
         "Direct": LIBRARY,
-        **dict.fromkeys(
-            ["PASSAGE_TIMEOUT", "QUERY_TIMEOUT", "TEXTS_PER_CALL"], "hybridrag.engines.direct.engine"
-        ),
+        **dict.fromkeys(["PASSAGE_TIMEOUT", "TEXTS_PER_CALL"], "hybridrag.index.vectors"),
+        "QUERY_TIMEOUT": "hybridrag.search.retrieval",
     },
     "hybridrag.engines.pipelines": {
         "Pipelines": LIBRARY,
-        "hybrid_search": "hybridrag.engines.pipelines.engine",
+        "hybrid_search": "hybridrag_compat.queries",
     },
     "hybridrag.layout": {
         "pipeline_settings": "hybridrag.engines.registry:engine_settings",

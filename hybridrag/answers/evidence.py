@@ -28,6 +28,7 @@ class Evidence:
         self.excerpts: list[Hit] = []
         """Those to keep when the prompt cannot hold all come first."""
         self.warning: str | None = None
+        self.is_weak = False
         self._reach = 0
         self._read: set[tuple[str, str]] = set()
 
@@ -58,7 +59,12 @@ class Evidence:
     async def _search(self, k: int) -> list[Hit]:
         results = await self.collection.search(self.question, k, self.where)
         self.warning = self.warning or results.warning
-        return results.hits
+        self.is_weak = results.weak
+        # A citation keeps only the passage that is quoted, which has the link to its section.
+        return [
+            hit.model_copy(update={"passages": [p for p in hit.passages if hit.passage in p.text]})
+            for hit in results.hits
+        ]
 
     async def _with_neighbours(self, hit: Hit) -> Hit:
         passages = await self.collection.around(hit, self._reach)

@@ -260,4 +260,5 @@ class Inquiry:
             attempts=self.attempts,
             ending=ending,
             warning=self.evidence.warning,
+            weak=self.evidence.is_weak,
         )

@@ -34,3 +34,4 @@ class Answer(BaseModel):
     attempts: list[Attempt]
     ending: Ending = Field(description="Why no further attempt was made")
     warning: str | None = None
+    weak: bool = Field(default=False, description="True when nothing found is close to the question")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from copy import copy
+from functools import partial
 from typing import Self
 
 from opensearchpy import AsyncOpenSearch
@@ -10,11 +11,12 @@ from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import Document, Filter, Rejection, Results
+from hybridrag.records import Document, Filter, Rejection, Results, Weak
 from hybridrag.search.judgment import judge
 from hybridrag.search.passages import choose_passages
-from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import retrieve
+from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
+from hybridrag.search.retrieval import Retrieved, retrieve
+from hybridrag.search.yardstick import Yardstick
 
 
 class Collection(IndexReader):
@@ -31,6 +33,7 @@ class Collection(IndexReader):
     ) -> None:
         super().__init__(opensearch, name)
         self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
+        self.yardstick = Yardstick(self)
 
     def within(self, scope: Filter) -> Self:
         """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
@@ -38,13 +41,23 @@ class Collection(IndexReader):
         view.scope = (*self.scope, scope)
         return view
 
-    async def search(self, query: str, k: int = 5, where: Filter | None = None) -> Results:
-        """Hybrid search; by keyword alone, with a warning, when the query cannot be embedded."""
-        request = SearchRequest(query, k, where)
-        retrieved = await retrieve(self, self.engines, request)
-        hits = await choose_passages(self, query, retrieved.hits)
-        caveat = await judge(self, request, retrieved)
-        return Results(hits=hits, warning=str(caveat) if caveat else None, caveat=caveat)
+    async def search(
+        self, query: str, k: int = 5, where: Filter | None = None, *, max_characters: int = DEFAULT_BUDGET
+    ) -> Results:
+        """Hybrid search; by keyword alone, with a warning, when the query cannot be embedded.
+
+        The best passages of all hits share `max_characters`.
+        """
+        request = SearchRequest(query, k, where, max_characters)
+        retrieved = await self.retrieve(request)
+        hits = await choose_passages(self, request, retrieved.hits)
+        engine = self.engines[retrieved.meta.embedder.inference]
+        caveat = await judge(self, request, retrieved, partial(self.yardstick.bar, retrieved.meta, engine))
+        return Results(hits=hits, warning=caveat and str(caveat), weak=caveat == Weak(), caveat=caveat)
+
+    async def retrieve(self, request: SearchRequest) -> Retrieved:
+        """The first stage of a search alone, which is enough to tell whether search works and what it finds."""
+        return await retrieve(self, self.engines, request)
 
     async def write(
         self,

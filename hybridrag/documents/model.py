@@ -21,6 +21,8 @@ class File:
     # Where a download came from, and the extension that its media type adds to a path that has none.
     url: str | None = None
     extension: str = ""
+    # Whether to write its headings, lists, tables and code as Markdown, or to give only their text.
+    markdown: bool = False
 
     @property
     def name(self) -> str:

@@ -50,7 +50,7 @@ def _items(file: File, fields: Fields) -> Iterator[Item]:
     try:
         format = check_size(file)
         with _open(file.name, file.location, format) as stream:
-            for item in format.reader()(Input(path, stream, fields)):
+            for item in format.reader()(Input(path, stream, fields, file.markdown)):
                 yield _checked(path, item) if isinstance(item, Parsed) else item
     except Unreadable as error:
         yield Problem(path, str(error))

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.index.layout import Embedder, Meta
+from hybridrag.index.vectors import Vector
 from hybridrag.models.endpoints import ModelServers
-from hybridrag.records import Document
 from hybridrag.runtime.config import Config
+from hybridrag.search.queries import Query, Ranking
 from hybridrag.spec import Llm
 from hybridrag.values import Json
 
@@ -32,12 +33,12 @@ class Engine(ABC):
         return {}
 
     @abstractmethod
-    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
-        """The documents as the index must be sent them."""
+    async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
+        """With the model of this index, which is no alias. Raises ModelError."""
 
     @abstractmethod
-    async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
-        """OpenSearch's hits, with fused scores. Raises ModelError if the text cannot be embedded."""
+    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
+        """The best documents by keyword and by vector together."""
 
     @abstractmethod
     async def complete(self, request: Json, timeout: float) -> Json:
@@ -46,8 +47,3 @@ class Engine(ABC):
     @abstractmethod
     async def embedder_problem(self, embedder: Embedder) -> str | None:
         """Why its model cannot be used now, as far as that shows without embedding anything."""
-
-
-def same_embedder(meta: Meta) -> Json:
-    """A filter that matches nothing once the alias has moved on to vectors of another kind."""
-    return {"term": {"embedder": meta.embedder.id}}

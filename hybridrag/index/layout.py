@@ -1,15 +1,20 @@
 """The stored format: what an index says about itself, and the mapping that follows from it."""
 
+from collections.abc import Iterator
 from typing import Literal, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from hybridrag.errors import Unavailable
+from hybridrag.passages.piece import Piece
+from hybridrag.passages.splitters import pieces
 from hybridrag.spec import Embedding, Model, Spec
+from hybridrag.spec.models import Splitter
 from hybridrag.spec.stack import Inference
 from hybridrag.values import Json, fingerprint
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. An index of windows has format 1, whichever release made it."""
 MAX_PASSAGES = 20_000
 
 
@@ -20,12 +25,28 @@ class Embedder(Embedding):
 
     inference: Inference
     passage_words: int
+    splitter: Splitter = "windows"
 
     @classmethod
-    def of(cls, spec: Spec) -> Self:
+    def of(cls, spec: Spec, unless_set: Splitter = "windows") -> Self:
+        """A spec need not name a splitter. `unless_set` is then that of the index in question."""
         return cls(
-            inference=spec.inference, passage_words=spec.retrieval.passage_words, **dict(spec.embedding)
+            inference=spec.inference,
+            passage_words=spec.retrieval.passage_words,
+            splitter=spec.retrieval.splitter or unless_set,
+            **dict(spec.embedding),
         )
+
+    @classmethod
+    def for_new_index(cls, spec: Spec) -> Self:
+        return cls.of(spec, "structure")
+
+    @property
+    def format(self) -> int:
+        return 1 if self.splitter == "windows" else FORMAT
+
+    def split(self, body: str) -> Iterator[Piece]:
+        return pieces(self.splitter, body, self.passage_words)
 
     @property
     def weights(self) -> str:
@@ -36,7 +57,8 @@ class Embedder(Embedding):
     @property
     def id(self) -> str:
         """Equal ids mean interchangeable passages."""
-        return fingerprint(self.weights, self.passage_prefix, self.passage_words)
+        of_format_1 = fingerprint(self.weights, self.passage_prefix, self.passage_words)
+        return of_format_1 if self.format == 1 else fingerprint(of_format_1, self.splitter)
 
 
 class Meta(Model):
@@ -44,10 +66,10 @@ class Meta(Model):
 
     model_config = ConfigDict(extra="ignore")
 
-    format: int = FORMAT
     state: Literal["building", "serving", "previous"]
     since: float
     embedder: Embedder
+    format: int = Field(default_factory=lambda fields: fields["embedder"].format)
     dimension: int
     signature: list[float]
     """The start of a fixed text's vector. It changes when a model is swapped behind its name."""
@@ -56,7 +78,7 @@ class Meta(Model):
 
     def fits(self, spec: Spec) -> bool:
         return (self.embedder.id, set(self.languages), self.shards) == (
-            Embedder.of(spec).id,
+            Embedder.of(spec, self.embedder.splitter).id,
             set(spec.retrieval.languages),
             spec.opensearch.shards,
         )
@@ -89,6 +111,13 @@ def mappings(meta: Meta) -> Json:
     if others:
         text["fields"] = {language: {"type": "text", "analyzer": language} for language in others}
     keyword = {"type": "keyword"}
+    # Stored, so that a hit's passages are read without its whole document.
+    passage: Json = {"text": text | {"store": True}, "page": {"type": "integer", "store": True}}
+    if meta.format > 1:
+        passage |= {"heading": text | {"store": True}, "digest": keyword}
+        shown = {"store": True, "index": False, "doc_values": False}
+        passage |= {name: {"type": "keyword"} | shown for name in ("anchor", "gap")}
+        passage |= {name: {"type": "integer"} | shown for name in ("offset", "lead", "tail")}
     return {
         "dynamic": "false",
         "properties": {
@@ -109,9 +138,7 @@ def mappings(meta: Meta) -> Json:
             "passages": {
                 "type": "nested",
                 "properties": {
-                    # Stored, so that a hit's passage is read without its whole document.
-                    "text": text | {"store": True},
-                    "page": {"type": "integer", "store": True},
+                    **passage,
                     "vector": {
                         "type": "knn_vector",
                         "dimension": meta.dimension,

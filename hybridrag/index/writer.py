@@ -4,18 +4,18 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from functools import partial
 from itertools import islice
-from typing import Protocol
 
 from opensearchpy import TransportError
-from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_delay, wait_random_exponential
+from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponential
 
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import MAX_PASSAGES, Embedder
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.vectors import Embeds, Vectors
 from hybridrag.opensearch.replies import http_status, reason
-from hybridrag.passages.windows import split
 from hybridrag.records import Document, Rejection
 from hybridrag.values import Json
 
@@ -42,9 +42,7 @@ def objection(document: Document, embedder: Embedder) -> str | None:
         return f"its id has {id_bytes} bytes; an id has 1 to {MAX_ID_BYTES}"
     if len(document.body) > MAX_BODY_CHARACTERS:
         return f"it has {len(document.body):,} characters; the limit is {MAX_BODY_CHARACTERS:,}. Split it"
-    if len(document.body) > MAX_PASSAGES and any(
-        islice(split(document.body, embedder.passage_words), MAX_PASSAGES, None)
-    ):
+    if len(document.body) > MAX_PASSAGES and any(islice(embedder.split(document.body), MAX_PASSAGES, None)):
         return f"it makes more than {MAX_PASSAGES:,} passages. Split it, or raise spec.retrieval.passageWords"
     return None
 
@@ -69,19 +67,13 @@ async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> Asyn
             yield document
 
 
-class RecordMaker(Protocol):
-    """What the writer needs of an engine."""
-
-    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]: ...
-
-
 class Writer:
     """One run of writes or deletes. It gives up after `patience` seconds with no progress."""
 
     def __init__(
         self,
         index: IndexReader,
-        engines: Mapping[str, RecordMaker],
+        engines: Mapping[str, Embeds],
         *,
         lanes: int,
         patience: float,
@@ -91,6 +83,7 @@ class Writer:
         self.lanes, self.patience = lanes, patience
         self.batch_size = BATCH_DOCUMENTS
         self.rejections: list[Rejection] = []
+        self._last_progress = 0.0
 
     async def write(
         self,
@@ -138,9 +131,10 @@ class Writer:
     async def _store(self, batch: list[Document]) -> list[Document]:
         """Sends the batch once. What did not arrive is sent one by one, since one item can fail them all."""
         stored: list[Document] = []
+        send = partial(self._send, Vectors(self.index, self._note_progress))
         if len(batch) > 1:
             try:
-                outcomes = await self._send(batch)
+                outcomes = await send(batch)
                 stored = [d for d, outcome in zip(batch, outcomes, strict=True) if "error" not in outcome]
             except (Unavailable, TransportError):
                 pass
@@ -150,7 +144,7 @@ class Writer:
             self.batch_size = max(len(batch) // 2, 1)
 
         async def alone(document: Document) -> None:
-            if cause := _refusal((await self._send([document]))[0]):
+            if cause := _refusal((await send([document]))[0]):
                 self.rejections.append(Rejection(document, cause))
             else:
                 stored.append(document)
@@ -159,7 +153,7 @@ class Writer:
             await self._persist(alone, document)
         return stored
 
-    async def _send(self, batch: list[Document]) -> list[Json]:
+    async def _send(self, vectors: Vectors, batch: list[Document]) -> list[Json]:
         """An outcome for each document, in the form of a bulk item."""
         embedder = (await self.index.meta()).embedder
 
@@ -167,24 +161,10 @@ class Writer:
             return [{"status": 400, "error": {"type": "refused", "reason": cause}}] * len(batch)
 
         for document in batch:
-            if cause := objection(document, embedder):
+            if cause := await asyncio.to_thread(objection, document, embedder):
                 return refused(cause)
-        embedded = [d.passages is not None and d.embedder == embedder.id for d in batch]
-        engine = self.engines[embedder.inference]
         try:
-            fresh = iter(
-                await engine.records([d for d, e in zip(batch, embedded, strict=True) if not e], embedder)
-            )
-            lines: list[Json] = []
-            for document, as_it_is in zip(batch, embedded, strict=True):
-                if as_it_is:
-                    vectors = document.model_dump(include={"embedder", "passages"}, exclude_none=True)
-                    lines += [
-                        {"index": {"_id": document.key, "pipeline": "_none"}},
-                        document.record() | vectors,
-                    ]
-                else:
-                    lines += [{"index": {"_id": document.key}}, next(fresh) | {"embedder": embedder.id}]
+            lines = await self._lines(vectors, batch, embedder)
             return await self._bulk(lines, sum(len(document.body) for document in batch))
         except ModelError as error:
             if error.status in (400, 413, 422):
@@ -194,6 +174,18 @@ class Writer:
             if http_status(error) == 413:
                 return refused("with its vectors it is too large for one request to OpenSearch. Split it")
             raise
+
+    async def _lines(self, vectors: Vectors, batch: list[Document], embedder: Embedder) -> list[Json]:
+        """The request. A document that brings this embedder's vectors is taken as it is."""
+        is_ready = [d.passages is not None and d.embedder == embedder.id for d in batch]
+        others = [document for document, ready in zip(batch, is_ready, strict=True) if not ready]
+        made = iter(await vectors.records(others, embedder, self.engines[embedder.inference]))
+        lines: list[Json] = []
+        for document, ready in zip(batch, is_ready, strict=True):
+            own = document.model_dump(include={"embedder", "passages"}, exclude_none=True) if ready else None
+            lines.append({"index": {"_id": document.key, "pipeline": "_none"}})
+            lines.append(document.record() | own if own else next(made))
+        return lines
 
     async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
         reply = await self.index.opensearch.bulk(
@@ -205,11 +197,16 @@ class Writer:
         )
         return [outcome for item in reply["items"] for outcome in item.values()]
 
+    def _note_progress(self) -> None:
+        self._last_progress = asyncio.get_running_loop().time()
+
     async def _persist(self, attempt: Callable[..., Awaitable[None]], argument: object) -> None:
+        now = asyncio.get_running_loop().time
+        started = now()
         retrying = AsyncRetrying(
             retry=retry_if_exception_type((Unavailable, TransportError)),
             wait=wait_random_exponential(multiplier=0.2, max=5),
-            stop=stop_after_delay(self.patience),
+            stop=lambda _: now() - max(started, self._last_progress) >= self.patience,
             reraise=True,
         )
         try:

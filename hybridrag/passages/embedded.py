@@ -1,13 +1,37 @@
 """The text that an embedding model is given for a passage, and for a query."""
 
+import re
+
+from hybridrag.passages.markdown import HEADING_SEPARATOR
+from hybridrag.passages.piece import Piece
 from hybridrag.passages.windows import split
 
 TITLE_CHARACTERS = 150
-"""As much of the title as is embedded with each passage."""
+"""As much of the title, and of the headings, as is embedded with each passage."""
+
+_UNREAD = re.compile(
+    r"""(?<=\])\((?:[^()\s]|\([^()\s]*\))*(?:\ +"[^"]*")?\)  # a link's target
+    | ^\ {0,3}\[[^\]^\n]+\]:\ +\S+$                          # or its definition
+    | \b(?:href|src)="[^"]*"
+    | \{:?\ *\#[^{}\n]*\}$                                   # a heading's id
+    | ^[-|:=\ \t]{3,}$                                       # a rule, which costs a token for each dash
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
 
 
 def embedded_text(prefix: str, title: str, passage: str) -> str:
+    """For a window. The ingest pipeline composes the same."""
     return f"{prefix}{title[:TITLE_CHARACTERS]}\n{passage}" if title else prefix + passage
+
+
+def embedded_piece(prefix: str, title: str, piece: Piece) -> str:
+    if piece.offset is None:
+        return embedded_text(prefix, title, piece.text)
+    headings = [heading for heading in (piece.heading or "").split(HEADING_SEPARATOR) if heading != title]
+    above = HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]
+    text = " ".join(_UNREAD.sub("", piece.text).split()) or piece.text
+    return embedded_text(prefix, title, f"{above}\n{text}" if above else text)
 
 
 def embedded_query(prefix: str, query: str, passage_words: int) -> str:

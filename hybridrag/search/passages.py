@@ -1,44 +1,113 @@
-"""The second stage: the passage that each document is shown with."""
+"""The second stage: the passages that each document is shown with."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
+from hybridrag.passages.links import link_into
+from hybridrag.passages.piece import Piece, gap_at
 from hybridrag.passages.words import WORD
-from hybridrag.records import Hit
+from hybridrag.records import Excerpt, Hit
+from hybridrag.search.budget import share_out
 from hybridrag.search.queries import IDENTIFIER
+from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 
 
-async def choose_passages(index: IndexReader, query: str, found: list[Json]) -> list[Hit]:
-    hits = [read_hit(query, hit) for hit in found]
+class Match(NamedTuple):
+    """A passage that one half of the search found."""
+
+    key: str
+    position: int
+    piece: Piece
+    score: float
+
+
+def matches(hit: Json, half: str) -> list[Match]:
+    """Best first. `half` is `keyword` or `vector`."""
+    return [
+        Match(
+            hit["_id"],
+            inner["_nested"]["offset"],
+            Piece(**{name.removeprefix("passages."): value for name, [value] in inner["fields"].items()}),
+            inner["_score"],
+        )
+        for inner in hit.get("inner_hits", {}).get(half, {"hits": {"hits": []}})["hits"]["hits"]
+        if "passages.text" in inner.get("fields", ())
+    ]
+
+
+async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Json]) -> list[Hit]:
+    hits = [read_hit(request.query, hit) for hit in found]
+    best = _fused(found)[: 2 * request.passages_wanted] if request.max_characters else []
+    chosen = share_out(await _located(index, best), request.max_characters)
     for hit in hits:
+        hit.passages = [_excerpt(hit, piece) for piece in chosen.get(hit.key, ())]
         if not hit.passage:  # Only its title matched.
             hit.passage = next(iter(await index.passages(hit.key)), "")
     return hits
 
 
-def _best_passage(query: str, keyword: Json | None, vector: Json | None) -> Json | None:
+def read_hit(query: str, hit: Json) -> Hit:
+    best = _single_best(query, *(next(iter(matches(hit, half)), None) for half in ("keyword", "vector")))
+    return Hit(
+        **{"id": hit["_id"], "title": "", "source": ""} | hit["_source"],
+        key=hit["_id"],
+        score=hit["_score"],
+        passage=best.piece.text if best else "",
+        page=best.piece.page if best else None,
+        position=best.position if best else 0,
+    )
+
+
+def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Match | None:
     """The nearest passage, unless the keyword one holds an identifier or most of the query that it lacks."""
     if not keyword or not vector:
         return keyword or vector
     words = set(WORD.findall(query))
     exact, near = (
-        {word for word in words if word.casefold() in passage["fields"]["passages.text"][0].casefold()}
-        for passage in (keyword, vector)
+        {word for word in words if word.casefold() in match.piece.text.casefold()}
+        for match in (keyword, vector)
     )
     holds_more = len("".join(exact)) > max(len("".join(near)), len("".join(words)) / 2)
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 
 
-def read_hit(query: str, hit: Json) -> Hit:
-    inner = {
-        name: next(iter(found["hits"]["hits"]), None) for name, found in hit.get("inner_hits", {}).items()
-    }
-    passage = _best_passage(query, inner.get("keyword"), inner.get("vector"))
-    fields = passage["fields"] if passage else {}
-    return Hit(
-        **{"id": hit["_id"], "title": "", "source": ""} | hit["_source"],
-        key=hit["_id"],
-        score=hit["_score"],
-        passage=fields.get("passages.text", [""])[0],
-        page=fields.get("passages.page", [None])[0],
-        position=passage["_nested"]["offset"] if passage else 0,
+def _fused(found: list[Json]) -> list[tuple[str, Piece]]:
+    """The passages of all hits, best first. Each half's scores are scaled from 0 to 1, then added."""
+    totals: dict[tuple[str, Piece], float] = defaultdict(float)
+    for half in ("keyword", "vector"):
+        if pool := [match for hit in found for match in matches(hit, half)]:
+            low, high = min(match.score for match in pool), max(match.score for match in pool)
+            for match in pool:
+                totals[match.key, match.piece] += (match.score - low) / (high - low) if high > low else 1
+    return sorted(totals, key=totals.__getitem__, reverse=True)
+
+
+async def _located(index: IndexReader, ranked: list[tuple[str, Piece]]) -> list[tuple[str, Piece]]:
+    """A window is stored without its offset, so it is looked for in the body, from the start of its page."""
+    keys = list({key for key, piece in ranked if piece.offset is None})
+    bodies = {key: str(record.get("body", "")) async for key, record in index.records(keys, ["body"])}
+    pages = {key: [feed.end() for feed in re.finditer("\f", body)] for key, body in bodies.items()}
+    located = []
+    for key, piece in ranked:
+        if piece.offset is not None:
+            located.append((key, piece))
+        elif key in bodies:
+            start = max(pages[key][: (piece.page or 1) - 1], default=0)
+            if (offset := bodies[key].find(piece.text, start)) >= 0:
+                gap = gap_at(bodies[key], offset + len(piece.text))
+                located.append((key, replace(piece, offset=offset, gap=gap)))
+    return located
+
+
+def _excerpt(hit: Hit, piece: Piece) -> Excerpt:
+    return Excerpt(
+        text=piece.text,
+        heading=piece.heading or "",
+        offset=piece.offset or 0,
+        page=piece.page,
+        url=link_into(hit.url, piece.anchor, piece.page),
     )

@@ -1,8 +1,17 @@
-"""The two halves of a hybrid query."""
+"""The queries of a search: two that rank documents, and one that finds their passages."""
 
 import re
+from dataclasses import fields
+from typing import NamedTuple
 
+from opensearchpy import TransportError
+
+from hybridrag.index.layout import Meta
+from hybridrag.index.vectors import Vector
+from hybridrag.opensearch.replies import in_full
+from hybridrag.passages.piece import Piece
 from hybridrag.passages.words import WORD
+from hybridrag.records import Listed
 from hybridrag.values import Json
 
 MAX_CLAUSES = 1000
@@ -10,11 +19,86 @@ MAX_CLAUSES = 1000
 PASSAGE_DISCOUNT = 0.7
 """A word is rarer among passages than among documents, so a passage would outscore its own document."""
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
-HIT_FIELDS: Json = {"_source": {"includes": ["id", "title", "source", "path", "url", "revision"]}}
+HIT_FIELDS: Json = {"_source": {"includes": list(Listed.model_fields)}}
+PIECE_FIELDS = [f"passages.{field.name}" for field in fields(Piece)]
+
+Ranking = dict[str, float]
+"""Scores by the records' keys, best first."""
 
 
-def _inner_hits(name: str) -> Json:
-    return {"name": name, "size": 1, "_source": False, "stored_fields": ["passages.text", "passages.page"]}
+class Query(NamedTuple):
+    """What is searched for."""
+
+    text: str
+    vector: Vector | None
+    """None if the text could not be embedded."""
+
+
+def ranking_of(reply: Json) -> Ranking:
+    if "error" in reply:  # One of several searches that were sent together.
+        raise TransportError(reply["status"], reply["error"]["type"], reply)
+    return {hit["_id"]: hit["_score"] for hit in in_full(reply)["hits"]["hits"]}
+
+
+def same_embedder(meta: Meta) -> Json:
+    """A filter that matches nothing once the alias has moved on to vectors of another kind."""
+    return {"term": {"embedder": meta.embedder.id}}
+
+
+def filtered(query: Json, filters: list[Json]) -> Json:
+    return {"bool": {"must": query, "filter": filters}}
+
+
+def best_passage(query: Json, **options: object) -> Json:
+    return {"nested": {"path": "passages", "score_mode": "max", "query": query} | options}
+
+
+def nearest(vector: Vector | None, k: int, filters: list[Json], **options: object) -> Json:
+    # Outside the clause, a filter would only thin out the k neighbours already found.
+    within = {"filter": {"bool": {"filter": filters}}} if filters else {}
+    return {"knn": {"passages.vector": {"vector": vector, "k": k} | within | options}}
+
+
+def by_keyword(text: str, languages: list[str]) -> Json:
+    """BM25 of the whole document, or of its best passage where length would bury a match."""
+    passage = best_passage(_match(text, languages, "passages.text"), boost=PASSAGE_DISCOUNT)
+    return {"dis_max": {"queries": [_match(text, languages, "title", "body"), passage]}}
+
+
+def halves(meta: Meta, fusion: str, query: Query, k: int, filters: list[Json]) -> list[Json]:
+    """The keyword query and the vector query whose scores are fused."""
+    keyword = padded(by_keyword(query.text, meta.languages), query.text, fusion)
+    return [
+        filtered(keyword, [same_embedder(meta), *filters]),
+        filtered(best_passage(nearest(query.vector, k, filters)), [same_embedder(meta)]),
+    ]
+
+
+def padded(keyword: Json, text: str, fusion: str) -> Json:
+    """A look-up may match two documents, and the better of two has a z-score of 0.7 however exact it is."""
+    words = WORD.findall(text)
+    if fusion != "z_score" or (len(words) > 2 and not any(map(IDENTIFIER.search, words))):
+        return keyword
+    # Documents that do not match fill the list, so that the matches stand out.
+    return {"bool": {"should": [keyword, {"match_all": {"boost": 1e-4}}]}}
+
+
+def passages_query(meta: Meta, query: Query, keys: list[str], size: int) -> Json:
+    """These documents, each with its best passages as the inner hits `keyword` and `vector`."""
+    these: Json = {"ids": {"values": keys}}
+    parts = {"keyword": _match(query.text, meta.languages, "passages.text", "passages.heading")}
+    if query.vector:
+        parts["vector"] = nearest(query.vector, len(keys), [these], expand_nested_docs=True)
+    inner = {"size": size, "_source": False, "stored_fields": PIECE_FIELDS}
+    should = [best_passage(part, inner_hits=inner | {"name": name}) for name, part in parts.items()]
+    query_body = {"bool": {"filter": [these, same_embedder(meta)], "should": should}}
+    return {"size": len(keys), "query": query_body} | HIT_FIELDS
+
+
+def _match(text: str, languages: list[str], *names: str) -> Json:
+    analyzed = [variant for name in names for variant in (name, f"{name}.*")]
+    text = _shortened(text, MAX_CLAUSES // (3 * len(languages)))
+    return {"multi_match": {"query": text, "fields": analyzed, "tie_breaker": 0.5}}
 
 
 def _shortened(text: str, limit: int) -> str:
@@ -24,42 +108,3 @@ def _shortened(text: str, limit: int) -> str:
         return text
     ranked = sorted(dict.fromkeys(words), key=lambda word: (not IDENTIFIER.search(word), -len(word)))
     return " ".join(ranked[:limit])
-
-
-def keyword_query(text: str, languages: list[str], *, passages: bool = True) -> Json:
-    """BM25 of the whole document, or of its best passage where length would bury a match."""
-    text = _shortened(text, MAX_CLAUSES // (3 * len(languages)))
-
-    def match(*fields: str) -> Json:
-        analyzed = [name for field in fields for name in (field, f"{field}.*")]
-        return {"multi_match": {"query": text, "fields": analyzed, "tie_breaker": 0.5}}
-
-    best_passage = nested(match("passages.text"), "keyword" if passages else None, boost=PASSAGE_DISCOUNT)
-    return {"dis_max": {"queries": [match("title", "body"), best_passage]}}
-
-
-def keyword_candidates(text: str, languages: list[str], fusion: str, *, passages: bool = True) -> Json:
-    """The keyword half of a hybrid query."""
-    query = keyword_query(text, languages, passages=passages)
-    words = WORD.findall(text)
-    if fusion != "z_score" or (len(words) > 2 and not any(map(IDENTIFIER.search, words))):
-        return query
-    # A look-up may match two documents, and the better of two has a z-score of 0.7 however exact it is.
-    # Documents that do not match fill the list, so that the matches stand out.
-    return {"bool": {"should": [query, {"match_all": {"boost": 1e-4}}]}}
-
-
-def filtered(query: Json, filters: list[Json]) -> Json:
-    return {"bool": {"must": query, "filter": filters}}
-
-
-def nested(query: Json, inner_hits: str | None, **options: object) -> Json:
-    wanted = {"inner_hits": _inner_hits(inner_hits)} if inner_hits else {}
-    return {"nested": {"path": "passages", "score_mode": "max", "query": query} | wanted | options}
-
-
-def vector_query(kind: str, clause: Json, filters: list[Json], *, passages: bool = True) -> Json:
-    """The nearest passage of each document, by a `knn` or `neural` clause."""
-    # Outside the clause, a filter would only thin out the k neighbours already found.
-    within = {"filter": {"bool": {"filter": filters}}} if filters else {}
-    return nested({kind: {"passages.vector": clause | within}}, "vector" if passages else None)

@@ -7,6 +7,8 @@ from hybridrag.records import Filter
 
 MAX_HITS = 100
 MAX_QUERY_CHARACTERS = 30_000
+DEFAULT_BUDGET = 6000
+MAX_BUDGET = 50_000
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class SearchRequest:
     query: str
     k: int
     where: Filter | None = None
+    max_characters: int = DEFAULT_BUDGET
+    """The budget that the passages of all hits share."""
 
     def __post_init__(self) -> None:
         if not self.query.strip():
@@ -26,3 +30,10 @@ class SearchRequest:
             )
         if not 1 <= self.k <= MAX_HITS:
             raise InvalidInput(f"k must be between 1 and {MAX_HITS}.")
+        if not 0 <= self.max_characters <= MAX_BUDGET:
+            raise InvalidInput(f"max_characters must be between 0 and {MAX_BUDGET:,}.")
+
+    @property
+    def passages_wanted(self) -> int:
+        """Enough to fill the budget from one document. OpenSearch gives no more than 100."""
+        return min(1 + self.max_characters // 250, 100)

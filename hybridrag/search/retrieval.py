@@ -1,4 +1,4 @@
-"""The first stage: the documents that match, best first."""
+"""The first stage: the documents that match, best first, each with the passages that might be shown."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,17 +9,20 @@ from opensearchpy import TransportError
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
-from hybridrag.opensearch.replies import in_full
+from hybridrag.index.vectors import Embeds, Vector
+from hybridrag.passages.embedded import embedded_query
 from hybridrag.records import KeywordOnly
-from hybridrag.search.queries import HIT_FIELDS, filtered, keyword_query
+from hybridrag.search.queries import Query, Ranking, by_keyword, filtered, passages_query, ranking_of
 from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 
+QUERY_TIMEOUT = 15
 
-class Retriever(Protocol):
+
+class Retriever(Embeds, Protocol):
     """What a search needs of an engine."""
 
-    async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]: ...
+    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking: ...
 
 
 @dataclass(frozen=True)
@@ -27,33 +30,62 @@ class Retrieved:
     """OpenSearch's hits, and why they are by keyword alone if they are."""
 
     hits: list[Json]
+    meta: Meta
     fallback: KeywordOnly | None = None
 
 
 async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest) -> Retrieved:
+    """An error or an empty result may mean that the alias has just moved to another index."""
+    meta, name = await index.meta(), index.index_name
+
+    async def has_moved() -> bool:
+        return (await index.meta(fresh=True)).embedder != meta.embedder or index.index_name != name
+
     try:
-        return Retrieved(await _hybrid(index, engines, request))
+        hits = await _hybrid(index, engines[meta.embedder.inference], meta, request)
     except ModelError as error:
-        return Retrieved(await _by_keyword(index, request), KeywordOnly(str(error)))
-
-
-async def _hybrid(index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest) -> list[Json]:
-    """An error or an empty result may mean that the alias has just moved to another embedder's index."""
-    meta, filters = await index.meta(), index.filters(request.where)
-    engine = engines[meta.embedder.inference]
-    try:
-        hits = await engine.search(index.name, meta, request.query, request.k, filters)
+        if not await has_moved():
+            return Retrieved(await _keyword_only(index, meta, request), meta, KeywordOnly(str(error)))
     except (HybridRagError, TransportError):
-        if (await index.meta(fresh=True)).embedder == meta.embedder:
+        if not await has_moved():
             raise
     else:
-        if hits or (await index.meta(fresh=True)).embedder == meta.embedder:
-            return hits
-    return await _hybrid(index, engines, request)
+        if hits or not await has_moved():
+            return Retrieved(hits, meta)
+    return await retrieve(index, engines, request)
 
 
-async def _by_keyword(index: IndexReader, request: SearchRequest) -> list[Json]:
-    keywords = keyword_query(request.query, (await index.meta()).languages)
-    body = {"size": request.k, "query": filtered(keywords, index.filters(request.where))} | HIT_FIELDS
-    reply = await index.opensearch.search(index=index.name, body=body, search_pipeline="_none")
-    return list(in_full(reply)["hits"]["hits"])
+async def embed_queries(index: str, engine: Embeds, meta: Meta, texts: list[str]) -> list[Vector]:
+    embedder = meta.embedder
+    texts = [embedded_query(embedder.query_prefix, text, embedder.passage_words) for text in texts]
+    vectors = await engine.embed(index, embedder, texts, QUERY_TIMEOUT)
+    if len(vectors[0]) != meta.dimension:
+        raise ModelError(
+            f'The model "{embedder.model}" now gives {len(vectors[0])} dimensions; '
+            f"the index has {meta.dimension}."
+        )
+    return vectors
+
+
+async def with_passages(
+    index: IndexReader, meta: Meta, query: Query, ranking: Ranking, size: int
+) -> list[Json]:
+    """Passages are looked up for the winners only, not for every candidate."""
+    if not ranking:
+        return []
+    found = await index.query(passages_query(meta, query, list(ranking), size))
+    hits = {hit["_id"]: hit for hit in found["hits"]["hits"]}
+    return [hits[key] | {"_score": score} for key, score in ranking.items() if key in hits]
+
+
+async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> list[Json]:
+    [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
+    query = Query(request.query, vector)
+    ranking = await engine.rank(index.name, meta, query, request.k, index.filters(request.where))
+    return await with_passages(index, meta, query, ranking, request.passages_wanted)
+
+
+async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Json]:
+    keywords = filtered(by_keyword(request.query, meta.languages), index.filters(request.where))
+    ranking = ranking_of(await index.query({"size": request.k, "_source": False, "query": keywords}))
+    return await with_passages(index, meta, Query(request.query, None), ranking, request.passages_wanted)

@@ -1,6 +1,7 @@
 """What every kind of source provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
@@ -29,6 +30,8 @@ class Workplace:
     http: Http
     network: Network
     secrets: SecretReader
+    keep_query: Collection[str] = ()
+    """The query parameters of an address that may be shown."""
 
 
 @dataclass(frozen=True)

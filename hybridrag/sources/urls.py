@@ -1,8 +1,9 @@
-"""The source kind `urls`. An address's query is never shown, as it may be a credential."""
+"""The source kind `urls`. An address's query may be a credential, so only what `keepQuery` names is shown."""
 
 import asyncio
 import ssl
 from collections import Counter
+from collections.abc import Collection
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -111,7 +112,12 @@ async def _download(workplace: Workplace, download: Download, path: str, locatio
                 if file.tell() + len(chunk) > MAX_BYTES:
                     raise too_large
                 file.write(chunk)
-    return File(path, location, download.url.partition("?")[0], extension)
+    return File(path, location, _link(download.url, workplace.keep_query), extension)
+
+
+def _link(url: str, kept: Collection[str]) -> str:
+    pairs = [pair for pair in urlsplit(url).query.split("&") if unquote(pair.partition("=")[0]) in kept]
+    return url.partition("?")[0] + (f"?{'&'.join(pairs)}" if pairs else "")
 
 
 def _extension(path: str, media_type: str) -> str:

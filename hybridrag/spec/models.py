@@ -15,6 +15,7 @@ Language = Literal[
 ModelName = Annotated[str, StringConstraints(pattern=r"^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$", max_length=200)]
 Prefix = Annotated[str, StringConstraints(max_length=300)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Splitter = Literal["structure", "windows"]
 
 
 class Archive(Model):
@@ -97,7 +98,11 @@ class Retrieval(Model):
     languages: Annotated[list[Language], Field(min_length=1, max_length=8)] = ["english"]
     """Languages for keyword search. Changing them builds a new index while the old one serves."""
     passage_words: Annotated[int, Field(ge=16, le=1000)] = 50
-    """Words in a passage, which must fit the embedding model with its title. A change embeds again."""
+    """Size that passages aim at, in words. It must fit the embedding model. A change embeds again."""
+    # It has no default, since the API server would apply one to stored stacks, and so embed them again.
+    splitter: Splitter | None = None
+    """`structure` follows headings and sentences; `windows` counts words. Unset, an index keeps the splitter
+    that it has, and one that is embedded anew gets `structure`. A change embeds again."""
 
 
 class Check(Model):

@@ -1,10 +1,11 @@
 """Where documents come from."""
 
+import re
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from hybridrag.spec.base import Duration, Model, Name, ObjectName, Reference, Rule, SecretKey, Text, Url
+from hybridrag.spec.base import Duration, Key, Model, Name, ObjectName, Reference, Rule, SecretKey, Text, Url
 
 # Documents written through the tools or by a plain OpenSearch client belong to this source.
 API = "api"
@@ -12,6 +13,9 @@ API = "api"
 Patterns = Annotated[list[Text], Field(max_length=100)]
 Folder = Annotated[str, StringConstraints(max_length=1024)]
 KINDS = ("configMap", "volume", "git", "urls")
+PLACEHOLDERS = ("path", "stem", "route", "id", "revision")
+LINK_RULE = f"a link's placeholders are {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}"
+LINK = f"^([^{{}}]|[{{]({'|'.join(PLACEHOLDERS)})[}}])*$"
 
 
 class Volume(Model):
@@ -90,7 +94,9 @@ class Source(Model):
     metadata: dict[str, str] = {}
     """Added to every document, for filters."""
     link: Text | None = None
-    """Template of each hit's link, with `{path}`, `{id}` and `{revision}`."""
+    """Template of each hit's link, with `{path}`, `{stem}`, `{route}`, `{id}` and `{revision}`."""
+    keep_query: Annotated[list[Key], Field(max_length=20)] | None = None
+    """Query parameters of `urls` that stay in their links. The others may be credentials, and are hidden."""
     fields: Fields | None = None
     """Names of the fields in JSON, JSON Lines and CSV records."""
     allow_mass_delete: bool = False
@@ -106,5 +112,15 @@ class Source(Model):
             f'the source name "{API}" is kept for documents written through the tools',
             f"self.name != '{API}'",
             lambda self: self.name != API,
+        ),
+        Rule(
+            LINK_RULE,
+            f"!has(self.link) || self.link.matches('{LINK}')",
+            lambda self: re.match(LINK, self.link or ""),
+        ),
+        Rule(
+            "keepQuery needs urls",
+            "!has(self.keepQuery) || has(self.urls)",
+            lambda self: self.keep_query is None or self.urls,
         ),
     )

@@ -4,6 +4,7 @@ import asyncio
 import time
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -114,7 +115,16 @@ class Job:
     async def _sync(self, scratch: Path) -> None:
         client, source, kind = self.client, self.source, kind_of(self.source)
         patterns = Patterns(source.include, source.exclude)
-        workplace = Workplace(patterns, scratch, self.mount, client.http, client.spec.network, client.secrets)
+        workplace = Workplace(
+            patterns,
+            scratch,
+            self.mount,
+            client.http,
+            client.spec.network,
+            client.secrets,
+            source.keep_query or [],
+        )
+        self.recipe = replace(self.recipe, markdown=await self.store.wants_markdown())
         revision = await kind.revision(workplace)
         if revision and (note := await self._note_if_synced(revision)):
             await self._report_unchanged(revision, note)

@@ -6,12 +6,15 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from hybridrag.documents.formats import READERS_VERSION
+from hybridrag.documents.formats import READERS_VERSION, plain_name
 from hybridrag.documents.model import Fields, File, Parsed, Unreadable
+from hybridrag.errors import InvalidInput
 from hybridrag.records import Document, Origin
+from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint
 
-_PLACEHOLDER = re.compile(r"\{(path|id|revision)\}")
+_FOLDER_PAGES = ("index", "_index", "readme")
+"""A site serves such a file as its folder."""
 
 
 @dataclass(frozen=True)
@@ -23,10 +26,19 @@ class Recipe:
     fields: Fields = field(default_factory=Fields)
     metadata: dict[str, str] = field(default_factory=dict)
     link: str | None = None
+    markdown: bool = False
+    """Whether readers give Markdown. For an index of format 1 they do not, so that its text stays as it is."""
+
+    def __post_init__(self) -> None:
+        if not re.match(LINK, self.link or ""):
+            raise InvalidInput(f"The link cannot be used: {LINK_RULE}.")
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(READERS_VERSION, asdict(self))
+        settings = asdict(self)
+        if not self.markdown:
+            del settings["markdown"]  # The notes of a format 1 index were made without it.
+        return fingerprint(READERS_VERSION, settings)
 
     def restores(self, parsed: Parsed) -> bool:
         """Only a person may restore. In a declared source, an export's lines are records like any other."""
@@ -53,5 +65,15 @@ class Recipe:
             raise Unreadable(f'document "{parsed.id}" has a damaged "{where}". Export it again.') from None
 
     def _link(self, parsed: Parsed, file: File, revision: str | None) -> str:
-        values = {"path": file.path, "id": parsed.id, "revision": revision or ""}
-        return _PLACEHOLDER.sub(lambda name: quote(values[name[1]]), self.link or "")
+        if not self.link:
+            return ""
+        stem = plain_name(file.path).with_suffix("")
+        route = stem.parent if stem.name.lower() in _FOLDER_PAGES else stem
+        values = {
+            "path": file.path,
+            "stem": str(stem),
+            "route": f"{route}/" if route.parts else "",
+            "id": parsed.id,
+            "revision": revision or "",
+        }
+        return self.link.format_map({name: quote(value) for name, value in values.items()})

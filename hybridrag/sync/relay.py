@@ -72,6 +72,9 @@ class RelayedStore:
     async def declared_sources(self) -> list[str]:
         return list(await self._call("declared_sources"))
 
+    async def wants_markdown(self) -> bool:
+        return bool(await self._call("wants_markdown"))
+
     async def listing(self, source: str | None) -> list[Entry]:
         return list(await self._call("listing", source=source))
 

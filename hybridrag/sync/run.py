@@ -159,7 +159,7 @@ class _Pass:
         note = Note(input=self.inputs.get(file.path, ""), output="")
         hashes: dict[str, str] = {}
         restores = False
-        async for item in parser.read(file):
+        async for item in parser.read(replace(file, markdown=self.recipe.markdown)):
             if isinstance(item, Parsed):
                 restores |= self.recipe.restores(item)
                 try:

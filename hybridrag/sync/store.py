@@ -29,6 +29,9 @@ class Store(Protocol):
     async def declared_sources(self) -> list[str]:
         """The sources that the spec gives this index."""
 
+    async def wants_markdown(self) -> bool:
+        """Whether the index's splitter follows structure."""
+
     async def listing(self, source: str | None) -> list[Entry]: ...
 
     async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
@@ -57,6 +60,9 @@ class OpenSearchStore:
     async def declared_sources(self) -> list[str]:
         # A pod is not told the spec's sources, but each has had a receipt since its first Job started.
         return [source for index, source in await receipts(self.client) if index == self.index]
+
+    async def wants_markdown(self) -> bool:
+        return (await self.collection.meta()).embedder.splitter == "structure"
 
     async def listing(self, source: str | None) -> list[Entry]:
         await self.collection.meta()

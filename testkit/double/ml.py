@@ -209,8 +209,9 @@ class MlCommons:
 
     @route("POST", API + "/_predict/text_embedding/{}")
     def predict_vector(self, request, id):
-        output = {"name": "sentence_embedding", "data": self.embed(id, request.body["text_docs"][0])}
-        return {"inference_results": [{"output": [output]}]}
+        vectors = [self.embed(id, text) for text in request.body["text_docs"]]
+        self.embedded += request.body["text_docs"]
+        return {"inference_results": [{"output": [{"data": vector}]} for vector in vectors]}
 
     def _check_trust(self, connector):
         url = connector["actions"][0]["url"]

@@ -109,6 +109,6 @@ def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str,
             return await tools.call(tool, arguments, report)
 
     result = asyncio.run(call())
-    if result["warning"]:
+    if result.get("warning"):
         print(f"hybridrag: {result['warning']}", file=sys.stderr)
     return result

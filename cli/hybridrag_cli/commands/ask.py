@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from hybridrag_cli.cluster.remote import Remote, call_tool
-from hybridrag_cli.inputs.search_options import KOption, MetadataOption, SourceOption, metadata_filter
+from hybridrag_cli.inputs.search_options import (
+    KOption,
+    MetadataOption,
+    PathOption,
+    SourceOption,
+    metadata_filter,
+)
 from hybridrag_cli.inputs.stack_options import (
     ContextOption,
     IndexOption,
@@ -34,6 +40,7 @@ def ask(
     source: SourceOption = None,
     metadata: MetadataOption = None,
     as_json: JsonOption = False,
+    path: PathOption = None,
 ) -> None:
     """Get an answer with its sources. Fails when the LLM gives none."""
     arguments = {
@@ -42,6 +49,7 @@ def ask(
         "k": k,
         "source": source,
         "metadata": metadata_filter(metadata),
+        "path": path,
     }
     answer = call_tool(Remote(stack, namespace, context, url, token), "rag_query", arguments)
     if as_json:

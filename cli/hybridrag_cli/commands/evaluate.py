@@ -1,18 +1,19 @@
 """`hybridrag eval`"""
 
+import asyncio
 import json
 import sys
 import time
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import median
-from typing import Annotated, Any
+from statistics import fmean, median
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag_cli.cluster.remote import Remote
-from hybridrag_cli.inputs import beir
+from hybridrag_cli.inputs import beir, evidence
 from hybridrag_cli.inputs.stack_options import (
     ContextOption,
     IndexOption,
@@ -28,10 +29,19 @@ app = typer.Typer()
 Rankings = dict[str, list[str]]
 
 
+class Reply(NamedTuple):
+    hits: list[dict[str, Any]]
+    is_weak: bool
+    seconds: float
+
+
 @app.command("eval")
 def evaluate(
     folder: Annotated[
-        Path, typer.Argument(help="Holds queries.jsonl, and qrels/test.tsv or qrels.tsv.", exists=True)
+        Path,
+        typer.Argument(
+            help="Holds questions.jsonl; or queries.jsonl with qrels/test.tsv or qrels.tsv.", exists=True
+        ),
     ],
     stack: StackOption = None,
     namespace: NamespaceOption = None,
@@ -43,45 +53,57 @@ def evaluate(
     split: Annotated[str, typer.Option(help="Which file in qrels/ to score.")] = "test",
     k: Annotated[int, typer.Option("-k", "--k", help="Cut-off of the measures.", min=1, max=100)] = 10,
     as_json: JsonOption = False,
+    characters: Annotated[
+        int, typer.Option(help="How much text counts towards evidence recall.", min=1, max=50_000)
+    ] = 4000,
 ) -> None:
-    """Score hybrid_search on a set in BEIR's layout, whose corpus has been synced."""
-    import asyncio
-
-    if not find_spec("ir_measures"):
-        raise HybridRagError("eval needs ir-measures. Install hybridrag with its extra: hybridrag[eval].")
-    queries, judgments = beir.read(folder, split)
-    remote = Remote(stack, namespace, context, url, token)
-    # One more than k, in case `score` drops the query itself.
-    arguments = {"index": index, "source": source, "k": min(k + 1, 100)}
-    rankings, seconds = asyncio.run(_search(remote, queries, arguments))
-    scores = score(rankings, judgments, k)
+    """Score hybrid_search on a test collection whose documents have been synced."""
+    remote, only = Remote(stack, namespace, context, url, token), {"index": index, "source": source}
+    if any(folder.glob(f"{evidence.FILE}*")):
+        questions = evidence.read(folder)
+        texts = {str(number): question.question for number, question in enumerate(questions, 1)}
+        replies = asyncio.run(_search(remote, texts, only | {"k": k, "max_characters": characters}))
+        recalls = [one.recall(reply.hits, characters) for one, reply in zip(questions, replies, strict=True)]
+        scores = {f"Evidence@{characters}": round(fmean(recalls), 4)}
+    else:
+        if not find_spec("ir_measures"):
+            raise HybridRagError("eval needs ir-measures. Install hybridrag with its extra: hybridrag[eval].")
+        texts, judgments = beir.read(folder, split)
+        # One more than k, in case `score` drops the query itself.
+        replies = asyncio.run(_search(remote, texts, only | {"k": min(k + 1, 100)}))
+        rankings = {id: [hit["id"] for hit in reply.hits] for id, reply in zip(texts, replies, strict=True)}
+        scores = score(rankings, judgments, k)
     if not any(scores.values()):
         print(
             "hybridrag: No hit is a relevant document. Is the corpus synced into this index?", file=sys.stderr
         )
-    report = {"queries": len(queries), **scores, "median_ms": round(median(seconds) * 1000, 1)}
+    report = {
+        "queries": len(texts),
+        **scores,
+        "weak": round(fmean(reply.is_weak for reply in replies), 4),
+        "median_ms": round(median(reply.seconds for reply in replies) * 1000, 1),
+    }
     print(
         json.dumps(report) if as_json else "\n".join(f"{name:<10} {value}" for name, value in report.items())
     )
 
 
-async def _search(
-    remote: Remote, queries: dict[str, str], arguments: dict[str, Any]
-) -> tuple[Rankings, list[float]]:
+async def _search(remote: Remote, queries: dict[str, str], arguments: dict[str, Any]) -> list[Reply]:
     from hybridrag_cli.output.progress import progress_bar
 
-    rankings, seconds = {}, []
+    replies = []
     async with remote.tools() as tools:
         with progress_bar("Searching") as show:
             for id, query in queries.items():
                 started = time.perf_counter()
                 results = await tools.call("hybrid_search", arguments | {"query": query})
-                seconds.append(time.perf_counter() - started)
-                if results["warning"]:
+                replies.append(
+                    Reply(results["hits"], bool(results.get("weak")), time.perf_counter() - started)
+                )
+                if results["warning"] and not replies[-1].is_weak:
                     raise Unavailable(f"The score would mislead. Query {id}: {results['warning']}")
-                rankings[id] = [hit["id"] for hit in results["hits"]]
-                show(len(rankings), len(queries), "")
-    return rankings, seconds
+                show(len(replies), len(queries), "")
+    return replies
 
 
 def score(rankings: Rankings, judgments: beir.Judgments, k: int) -> dict[str, float]:

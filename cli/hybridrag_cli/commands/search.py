@@ -6,7 +6,13 @@ from typing import Annotated
 import typer
 
 from hybridrag_cli.cluster.remote import Remote, call_tool
-from hybridrag_cli.inputs.search_options import KOption, MetadataOption, SourceOption, metadata_filter
+from hybridrag_cli.inputs.search_options import (
+    KOption,
+    MetadataOption,
+    PathOption,
+    SourceOption,
+    metadata_filter,
+)
 from hybridrag_cli.inputs.stack_options import (
     ContextOption,
     IndexOption,
@@ -34,6 +40,10 @@ def search(
     source: SourceOption = None,
     metadata: MetadataOption = None,
     as_json: JsonOption = False,
+    path: PathOption = None,
+    max_characters: Annotated[
+        int | None, typer.Option(help="How much text the passages of all hits may add up to.")
+    ] = None,
 ) -> None:
     """Find documents by keyword and by meaning."""
     arguments = {
@@ -42,6 +52,8 @@ def search(
         "k": k,
         "source": source,
         "metadata": metadata_filter(metadata),
+        "path": path,
+        "max_characters": max_characters,
     }
     results = call_tool(Remote(stack, namespace, context, url, token), "hybrid_search", arguments)
     if as_json:

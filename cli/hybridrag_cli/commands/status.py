@@ -81,6 +81,7 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
         yield f"  {ready.message}"
     for step in status.steps or ():
         yield _step(step.name, step.state, step.message)
+    yield from (f"Index {index.name}: {index.advice}" for index in status.indexes or () if index.advice)
     for source in status.sources or ():
         facts = [
             f"{source.documents:,} documents",

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,7 +41,7 @@ def sync(
         bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
     ] = False,
     link: Annotated[
-        str | None, typer.Option(help="Template of each hit's link, with {path} and {id}.")
+        str | None, typer.Option(help="Template of each hit's link, with {path}, {stem}, {route} and {id}.")
     ] = None,
     metadata: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Add to every document. Repeatable.")
@@ -72,8 +72,9 @@ def sync(
     async def run() -> None:
         async with open_store(stack, namespace, context, index) as store:
             await _check_source(store, recipe.source)
+            for_index = replace(recipe, markdown=await store.wants_markdown())
             with progress_bar("Syncing") as show:
-                job = Sync(store, recipe, report, prune, allow_mass_delete, dry_run)
+                job = Sync(store, for_index, report, prune, allow_mass_delete, dry_run)
                 job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
                 if dry_run:
                     job.on_change = lambda action, id: changes.append({"action": action, "id": id})

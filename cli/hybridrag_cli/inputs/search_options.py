@@ -1,4 +1,4 @@
-"""The options that `search` and `ask` share."""
+"""The options that `search`, `ask` and `ls` share."""
 
 from typing import Annotated
 
@@ -10,6 +10,9 @@ KOption = Annotated[int, typer.Option("-k", "--k", help="How many documents to r
 SourceOption = Annotated[list[str] | None, typer.Option(help="Only this source. May be repeated.")]
 MetadataOption = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. May be repeated.")
+]
+PathOption = Annotated[
+    str | None, typer.Option(help="Only documents whose path starts with this, or the one with this id.")
 ]
 
 

@@ -6,6 +6,7 @@ import textwrap
 from typing import Any
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+INDENT = "    "
 
 
 def numbered(hits: list[dict[str, Any]]) -> list[str]:
@@ -13,12 +14,22 @@ def numbered(hits: list[dict[str, Any]]) -> list[str]:
 
 
 def _hit(number: int, hit: dict[str, Any]) -> str:
-    where = [f"{hit['source']}: {hit['id']}", hit["page"] and f"page {hit['page']}", hit["url"]]
-    width = min(shutil.get_terminal_size().columns, 100)
-    passage = textwrap.fill(
-        " ".join(hit["passage"].split()), width, initial_indent="    ", subsequent_indent="    "
-    )
-    return f"[{number}] {hit['title'] or hit['id']} ({', '.join(filter(None, where))})\n{passage}"
+    where = _place(f"{hit['source']}: {hit['id']}", hit)
+    parts = list(map(_passage, hit.get("passages", ())))
+    if not parts:
+        width = min(shutil.get_terminal_size().columns, 100) - len(INDENT)
+        parts = [textwrap.fill(" ".join(hit["passage"].split()), width)]
+    return f"[{number}] {hit['title'] or hit['id']} ({where})\n" + textwrap.indent("\n\n".join(parts), INDENT)
+
+
+def _passage(passage: dict[str, Any]) -> str:
+    """Its lines are kept, since they may be a table or code."""
+    label = _place(passage["heading"], passage) if passage["heading"] or passage["page"] else None
+    return f"§ {label}\n{passage['text']}" if label else str(passage["text"])
+
+
+def _place(name: str, item: dict[str, Any]) -> str:
+    return ", ".join(filter(None, [name, item["page"] and f"page {item['page']}", item["url"]]))
 
 
 def show(text: str) -> None:

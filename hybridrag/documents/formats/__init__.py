@@ -20,6 +20,7 @@ class Input:
     path: str
     stream: BinaryIO
     fields: Fields
+    markdown: bool = False
 
 
 @dataclass(frozen=True)

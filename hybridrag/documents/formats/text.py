@@ -8,6 +8,10 @@ from hybridrag.documents.formats import Input, single_document
 from hybridrag.documents.model import Item, Unreadable
 
 _RST_TITLE = re.compile(r"^ *(\S.*)\n([=\-~^\"'`#*+_])\2{2,} *$", re.MULTILINE)
+_RST_HEADING = re.compile(
+    r"(?:\A|(?<=\n\n))(?P<over>[^\w\s]{3,}\n *)?(?P<title>\S.*)\n(?P<mark>[=\-~^\"'`#*+_])(?P=mark){2,}$",
+    re.MULTILINE,
+)
 _RST_ROLE = re.compile(r":[\w:.-]+:`|`+")
 
 
@@ -35,4 +39,16 @@ def read_rst(file: Input) -> Iterator[Item]:
     # The markup is kept: it reads as text, and rendering would drop every directive that Sphinx adds.
     text = text_of(file)
     heading = _RST_TITLE.search(text)
-    return single_document(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, text)
+    body = _with_markdown_headings(text) if file.markdown else text
+    return single_document(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, body)
+
+
+def _with_markdown_headings(rst: str) -> str:
+    """A heading's level is the order in which its kind of rule first appears. Tildes would open a fence."""
+    levels: dict[tuple[bool, str], int] = {}
+
+    def heading(found: re.Match[str]) -> str:
+        level = levels.setdefault((bool(found["over"]), found["mark"]), min(len(levels) + 1, 6))
+        return f"{'#' * level} {_RST_ROLE.sub('', found['title'].strip())}"
+
+    return _RST_HEADING.sub(heading, rst)

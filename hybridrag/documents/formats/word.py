@@ -1,6 +1,7 @@
 """Word documents, read from their XML: python-docx's paragraphs omit content controls and text boxes."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,7 @@ from lxml import etree
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import Input, single_document
+from hybridrag.documents.formats.markup import table
 from hybridrag.documents.model import Item, Unreadable
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -40,7 +42,12 @@ def read_docx(file: Input) -> Iterator[Item]:
         for relation in document.part.rels.values()
         if relation.reltype in {RELATIONSHIP_TYPE.FOOTNOTES, RELATIONSHIP_TYPE.ENDNOTES}
     ]
-    body = "\n\n".join(filter(None, (_text(part).strip() for part in [document.element.body, *notes])))
+    parts = [document.element.body, *notes]
+    if file.markdown:
+        texts = [_markdown(part, _heading_levels(document)) for part in parts]
+    else:
+        texts = [_text(part) for part in parts]
+    body = "\n\n".join(filter(None, map(str.strip, texts)))
     if not body and document.element.xpath("//w:drawing | //w:pict"):
         raise Unreadable("has pictures but no text. Run OCR on it.")
     yield from single_document(file.path, _title(document), body)
@@ -63,13 +70,46 @@ def _title(document: Any) -> str:
     return "" if stated == "Word Document" else str(stated)
 
 
+def _heading_levels(document: Any) -> dict[str, int]:
+    """By the style's id, which Word translates. Its name stays in English."""
+    named = ((style, re.fullmatch(r"(?i)heading ([1-9])", style.name or "")) for style in document.styles)
+    return {style.style_id: min(int(heading[1]), 6) for style, heading in named if heading}
+
+
+def _markdown(element: Any, levels: dict[str, int]) -> str:
+    if _is_unseen(element):
+        return ""
+    if element.tag == qn("w:tbl"):
+        rows = [[_text(cell) for cell in _parts(row, "w:tc")] for row in _parts(element, "w:tr")]
+        return (grid := table(rows)) and f"{grid}\n\n"
+    if element.tag != qn("w:p"):
+        return "".join(_markdown(child, levels) for child in element)
+    text, style = _text(element), element.find(f"{qn('w:pPr')}/{qn('w:pStyle')}")
+    if text and style is not None and (level := levels.get(style.get(qn("w:val")))):
+        return f"{'#' * level} {' '.join(text.split())}\n\n"
+    return f"- {text}" if text and element.find(f"{qn('w:pPr')}/{qn('w:numPr')}") is not None else text
+
+
+def _parts(element: Any, tag: str) -> Iterator[Any]:
+    """A table's own rows, or a row's own cells. A content control may stand around each."""
+    for child in element:
+        if child.tag == qn(tag):
+            yield child
+        elif not _is_unseen(child):
+            yield from _parts(child, tag)
+
+
+def _is_unseen(element: Any) -> bool:
+    return element.tag in _UNSEEN or (element.tag == qn("w:sdt") and element.find(_PLACEHOLDER) is not None)
+
+
 def _text(element: Any) -> str:
     tag = element.tag
     if tag in _TEXT:
         return element.text or ""
     if tag in _MARKS:
         return _MARKS[tag]
-    if tag in _UNSEEN or (tag == qn("w:sdt") and element.find(_PLACEHOLDER) is not None):
+    if _is_unseen(element):
         return ""
     inner = "".join(map(_text, element))
     if tag == qn("w:p"):

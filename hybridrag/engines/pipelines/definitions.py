@@ -1,4 +1,4 @@
-"""The ingest, hybrid and RAG pipelines of the `Pipelines` engine."""
+"""The pipelines of the `Pipelines` engine. Those for ingest and RAG serve plain OpenSearch clients."""
 
 from hybridrag.index.layout import Embedder
 from hybridrag.passages.embedded import TITLE_CHARACTERS
@@ -134,6 +134,12 @@ def rag_pipeline(hybrid: Json, llm: Llm, model_id: str) -> Json:
         "user_instructions": "Answer briefly, from these results alone. If they hold no answer, say so.",
     }
     return hybrid | {"response_processors": [{"retrieval_augmented_generation": generation}]}
+
+
+def embedding_model_id(hybrid: Json) -> str | None:
+    processors = hybrid.get("request_processors") or [{}]
+    model_id: str | None = processors[0].get("neural_query_enricher", {}).get("default_model_id")
+    return model_id
 
 
 def llm_model_id(rag: Json) -> str | None:

@@ -1,11 +1,16 @@
 """The engine `Pipelines`."""
 
-from opensearchpy import ConnectionError as NoConnection
-from opensearchpy import NotFoundError, TransportError
+import time
+from contextlib import suppress
+from functools import cached_property
 
-from hybridrag.engines.base import Engine, same_embedder
+from opensearchpy import ConnectionError as NoConnection
+from opensearchpy import ConnectionTimeout, NotFoundError, TransportError
+
+from hybridrag.engines.base import Engine
 from hybridrag.engines.pipelines.connector import through_connector
 from hybridrag.engines.pipelines.definitions import (
+    embedding_model_id,
     hybrid_pipeline_name,
     ingest_pipeline_name,
     llm_model_id,
@@ -13,31 +18,27 @@ from hybridrag.engines.pipelines.definitions import (
 )
 from hybridrag.engines.pipelines.ml_commons import LOADED, MlCommons
 from hybridrag.errors import ModelError
+from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import Embedder, Meta
-from hybridrag.opensearch.replies import explain, http_status, in_full
-from hybridrag.passages.embedded import embedded_query
-from hybridrag.records import Document
-from hybridrag.search.queries import HIT_FIELDS, filtered, keyword_candidates, vector_query
-from hybridrag.spec import Retrieval
+from hybridrag.index.vectors import Vector
+from hybridrag.opensearch.replies import explain, http_status
+from hybridrag.search.queries import Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
-
-def hybrid_search(meta: Meta, retrieval: Retrieval, text: str, k: int, filters: list[Json]) -> Json:
-    """The index's default search pipeline supplies the model and fuses the scores."""
-    candidates = max(k, retrieval.candidates)
-    embedded = embedded_query(meta.embedder.query_prefix, text, meta.embedder.passage_words)
-    neural = {"query_text": embedded, "k": candidates}
-    halves = [
-        filtered(keyword_candidates(text, meta.languages, retrieval.fusion), [same_embedder(meta), *filters]),
-        filtered(vector_query("neural", neural, filters), [same_embedder(meta)]),
-    ]
-    return {"size": k, "query": {"hybrid": {"pagination_depth": candidates, "queries": halves}}} | HIT_FIELDS
+MODEL_ID_SECONDS = 15
+DECIMALS = 6
+"""Of a unit vector. With more, the longest document would not fit in one request to OpenSearch."""
 
 
 class Pipelines(Engine):
-    """Sends OpenSearch plain text, and leaves the models to its pipelines."""
+    """Leaves the models to ML Commons, and the fusion of scores to the index's search pipeline."""
 
     lanes = 3  # On two cores, ML Commons has four threads for its models.
+
+    @cached_property
+    def _model_ids(self) -> dict[str, tuple[str, float]]:
+        """By the weights that they run, each with the time at which it is looked up again."""
+        return {}
 
     @staticmethod
     def index_settings(index: str) -> dict[str, str]:
@@ -46,24 +47,55 @@ class Pipelines(Engine):
             "index.search.default_pipeline": hybrid_pipeline_name(index),
         }
 
-    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
-        return [document.record() for document in documents]
-
-    async def search(self, index: str, meta: Meta, text: str, k: int, filters: list[Json]) -> list[Json]:
-        body = hybrid_search(meta, self.config.spec.retrieval, text, k, filters)
+    async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
+        ml = MlCommons(self.opensearch, self.config.prefix)
+        model_id, expires = self._model_ids.get(embedder.weights, ("", 0))
+        is_remembered = time.time() < expires
         try:
-            reply = await self.opensearch.search(index=index, body=body)
+            if not is_remembered:
+                model_id = await self._model_id(index)
+                self._model_ids[embedder.weights] = model_id, time.time() + MODEL_ID_SECONDS
+            vectors = await ml.embed_all(model_id, texts, timeout)
+        except TransportError as error:
+            if isinstance(error, NoConnection) and not isinstance(error, ConnectionTimeout):
+                raise
+            self._model_ids.pop(embedder.weights, None)
+            if is_remembered and http_status(error) in (400, 404):  # A repair may have replaced the model.
+                return await self.embed(index, embedder, texts, timeout)
+            # Here a 400 means that the model is not loaded, not that the text is at fault.
+            status = 429 if classify(error) is Failure.OVERLOADED else None
+            raise ModelError(f"The embedding model failed. {message_for(error)}", status=status) from error
+        return [[round(number, DECIMALS) for number in vector] for vector in vectors]
+
+    async def _model_id(self, index: str) -> str:
+        """The operator keeps the index's search pipeline pointed at its live model."""
+        name = hybrid_pipeline_name(index)
+        with suppress(NotFoundError):
+            if model_id := embedding_model_id((await self.opensearch.search_pipeline.get(id=name))[name]):
+                return model_id
+        raise ModelError(f"The search pipeline {name} names no model. The stack's status has the cause.")
+
+    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
+        retrieval = self.config.spec.retrieval
+        candidates = max(k, retrieval.candidates)
+        parts = halves(meta, retrieval.fusion, query, candidates, filters)
+        body = {
+            "size": k,
+            "_source": False,
+            "query": {"hybrid": {"pagination_depth": candidates, "queries": parts}},
+        }
+        try:
+            ranking = ranking_of(await self.opensearch.search(index=index, body=body))
         except NoConnection:
             raise
         except TransportError as error:
             raise ModelError(
                 f"The hybrid query failed. {explain(error)}.", status=http_status(error)
             ) from error
-        hits: list[Json] = in_full(reply)["hits"]["hits"]
-        if any(hit["_score"] < 0 for hit in hits):
+        if any(score < 0 for score in ranking.values()):
             # Without its pipeline a hybrid query still answers 200, with nonsense.
             raise ModelError(f"The search pipeline of {index} does not fuse scores.")
-        return hits
+        return ranking
 
     async def complete(self, request: Json, timeout: float) -> Json:
         name = rag_pipeline_name(self.config.alias(self.config.spec.index_names[0]))

@@ -141,10 +141,16 @@ class MlCommons:
             await asyncio.sleep(1)
 
     async def embed(self, model_id: str, text: str) -> list[float]:
-        body = {"text_docs": [text], "target_response": ["sentence_embedding"], "return_number": True}
-        reply = await self._ml.predict(algorithm_name="text_embedding", model_id=model_id, body=body)
-        vector: list[float] = reply["inference_results"][0]["output"][0]["data"]
-        return vector
+        return (await self.embed_all(model_id, [text]))[0]
+
+    async def embed_all(
+        self, model_id: str, texts: list[str], timeout: float | None = None
+    ) -> list[list[float]]:
+        body = {"text_docs": texts, "target_response": ["sentence_embedding"], "return_number": True}
+        reply = await self._ml.predict(
+            algorithm_name="text_embedding", model_id=model_id, body=body, request_timeout=timeout
+        )
+        return [result["output"][0]["data"] for result in reply["inference_results"]]
 
     async def register(self, group: str, model: Json) -> str:
         body = model | {"model_group_id": await self._group_id(group)}

@@ -33,14 +33,18 @@ Index = Annotated[str, Field(description="Which index; the first when absent")]
 K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
 Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
 Sources = Annotated[
-    list[str], Field(description="Search only these sources", max_length=100), BeforeValidator(_names)
+    list[str], Field(description="Only these sources", max_length=100), BeforeValidator(_names)
 ]
 Values = Annotated[dict[str, Any], Field(max_length=100), BeforeValidator(_object)]
 Metadata = Annotated[Values, Field(description='Values to filter by, such as {"team": "search"}')]
 MetadataFilter = Annotated[
     Values,
     Field(
-        description='Search only documents with all of this metadata, such as {"team": "search"}. '
+        description='Only documents with all of this metadata, such as {"team": "search"}. '
         "A list matches any of its values"
     ),
+]
+Path = Annotated[
+    str,
+    Field(description="Only documents whose path starts with this, or the one with this id", max_length=1024),
 ]

@@ -1,16 +1,28 @@
 """The tool `get_document`."""
 
+import asyncio
 from typing import Annotated
 
 from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.errors import InvalidInput
+from hybridrag.passages.links import link_into
+from hybridrag.passages.outline import Chapter, chapter_named, outline_of
 from hybridrag_mcp.access.calls import touched
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.documents import only
 
 PAGE_CHARACTERS = 20_000
+MAX_LENGTH = 100_000
+MAX_OUTLINE = 300
+
+
+class OutlineEntry(BaseModel):
+    heading: str = Field(description="Pass it as `section` to read this part")
+    offset: int
+    characters: int = Field(description="Its length, with its subsections")
+    url: str | None
 
 
 class DocumentPage(BaseModel):
@@ -21,14 +33,17 @@ class DocumentPage(BaseModel):
     url: str | None
     revision: str | None
     metadata: dict[str, JsonValue]
-    body: str = Field(description="The text from `offset` on")
+    body: str = Field(description="The text from `offset` on; empty when the outline was asked for")
     offset: int
-    next_offset: int | None = Field(description="Where the text continues; null at its end")
+    next_offset: int | None = Field(
+        description="Where the text, the section or the outline continues; null at its end"
+    )
     characters: int = Field(description="Length of the whole text")
+    outline: list[OutlineEntry] | None = None
 
 
 class GetDocument(StackTool):
-    """Reads one document, a page at a time."""
+    """Reads a part of one document, or its outline."""
 
     name = "get_document"
     title = "Read a document"
@@ -39,22 +54,53 @@ class GetDocument(StackTool):
         id: Id,
         index: Index = "",
         source: Source = "",
-        offset: Annotated[int, Field(description="The `next_offset` of the page before", ge=0)] = 0,
+        offset: Annotated[
+            int, Field(description="A passage's `offset`, or the `next_offset` of the page before", ge=0)
+        ] = 0,
+        length: Annotated[
+            int, Field(description="Most characters to return", ge=1, le=MAX_LENGTH)
+        ] = PAGE_CHARACTERS,
+        section: Annotated[
+            str, Field(description="Read only this section: a passage's `heading`, a title or an #anchor")
+        ] = "",
+        outline: Annotated[bool, Field(description="Return the headings in place of the text")] = False,
     ) -> DocumentPage:
-        """Read a document by the id that a hit or a citation gave. A long one comes in pages.
+        """Read a document, or a part of it, by the id that a hit or a citation gave.
 
-        Use it when a passage is not enough. While `next_offset` is not null, there is more.
+        Use it when a passage is not enough: pass its `offset` with a `length` to read on, or its `heading` as
+        `section`. While `next_offset` is not null, there is more.
         """
         touched([id])
         if not (found := await self.client.collection(index).find(id, source)):
             raise InvalidInput(f"No document has the id {id[:200]!r}. Find ids with hybrid_search.")
         document = only(found)
-        length, end = len(document.body), offset + PAGE_CHARACTERS
-        if offset > length:
-            raise InvalidInput(f"offset is past the end: the document has {length} characters.")
-        return DocumentPage(
-            **dict(document) | {"body": document.body[offset:end]},
+        characters = end = len(document.body)
+        if offset > characters:
+            raise InvalidInput(f"offset is past the end: the document has {characters} characters.")
+        chapters = await asyncio.to_thread(outline_of, document.body) if section or outline else []
+        if section:
+            chapter = chapter_named(chapters, section, offset)
+            offset, end = max(offset, chapter.start), chapter.end
+            if offset >= end:
+                raise InvalidInput(f"offset is past the end of that section, which is at {end}.")
+        page = DocumentPage(
+            **dict(document) | {"body": document.body[offset : min(offset + length, end)]},
             offset=offset,
-            next_offset=end if end < length else None,
-            characters=length,
+            next_offset=offset + length if offset + length < end else None,
+            characters=characters,
         )
+        return _with_outline(page, [c for c in chapters if offset <= c.start < end]) if outline else page
+
+
+def _with_outline(page: DocumentPage, chapters: list[Chapter]) -> DocumentPage:
+    entries = [
+        OutlineEntry(
+            heading=chapter.heading,
+            offset=chapter.start,
+            characters=chapter.end - chapter.start,
+            url=link_into(page.url, chapter.anchor),
+        )
+        for chapter in chapters[:MAX_OUTLINE]
+    ]
+    next_offset = chapters[MAX_OUTLINE].start if len(chapters) > MAX_OUTLINE else None
+    return page.model_copy(update={"body": "", "outline": entries, "next_offset": next_offset})

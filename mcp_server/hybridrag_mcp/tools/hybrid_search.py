@@ -5,9 +5,10 @@ from typing import Annotated
 from pydantic import Field
 
 from hybridrag.records import Filter, KeywordOnly, Results
+from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import touched
-from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Sources
+from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -25,15 +26,20 @@ class HybridSearch(StackTool):
         k: K = 5,
         source: Sources = [],  # noqa: B006
         metadata: MetadataFilter = {},  # noqa: B006
+        path: Path = "",
+        max_characters: Annotated[
+            int,
+            Field(description="How much text the passages of all hits may add up to", ge=0, le=MAX_BUDGET),
+        ] = DEFAULT_BUDGET,
     ) -> Results:
-        """Find documents by keyword and by meaning at once, each with the passage that matches best.
+        """Find documents by keyword and by meaning at once, with the passages that match best.
 
-        Start here: it is fast, and you can reason over the passages yourself. Then use get_document to read
-        a whole document.
+        Start here: it is fast, and `passages` usually holds the answer. To read on, give get_document a
+        passage's `offset`, or its `heading` as `section`. When `weak` is true, nothing found is close to
+        the query: do not answer from it.
         """
-        results = await self.client.collection(index).search(
-            query, k, Filter(sources=source, metadata=metadata)
-        )
+        where = Filter(sources=source, metadata=metadata, path=path)
+        results = await self.client.collection(index).search(query, k, where, max_characters=max_characters)
         touched(hit.id for hit in results.hits)
         if isinstance(results.caveat, KeywordOnly):
             metrics.KEYWORD_ONLY.inc()

@@ -10,7 +10,7 @@ from hybridrag import answers
 from hybridrag.records import Filter
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import touched
-from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Sources
+from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -34,6 +34,7 @@ class RagQuery(StackTool):
         k: K = 5,
         source: Sources = [],  # noqa: B006
         metadata: MetadataFilter = {},  # noqa: B006
+        path: Path = "",
     ) -> answers.Answer:
         """Have this server's own LLM answer a question from the documents, with citations.
 
@@ -46,7 +47,7 @@ class RagQuery(StackTool):
             question,
             index=index,
             k=k,
-            where=Filter(sources=source, metadata=metadata),
+            where=Filter(sources=source, metadata=metadata, path=path),
             progress=lambda message: context.report_progress(next(steps), message=message),
         )
         touched(hit.id for hit in answer.citations)

@@ -6,12 +6,14 @@ from hybridrag_mcp.tools.delete_document import DeleteDocument
 from hybridrag_mcp.tools.get_document import GetDocument
 from hybridrag_mcp.tools.hybrid_search import HybridSearch
 from hybridrag_mcp.tools.index_document import IndexDocument
+from hybridrag_mcp.tools.list_documents import ListDocuments
 from hybridrag_mcp.tools.rag_query import RagQuery
 
 TOOLS: list[type[StackTool]] = [
     HybridSearch,
     RagQuery,
     GetDocument,
+    ListDocuments,
     ClusterHealth,
     IndexDocument,
     DeleteDocument,

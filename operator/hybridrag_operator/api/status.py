@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationError
 
 from hybridrag.spec import Model
+from hybridrag.spec.models import Splitter
 from hybridrag.sync.receipts import SkippedItem
 from hybridrag.values import Json
 
@@ -71,6 +72,10 @@ class IndexStatus(Model):
     """Index behind the alias."""
     model: str
     """Embedding model of that index."""
+    splitter: Splitter | None = None
+    """How that index cuts documents into passages."""
+    advice: str | None = None
+    """An edit that would improve it."""
     ingest_pipeline: str | None = None
     """Applied to every write."""
     hybrid_pipeline: str | None = None

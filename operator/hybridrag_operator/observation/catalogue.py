@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag.index.layout import Meta, read_meta
+from hybridrag.index.layout import Embedder, Meta, read_meta
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 
@@ -49,10 +49,26 @@ class Lineage:
     def is_routed(self) -> bool:
         return any(self.holders == {index.name: {}} for index in self.in_service)
 
+    def embedder(self, spec: Spec) -> Embedder:
+        """What the spec asks for. Where it names no splitter, vectors that can be kept decide."""
+        for index in self._serving_first:
+            stored = index.meta.embedder
+            wanted = Embedder.of(spec, stored.splitter)
+            if wanted.id == stored.id and (index == self.serving or index.meta.fits(spec)):
+                return wanted
+        return Embedder.for_new_index(spec)
+
     def fitting(self, spec: Spec) -> Index | None:
         """The index that is what the spec asks for, if there is one yet."""
-        candidates = [self.serving, *reversed(self.indexes)]
-        return next((index for index in candidates if index and index.meta.fits(spec)), None)
+        splitter = self.embedder(spec).splitter
+        fitting = (
+            i for i in self._serving_first if i.meta.embedder.splitter == splitter and i.meta.fits(spec)
+        )
+        return next(fitting, None)
+
+    @property
+    def _serving_first(self) -> list[Index]:
+        return [index for index in (self.serving, *reversed(self.indexes)) if index]
 
     def target(self, spec: Spec) -> str:
         fitting = self.fitting(spec)

@@ -2,6 +2,7 @@
 
 from hybridrag.api.collection import Collection
 from hybridrag.errors import Unavailable
+from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
 
 
@@ -9,9 +10,9 @@ async def failing(collection: Collection, checks: list[Check], *, strict: bool =
     """With `strict`, a search that fell back to keywords is an error, not a verdict."""
     failed = []
     for check in checks:
-        results = await collection.search(check.query, check.k)
-        if results.caveat and strict:
-            raise Unavailable(str(results.caveat))
-        if not set(check.ids) <= {hit.id for hit in results.hits}:
+        retrieved = await collection.retrieve(SearchRequest(check.query, check.k, max_characters=0))
+        if retrieved.fallback and strict:
+            raise Unavailable(str(retrieved.fallback))
+        if not set(check.ids) <= {hit["_source"].get("id", hit["_id"]) for hit in retrieved.hits}:
             failed.append(check)
     return failed

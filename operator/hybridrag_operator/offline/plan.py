@@ -135,7 +135,8 @@ def _with_existing_indexes(stack: Stack) -> Stack:
 
 def _estimate(stack: Stack, current: Config) -> Iterator[str]:
     old, new, status = current.spec, stack.spec, stack.last_status
-    if Embedder.of(old).id != Embedder.of(new).id:
+    splitters = {index.splitter or "windows" for index in status.indexes or ()} or {"windows"}
+    if any(Embedder.of(old, splitter).id != Embedder.of(new, splitter).id for splitter in splitters):
         yield f"Up to {status.documents or 0:,} documents are re-embedded while the old index serves."
     elif (old.retrieval.languages, old.opensearch.shards) != (new.retrieval.languages, new.opensearch.shards):
         yield f"{status.documents or 0:,} documents are copied to a new index; none is re-embedded."

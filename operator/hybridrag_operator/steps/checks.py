@@ -2,7 +2,7 @@
 
 import time
 
-from hybridrag.records import KeywordOnly
+from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
 from hybridrag_operator.observation.checks import failing
 from hybridrag_operator.observation.facts import Documents, Indexes, SearchWorks
@@ -19,9 +19,9 @@ async def observe(stack: Stack) -> Findings:
     spec = stack.spec
     stack.need_indexes()
     for name in spec.index_names:
-        results = await stack.client.collection(name).search(PROBE, k=1)
-        if isinstance(results.caveat, KeywordOnly):
-            yield Waiting(f"Search in {name}", f"A test query failed. {results.caveat.cause}")
+        retrieved = await stack.client.collection(name).retrieve(SearchRequest(PROBE, k=1, max_characters=0))
+        if retrieved.fallback:
+            yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback.cause}")
             return
     stack.facts.publish(SearchWorks())
     if not spec.checks:

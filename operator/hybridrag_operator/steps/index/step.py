@@ -23,6 +23,10 @@ from hybridrag_operator.steps.index.rollout import finish_swap, roll_out
 
 FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
 """Neither the operator nor OpenSearch sets these, so they are a person's to lift."""
+SPLITTER_ADVICE = (
+    "`retrieval.splitter: structure` is available. It gives passages whole sentences, headings and links to "
+    "their sections. Setting it embeds the documents again while this index serves."
+)
 
 
 async def observe(stack: Stack) -> Findings:
@@ -76,7 +80,7 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
             {"finish it": partial(finish_swap, stack, lineage, serving)},
         )
         return
-    embedder = _readdressed(serving.meta.embedder, Embedder.of(stack.spec))
+    embedder = _readdressed(serving.meta.embedder, lineage.embedder(stack.spec))
     if serving.is_blocked:
         yield Drift(
             subject, "refuses writes", {"lift the block": partial(changes.unblock, stack, serving.name)}
@@ -116,7 +120,7 @@ def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
 
 def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
     """The description of the index that the spec asks for, once its model and pipelines are there."""
-    spec, embedder = stack.spec, Embedder.of(stack.spec)
+    spec, embedder = stack.spec, lineage.embedder(stack.spec)
     if not (model := stack.live_model(embedder)):
         return Needs(LiveModels.step)
     if needs := care_of(spec).index_needs(stack, lineage.target(spec)):
@@ -164,7 +168,7 @@ async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
     if fitting := lineage.fitting(stack.spec):
         return f"{lineage.alias} moves to {fitting.name}; only documents that it lacks are embedded."
     count = (await stack.opensearch.count(index=serving.name))["count"]
-    if serving.meta.embedder.id == Embedder.of(stack.spec).id:
+    if serving.meta.embedder.id == lineage.embedder(stack.spec).id:
         return f"{count:,} documents of {lineage.alias} are copied to a new index; none is re-embedded."
     return (
         f"{count:,} documents of {lineage.alias} are re-embedded into a new index while the old one serves."
@@ -199,11 +203,14 @@ async def _create_state_index(stack: Stack) -> None:
 
 
 def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:
+    splitter = serving.meta.embedder.splitter
     return IndexStatus(
         name=name,
         alias=alias,
         serving=serving.name,
         model=serving.meta.embedder.model,
+        splitter=splitter,
+        advice=SPLITTER_ADVICE if splitter == "windows" and not stack.spec.retrieval.splitter else None,
         **care_of(serving.meta.embedder).index_status(serving.name),
         **care_of(stack.spec).alias_status(stack.spec, alias),
     )

@@ -1,0 +1,48 @@
+"""`hybridrag ls`."""
+
+import asyncio
+import json
+from typing import Any
+
+import typer
+
+from hybridrag_cli.cluster.remote import Remote
+from hybridrag_cli.inputs import stack_options as options
+from hybridrag_cli.inputs.search_options import MetadataOption, PathOption, SourceOption, metadata_filter
+from hybridrag_cli.output.hits import show
+
+app = typer.Typer()
+
+PAGE = 1000
+
+
+@app.command()
+def ls(
+    stack: options.StackOption = None,
+    namespace: options.NamespaceOption = None,
+    context: options.ContextOption = None,
+    url: options.UrlOption = None,
+    token: options.TokenOption = None,
+    index: options.IndexOption = None,
+    source: SourceOption = None,
+    metadata: MetadataOption = None,
+    path: PathOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """List the indexed documents, one on each line: source, id and title."""
+    arguments = {"index": index, "source": source, "metadata": metadata_filter(metadata), "path": path}
+    if not asyncio.run(_print_all(Remote(stack, namespace, context, url, token), arguments, as_json)):
+        typer.echo("No document matches.", err=True)
+
+
+async def _print_all(remote: Remote, arguments: dict[str, Any], as_json: bool) -> int:
+    """Gives the number of documents."""
+    cursor = None
+    async with remote.tools() as tools:
+        while True:
+            page = await tools.call("list_documents", arguments | {"limit": PAGE, "cursor": cursor})
+            for document in page["documents"]:
+                columns = (" ".join(document[name].split()) for name in ("source", "id", "title"))
+                show(json.dumps(document, ensure_ascii=False) if as_json else "\t".join(columns))
+            if not (cursor := page["next_cursor"]):
+                return int(page["total"])

@@ -1,0 +1,89 @@
+"""A document's passages with their vectors. Only what the index has no vector for is embedded."""
+
+import asyncio
+from collections.abc import Callable
+from hashlib import sha256
+from typing import Protocol
+
+from hybridrag.index.layout import Embedder
+from hybridrag.index.reader import IndexReader
+from hybridrag.passages.embedded import embedded_piece, embedded_text
+from hybridrag.records import Document
+from hybridrag.values import Json
+
+TEXTS_PER_CALL = 8
+"""Few, because a query waits behind the call that the model is working on."""
+PASSAGE_TIMEOUT = 120
+
+Vector = list[float]
+_STORED = ["embedder", "title", "passages.text", "passages.digest", "passages.vector"]
+
+
+class Embeds(Protocol):
+    """What embedding needs of an engine."""
+
+    async def embed(
+        self, index: str, embedder: Embedder, texts: list[str], timeout: float
+    ) -> list[Vector]: ...
+
+
+def _digest(embedder_id: str, text: str) -> str:
+    return sha256(f"{embedder_id}\0{text}".encode()).hexdigest()[:20]
+
+
+class Vectors:
+    """The vectors of one batch. They outlast a failed attempt, so that the next goes on where it stopped."""
+
+    def __init__(self, index: IndexReader, progressed: Callable[[], object]) -> None:
+        self.index, self.progressed = index, progressed
+        self.known: dict[str, Vector] = {}
+
+    async def records(self, documents: list[Document], embedder: Embedder, engine: Embeds) -> list[Json]:
+        """The documents as the index stores them."""
+        texts: dict[str, str] = {}
+        records = [await asyncio.to_thread(_record, document, embedder, texts) for document in documents]
+        if wanted := texts.keys() - self.known.keys():
+            await self._recall([document.key for document in documents], wanted, embedder)
+        missing = [digest for digest in texts if digest not in self.known]
+        for start in range(0, len(missing), TEXTS_PER_CALL):
+            digests = missing[start : start + TEXTS_PER_CALL]
+            some = [texts[digest] for digest in digests]
+            vectors = await engine.embed(self.index.index_name, embedder, some, PASSAGE_TIMEOUT)
+            self.known.update(zip(digests, vectors, strict=True))
+            self.progressed()
+        for record in records:
+            for passage in record["passages"]:
+                passage["vector"] = self.known[passage["digest"]]
+                if embedder.format == 1:
+                    del passage["digest"]
+        return records
+
+    async def _recall(self, keys: list[str], wanted: set[str], embedder: Embedder) -> None:
+        """Takes vectors from the records that are about to be replaced, and from any that were renamed."""
+        if embedder.format > 1:
+            holds = {"terms": {"passages.digest": list(wanted)}}
+            query = {"nested": {"path": "passages", "score_mode": "sum", "query": holds}}
+            found = await self.index.query({"size": len(keys), "_source": False, "query": query})
+            keys = list({*keys, *(hit["_id"] for hit in found["hits"]["hits"])})
+        async for _, record in self.index.records(keys, _STORED):
+            if record.get("embedder") != embedder.id:
+                continue
+            for passage in record.get("passages") or ():
+                # A window has no digest, but its title and its text tell what was embedded.
+                window = embedded_text(
+                    embedder.passage_prefix, record.get("title", ""), passage.get("text", "")
+                )
+                digest = passage.get("digest") or _digest(record["embedder"], window)
+                if digest in wanted and passage.get("vector"):
+                    self.known[digest] = passage["vector"]
+
+
+def _record(document: Document, embedder: Embedder, texts: dict[str, str]) -> Json:
+    """Without its vectors. What is to be embedded for each passage goes into `texts`, by digest."""
+    passages, embedder_id = [], embedder.id
+    for piece in embedder.split(document.body):
+        text = embedded_piece(embedder.passage_prefix, document.title, piece)
+        texts[digest := _digest(embedder_id, text)] = text
+        fields = {name: value for name, value in vars(piece).items() if value is not None}
+        passages.append(fields | {"digest": digest})
+    return document.record() | {"embedder": embedder_id, "passages": passages}

@@ -1,0 +1,51 @@
+"""A document's sections, for reading one of them."""
+
+from dataclasses import dataclass
+
+from hybridrag.errors import InvalidInput
+from hybridrag.passages.markdown import HEADING_SEPARATOR, read_markup
+
+
+@dataclass
+class Chapter:
+    """A section with its subsections."""
+
+    heading: str
+    anchor: str
+    level: int
+    start: int
+    end: int
+
+
+def outline_of(body: str) -> list[Chapter]:
+    chapters: list[Chapter] = []
+    unfinished: list[Chapter] = []
+    for section in read_markup(body).sections:
+        while unfinished and unfinished[-1].level >= section.level:
+            unfinished.pop().end = section.start
+        chapters.append(Chapter(section.heading, section.anchor, section.level, section.start, len(body)))
+        unfinished.append(chapters[-1])
+    return chapters
+
+
+def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:
+    """By its path of headings, the end of that path, or its anchor. Of several, the one that holds `offset`."""
+    wanted = " ".join(name.split()).casefold()
+    found = (
+        [chapter for chapter in chapters if chapter.heading.casefold() == wanted]
+        or [
+            chapter for chapter in chapters if chapter.heading.casefold().endswith(HEADING_SEPARATOR + wanted)
+        ]
+        or [chapter for chapter in chapters if chapter.anchor.casefold() == wanted.lstrip("# ")]
+    )
+    if not found:
+        raise InvalidInput(
+            f"The document has no section {name[:200]!r}. Its outline lists those that it has."
+        )
+    if len(found) == 1:
+        return found[0]
+    for chapter in found:
+        if offset and chapter.start <= offset < chapter.end:
+            return chapter
+    choices = "; ".join(f"{chapter.heading!r} (#{chapter.anchor})" for chapter in found[:10])
+    raise InvalidInput(f"Several sections have that name: {choices}. Name one by its anchor, with the #.")

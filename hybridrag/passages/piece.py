@@ -1,0 +1,28 @@
+"""A passage as a splitter gives it."""
+
+from dataclasses import dataclass
+
+LONGEST_GAP = 40
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A passage's text and its place in the document. A window has only a text and a page."""
+
+    text: str
+    page: int | None = None
+    offset: int | None = None
+    """Where its own part of the body starts, in characters."""
+    heading: str | None = None
+    anchor: str | None = None
+    lead: int | None = None
+    """How many characters at its start are repeated from earlier: a table's header, or an opening fence."""
+    tail: int | None = None
+    """How many characters at its end were added: a closing fence."""
+    gap: str | None = None
+    """The white space between it and the next passage."""
+
+
+def gap_at(body: str, place: int) -> str | None:
+    after = body[place : place + LONGEST_GAP]
+    return after[: len(after) - len(after.lstrip())] or None

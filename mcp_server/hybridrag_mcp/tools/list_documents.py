@@ -1,0 +1,35 @@
+"""The tool `list_documents`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from hybridrag.index.reader import MAX_LISTED
+from hybridrag.records import DocumentList, Filter
+from hybridrag_mcp.tools.arguments import Index, MetadataFilter, Path, Sources
+from hybridrag_mcp.tools.base import StackTool
+
+
+class ListDocuments(StackTool):
+    """Pages through the documents of one index."""
+
+    name = "list_documents"
+    title = "List documents"
+    limit = 16
+
+    async def call(
+        self,
+        index: Index = "",
+        source: Sources = [],  # noqa: B006
+        metadata: MetadataFilter = {},  # noqa: B006
+        path: Path = "",
+        limit: Annotated[int, Field(description="How many documents to list", ge=1, le=MAX_LISTED)] = 50,
+        cursor: Annotated[str, Field(description="The `next_cursor` of the page before")] = "",
+    ) -> DocumentList:
+        """List what is indexed: each document's id, title, source, path and link, without its text.
+
+        Use it to see what the documents cover, or to find a `path` to search in. While `next_cursor` is not
+        null, there are more.
+        """
+        where = Filter(sources=source, metadata=metadata, path=path)
+        return await self.client.collection(index).page(where, limit=limit, cursor=cursor)
