@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench import corpus, idling, operating, searching, syncing
+from bench import corpus, idling, operating, passages, searching, syncing
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
@@ -24,6 +24,9 @@ BENCHMARKS = {
         corpus.fp32_corpus,
         corpus.int8_corpus,
         corpus.direct_corpus,
+        passages.pipelines_evidence,
+        passages.direct_evidence,
+        passages.splitting,
     )
 }
 
@@ -51,6 +54,9 @@ def main(
     int8: Annotated[
         Path | None, typer.Option(exists=True, help="From `hybridrag pack-model --int8`.")
     ] = None,
+    evidence: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="Holds documents/ and questions.jsonl. Repeatable.")
+    ] = None,
 ) -> None:
     if unknown := set(only or ()) - BENCHMARKS.keys():
         raise typer.BadParameter(f"There is no benchmark {', '.join(unknown)}.")
@@ -58,7 +64,7 @@ def main(
         if not any(data.glob(pattern)):
             raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8)
+        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [])
         if len(rig.sample(documents + 1)[1]) <= documents:
             raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:

@@ -1,14 +1,10 @@
 """The whole data set: how its sync scales, what a second sync costs, and nDCG@10."""
 
-import json
-import subprocess
-
-from bench.rig import HYBRIDRAG, TOKEN, Rig, Skip
-from bench.rows import Row, Rows, bounded, compared
+from bench.rig import Rig, Skip
+from bench.rows import Row, Rows, bounded, compared, weak_rows
 from hybridrag.api.client import Client
-from hybridrag.index.layout import Embedder
-from hybridrag.runtime.config import Config
-from hybridrag.search.queries import keyword_query, vector_query
+from hybridrag.search.queries import best_passage, by_keyword, nearest
+from hybridrag.search.retrieval import embed_queries
 from hybridrag.values import Json
 from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import beir
@@ -17,24 +13,17 @@ TARGET = 0.72
 INT8_LOSS = 0.005
 
 
-def through_mcp(rig: Rig, config: Config) -> float:
-    with rig.mcp(config) as url:
-        command = [HYBRIDRAG, "eval", rig.data, "--url", url, "--token", TOKEN, "--json"]
-        return float(json.loads(subprocess.check_output(command))["nDCG@10"])
-
-
 async def halves(client: Client, queries: dict[str, str], judgments: beir.Judgments) -> tuple[float, float]:
     """Keywords alone and vectors alone: the two queries that the product fuses."""
-    embedder = Embedder.of(client.spec)
+    collection = client.collection()
+    meta = await collection.meta()
     rankings: tuple[dict[str, list[str]], ...] = ({}, {})
     for id, text in queries.items():
-        if embedder.inference == "Direct":
-            [vector] = await client.endpoint(embedder).embed([text], 60)
-            nearest = vector_query("knn", {"vector": vector, "k": 100}, [], passages=False)
-        else:
-            nearest = vector_query("neural", {"query_text": text, "k": 100}, [], passages=False)
-        keywords = keyword_query(text, client.spec.retrieval.languages, passages=False)
-        for ranking, query in zip(rankings, (keywords, nearest), strict=True):
+        [vector] = await embed_queries(
+            collection.index_name, client.engines[client.spec.inference], meta, [text]
+        )
+        keywords, by_meaning = by_keyword(text, meta.languages), best_passage(nearest(vector, 100, []))
+        for ranking, query in zip(rankings, (keywords, by_meaning), strict=True):
             body = {"size": 10, "query": query, "_source": False, "docvalue_fields": ["id"]}
             found = await client.opensearch.search(index=client.collection().name, body=body)
             ranking[id] = [hit["fields"]["id"][0] for hit in found["hits"]["hits"]]
@@ -58,8 +47,13 @@ async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
         yield compared("The same sync with nothing changed, against the first", *times, "s", at_most=0.02)
         yield bounded("Written by it", [run.report["written"] for run in again], "documents", 0)
 
-        hybrid, (keyword, vector) = through_mcp(rig, client.config), await halves(client, queries, judgments)
-    rig.scores[name] = hybrid
+        with rig.mcp(client.config) as url:
+            own = rig.evaluate(url, rig.data)
+            foreign = {folder.name: rig.evaluate(url, folder, "-k", "5") for folder in rig.evidence}
+        keyword, vector = await halves(client, queries, judgments)
+    for row in weak_rows(own, foreign):
+        yield row
+    hybrid = rig.scores[name] = own["nDCG@10"]
     alone = f"keywords {keyword:.4f}, vectors {vector:.4f}"
     met = hybrid >= least and hybrid > max(keyword, vector)
     yield Row(f"{name}: nDCG@10", f"{hybrid:.4f}", alone, "", f"≥ {least:.4f}", met)

@@ -16,6 +16,7 @@ from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
 from hybridrag.index import layout
 from hybridrag.records import Document
 from hybridrag.runtime.config import Config
+from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import API_VERSION, COMPONENT_LABEL, KIND
 from hybridrag_operator.api.status import status_of
@@ -71,7 +72,7 @@ async def repair(rig: Rig) -> Rows:
         await create(kube, "repaired", spec)
         await play_the_kubelet(kube, 1)
         await until(kube, "repaired", ready=True)
-        embedder = layout.Embedder.of(operated.spec)
+        embedder = layout.Embedder.for_new_index(operated.spec)
 
         async def damage(ml: MlCommons, delete: bool) -> str:
             [model] = (await ml.inventory()).of(ml.group_of(embedder))
@@ -87,7 +88,7 @@ async def repair(rig: Rig) -> Rows:
             await opensearch.search_pipeline.put(id=hybrid_pipeline_name(index), body=hybrid)
             ingest = definitions.ingest_pipeline(embedder, model_id)
             await opensearch.ingest.put_pipeline(id=ingest_pipeline_name(index), body=ingest)
-            assert not (await scripted.collection().search("test")).warning
+            assert not (await scripted.collection().retrieve(SearchRequest("test", 1))).fallback
 
         noticed: list[float] = []
         for fault, delete in (("an undeployed", False), ("a deleted", True)):

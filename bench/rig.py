@@ -68,6 +68,7 @@ class Rig:
     rounds: int
     seconds: int
     int8: Path | None
+    evidence: list[Path] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
@@ -143,6 +144,10 @@ class Rig:
         if process.returncode:
             raise RuntimeError(f"The sync failed: {output.decode()}")
         return Run(time.perf_counter() - started, peak, json.loads(output))
+
+    def evaluate(self, url: str, folder: Path, *options: str) -> Json:
+        command = [HYBRIDRAG, "eval", folder, "--url", url, "--token", TOKEN, "--json", *options]
+        return json.loads(subprocess.check_output(command))
 
     @contextlib.contextmanager
     def mcp(self, config: Config) -> Iterator[str]:

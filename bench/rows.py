@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator
 from statistics import median
 from typing import NamedTuple
 
+from hybridrag.values import Json
+
 HEADER = "| Measure | hybridrag | Baseline | Ratio (range) | Target | Met |\n|---|---|---|---|---|---|"
 
 
@@ -51,3 +53,19 @@ def compared(
 def bounded(measure: str, values: list[float], unit: str, limit: float) -> Row:
     """Judged by the worst round."""
     return Row(measure, f"{_number(max(values))} {unit}", "", "", f"≤ {limit} {unit}", max(values) <= limit)
+
+
+def weak_rows(own: Json, foreign: dict[str, Json]) -> list[Row]:
+    """From the reports of `hybridrag eval` on one index: for its own queries, and for other collections'."""
+    rows = [Row("Its own queries that are weak", f"{own['weak']:.1%}", "", "", "≤ 2%", own["weak"] <= 0.02)]
+    return rows + [
+        Row(
+            f"Queries of {name} that are weak",
+            f"{report['weak']:.1%}",
+            "",
+            "",
+            "≥ 90%",
+            report["weak"] >= 0.9,
+        )
+        for name, report in foreign.items()
+    ]

@@ -3,8 +3,7 @@
 from bench.rig import Rig, timed
 from bench.rows import Rows, compared
 from hybridrag.index.layout import Embedder
-from hybridrag.passages.embedded import embedded_text
-from hybridrag.passages.windows import split
+from hybridrag.passages.embedded import embedded_piece
 from hybridrag.values import Json
 
 WARM_UP = 10
@@ -47,11 +46,11 @@ async def direct(rig: Rig) -> Rows:
     speeds, seconds = [], []
     for _ in range(rig.rounds):
         async with rig.stack(rig.direct) as client:
-            embedder = Embedder.of(client.spec)
+            embedder = Embedder.for_new_index(client.spec)
             texts = [
-                embedded_text("", document.title, text)
+                embedded_piece("", document.title, piece)
                 for document in rig.sample(rig.documents)[1]
-                for text, _ in split(document.body, embedder.passage_words)
+                for piece in embedder.split(document.body)
             ]
             with timed(seconds):
                 for start in range(0, len(texts), 64):

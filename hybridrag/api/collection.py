@@ -56,7 +56,7 @@ class Collection(IndexReader):
         return Results(hits=hits, warning=caveat and str(caveat), weak=caveat == Weak(), caveat=caveat)
 
     async def retrieve(self, request: SearchRequest) -> Retrieved:
-        """The first stage of a search alone, which is enough to tell whether search works and what it finds."""
+        """The first stage alone, which is enough to tell whether search works and what it finds."""
         return await retrieve(self, self.engines, request)
 
     async def write(

@@ -85,6 +85,7 @@ def read_markup(body: str) -> Markup:
     starts.append(len(text))
     tokens, markup, namer = _WantedTokens(), Markup(), _Namer()
     _PARSER.block.parse(text, _PARSER, {}, tokens)
+    list_end = None
     for number, token in enumerate(tokens):
         first, last = token.map or (0, 0)
         start, end = starts[first], starts[last]
@@ -95,7 +96,9 @@ def read_markup(body: str) -> Markup:
                 Frame(start, starts[first + 2], end, end, _header(text[start : starts[first + 2]]))
             )
         elif token.type.endswith("list_open"):
-            markup.lists.append(start)
+            if start != list_end:  # A change of marker starts a new list, but a reader sees the same one.
+                markup.lists.append(start)
+            list_end = end
         # In plain text, an indented # is a comment, and a rule under a paragraph is no heading.
         elif token.type == "heading_open" and text[start] != " " and last - first <= 2:
             markup.sections.append(namer.section(start, end, int(token.tag[1]), tokens[number + 1].content))

@@ -29,14 +29,14 @@ def outline_of(body: str) -> list[Chapter]:
 
 
 def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:
-    """By its path of headings, the end of that path, or its anchor. Of several, the one that holds `offset`."""
+    """By its path of headings, the end of that path, or its anchor. Of several, the one at `offset`."""
     wanted = " ".join(name.split()).casefold()
     found = (
         [chapter for chapter in chapters if chapter.heading.casefold() == wanted]
         or [
             chapter for chapter in chapters if chapter.heading.casefold().endswith(HEADING_SEPARATOR + wanted)
         ]
-        or [chapter for chapter in chapters if chapter.anchor.casefold() == wanted.lstrip("# ")]
+        or [chapter for chapter in chapters if chapter.anchor.casefold() == wanted.lstrip("#")]
     )
     if not found:
         raise InvalidInput(

@@ -27,7 +27,7 @@ class Recipe:
     metadata: dict[str, str] = field(default_factory=dict)
     link: str | None = None
     markdown: bool = False
-    """Whether readers give Markdown. For an index of format 1 they do not, so that its text stays as it is."""
+    """Whether readers give Markdown. For an index of format 1 they do not, so that its text stays."""
 
     def __post_init__(self) -> None:
         if not re.match(LINK, self.link or ""):

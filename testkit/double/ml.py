@@ -210,7 +210,6 @@ class MlCommons:
     @route("POST", API + "/_predict/text_embedding/{}")
     def predict_vector(self, request, id):
         vectors = [self.embed(id, text) for text in request.body["text_docs"]]
-        self.embedded += request.body["text_docs"]
         return {"inference_results": [{"output": [{"data": vector}]} for vector in vectors]}
 
     def _check_trust(self, connector):

@@ -34,7 +34,11 @@ def find(records, body):
         hit["_source"] = _project(source, wanted["includes"]) if isinstance(wanted, dict) else source
         hit["fields"] = {name: [source[name]] for name in body.get("docvalue_fields", ()) if name in source}
         if passages := source.get("passages"):
-            first = {"_nested": {"offset": 0}, "fields": {"passages.text": [passages[0]["text"]]}}
+            first = {
+                "_nested": {"offset": 0},
+                "_score": 1.0,
+                "fields": {"passages.text": [passages[0]["text"]]},
+            }
             hit["inner_hits"] = {"vector": {"hits": {"hits": [first]}}}
         hits.append(hit)
     return {
@@ -48,8 +52,8 @@ def find(records, body):
 class Records:
     def __init__(self, state, ml):
         self.state, self.ml = state, ml
-        self.embedded = []
-        """The id of each document that an ingest pipeline has embedded."""
+        self.written = []
+        """The id of each document that was stored with its vectors."""
         self.largest_bulk = None
         """The memory breaker refuses a bulk of more documents than this."""
 
@@ -87,7 +91,6 @@ class Records:
             {"text": text, "vector": self.ml.embed(model_id, f"{document.title} {text}")}
             for text, _ in split(document.body, 50)
         ]
-        self.embedded.append(document.id)
         embedder = _option(body["processors"], "script")["params"]["embedder"]
         return document.record() | {"embedder": embedder, "passages": passages}
 
@@ -99,6 +102,8 @@ class Records:
         if constant and source.get("embedder", constant) != constant:
             raise Refusal(400, "mapper_parsing_exception", "failed to parse field [embedder]")
         index.records[id] = source
+        if "passages" in source:
+            self.written.append(source["id"])
 
     @route("PUT POST", "/{}/_doc/([^/]+)")
     def put(self, request, name, id):

@@ -98,3 +98,32 @@ def test_a_broken_set_is_refused_with_the_cause(tmp_path, qrels, message):
         (tmp_path / "qrels.tsv").write_bytes(qrels)
     with pytest.raises(HybridRagError, match=message):
         beir.read(tmp_path, "test")
+
+
+async def test_search_shows_each_passage_under_its_headings(run, server):
+    body = "# Soup\n\n## Leek\n\n- chop\n- boil"
+    await server.client.collection().write([Document(id="s", body=body, url="https://d.example/s")])
+    assert (await run("search", "leek", "--path", "s")).stdout == (
+        "[1] s (api: s, https://d.example/s)\n    § Soup > Leek, https://d.example/s#leek\n"
+        "    # Soup\n\n    ## Leek\n\n    - chop\n    - boil\n"
+    )
+
+
+async def test_ls_lists_every_page(run, monkeypatch):
+    monkeypatch.setattr("hybridrag_cli.commands.ls.PAGE", 1)
+    assert (await run("ls")).stdout == "notes\tfees.md\tFees\nsite\thours.md\tHours\n"
+    assert json.loads((await run("ls", "--source", "site", "--json")).stdout)["id"] == "hours.md"
+
+
+async def test_eval_scores_evidence_recall(run, tmp_path):
+    questions = [
+        {"question": "library opens", "id": "hours.md", "evidence": ["LIBRARY opens, at nine!"]},
+        {"question": "late book", "id": "fees.md", "evidence": ["late book costs", "no such words"]},
+        {"question": "late book", "id": "hours.md", "evidence": ["A late book"]},
+    ]
+    (tmp_path / "questions.jsonl").write_text("\n".join(map(json.dumps, questions)))
+    assert json.loads((await run("eval", tmp_path, "--json")).stdout)["Evidence@4000"] == 0.5
+    assert json.loads((await run("eval", tmp_path, "--json", "--characters", 9)).stdout)["Evidence@9"] == 0
+    (tmp_path / "questions.jsonl").write_text('{"question": "Why?"}')
+    with pytest.raises(HybridRagError, match="line 1: expected"):
+        await run("eval", tmp_path)

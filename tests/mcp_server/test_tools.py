@@ -4,7 +4,7 @@ import pytest
 
 from hybridrag.records import Document, record_key
 
-READING = {"hybrid_search", "rag_query", "get_document", "cluster_health"}
+READING = {"hybrid_search", "rag_query", "get_document", "list_documents", "cluster_health"}
 
 
 @pytest.mark.parametrize(("path", "mode"), [("/mcp", "auto"), ("/mcp", "legacy"), ("/sse", "legacy")])

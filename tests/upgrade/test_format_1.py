@@ -5,25 +5,27 @@ from urllib.parse import quote
 
 import pytest
 
-from testkit.syncing import hybridrag
+from hybridrag.engines.pipelines.ml_commons import MlCommons
+from testkit.syncing import hybridrag, sync
 from tests.upgrade.loader import FORMAT_1, INDEX, STATE_INDEX
 
 RECEIPT = "receipt/documents/handbook"
 
 
 @pytest.fixture
-def embedded(rig, api, recording):
-    """`embedded()` counts the passages sent to the model server, or the documents sent to ML Commons."""
+def embedded(rig, api, recording, monkeypatch):
+    """`embedded()` counts the recorded passages that were embedded, and the documents that were ingested."""
     records = recording.records(INDEX).values()
     openings = [passage["text"][:20] for record in records for passage in record["passages"]]
+    sent, embed_all = rig.ollama.embedded, MlCommons.embed_all
 
-    def embedded():
-        if recording.engine == "Pipelines":
-            return api.documents_ingested()
-        # The operator embeds its own probes there too.
-        return sum(any(opening in text for opening in openings) for text in rig.ollama.embedded)
+    async def watched(self, model_id, texts, timeout=None):
+        sent.extend(texts)
+        return await embed_all(self, model_id, texts, timeout)
 
-    return embedded
+    monkeypatch.setattr(MlCommons, "embed_all", watched)
+    # The operator embeds its own probes too.
+    return lambda: api.documents_ingested() + sum(any(o in text for o in openings) for text in sent)
 
 
 def notes(records):
@@ -53,14 +55,15 @@ async def sync_notes_folder(stack):
     return await run_sync(stack, FORMAT_1 / "notes", "--metadata", "kitchen=home")
 
 
-async def restore(rig, recording, name):
+async def restore(rig, recording, name, **retrieval):
     """Restores an export into a new stack that has the recorded spec, but no source to fill it."""
     spec = recording.object("HybridRagStack")["spec"] | {"sources": [], "llm": None}
     spec["embedding"].setdefault("archive", None)
+    spec["retrieval"] |= retrieval
     stack = await rig.apply("library", **spec).ready(timeout=60)
     # It would delete the documents of the source that is not declared.
     await rig.operator.stop()
-    await run_sync(stack, recording.folder / name)
+    assert not (await sync(stack.client, recording.folder / name, prune=False)).problems
 
 
 async def test_the_stack_is_ready_on_the_same_index_with_every_record_untouched(
@@ -162,7 +165,7 @@ async def test_search_finds_every_document_with_no_warning(upgrade):
 
 
 async def test_an_export_with_vectors_restores_whole_and_embeds_nothing(rig, api, recording, embedded):
-    await restore(rig, recording, "export-vectors.jsonl")
+    await restore(rig, recording, "export-vectors.jsonl", splitter="windows")
 
     restored = api.records(INDEX)
     assert restored.keys() == recording.records(INDEX).keys()
@@ -174,7 +177,7 @@ async def test_an_export_with_vectors_restores_whole_and_embeds_nothing(rig, api
 async def test_an_export_without_vectors_restores_whole_and_is_embedded_as_before(
     rig, api, recording, embedded
 ):
-    await restore(rig, recording, "export.jsonl")
+    await restore(rig, recording, "export.jsonl", splitter="windows")
 
     restored = api.records(INDEX)
     assert restored.keys() == recording.records(INDEX).keys()
@@ -183,3 +186,47 @@ async def test_an_export_without_vectors_restores_whole_and_is_embedded_as_befor
             passage["vector"] = pytest.approx(passage["vector"], abs=1e-3)
         assert old.items() <= restored[key].items()
     assert embedded() >= len(restored)
+
+
+@pytest.mark.parametrize("name", ["export.jsonl", "export-vectors.jsonl"])
+async def test_an_export_restores_whole_into_a_stack_that_splits_by_structure(rig, api, recording, name):
+    await restore(rig, recording, name)
+
+    assert_split_anew(api.records(INDEX), recording.records(INDEX))
+
+
+async def test_a_search_gives_several_passages_with_their_offsets(upgrade, recording):
+    bodies = {record["id"]: record["body"] for record in recording.records(INDEX).values()}
+
+    hits = (await (await upgrade()).client.collection().search("night train leaves")).hits
+
+    assert [passage.page for passage in hits[0].passages] == [2, 1]
+    assert all(bodies[hit.id].startswith(p.text, p.offset) for hit in hits for p in hit.passages)
+
+
+async def test_a_web_page_keeps_its_text_until_the_edit_that_the_status_offers(upgrade, rig, api, recording):
+    stack = await upgrade()
+    files = recording.object("ConfigMap")["data"] | {"owls.html": "<h1 id=o>Owls</h1>Soft feathers."}
+    rig.config_map("handbook", files)
+    await stack.until(lambda: stack.status.documents == 6, timeout=60)
+    [index] = (await stack.at_rest(timeout=60)).status.indexes
+    assert index.splitter == "windows" and "`retrieval.splitter: structure` is available" in index.advice
+    assert (await stack.client.collection().find("owls.html"))[0].body == "Owls\n\nSoft feathers."
+
+    stack.edit(retrieval={"splitter": "structure"})
+
+    [index] = (await (await stack.ready(timeout=60)).at_rest(timeout=60)).status.indexes
+    assert (index.splitter, index.advice) == ("structure", None) and index.serving != INDEX
+    records = api.records(index.serving)
+    [page] = [records.pop(key) for key in records.keys() - recording.records(INDEX).keys()]
+    assert (page["body"], page["passages"][0]["anchor"]) == ("# Owls {#o}\n\nSoft feathers.", "o")
+    assert_split_anew(records, recording.records(INDEX))
+
+
+def assert_split_anew(records, recorded):
+    assert records.keys() == recorded.keys()
+    for key, old in recorded.items():
+        assert {name for name in old if old[name] != records[key][name]} == {"embedder", "passages"}
+        assert all(
+            old["body"].startswith(p["text"], p["offset"]) and p["vector"] for p in records[key]["passages"]
+        )

@@ -631,7 +631,16 @@ spec:
                       maxLength: 1024
                       minLength: 1
                       type: string
-                      description: Template of each hit's link, with `{path}`, `{id}` and `{revision}`.
+                      description: Template of each hit's link, with `{path}`, `{stem}`, `{route}`, `{id}` and `{revision}`.
+                    keepQuery:
+                      items:
+                        maxLength: 253
+                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                        type: string
+                      maxItems: 20
+                      type: array
+                      description: Query parameters of `urls` that stay in their links. The others may be credentials,
+                        and are hidden.
                     fields:
                       description: Names of the fields in JSON, JSON Lines and CSV records.
                       properties:
@@ -678,6 +687,10 @@ spec:
                       kind)'
                   - message: the source name "api" is kept for documents written through the tools
                     rule: self.name != 'api'
+                  - message: a link's placeholders are {path}, {stem}, {route}, {id}, {revision}
+                    rule: '!has(self.link) || self.link.matches(''^([^{}]|[{](path|stem|route|id|revision)[}])*$'')'
+                  - message: keepQuery needs urls
+                    rule: '!has(self.keepQuery) || has(self.urls)'
                 maxItems: 50
                 type: array
                 x-kubernetes-list-map-keys:
@@ -756,11 +769,20 @@ spec:
                     type: array
                   passageWords:
                     default: 50
-                    description: Words in a passage, which must fit the embedding model with its title. A change
+                    description: Size that passages aim at, in words. It must fit the embedding model. A change
                       embeds again.
                     maximum: 1000
                     minimum: 16
                     type: integer
+                  splitter:
+                    enum:
+                    - structure
+                    - windows
+                    type: string
+                    description: '`structure` follows headings and sentences; `windows` counts words. Unset, an
+                      index keeps the splitter
+
+                      that it has, and one that is embedded anew gets `structure`. A change embeds again.'
                 type: object
                 default:
                   fusion: z_score
@@ -1373,6 +1395,15 @@ spec:
                     model:
                       description: Embedding model of that index.
                       type: string
+                    splitter:
+                      enum:
+                      - structure
+                      - windows
+                      type: string
+                      description: How that index cuts documents into passages.
+                    advice:
+                      type: string
+                      description: An edit that would improve it.
                     ingestPipeline:
                       type: string
                       description: Applied to every write.

@@ -84,14 +84,14 @@ def _is_mostly_links(element: html.HtmlElement) -> bool:
 
 def _write_markdown_in(content: html.HtmlElement) -> None:
     """Changes the tree so that its text is Markdown."""
+    for element in content.xpath(".//pre[not(ancestor::pre)]"):
+        if code := _text(element):
+            _replace(element, "div", fenced(code))
     # A table that holds headings, code or other tables lays out the page.
     for element in content.xpath(f".//table[not(.//*[self::table or self::pre or {_IS_HEADING}])]"):
         rows = [[_text(cell) for cell in row.xpath("th | td")] for row in element.iter("tr")]
         caption = "".join(f"{_text(caption)}\n\n" for caption in element.iter("caption"))
         _replace(element, "table", caption + table(rows))
-    for element in content.xpath(".//pre[not(ancestor::pre)]"):
-        if code := _text(element):
-            _replace(element, "div", fenced(code))
     for element in content.xpath(f".//*[{_IS_HEADING}]"):
         if words := " ".join(_text(element).split()).rstrip(" ¶#\u200b"):
             anchor = next((f" {{#{id}}}" for id in _ids(element) if re.fullmatch(r"[^\s{}]+", id)), "")

@@ -80,7 +80,9 @@ def _markdown(element: Any, levels: dict[str, int]) -> str:
     if _is_unseen(element):
         return ""
     if element.tag == qn("w:tbl"):
-        rows = [[_text(cell) for cell in _parts(row, "w:tc")] for row in _parts(element, "w:tr")]
+        rows = [
+            ["".join(map(_text, cell)) for cell in _parts(row, "w:tc")] for row in _parts(element, "w:tr")
+        ]
         return (grid := table(rows)) and f"{grid}\n\n"
     if element.tag != qn("w:p"):
         return "".join(_markdown(child, levels) for child in element)

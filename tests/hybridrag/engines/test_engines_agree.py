@@ -31,12 +31,22 @@ async def test_both_engines_score_alike_given_the_same_vectors(
     monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)
     direct = await make_client(inference="Direct", embedding={"url": "http://unused"}, retrieval=retrieval)
     stored = [document async for document in pipelines.collection().scan(vectors=True)]
-    same = {"embedder": Embedder.of(direct.spec).id}
+    same = {"embedder": Embedder.for_new_index(direct.spec).id}
     await direct.collection().write(document.model_copy(update=same) for document in stored)
 
     for query in QUERIES:
         ours, theirs = [(await client.collection().search(query, 3)).hits for client in (direct, pipelines)]
         assert [hit.score for hit in ours] == pytest.approx([hit.score for hit in theirs], rel=1e-3)
         assert (ours[0].id, ours[0].passage) == (theirs[0].id, theirs[0].passage)
-    alike = [[p.text for p in d.passages] == [text for text, _ in split(d.body, 50)] for d in stored]
-    assert all(alike)
+        assert ours[0].passages == theirs[0].passages
+
+
+async def test_the_ingest_pipeline_cuts_the_same_windows_as_the_writer(make_client, model_archive):
+    client = await make_client(
+        embedding={"archive": {"url": model_archive.url, "sha256": model_archive.sha256}}
+    )
+    for article in ARTICLES:
+        await client.opensearch.index(index=client.collection().name, body={"body": article.body})
+    stored = [document async for document in client.collection().scan(vectors=True)]
+    assert len(stored) == len(ARTICLES)
+    assert all([p.text for p in d.passages] == [text for text, _ in split(d.body, 50)] for d in stored)

@@ -19,7 +19,7 @@ def registrations(writes):
 async def versions(stack):
     """Of each record. It rises whenever one is written, and so embedded, again."""
     if double := stack.rig.double:
-        return list(double.records.embedded)
+        return list(double.records.written)
     found = await stack.opensearch.search(
         index=stack.alias, search_pipeline="_none", version=True, _source=False
     )

@@ -45,9 +45,9 @@ async def test_models_that_stay_dead_after_a_restart_are_deployed_under_the_same
 
 async def test_a_sync_outlives_a_killed_opensearch(simulated):
     simulated.config_map("articles", ARTICLES | MANY)
-    stack, embedded = simulated.apply(), simulated.double.records.embedded
-    await stack.until(lambda: embedded)
-    assert len(embedded) < len(MANY)
+    stack, written = simulated.apply(), simulated.double.records.written
+    await stack.until(lambda: written)
+    assert len(written) < len(MANY)
     writes = len(simulated.operator.writes)
     await restart(stack, None)
     await stack.at_rest()
@@ -84,7 +84,7 @@ async def test_every_document_arrives_in_smaller_batches_when_the_memory_breaker
     simulated.config_map("articles", ARTICLES | MANY)
     simulated.double.records.largest_bulk = 3
     stack = await simulated.apply().ready()
-    assert sorted(simulated.double.records.embedded) == sorted(ARTICLES | MANY)
+    assert sorted(simulated.double.records.written) == sorted(ARTICLES | MANY)
     assert stack.status.documents == len(ARTICLES | MANY) and not stack.status.sources[0].last_error
 
 
