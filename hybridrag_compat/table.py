@@ -116,6 +116,7 @@ STACK = "hybridrag_compat.stack"
 SERVER = "hybridrag_compat.server"
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
+    "hybridrag.answers.citations": {"FILLER": "hybridrag.passages.words"},
     "hybridrag.chat": {"connector": "hybridrag.engines.pipelines.connector:connector_body"},
     "hybridrag.client": {"Client": LIBRARY},
     "hybridrag.collection": {"Collection": LIBRARY},

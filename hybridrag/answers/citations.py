@@ -7,29 +7,20 @@ import re
 from collections import Counter
 
 from hybridrag.answers.replies import MARKER, Reply
-from hybridrag.passages.words import WORD
+from hybridrag.passages.words import stems
 from hybridrag.records import Hit
 
-FILLER = re.compile(
-    "an?|the|of|in|on|at|to|for|by|with|from|and|or|as|it|its|that|this|is|are|was|were|be|do|does|did|has|have"
-    "|can|should|what|which|who|when|where|why|how|many|much"
-)
 ANSWER_SHARE = 0.75
 QUESTION_SHARE = 0.5
 
 
-def _stems(text: str) -> set[str]:
-    words = (word.removesuffix("'s") for word in WORD.findall(text.casefold()))
-    return {w.removesuffix("s")[:6] if w.isalpha() else w for w in words if not FILLER.fullmatch(w)}
-
-
 def _held(excerpt: Hit) -> set[str]:
-    return _stems(f"{excerpt.title} {excerpt.passage}")
+    return stems(f"{excerpt.title} {excerpt.passage}")
 
 
 def speaks_of(question: str, excerpt: Hit) -> bool:
     """Whether the excerpt holds most of the question's words."""
-    asked = _stems(question)
+    asked = stems(question)
     return len(asked & _held(excerpt)) > QUESTION_SHARE * len(asked)
 
 
@@ -44,8 +35,8 @@ def _found(claim: set[str], question: str, excerpts: list[Hit]) -> list[int]:
 
 def _corrected(numbers: list[int], claim: set[str], excerpts: list[Hit]) -> list[int]:
     held = dict(enumerate(map(_held, excerpts), 1))
-    holders = Counter(stem for stems in held.values() for stem in stems)
-    support = {number: sum(1 / holders[stem] for stem in claim & stems) for number, stems in held.items()}
+    holders = Counter(stem for some in held.values() for stem in some)
+    support = {number: sum(1 / holders[stem] for stem in claim & some) for number, some in held.items()}
     best = max(support, key=support.__getitem__)
     if support[best] > 2 * max(support[number] for number in numbers):
         return [best, *(number for number in numbers if support[number])]
@@ -57,7 +48,7 @@ def cite(reply: Reply, question: str, excerpts: list[Hit]) -> tuple[str, list[Hi
     text, numbers = reply.answer.strip(), list(dict.fromkeys(reply.citations))
     if not text:
         return text, []
-    claim = _stems(text) - _stems(question)
+    claim = stems(text) - stems(question)
     if not numbers:
         numbers = _found(claim, question, excerpts) if reply.complete else []
     elif not MARKER.search(text):

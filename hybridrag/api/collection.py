@@ -52,7 +52,9 @@ class Collection(IndexReader):
         retrieved = await self.retrieve(request)
         hits = await choose_passages(self, request, retrieved.hits)
         engine = self.engines[retrieved.meta.embedder.inference]
-        caveat = await judge(self, request, retrieved, partial(self.yardstick.bar, retrieved.meta, engine))
+        caveat = await judge(
+            self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
+        )
         return Results(hits=hits, warning=caveat and str(caveat), weak=caveat == Weak(), caveat=caveat)
 
     async def retrieve(self, request: SearchRequest) -> Retrieved:

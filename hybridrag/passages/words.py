@@ -7,3 +7,13 @@ _LETTER = rf"[^\W{_UNSPACED}]"
 _JOINER = r"(?<=[^\W\d])['’.:](?=[^\W\d])|(?<=\d)[.,](?=\d)"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 WORD = re.compile(rf"[{_UNSPACED}]|{_LETTER}(?:{_LETTER}|{_JOINER}){{0,254}}")
+FILLER = re.compile(
+    "an?|the|of|in|on|at|to|for|by|with|from|and|or|as|it|its|that|this|is|are|was|were|be|do|does|did|has|have"
+    "|can|should|what|which|who|when|where|why|how|many|much|i|me|my|we|our"
+)
+
+
+def stems(text: str) -> set[str]:
+    """Roughly, the words that carry a text's meaning, without their endings."""
+    words = (word.removesuffix("'s") for word in WORD.findall(text.casefold()))
+    return {w.removesuffix("s")[:6] if w.isalpha() else w for w in words if not FILLER.fullmatch(w)}

@@ -8,7 +8,8 @@ from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.index.reader import IndexReader
-from hybridrag.passages.words import WORD
+from hybridrag.index.vectors import Vector
+from hybridrag.passages.words import WORD, stems
 from hybridrag.records import Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
@@ -16,6 +17,9 @@ from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Retrieved
 from hybridrag.values import Json
 
+CLOSE = 0.66
+"""Chosen on four collections and two models; docs/benchmarks.md has the outcome."""
+PASSAGES_COMPARED = 3
 RARE_SHARE = 0.01
 RARE_COUNT = 5
 """An identifier is rare if no more than this share of the documents hold it, or no more than this many."""
@@ -23,16 +27,19 @@ MOST_IDENTIFIERS = 30
 _COMMON_NUMBER = re.compile(r"\d{1,2}|(19|20)\d\d")
 
 
+Closeness = Callable[[Vector, float], Awaitable[float]]
+"""From a query's vector and a passage's score to a scale on which chance is 0 and a true answer is 1."""
+
+
 async def judge(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, bar: Callable[[], Awaitable[float]]
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> Caveat | None:
-    """`bar` gives the least score of a passage that is close to its query."""
     if not retrieved.hits:
         return (request.where and await _unknown(index, request.where)) or retrieved.fallback
     if retrieved.fallback:
         return retrieved.fallback
     try:
-        return Weak() if await _is_weak(index, request, retrieved.hits, bar) else None
+        return Weak() if await _is_weak(index, request, retrieved, measure) else None
     except (Unavailable, TransportError):
         return None  # The hits stand, and what cannot be judged is not called weak.
 
@@ -50,24 +57,30 @@ async def _unknown(index: IndexReader, where: Filter) -> Caveat | None:
 
 
 async def _is_weak(
-    index: IndexReader, request: SearchRequest, hits: list[Json], bar: Callable[[], Awaitable[float]]
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
-    nearest = [matches(hit, "vector") for hit in hits]
-    if not all(nearest) or _holds_every_word(request.query, hits):
+    hits = retrieved.hits
+    nearest, shared = [matches(hit, "vector") for hit in hits], _shared_words(request.query, hits)
+    # A word or two that are looked up say little to a model, but a passage with them all is plainly right.
+    if not retrieved.vector or not all(nearest) or shared == 1:
         return False
-    if max(passages[0].score for passages in nearest) >= await bar():
+    closeness = await measure(retrieved.vector, max(passages[0].score for passages in nearest))
+    if closeness + shared / 2 >= CLOSE:
         return False
     return not (
         await _holds_rare_identifier(index, request.query, hits) or await _lacks_vectors(index, request)
     )
 
 
-def _holds_every_word(query: str, hits: list[Json]) -> bool:
-    """A word or two that are looked up say little to a model, but the hit is plainly right."""
-    words = set(WORD.findall(query.casefold()))
-    texts = [hit["_source"].get("title", "") for hit in hits]
-    texts += [match.piece.text for hit in hits for match in matches(hit, "keyword")]
-    return bool(words) and any(words <= set(WORD.findall(text.casefold())) for text in texts)
+def _shared_words(query: str, hits: list[Json]) -> float:
+    """The largest share of the query's words that one passage holds, with its title and headings."""
+    asked, most = stems(query), 0
+    for hit in hits:
+        title = stems(hit["_source"].get("title", ""))
+        pieces = [match.piece for match in matches(hit, "keyword")[:PASSAGES_COMPARED]]
+        for held in [set(), *(stems(f"{piece.heading or ''} {piece.text}") for piece in pieces)]:
+            most = max(most, len(asked & (title | held)))
+    return most / len(asked) if asked else 0
 
 
 async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Json]) -> bool:

@@ -31,6 +31,8 @@ class Retrieved:
 
     hits: list[Json]
     meta: Meta
+    vector: Vector | None = None
+    """The query's."""
     fallback: KeywordOnly | None = None
 
 
@@ -42,16 +44,16 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         return (await index.meta(fresh=True)).embedder != meta.embedder or index.index_name != name
 
     try:
-        hits = await _hybrid(index, engines[meta.embedder.inference], meta, request)
+        found = await _hybrid(index, engines[meta.embedder.inference], meta, request)
     except ModelError as error:
         if not await has_moved():
-            return Retrieved(await _keyword_only(index, meta, request), meta, KeywordOnly(str(error)))
+            return Retrieved(await _keyword_only(index, meta, request), meta, None, KeywordOnly(str(error)))
     except (HybridRagError, TransportError):
         if not await has_moved():
             raise
     else:
-        if hits or not await has_moved():
-            return Retrieved(hits, meta)
+        if found.hits or not await has_moved():
+            return found
     return await retrieve(index, engines, request)
 
 
@@ -78,11 +80,11 @@ async def with_passages(
     return [hits[key] | {"_score": score} for key, score in ranking.items() if key in hits]
 
 
-async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> list[Json]:
+async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
     [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
     query = Query(request.query, vector)
     ranking = await engine.rank(index.name, meta, query, request.k, index.filters(request.where))
-    return await with_passages(index, meta, query, ranking, request.passages_wanted)
+    return Retrieved(await with_passages(index, meta, query, ranking, request.passages_wanted), meta, vector)
 
 
 async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Json]:

@@ -1,15 +1,17 @@
 """How close is close, for one model and one index.
 
-Cosines differ by model, and a larger index holds a nearer passage by chance alone. So the bar is set between
-two levels that are measured with fixed texts: how near an index comes to questions that it was not written
-for, and how near a question comes to its answer.
+Cosines differ by model and by the kind of query, and a larger index holds a nearer passage by chance alone.
+So a passage's cosine is compared with those of fixed texts, on a scale from chance (0) to a true answer (1).
 """
 
+import asyncio
 import math
+import operator
 import time
-from statistics import median
+from dataclasses import dataclass
+from statistics import fmean, median
 
-from hybridrag.index.layout import Meta
+from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.search.queries import best_passage, nearest, ranking_of
@@ -29,15 +31,26 @@ PAIRS = {
     "How does a knight move in chess?": "The knight moves two squares one way and one square sideways.",
     "Do I need a visa for a holiday in Peru?": "Most tourists may stay in Peru for 90 days without a visa.",
 }
-SHARE = 0.35
-"""How far the bar stands from chance towards a true answer."""
 CHANCE_SECONDS = 300
 
 
 def _score(one: Vector, other: Vector) -> float:
     """The cosine, on OpenSearch's scale of 0 to 1."""
-    product = sum(a * b for a, b in zip(one, other, strict=True))
-    return (1 + product / (math.hypot(*one) * math.hypot(*other))) / 2
+    product = sum(map(operator.mul, one, other))
+    return (1 + product / (math.hypot(*one) * math.hypot(*other) or 1)) / 2
+
+
+@dataclass
+class _Levels:
+    questions: list[Vector]
+    answers: list[Vector]
+    answered: float
+    """The score of a question with its answer."""
+    unrelated: float
+    """The score of a question with another's answer."""
+    chance: float = 0
+    """The score of a question with its nearest passage in the index."""
+    expires: float = 0
 
 
 class Yardstick:
@@ -45,34 +58,40 @@ class Yardstick:
 
     def __init__(self, index: IndexReader) -> None:
         self.index = index
-        self._models: dict[str, tuple[list[Vector], float]] = {}
-        self._bars: dict[str, tuple[float, float]] = {}
+        self._levels: dict[Embedder, _Levels] = {}
+        self._measuring = asyncio.Lock()
 
-    async def bar(self, meta: Meta, engine: Embeds) -> float:
-        """The least score of a passage that is close to its query."""
-        key = meta.embedder.model_dump_json()
-        bar, expires = self._bars.get(key, (0, 0))
-        if time.time() > expires:
-            if key not in self._models:
-                self._models[key] = await self._measure_model(meta, engine)
-            questions, answered = self._models[key]
-            chance = await self._chance(questions)
-            bar = chance + SHARE * (answered - chance)
-            self._bars[key] = bar, time.time() + CHANCE_SECONDS
-        return bar
+    async def closeness(self, meta: Meta, engine: Embeds, query: Vector, score: float) -> float:
+        """Of a passage with this score. It is 1 for a model that cannot tell an answer from chance."""
+        async with self._measuring:
+            if meta.embedder not in self._levels:
+                self._levels[meta.embedder] = await self._measure_model(meta, engine)
+            levels = self._levels[meta.embedder]
+            if time.time() > levels.expires:
+                levels.chance, levels.expires = (
+                    await self._chance(levels.questions),
+                    time.time() + CHANCE_SECONDS,
+                )
+        if levels.answered <= max(levels.chance, levels.unrelated):
+            return 1
+        for_this_index = (score - levels.chance) / (levels.answered - levels.chance)
+        elsewhere = fmean(_score(query, answer) for answer in levels.answers)
+        for_this_query = (score - elsewhere) / (levels.answered - levels.unrelated)
+        return (for_this_index + 2 * for_this_query) / 3
 
-    async def _measure_model(self, meta: Meta, engine: Embeds) -> tuple[list[Vector], float]:
+    async def _measure_model(self, meta: Meta, engine: Embeds) -> _Levels:
         name, embedder = self.index.index_name, meta.embedder
         questions = await embed_queries(name, engine, meta, list(PAIRS))
         texts = [embedder.passage_prefix + answer for answer in PAIRS.values()]
         answers = await engine.embed(name, embedder, texts, QUERY_TIMEOUT)
-        return questions, median(map(_score, questions, answers))
+        every_pair = (_score(question, answer) for question in questions for answer in answers)
+        return _Levels(questions, answers, median(map(_score, questions, answers)), median(every_pair))
 
     async def _chance(self, questions: list[Vector]) -> float:
         searches = [
             line
             for vector in questions
-            for line in ({}, {"size": 1, "_source": False, "query": best_passage(nearest(vector, 10, []))})
+            for line in ({}, {"size": 1, "_source": False, "query": best_passage(nearest(vector, 50, []))})
         ]
         replies = await self.index.opensearch.msearch(index=self.index.name, body=searches)
         return median(max(ranking_of(reply).values(), default=0) for reply in replies["responses"])

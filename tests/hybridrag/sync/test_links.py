@@ -24,7 +24,7 @@ def test_a_template_gives_the_address_on_a_published_site(path, link):
 
 @pytest.mark.parametrize("link", ["https://a/{slug}", "https://a/{path", "https://a/{path.__class__}", "{}"])
 def test_an_unknown_placeholder_is_refused(link):
-    with pytest.raises(InvalidInput, match="placeholders are .path., .stem."):
+    with pytest.raises(InvalidInput, match=r"placeholders are \{path\}, \{stem\}"):
         Recipe("docs", "cli", link=link)
     with pytest.raises(ValidationError, match="placeholders are"):
         Source(name="docs", configMap={"name": "docs"}, link=link)
