@@ -11,11 +11,12 @@ import aiohttp
 from bench.rig import TOKEN, Rig, timed
 from bench.rows import Rows, bounded, compared
 from hybridrag.api.client import Client
-from hybridrag_compat.queries import hybrid_search
+from hybridrag.search.queries import best_passage
 
 CLIENTS = 32
 QUERIES = 100
 K = 5
+CANDIDATES = 100
 
 Search = Callable[[str], Awaitable[bool]]
 """Says whether it found anything. Both sides use the same HTTP client, so that its cost cancels out."""
@@ -34,14 +35,16 @@ def through_mcp(http: aiohttp.ClientSession, url: str) -> Search:
     return search
 
 
-async def straight(http: aiohttp.ClientSession, client: Client) -> Search:
-    meta, url = (
-        await client.collection().meta(),
-        f"{client.config.opensearch_url}/{client.collection().name}/_search",
-    )
+def straight(http: aiohttp.ClientSession, client: Client) -> Search:
+    """The hybrid query that a script would send. It finds documents, and none of their passages."""
+    url = f"{client.config.opensearch_url}/{client.collection().name}/_search"
 
     async def search(query: str) -> bool:
-        async with http.post(url, json=hybrid_search(meta, client.spec.retrieval, query, K, [])) as response:
+        keywords = {"multi_match": {"query": query, "fields": ["title", "body"]}}
+        meaning = best_passage({"neural": {"passages.vector": {"query_text": query, "k": CANDIDATES}}})
+        hybrid = {"pagination_depth": CANDIDATES, "queries": [keywords, meaning]}
+        body = {"size": K, "_source": ["title", "body"], "query": {"hybrid": hybrid}}
+        async with http.post(url, json=body) as response:
             return bool((await response.json()).get("hits", {}).get("hits"))
 
     return search
@@ -78,18 +81,18 @@ async def search(rig: Rig) -> Rows:
     async with rig.stack(rig.pipelines) as client, aiohttp.ClientSession() as http:
         rig.sync(client.config, rig.sample(rig.documents)[0])
         with rig.mcp(client.config) as url:
-            ours, theirs = through_mcp(http, url), await straight(http, client)
+            ours, theirs = through_mcp(http, url), straight(http, client)
             await throughput(ours, queries, 10)  # The JVM compiles what it runs often.
 
             idle = [await latencies(queries, ours, theirs) for _ in range(rig.rounds)]
             medians = [[median(side) for side in sides] for sides in zip(*idle, strict=True)]
             yield compared(
-                "`hybrid_search` median, against straight to OpenSearch", *medians, "ms", at_most=1.3
+                "`hybrid_search` median, against a plain hybrid query", *medians, "ms", at_most=1.3
             )
 
             loads = [[await throughput(side, queries, rig.seconds) for side in (ours, theirs)] for _ in idle]
             rates = [[rate for rate, _ in side] for side in zip(*loads, strict=True)]
-            measure = f"{CLIENTS} clients for {rig.seconds} s, against straight to OpenSearch"
+            measure = f"{CLIENTS} clients for {rig.seconds} s, against a plain hybrid query"
             yield compared(measure, *rates, "calls/s", at_least=0.75)
             yield bounded("Failed calls among them", [failed for (_, failed), _ in loads], "calls", 0)
 
