@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from opensearchpy import TransportError
+from opensearchpy import ConnectionTimeout, TransportError
 
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
@@ -48,6 +48,8 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
     except ModelError as error:
         if not await has_moved():
             return Retrieved(await _keyword_only(index, meta, request), meta, None, KeywordOnly(str(error)))
+    except ConnectionTimeout:
+        raise  # Asking where the alias is would double the wait.
     except (HybridRagError, TransportError):
         if not await has_moved():
             raise

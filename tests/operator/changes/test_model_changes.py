@@ -2,6 +2,7 @@
 
 import asyncio
 
+from hybridrag import Document
 from testkit.double.loopback import serve
 from testkit.rig.scene import NOTES, Models, index_names, serving
 
@@ -14,7 +15,7 @@ async def test_new_address_fusion_llm_and_replicas_embed_nothing_again(rig, stac
         await stack.ready()
         assert not models.embedded + moved.embedded
         assert await index_names(stack) == [f"{stack.alias}.1"]
-        await stack.client.collection().write(NOTES[:1])
+        await stack.client.collection().write([Document(id="new", body="Wrens sing.")])
     assert (len(models.embedded), len(moved.embedded)) == (0, 1)
 
 

@@ -4,8 +4,9 @@ import time
 
 import pytest
 
+from hybridrag import Document
 from testkit.rig import damage
-from testkit.rig.healing import NOTE, assert_whole, incident, set_up
+from testkit.rig.healing import assert_whole, incident, set_up
 from testkit.rig.rig import ARTICLES
 
 MANY = {f"{number}.md": f"Leaflet number {number} is about rivers." for number in range(100)}
@@ -101,7 +102,9 @@ async def test_an_open_breaker_is_named_with_the_field_to_raise_and_writes_wait_
     async with incident(stack, "EmbeddingModel") as found:
         async with stack.rig.operator.frozen():
             await damage.settings(stack, "transient", **{setting: value})
-        writing = asyncio.create_task(stack.client.collection().write([NOTE]))
+        writing = asyncio.create_task(
+            stack.client.collection().write([Document(id="new", body="Wrens sing.")])
+        )
         await stack.until(lambda: field in stack.message)
         await asyncio.sleep(1)
         assert not writing.done()
@@ -140,6 +143,7 @@ async def test_a_hung_opensearch_delays_no_other_stack(simulated):
     stack = await set_up(simulated)
     hung = simulated.add_node("http://127.0.0.1:9201")
     other = await simulated.apply("other", opensearch={"external": {"url": "http://127.0.0.1:9201"}}).ready()
+    await asyncio.sleep(1)  # The pass under way ends. A request of its own would wait for 30 s.
     hung.hung = True
     assert await other.until(lambda: "did not answer in time" in other.message) <= 15
     started = time.time()
