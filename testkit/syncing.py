@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import PIPE
+from dataclasses import replace
 from types import SimpleNamespace
 
 from hybridrag.documents.walk import Patterns, walk
@@ -15,9 +16,10 @@ from hybridrag.sync.store import OpenSearchStore
 
 
 async def sync(client, path, recipe=None, *, prune=True, **options):
-    recipe = recipe or Recipe("docs", "cli")
+    store = OpenSearchStore(client, None)
+    recipe = replace(recipe or Recipe("docs", "cli"), markdown=await store.wants_markdown())
     report = Report(recipe.source)
-    await Sync(OpenSearchStore(client, None), recipe, report, prune, **options).run(walk(path, Patterns()))
+    await Sync(store, recipe, report, prune, **options).run(walk(path, Patterns()))
     return report
 
 

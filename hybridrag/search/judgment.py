@@ -9,7 +9,7 @@ from opensearchpy import TransportError
 from hybridrag.errors import Unavailable
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
-from hybridrag.passages.words import WORD, stems
+from hybridrag.passages.words import FILLER, WORD, stems
 from hybridrag.records import Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
@@ -20,6 +20,7 @@ from hybridrag.values import Json
 CLOSE = 0.66
 """Chosen on four collections and two models; docs/benchmarks.md has the outcome."""
 PASSAGES_COMPARED = 3
+LONGEST_LOOK_UP = 12
 RARE_SHARE = 0.01
 RARE_COUNT = 5
 """An identifier is rare if no more than this share of the documents hold it, or no more than this many."""
@@ -60,15 +61,16 @@ async def _is_weak(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
     hits = retrieved.hits
-    nearest, shared = [matches(hit, "vector") for hit in hits], _shared_words(request.query, hits)
-    # A word or two that are looked up say little to a model, but a passage with them all is plainly right.
-    if not retrieved.vector or not all(nearest) or shared == 1:
+    nearest = [matches(hit, "vector") for hit in hits]
+    if not retrieved.vector or not all(nearest):
         return False
     closeness = await measure(retrieved.vector, max(passages[0].score for passages in nearest))
-    if closeness + shared / 2 >= CLOSE:
+    if closeness + _shared_words(request.query, hits) / 2 >= CLOSE:
         return False
     return not (
-        await _holds_rare_identifier(index, request.query, hits) or await _lacks_vectors(index, request)
+        await _holds_every_word(index, request.query, hits)
+        or await _holds_rare_identifier(index, request.query, hits)
+        or await _lacks_vectors(index, request)
     )
 
 
@@ -83,11 +85,28 @@ def _shared_words(query: str, hits: list[Json]) -> float:
     return most / len(asked) if asked else 0
 
 
+async def _holds_every_word(index: IndexReader, query: str, hits: list[Json]) -> bool:
+    """A few words that are looked up say little to a model, but a passage with them all is plainly right."""
+    words = [word for word in WORD.findall(query) if not FILLER.fullmatch(word.casefold())]
+    if not 0 < len(words) <= LONGEST_LOOK_UP:
+        return False
+
+    def all_in(*fields: str) -> Json:
+        return {"multi_match": {"query": " ".join(words), "fields": fields, "operator": "and"}}
+
+    places = [all_in("title*"), best_passage(all_in("passages.text*", "passages.heading*"))]
+    return await index.has_any(_among(hits), {"bool": {"should": places}})
+
+
+def _among(hits: list[Json]) -> Json:
+    return {"ids": {"values": [hit["_id"] for hit in hits]}}
+
+
 async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Json]) -> bool:
     tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query))
     words = dict.fromkeys([*tokens, *WORD.findall(query)])
     identifiers = [word for word in words if IDENTIFIER.search(word) and not _COMMON_NUMBER.fullmatch(word)]
-    among_hits = {"hits": {"filter": {"ids": {"values": [hit["_id"] for hit in hits]}}}}
+    among_hits = {"hits": {"filter": _among(hits)}}
     counts = {
         str(number): {
             "filter": {"multi_match": {"query": word[:200], "type": "phrase", "fields": ["title", "body"]}},

@@ -76,7 +76,7 @@ async def test_without_opensearch_the_server_stays_up_and_says_so(server, monkey
 
 
 async def test_a_bug_reaches_the_log_and_not_the_caller(server, monkeypatch, caplog):
-    async def broken(*_):
+    async def broken(*_, **__):
         raise KeyError("private detail")
 
     monkeypatch.setattr(server.client.collection(), "search", broken)

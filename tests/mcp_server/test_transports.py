@@ -112,7 +112,7 @@ async def test_the_official_typescript_client_works(typescript_client, server, m
         status = await node.wait()
     assert status == 0 and len(models.requests) == 2
     assert seen == {
-        "tools": 6,
+        "tools": 7,
         "hit": "a/b ü",
         "body": "Soup is served.",
         "documents": 3,

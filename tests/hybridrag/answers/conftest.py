@@ -18,7 +18,7 @@ def library(make_client, models):
         client = await make_client(**spec | {"llm": spec["llm"] | (llm or {})})
 
         def body(number):
-            filler = [f"d{number}w{word}" for word in range(words)]
+            filler = [f"d{number}w{word}{'.' if word % 50 == 49 else ''}" for word in range(words)]
             return " ".join([*filler[: words // 2], "The library opens at nine.", *filler[words // 2 :]])
 
         await client.collection().write(

@@ -9,7 +9,7 @@ from testkit.samples import write
 from testkit.syncing import documents, sync
 
 LINES = [
-    f"Rule {n} says that valve {n * 7} must be checked before shift {n % 13} begins." for n in range(4200)
+    f"Rule {n} says that valve {n * 7} must be checked before shift {n % 13} begins." for n in range(4300)
 ]
 
 
