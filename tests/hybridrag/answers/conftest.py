@@ -18,8 +18,9 @@ def library(make_client, models):
         client = await make_client(**spec | {"llm": spec["llm"] | (llm or {})})
 
         def body(number):
-            filler = [f"d{number}w{word}{'.' if word % 50 == 49 else ''}" for word in range(words)]
-            return " ".join([*filler[: words // 2], "The library opens at nine.", *filler[words // 2 :]])
+            filler = [f"d{number}w{word}" for word in range(words)]
+            filler.insert(words // 2, "The library opens at nine.")
+            return "\n\n".join(" ".join(filler[start : start + 45]) for start in range(0, len(filler), 45))
 
         await client.collection().write(
             Document(id=f"branch-{n}", title=f"Branch {n}", body=body(n)) for n in range(documents)
