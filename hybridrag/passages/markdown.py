@@ -79,7 +79,8 @@ class _WantedTokens(list[Token]):
 
 
 def read_markup(body: str) -> Markup:
-    text = body.replace("\f", "\n").replace("\r", " ")
+    # Each replacement keeps the length. A Mac types a no-break space if Option is still down from the #.
+    text = body.replace("\f", "\n").replace("\r", " ").replace("#\xa0", "# ")
     starts = array("L", [0])
     starts.extend(line.end() for line in re.finditer("\n", text))
     starts.append(len(text))

@@ -86,6 +86,11 @@ def test_a_passage_has_one_section_with_its_path_and_anchor():
     ]
 
 
+def test_a_heading_may_be_typed_with_no_break_spaces():
+    [piece] = split("##\xa0Disk\xa0full\n\nRaise the size.")
+    assert (piece.heading, piece.anchor) == ("Disk full", "disk-full")
+
+
 def test_paragraphs_are_cut_apart_before_sentences_are():
     paragraphs = [sentences(3 + n % 6, f"pod{n}") for n in range(30)]
     pieces = split("\n\n".join(paragraphs))
