@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from heapq import nlargest
 from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
@@ -14,6 +16,9 @@ from hybridrag.search.budget import share_out
 from hybridrag.search.queries import IDENTIFIER
 from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
+
+NEIGHBOUR_SHARE = 0.25
+"""An answer often stands just after the passage that names its subject, or runs on into the next."""
 
 
 class Match(NamedTuple):
@@ -41,7 +46,7 @@ def matches(hit: Json, half: str) -> list[Match]:
 
 async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Json]) -> list[Hit]:
     hits = [read_hit(request.query, hit) for hit in found]
-    best = _fused(found)[: 2 * request.passages_wanted] if request.max_characters else []
+    best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
     chosen = share_out(await _located(index, best), request.max_characters)
     for hit in hits:
         hit.passages = [_excerpt(hit, piece) for piece in chosen.get(hit.key, ())]
@@ -75,15 +80,27 @@ def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Mat
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 
 
-def _fused(found: list[Json]) -> list[tuple[str, Piece]]:
-    """The passages of all hits, best first. Each half's scores are scaled from 0 to 1, then added."""
-    totals: dict[tuple[str, Piece], float] = defaultdict(float)
+def best_first(found: list[Json], count: int) -> list[tuple[str, Piece]]:
+    """The best passages of all hits, by their scores in both halves and those of their neighbours."""
+    pieces: dict[tuple[str, int], Piece] = {}
+    scores: dict[tuple[str, int], float] = defaultdict(float)
     for half in ("keyword", "vector"):
-        if pool := [match for hit in found for match in matches(hit, half)]:
-            low, high = min(match.score for match in pool), max(match.score for match in pool)
-            for match in pool:
-                totals[match.key, match.piece] += (match.score - low) / (high - low) if high > low else 1
-    return sorted(totals, key=totals.__getitem__, reverse=True)
+        for match, score in _scaled([match for hit in found for match in matches(hit, half)], count):
+            pieces[match.key, match.position] = match.piece
+            scores[match.key, match.position] += score
+    totals = {
+        (key, at): score + NEIGHBOUR_SHARE * (scores.get((key, at - 1), 0) + scores.get((key, at + 1), 0))
+        for (key, at), score in scores.items()
+    }
+    return [(key, pieces[key, at]) for key, at in nlargest(count, totals, key=totals.__getitem__)]
+
+
+def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
+    """From 1 for the best to 0 for the last of `count`. The worst of all would make the rest look alike."""
+    best = nlargest(count, (match.score for match in pool))
+    for match in pool:
+        spread = best[0] - best[-1]
+        yield match, max(0, match.score - best[-1]) / spread if spread else float(match.score == best[0])
 
 
 async def _located(index: IndexReader, ranked: list[tuple[str, Piece]]) -> list[tuple[str, Piece]]:

@@ -3,6 +3,7 @@
 import pytest
 
 from hybridrag.records import Document, Filter
+from hybridrag.search.passages import best_first
 
 FIX = "To mend it, delete the claim, and you are then required to restart every replica by hand."
 RUNBOOK = f"""# Runbook
@@ -59,6 +60,16 @@ async def test_passages_share_the_budget_are_joined_and_point_into_their_documen
         2,
         "https://d.example/o#page=2",
     )
+
+
+def test_of_two_equal_passages_the_one_beside_the_best_comes_first():
+    scores = {0: 5, 3: 9, 4: 5, 7: 1}
+    inner = [
+        {"_nested": {"offset": at}, "_score": score, "fields": {"passages.text": [f"passage {at}"]}}
+        for at, score in scores.items()
+    ]
+    found = [{"_id": "key", "inner_hits": {"keyword": {"hits": {"hits": inner}}}}]
+    assert [piece.text[-1] for _, piece in best_first(found, 4)] == ["3", "4", "0", "7"]
 
 
 async def test_a_passage_has_its_headings_and_a_link_to_its_section(client):
