@@ -17,8 +17,8 @@ from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Retrieved
 from hybridrag.values import Json
 
-CLOSE = 0.66
-"""Chosen on four collections and two models; docs/benchmarks.md has the outcome."""
+CLOSE = 0.5
+"""Chosen on five collections and two models; docs/benchmarks.md has the outcome."""
 PASSAGES_COMPARED = 3
 LONGEST_LOOK_UP = 12
 RARE_SHARE = 0.01

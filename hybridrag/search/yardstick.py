@@ -77,7 +77,7 @@ class Yardstick:
         for_this_index = (score - levels.chance) / (levels.answered - levels.chance)
         elsewhere = fmean(_score(query, answer) for answer in levels.answers)
         for_this_query = (score - elsewhere) / (levels.answered - levels.unrelated)
-        return (for_this_index + 2 * for_this_query) / 3
+        return (2 * for_this_index + for_this_query) / 3
 
     async def _measure_model(self, meta: Meta, engine: Embeds) -> _Levels:
         name, embedder = self.index.index_name, meta.embedder
