@@ -35,5 +35,5 @@ def embedded_piece(prefix: str, title: str, piece: Piece) -> str:
 
 
 def embedded_query(prefix: str, query: str, passage_words: int) -> str:
-    """As much of a query as a model reads. Ollama refuses some overlong texts instead of cutting them."""
+    """As much of a query as a model reads."""
     return prefix + next((text for text, _ in split(query, max(passage_words, 100))), query[:1000])

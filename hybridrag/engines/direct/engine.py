@@ -4,11 +4,15 @@ from itertools import islice
 
 from hybridrag.engines.base import Engine
 from hybridrag.engines.direct.fusion import fuse
+from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.models import chat
 from hybridrag.search.queries import Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
+
+NEVER_TOO_LONG = 120
+"""This many characters fit the smallest models, which read 128 tokens."""
 
 
 class Direct(Engine):
@@ -17,7 +21,17 @@ class Direct(Engine):
     lanes = 2
 
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
-        return await self.servers.endpoint(embedder).embed(texts, timeout)
+        """Some servers refuse a text that is too long for the model, instead of reading its start.
+
+        Ollama does so if the text holds a character that the model does not know, such as an emoji.
+        """
+        try:
+            return await self.servers.endpoint(embedder).embed(texts, timeout)
+        except ModelError as error:
+            if error.status not in (400, 413) or max(map(len, texts)) <= NEVER_TOO_LONG:
+                raise
+        singly = texts if len(texts) > 1 else [texts[0][: len(texts[0]) * 3 // 4]]
+        return [(await self.embed(index, embedder, [text], timeout))[0] for text in singly]
 
     async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
         retrieval = self.config.spec.retrieval

@@ -100,3 +100,13 @@ async def test_a_long_document_goes_on_where_a_failure_stopped_it(stack, embedde
     # With no patience for a standstill, only progress keeps it going.
     assert await stack.collection().write([Document(id="a", body=manual(LINES[:400]))], patience=2) == []
     assert len(embedder.texts) == len(set(embedder.texts)) > 60
+
+
+async def test_a_passage_with_more_tokens_than_the_model_reads_is_stored_whole(client):
+    body = "Supported: ✅ " + "a.b-c " * 70
+    assert (
+        await client.collection().write([Document(id="dense", body=body), Document(id="b", body="Tea.")])
+        == []
+    )
+    [hit] = (await client.collection().search("supported", k=1)).hits
+    assert hit.passage == body.strip()
