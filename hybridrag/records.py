@@ -166,6 +166,8 @@ class DocumentList(BaseModel):
     documents: list[Listed]
     total: int = Field(description="Documents on all pages together")
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page; null on the last")
+    warning: str | None = None
+    """Set when the filter names something that no document has."""
 
 
 class Hit(BaseModel):

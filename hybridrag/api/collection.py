@@ -11,8 +11,8 @@ from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import Document, Filter, Rejection, Results, Weak
-from hybridrag.search.judgment import judge
+from hybridrag.records import Document, DocumentList, Filter, Rejection, Results, Weak
+from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
@@ -60,6 +60,13 @@ class Collection(IndexReader):
     async def retrieve(self, request: SearchRequest) -> Retrieved:
         """The first stage alone, which is enough to tell whether search works and what it finds."""
         return await retrieve(self, self.engines, request)
+
+    async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
+        """Lists documents without their text. If there are none, `warning` may say why."""
+        listed = await super().page(where, limit=limit, cursor=cursor)
+        if not listed.total and (unknown := await unknown_in(self, where)):
+            listed.warning = str(unknown)
+        return listed
 
     async def write(
         self,

@@ -1,5 +1,6 @@
 """A document's sections, for reading one of them."""
 
+import re
 from dataclasses import dataclass
 
 from hybridrag.errors import InvalidInput
@@ -30,7 +31,7 @@ def outline_of(body: str) -> list[Chapter]:
 
 def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:
     """By its path of headings, the end of that path, or its anchor. Of several, the one at `offset`."""
-    wanted = " ".join(name.split()).casefold()
+    wanted = re.sub("^#+ ", "", " ".join(name.split())).casefold()
     found = (
         [chapter for chapter in chapters if chapter.heading.casefold() == wanted]
         or [

@@ -21,7 +21,7 @@ class Config(Model):
     def from_env(cls) -> Self:
         if STACK_VARIABLE not in os.environ:
             raise InvalidInput(
-                f"No stack is named. Pass --stack, or set {STACK_VARIABLE} as in a stack's pods."
+                f"No stack is named. Set {STACK_VARIABLE} as in a stack's pods, or give the command --stack."
             )
         return cls.model_validate_json(os.environ[STACK_VARIABLE])
 

@@ -36,7 +36,7 @@ async def judge(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> Caveat | None:
     if not retrieved.hits:
-        return (request.where and await _unknown(index, request.where)) or retrieved.fallback
+        return await unknown_in(index, request.where) or retrieved.fallback
     if retrieved.fallback:
         return retrieved.fallback
     try:
@@ -45,7 +45,10 @@ async def judge(
         return None  # The hits stand, and what cannot be judged is not called weak.
 
 
-async def _unknown(index: IndexReader, where: Filter) -> Caveat | None:
+async def unknown_in(index: IndexReader, where: Filter | None) -> Caveat | None:
+    """The first source, metadata key or path in the filter that no document has."""
+    if not where:
+        return None
     named: list[tuple[Caveat, Json]] = [
         (UnknownSource(name), {"term": {"source": name}}) for name in where.sources
     ]

@@ -113,6 +113,13 @@ async def test_ls_lists_every_page(run, monkeypatch):
     monkeypatch.setattr("hybridrag_cli.commands.ls.PAGE", 1)
     assert (await run("ls")).stdout == "notes\tfees.md\tFees\nsite\thours.md\tHours\n"
     assert json.loads((await run("ls", "--source", "site", "--json")).stdout)["id"] == "hours.md"
+    assert "No document has the source 'note'" in (await run("ls", "--source", "note")).stderr
+
+
+async def test_a_hit_with_no_share_of_the_budget_shows_its_passage_line_by_line(run, server):
+    await server.client.collection().write([Document(id="x", body="Run:\n\n```sh\nmake soup\n```")])
+    found = await run("search", "soup", "--path", "x", "--max-characters", 5)
+    assert found.stdout == "[1] x (api: x)\n    Run:\n\n    ```sh\n    make soup\n    ```\n"
 
 
 async def test_eval_scores_evidence_recall(run, tmp_path):

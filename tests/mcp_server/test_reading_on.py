@@ -28,7 +28,7 @@ async def test_a_passage_leads_to_its_text_by_offset_and_by_heading(server, read
     }
     page = await read(offset=passage["offset"], length=10)
     assert (page["body"], page["next_offset"]) == ("### Remove", passage["offset"] + 10)
-    for name in (passage["heading"], "remove", "Linux > Remove", "#remove"):
+    for name in (passage["heading"], "remove", "Linux > Remove", "#remove", "### Remove"):
         page = await read(section=name)
         assert (page["body"], page["next_offset"]) == ("### Remove\n\nPurge it.\n\n", None)
 
@@ -77,3 +77,14 @@ async def test_documents_are_listed_in_pages(server):
     assert [page["total"] for page in pages] == [13] * 3
     assert (await server.call("list_documents", path="b/", source="wiki"))["total"] == 5
     assert "did not come from a list" in await server.refusal("list_documents", cursor="é2")
+
+
+async def test_an_empty_list_names_what_no_document_has(server):
+    for where, named in [
+        ({"source": "note"}, "source 'note'"),
+        ({"metadata": {"teem": "x"}}, "key 'teem'"),
+        ({"path": "nowhere/"}, "'nowhere/'"),
+    ]:
+        assert named in (await server.call("list_documents", **where))["warning"]
+    known = await server.call("list_documents", source="notes", path="hours.md")
+    assert (known["total"], known["warning"]) == (0, None)

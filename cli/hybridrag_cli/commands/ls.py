@@ -31,12 +31,10 @@ def ls(
 ) -> None:
     """List the indexed documents, one on each line: source, id and title."""
     arguments = {"index": index, "source": source, "metadata": metadata_filter(metadata), "path": path}
-    if not asyncio.run(_print_all(Remote(stack, namespace, context, url, token), arguments, as_json)):
-        typer.echo("No document matches.", err=True)
+    asyncio.run(_print_all(Remote(stack, namespace, context, url, token), arguments, as_json))
 
 
-async def _print_all(remote: Remote, arguments: dict[str, Any], as_json: bool) -> int:
-    """Gives the number of documents."""
+async def _print_all(remote: Remote, arguments: dict[str, Any], as_json: bool) -> None:
     cursor = None
     async with remote.tools() as tools:
         while True:
@@ -45,4 +43,6 @@ async def _print_all(remote: Remote, arguments: dict[str, Any], as_json: bool) -
                 columns = (" ".join(document[name].split()) for name in ("source", "id", "title"))
                 show(json.dumps(document, ensure_ascii=False) if as_json else "\t".join(columns))
             if not (cursor := page["next_cursor"]):
-                return int(page["total"])
+                break
+    if not page["total"]:
+        typer.echo(page["warning"] or "No document matches.", err=True)

@@ -1,7 +1,6 @@
 """Hits and answers, as a terminal shows them."""
 
 import re
-import shutil
 import textwrap
 from typing import Any
 
@@ -15,10 +14,7 @@ def numbered(hits: list[dict[str, Any]]) -> list[str]:
 
 def _hit(number: int, hit: dict[str, Any]) -> str:
     where = _place(f"{hit['source']}: {hit['id']}", hit)
-    parts = list(map(_passage, hit.get("passages", ())))
-    if not parts:
-        width = min(shutil.get_terminal_size().columns, 100) - len(INDENT)
-        parts = [textwrap.fill(" ".join(hit["passage"].split()), width)]
+    parts = list(map(_passage, hit.get("passages", ()))) or [hit["passage"]]
     return f"[{number}] {hit['title'] or hit['id']} ({where})\n" + textwrap.indent("\n\n".join(parts), INDENT)
 
 

@@ -36,7 +36,7 @@ class HybridSearch(StackTool):
 
         Start here: it is fast, and `passages` usually holds the answer. To read on, give get_document a
         passage's `offset`, or its `heading` as `section`. When `weak` is true, nothing found is close to
-        the query: do not answer from it.
+        the query: answer only if a passage plainly says so.
         """
         where = Filter(sources=source, metadata=metadata, path=path)
         results = await self.client.collection(index).search(query, k, where, max_characters=max_characters)
