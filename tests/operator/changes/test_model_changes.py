@@ -15,7 +15,7 @@ async def test_new_address_fusion_llm_and_replicas_embed_nothing_again(rig, stac
         await stack.ready()
         assert not models.embedded + moved.embedded
         assert await index_names(stack) == [f"{stack.alias}.1"]
-        await stack.client.collection().write([Document(id="new", body="Wrens sing.")])
+        await stack.client.collection().write([Document(id="new", title="Birds", body="Wrens sing.")])
     assert (len(models.embedded), len(moved.embedded)) == (0, 1)
 
 
