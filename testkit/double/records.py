@@ -189,8 +189,9 @@ class Records:
                 records = {hit["_id"]: records[hit["_id"]] for hit in admitted}
         reply = find(records, body)
         if "hybrid" in body.get("query", ()) and not pipeline.get("phase_results_processors"):
-            for hit in reply["hits"]["hits"]:
-                hit["_score"] = -9549511700.0
+            # The markers that fusion would remove come first. They borrow the id of a real hit.
+            hits = reply["hits"]["hits"]
+            hits[:0] = [hit | {"_score": marker} for hit in hits[:1] for marker in (-9549511700, -4422440400)]
         return reply
 
     @route("GET POST", "/{}/_msearch")

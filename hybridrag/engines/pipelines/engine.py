@@ -85,15 +85,17 @@ class Pipelines(Engine):
             "query": {"hybrid": {"pagination_depth": candidates, "queries": parts}},
         }
         try:
-            ranking = ranking_of(await self.opensearch.search(index=index, body=body))
+            reply = await self.opensearch.search(index=index, body=body)
+            ranking = ranking_of(reply)
         except NoConnection:
             raise
         except TransportError as error:
             raise ModelError(
                 f"The hybrid query failed. {explain(error)}.", status=http_status(error)
             ) from error
-        if any(score < 0 for score in ranking.values()):
-            # Without its pipeline a hybrid query still answers 200, with nonsense.
+        # Without its pipeline a hybrid query still answers 200. Markers with negative scores are then
+        # among the hits, under the ids of real ones, so the ranking may not show them.
+        if any(hit["_score"] < 0 for hit in reply["hits"]["hits"]):
             raise ModelError(f"The search pipeline of {index} does not fuse scores.")
         return ranking
 
