@@ -111,6 +111,7 @@ async def test_an_open_breaker_is_named_with_the_field_to_raise_and_writes_wait_
         await damage.settings(stack, "transient", **{setting: None})
         assert await writing == []
     assert not found.repairs and not [write for write in found.writes if "_plugins" in write]
+    await stack.client.collection().delete(["new"])
 
 
 async def test_an_open_breaker_does_not_escalate_a_deploy_to_a_registration(simulated):
