@@ -1,14 +1,16 @@
-"""The connection to OpenSearch, and its errors in plain words."""
+"""The connection to OpenSearch, and the requests that it may send again."""
 
 import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from opensearchpy import AIOHttpConnection, AsyncOpenSearch, ConnectionTimeout
+from opensearchpy import AIOHttpConnection, AsyncOpenSearch, ConnectionTimeout, TransportError
 from opensearchpy import ConnectionError as NoConnection
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
 from urllib3 import make_headers
 
+from hybridrag.opensearch.replies import failure_of, reason
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import proxy_for, tls
 from hybridrag.runtime.secrets import SecretReader
@@ -17,9 +19,16 @@ from hybridrag.values import Json
 
 REPEATABLE = ("/_search", "/_msearch", "/_mget", "/_count")
 """Not a scroll, which would skip the page that was lost."""
+BREAKER_TRIES = 5
+"""Over 1.5 s. The memory breaker counts garbage too, so it opens for a moment while a model is loaded."""
 
 # The client logs each failed request with a traceback; callers here report errors themselves.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
+
+
+def _was_turned_away(error: BaseException) -> bool:
+    """Whether the memory breaker refused the request before any of it ran."""
+    return isinstance(error, TransportError) and "data for [<http_request>]" in reason(failure_of(error))
 
 
 class Connection(AIOHttpConnection):
@@ -29,6 +38,12 @@ class Connection(AIOHttpConnection):
         super().__init__(**options)
         self._route = route
 
+    @retry(
+        retry=retry_if_exception(_was_turned_away),
+        wait=wait_exponential(multiplier=0.1),
+        stop=stop_after_attempt(BREAKER_TRIES),
+        reraise=True,
+    )
     async def perform_request(self, method: str, url: str, *arguments: Any, **options: Any) -> Any:
         """A node that stops drops its pooled connections, and a second try reaches another node."""
         try:
