@@ -19,8 +19,8 @@ from hybridrag.values import Json
 
 REPEATABLE = ("/_search", "/_msearch", "/_mget", "/_count")
 """Not a scroll, which would skip the page that was lost."""
-BREAKER_TRIES = 5
-"""Over 1.5 s. The memory breaker counts garbage too, so it opens for a moment while a model is loaded."""
+BREAKER_TRIES = 10
+"""Over 6.5 s. Loading a model leaves garbage that opens the breaker, which collects it at most every 5 s."""
 
 # The client logs each failed request with a traceback; callers here report errors themselves.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
@@ -40,7 +40,7 @@ class Connection(AIOHttpConnection):
 
     @retry(
         retry=retry_if_exception(_was_turned_away),
-        wait=wait_exponential(multiplier=0.1),
+        wait=wait_exponential(multiplier=0.1, max=1),
         stop=stop_after_attempt(BREAKER_TRIES),
         reraise=True,
     )

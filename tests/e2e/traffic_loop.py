@@ -28,7 +28,9 @@ def call(tool, expect=lambda _: True, **arguments):
         with urlopen(Request(os.environ["URL"], body, HEADERS), timeout=90) as response:
             reply = response.read().decode()
         result = json.loads(reply.rpartition("\ndata: ")[2])["result"]
-        error = reply if result.get("isError") or not expect(result["structuredContent"]) else None
+        content = result.get("structuredContent", {})
+        failed = result.get("isError") or not expect(content)
+        error = (content.get("warning") or reply) if failed else None
     except Exception as caught:
         error = repr(caught)
     os.write(1, f"{json.dumps([tool, arguments.get('id'), error and error[:400]])}\n".encode())
