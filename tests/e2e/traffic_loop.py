@@ -28,9 +28,11 @@ def call(tool, expect=lambda _: True, **arguments):
         with urlopen(Request(os.environ["URL"], body, HEADERS), timeout=90) as response:
             reply = response.read().decode()
         result = json.loads(reply.rpartition("\ndata: ")[2])["result"]
-        content = result.get("structuredContent", {})
-        failed = result.get("isError") or not expect(content)
-        error = (content.get("warning") or reply) if failed else None
+        if result.get("isError"):
+            error = reply
+        else:
+            content = result["structuredContent"]
+            error = None if expect(content) else content.get("warning") or reply
     except Exception as caught:
         error = repr(caught)
     os.write(1, f"{json.dumps([tool, arguments.get('id'), error and error[:400]])}\n".encode())
