@@ -159,6 +159,16 @@ class Stack:
         eventually(lambda: self.holds(condition), self.describe, timeout)
         return self
 
+    def wait_until_drained(self):
+        """Ready comes as soon as the new pods serve. Those they replaced take some seconds more to end."""
+
+        def draining():
+            pods = self.namespace.get("pods", f"--selector=hybridrag.dev/stack={self.name}")["items"]
+            return any("deletionTimestamp" in pod["metadata"] for pod in pods)
+
+        eventually(lambda: not draining(), self.describe)
+        return self
+
     def wait_for_message(self, pattern, timeout=TIMEOUT):
         """Until `kubectl get hrs -o wide` matches."""
         row = ("get", "hrs", self.name, "--output=wide")

@@ -77,4 +77,4 @@ def example(cluster, request):
 @pytest.fixture
 def demo(example):
     """The example stack, Ready. All tests share it, so each leaves its spec and documents as they were."""
-    return example.wait()
+    return example.wait().wait_until_drained()
