@@ -17,6 +17,7 @@ import yaml
 from fastmcp import Client
 from fastmcp.client.transports import SSETransport, StreamableHttpTransport
 
+from hybridrag_operator.kube.objects import is_leaving
 from testkit.cache import CACHE, ROOT, program
 
 TIMEOUT = 420
@@ -164,7 +165,7 @@ class Stack:
 
         def draining():
             pods = self.namespace.get("pods", f"--selector=hybridrag.dev/stack={self.name}")["items"]
-            return any("deletionTimestamp" in pod["metadata"] for pod in pods)
+            return any(is_leaving(pod) for pod in pods)
 
         eventually(lambda: not draining(), self.describe)
         return self

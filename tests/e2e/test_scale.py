@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from hybridrag_operator.kube.objects import is_leaving
 from testkit.cluster import eventually
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
 
@@ -34,7 +35,7 @@ def identities(stack):
 
 def ready_nodes(stack):
     return sum(
-        "deletionTimestamp" not in pod["metadata"]
+        not is_leaving(pod)
         and any(container["ready"] for container in pod["status"].get("containerStatuses", ()))
         for pod in nodes(stack).values()
     )

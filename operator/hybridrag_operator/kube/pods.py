@@ -1,13 +1,13 @@
 """Why a pod is not running, and what cures it."""
 
 from hybridrag.values import Json
-from hybridrag_operator.kube.objects import condition
+from hybridrag_operator.kube.objects import condition, is_leaving
 
 PULL_FAILURES = ("ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName")
 
 
 def is_ready(pod: Json) -> bool:
-    return condition(pod, "Ready").get("status") == "True" and "deletionTimestamp" not in pod["metadata"]
+    return condition(pod, "Ready").get("status") == "True" and not is_leaving(pod)
 
 
 def trouble(pod: Json, field: str) -> str | None:

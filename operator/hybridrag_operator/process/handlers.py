@@ -9,6 +9,7 @@ import kopf
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import GROUP, PLURAL, STACK_LABEL, VERSION
 from hybridrag_operator.kube.client import KINDS
+from hybridrag_operator.kube.objects import is_leaving
 from hybridrag_operator.reconcile.loop import Loop, World
 
 WATCHED = ("StatefulSet", "Deployment", "Service", "Job", "Pod", "NetworkPolicy", "PodDisruptionBudget")
@@ -37,7 +38,7 @@ class Loops:
         metadata = resource["metadata"]
         key = metadata["namespace"], metadata["name"]
         # Argo CD deletes in the foreground: the stack lingers, and must not remake its children.
-        deleted = deleted or "deletionTimestamp" in metadata
+        deleted = deleted or is_leaving(resource)
         if key in self._running:
             loop, task = self._running[key]
             is_same = loop.resource["metadata"]["uid"] == metadata["uid"]

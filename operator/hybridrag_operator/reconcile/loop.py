@@ -17,7 +17,7 @@ from hybridrag.values import Json
 from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTATION, config_of
 from hybridrag_operator.api.status import HistoryEntry, Status, status_of
 from hybridrag_operator.kube.client import Kube, KubeError, Send
-from hybridrag_operator.kube.objects import annotation
+from hybridrag_operator.kube.objects import annotation, is_leaving
 from hybridrag_operator.kube.secrets import KubeSecrets, references
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Installation, Stack
@@ -99,7 +99,7 @@ class Loop:
             found = await self.kube.get(KIND, self.name)
             if not found or found["metadata"]["uid"] != self.resource["metadata"]["uid"]:
                 return False
-        return "deletionTimestamp" not in self.resource["metadata"]
+        return not is_leaving(self.resource)
 
     def _next_pass(self, started: float) -> float:
         interval = self.world.interval
