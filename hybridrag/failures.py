@@ -2,6 +2,7 @@
 
 import json
 import re
+import traceback
 from enum import Enum, auto
 
 from opensearchpy import TransportError
@@ -45,3 +46,13 @@ def message_for(error: HybridRagError | TransportError) -> str:
     if isinstance(error, TransportError):
         return open_breaker(failure_of(error)) or f"{explain(error)}."
     return str(error)
+
+
+def cause_of_failure(error: Exception) -> str:
+    """What a Job tells the operator. An unexpected error goes to the Job's log."""
+    if isinstance(error, HybridRagError | TransportError):
+        return message_for(error)
+    traceback.print_exception(error)
+    cause = (isinstance(error, OSError) and error.strerror) or type(error).__name__
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"The Job met an unexpected error ({cause} in {place.name}, line {place.lineno})."

@@ -12,6 +12,8 @@ from hybridrag.spec import API
 
 Origin = Literal["spec", "cli", "api"]
 FILTER_FIELDS = ["source", "tags", "path", "id"]
+LONGEST_TAG = 1024
+"""The index ignores a longer one. It counts in UTF-16."""
 
 
 def record_key(source: str, id: str) -> str:
@@ -23,6 +25,12 @@ def tag(key: str, value: JsonValue) -> str:
     """One metadata value as the keyword that filters match."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
     return key.replace("\\", "\\\\").replace("=", "\\=") + "=" + text
+
+
+def _indexed(tag: str) -> str:
+    """A tag that is too long for the index is matched by its digest."""
+    units = tag.encode("utf-16-le", "replace")
+    return tag if len(units) <= 2 * LONGEST_TAG else f"{tag[:400]}={sha256(units).hexdigest()}"
 
 
 class Passage(BaseModel):
@@ -58,6 +66,8 @@ class Document(BaseModel):
     embedder: str | None = None
     """Who made `passages`. An index with the same embedder takes them as they are."""
     passages: list[Passage] | None = None
+    extra: dict[str, JsonValue] = {}
+    """Fields that another OpenSearch client gave the record. They are kept, and not searched."""
 
     @property
     def key(self) -> str:
@@ -65,24 +75,23 @@ class Document(BaseModel):
 
     @property
     def tags(self) -> list[str]:
+        """Those of the metadata, then any of another client's own."""
+        own = self.extra.get("tags")
         return [
             tag(key, value)
             for key, values in sorted(self.metadata.items())
             for value in (values if isinstance(values, list) else [values])
-        ]
+        ] + [str(value) for value in (own if isinstance(own, list) else ())]
 
     @property
     def hash(self) -> str:
-        """Of all but `revision` and `origin`. The ingest pipeline computes the same."""
+        """Of all but `revision`, `origin` and `extra`. The ingest pipeline computes the same."""
         parts = [self.title, self.body, self.path or "", self.url or "", *self.tags]
         return sha256("\0".join(parts).encode()).hexdigest()
 
     def record(self) -> dict[str, Any]:
-        fields = self.model_dump(exclude={"passages", "embedder"})
-        return {name: value for name, value in fields.items() if value is not None} | {
-            "tags": self.tags,
-            "hash": self.hash,
-        }
+        fields = self.model_dump(exclude={"passages", "embedder", "extra"}, exclude_none=True)
+        return self.extra | fields | {"tags": list(map(_indexed, self.tags)), "hash": self.hash}
 
 
 class Entry(NamedTuple):
@@ -134,7 +143,7 @@ class Filter(BaseModel):
     @property
     def _tags(self) -> list[list[str]]:
         return [
-            [tag(key, value) for value in (values if isinstance(values, list) else [values])]
+            [_indexed(tag(key, value)) for value in (values if isinstance(values, list) else [values])]
             for key, values in self.metadata.items()
         ]
 

@@ -1,15 +1,17 @@
 """The operator's functions as they were released."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from hybridrag.api.client import Client
 from hybridrag.index.layout import Embedder
+from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.sources.base import MOUNT
 from hybridrag.spec import KeyReference, Spec
+from hybridrag.upkeep.work import refusal_of
 from hybridrag_compat import library
 from hybridrag_compat.adapting import add_alias, with_vault
 from hybridrag_compat.stack import Stack
@@ -18,7 +20,7 @@ from hybridrag_operator.engines.registry import CARE, care_of
 from hybridrag_operator.observation import stack as current
 from hybridrag_operator.observation import step as current_step
 from hybridrag_operator.observation.facts import LiveModel
-from hybridrag_operator.observation.findings import Finding, Findings
+from hybridrag_operator.observation.findings import Finding, Findings, Refused
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.offline import onlooker
 from hybridrag_operator.reconcile import loop
@@ -60,3 +62,8 @@ async def observe_local_model(stack: Stack, embedder: Embedder) -> Findings:
 
 def client_keys(stack: Stack) -> list[KeyReference]:
     return cast(current.Stack, stack).client_keys
+
+
+async def copy_into(stack: Stack, index: str, documents: AsyncIterator[Document], **options: Any) -> None:
+    if rejected := await stack.client.open(index, is_alias=False).write(documents, **options):
+        raise Refused(refusal_of(index, rejected))

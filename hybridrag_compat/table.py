@@ -7,6 +7,7 @@ MOVED_MODULES: dict[str, list[str]] = {
         "hybridrag.api.collection",
         "hybridrag.search.request",
         "hybridrag.index.reader",
+        "hybridrag.index.stored",
     ],
     "hybridrag.config": ["hybridrag.runtime.config", "hybridrag.runtime.secrets"],
     "hybridrag.endpoints": ["hybridrag.models.endpoints"],
@@ -48,7 +49,11 @@ MOVED_MODULES: dict[str, list[str]] = {
     "hybridrag_operator.plan": ["hybridrag_operator.offline.plan"],
     "hybridrag_operator.purge": ["hybridrag_operator.offline.purge"],
     "hybridrag_operator.resource": ["hybridrag_operator.api.resource"],
-    "hybridrag_operator.rollout": ["hybridrag_operator.steps.index.rollout"],
+    "hybridrag_operator.rollout": [
+        "hybridrag_operator.steps.index.rollout",
+        "hybridrag_operator.steps.index.copying",
+        "hybridrag.upkeep.work",
+    ],
     "hybridrag_operator.runner": ["hybridrag_operator.reconcile.runner"],
     "hybridrag_operator.stack": [
         "hybridrag_operator.observation.stack",
@@ -169,7 +174,11 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "hybridrag.sync.store": {"DirectStore": "hybridrag.sync.store:OpenSearchStore"},
     "hybridrag.sync.urls": {"download_all": SOURCES},
     "hybridrag.writer": {"NOT_NOW": "hybridrag.index.writer:UNDER_REPAIR", "Writer": LIBRARY},
-    "hybridrag_operator.index_changes": {"describe": "hybridrag_operator.steps.index.changes:write_meta"},
+    "hybridrag_operator.index_changes": {
+        "adopt_stray": "hybridrag_operator.steps.index.copying",
+        "copy_into": OPERATOR,
+        "describe": "hybridrag_operator.steps.index.changes:write_meta",
+    },
     "hybridrag_operator.kube": dict.fromkeys(
         ["CACHE_SECONDS", "KINDS", "MANAGER", "Kube", "KubeError", "Send", "sender"],
         "hybridrag_operator.kube.client",

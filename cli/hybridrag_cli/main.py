@@ -8,8 +8,8 @@ import typer
 from hybridrag.errors import HybridRagError
 
 COMMANDS = (
-    "status", "validate", "plan", "purge", "search", "ask", "ls", "connect", "evaluate", "serve",
-    "manifests", "read", "sync", "export", "sync_source", "relay", "operator", "pack_model",
+    "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "connect", "evaluate", "serve",
+    "manifests", "read", "sync", "export", "sync_source", "upkeep", "relay", "operator", "pack_model",
 )  # fmt: skip
 """The files of `commands/`, in the order of the help."""
 

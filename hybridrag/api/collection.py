@@ -9,14 +9,16 @@ from opensearchpy import AsyncOpenSearch
 
 from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
+from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import Document, DocumentList, Filter, Rejection, Results, Weak
+from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Weak
 from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
 from hybridrag.search.yardstick import Yardstick
+from hybridrag.values import Json
 
 
 class Collection(IndexReader):
@@ -68,24 +70,27 @@ class Collection(IndexReader):
             listed.warning = str(unknown)
         return listed
 
+    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
+        """Every record by key, without its text. It is complete, or it raises."""
+        return await inspection.listing(self, source)
+
     async def write(
         self,
         documents: Iterable[Document] | AsyncIterable[Document],
         *,
         done: Callable[[list[Document]], object] = lambda _: None,
         patience: float = PATIENCE,
+        only_if: Mapping[str, Json] | None = None,
     ) -> list[Rejection]:
         """Stores the documents and makes them searchable, telling `done` of each stored batch.
 
         Returns those that the index refuses. Raises Unavailable after `patience` seconds with no progress.
+        `only_if` has conditions by key, such as `if_seq_no`. A write whose condition fails is left out.
         """
-        rejections = await self._writer(patience).write(documents, done)
-        await self.refresh()
-        return rejections
+        return await self._writer(patience).write(documents, done, only_if)
 
     async def delete(self, keys: Iterable[str], *, patience: float = PATIENCE) -> None:
         await self._writer(patience).delete(list(keys))
-        await self.refresh()
 
     def _writer(self, patience: float) -> Writer:
         if self.scope:

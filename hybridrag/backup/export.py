@@ -12,10 +12,11 @@ _KEYS_PER_CALL = 256
 
 async def export_lines(store: Store, entries: list[Entry], *, vectors: bool) -> AsyncIterator[bytes]:
     """In a fixed order, so that two exports can be compared."""
-    keys = [entry.key for entry in sorted(entries, key=lambda entry: (entry.source or "", entry.id or ""))]
+    keys = [entry.key for entry in sorted(entries, key=lambda entry: (entry.source, entry.id))]
     while keys:
         documents, taken = await store.read(keys[:_KEYS_PER_CALL], vectors)
         del keys[:taken]
         for document in documents:
-            record = {EXPORT_MARK: 1} | document.model_dump(exclude_none=True)
+            fields = document.model_dump(exclude_none=True, exclude={"extra"})
+            record = {EXPORT_MARK: 1} | fields | document.extra
             yield json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"

@@ -8,6 +8,7 @@ from pydantic import ConfigDict, Field
 from hybridrag.errors import Unavailable
 from hybridrag.passages.piece import Piece
 from hybridrag.passages.splitters import pieces
+from hybridrag.records import LONGEST_TAG
 from hybridrag.spec import Embedding, Model, Spec
 from hybridrag.spec.models import Splitter
 from hybridrag.spec.stack import Inference
@@ -134,7 +135,7 @@ def mappings(meta: Meta) -> Json:
             "body": text,
             # Mapping users' keys would invite type conflicts; filters use `tags`.
             "metadata": {"type": "object", "enabled": False},
-            "tags": {"type": "keyword", "ignore_above": 1024},
+            "tags": {"type": "keyword", "ignore_above": LONGEST_TAG},
             "passages": {
                 "type": "nested",
                 "properties": {

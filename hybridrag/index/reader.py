@@ -4,22 +4,36 @@ import base64
 import contextlib
 import json
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 from pydantic import TypeAdapter
 
 from hybridrag.errors import InvalidInput, Unavailable
 from hybridrag.index.layout import Meta, read_meta
+from hybridrag.index.stored import (
+    TEXT_FIELDS,
+    WITHOUT_PASSAGES,
+    as_text,
+    described,
+    document_of,
+    passages_of,
+    tags_of,
+    with_vectors,
+)
 from hybridrag.opensearch.replies import in_full
-from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Entry, Filter, Hit, Listed, Passage
+from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Hit, Listed, record_key
+from hybridrag.runtime.pulse import beat
+from hybridrag.spec import API
 from hybridrag.values import Json
 
 META_SECONDS = 15
-TEXT_FIELDS = [name for name in Document.model_fields if name not in ("embedder", "passages")]
-VECTOR_FIELDS = ["embedder", *(f"passages.{name}" for name in Passage.model_fields)]
 KEYS_PER_REQUEST = 16
 MAX_LISTED = 1000
+
+
+def in_batches(keys: list[str]) -> Iterator[list[str]]:
+    return (keys[start : start + KEYS_PER_REQUEST] for start in range(0, len(keys), KEYS_PER_REQUEST))
 
 
 class IndexReader:
@@ -61,15 +75,19 @@ class IndexReader:
     async def passages(self, key: str) -> list[str]:
         """The text of each passage of a document; none if it is gone."""
         return [
-            passage["text"]
+            as_text(passage.get("text"))
             async for _, record in self.records([key], ["passages.text"])
-            for passage in record.get("passages", ())
+            for passage in passages_of(record)
         ]
 
     async def find(self, id: str, source: str | None = None) -> list[Document]:
         """The documents with this id: one for each source that has it."""
-        body = {"size": 20, "query": self._where(id=id, source=source), "_source": {"includes": TEXT_FIELDS}}
-        return [Document(**hit["_source"]) for hit in (await self.query(body))["hits"]["hits"]]
+        keys = [record_key(source or API, id)]
+        either = [{"ids": {"values": keys}}, *([] if source else [{"term": {"id": id}}])]
+        query = {"bool": {"filter": [*self.filters(), {"bool": {"should": either}}]}}
+        hits = (await self.query({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}}))["hits"]
+        found = [document_of(hit["_id"], hit["_source"]) for hit in hits["hits"]]
+        return [document for document in found if document.id == id and source in (None, "", document.source)]
 
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
         """Lists documents without their text. `cursor` is the `next_cursor` of the page before."""
@@ -85,9 +103,7 @@ class IndexReader:
         found = (await self.query(body | ({"search_after": _place(cursor)} if cursor else {})))["hits"]
         hits, more = found["hits"][:limit], found["hits"][limit:]
         return DocumentList(
-            documents=[
-                Listed(**{"id": hit["_id"], "title": "", "source": ""} | hit["_source"]) for hit in hits
-            ],
+            documents=[Listed(**described(hit["_id"], hit["_source"])) for hit in hits],
             total=found["total"]["value"],
             next_cursor=base64.urlsafe_b64encode(json.dumps(hits[-1]["sort"]).encode()).decode()
             if more
@@ -103,66 +119,69 @@ class IndexReader:
         return bool((await self.query(body))["hits"]["total"]["value"])
 
     async def count(self, *, source: str | None = None, origin: str | None = None) -> int:
-        body = {"query": self._where(source=source, origin=origin)}
+        body = {"query": self.where(source=source, origin=origin)}
         return int(in_full(await self.opensearch.count(index=self.name, body=body))["count"])
 
-    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
-        """Every record by key, without its text. It is complete, or it raises."""
+    async def keys(self, *, source: str | None = None, origin: str | None = None) -> list[str]:
+        """The key of every record. The list is complete, or this raises."""
         await self.refresh()
-        fields = Entry._fields[1:]
-        body = {"query": self._where(source=source), "_source": False, "docvalue_fields": fields}
-        return {
-            hit["_id"]: Entry(hit["_id"], *(hit.get("fields", {}).get(name, [None])[0] for name in fields))
-            async for hit in self._scroll(body)
-        }
+        body = {"query": self.where(source=source, origin=origin), "_source": False}
+        return [hit["_id"] async for hit in self.scroll(body)]
 
     async def read(self, keys: Iterable[str], *, vectors: bool = False) -> AsyncIterator[Document]:
         """The documents that still exist under these keys, a few at a time."""
-        fields = [*TEXT_FIELDS, *VECTOR_FIELDS] if vectors else TEXT_FIELDS
-        async for key, record in self.records(list(keys), fields):
-            yield Document(**{"id": key, "body": ""} | record)
+        async for key, record in self._get(
+            list(keys), _source_excludes=None if vectors else WITHOUT_PASSAGES
+        ):
+            document = document_of(key, record)
+            yield with_vectors(document, record) if vectors else document
 
     async def scan(self, *, source: str | None = None, vectors: bool = False) -> AsyncIterator[Document]:
         """Every document, in no particular order."""
-        async for document in self.read(await self.listing(source=source), vectors=vectors):
+        async for document in self.read(await self.keys(source=source), vectors=vectors):
             yield document
 
-    async def records(self, keys: list[str], fields: list[str]) -> AsyncIterator[tuple[str, Json]]:
+    def records(self, keys: list[str], fields: list[str]) -> AsyncIterator[tuple[str, Json]]:
         """These fields as they are stored, by key."""
-        if self.scope:
-            fields = [*fields, *FILTER_FIELDS]
-        for start in range(0, len(keys), KEYS_PER_REQUEST):
-            found = await self.opensearch.mget(
-                index=self.name, body={"ids": keys[start : start + KEYS_PER_REQUEST]}, _source_includes=fields
-            )
-            for entry in found["docs"]:
-                if "error" in entry:
-                    raise Unavailable(f"Part of the index {self.name} cannot be read now.")
-                if entry["found"] and self._is_in_scope(record := entry.get("_source", {})):
-                    yield entry["_id"], record
+        return self._get(keys, _source_includes=[*fields, *FILTER_FIELDS] if self.scope else fields)
 
     async def refresh(self) -> None:
         await self.opensearch.indices.refresh(index=self.name)
 
-    def _where(self, **terms: str | None) -> Json:
+    def where(self, **terms: str | None) -> Json:
+        """A query for the records in scope that have these values."""
         wanted = [{"term": {name: value}} for name, value in terms.items() if value]
         return {"bool": {"filter": [*self.filters(), *wanted]}}
 
-    def _is_in_scope(self, record: Json) -> bool:
-        return all(filter.admits(record) for filter in self.scope)
-
-    async def _scroll(self, body: Json) -> AsyncIterator[Json]:
+    async def scroll(self, body: Json, **options: str) -> AsyncGenerator[Json]:
+        """Every hit of a plain search."""
         page = await self.opensearch.search(
-            index=self.name, body=body | {"size": 2000, "sort": "_doc"}, scroll="2m", search_pipeline="_none"
+            index=self.name,
+            body=body | {"size": 2000, "sort": "_doc"},
+            scroll="2m",
+            search_pipeline="_none",
+            **options,
         )
         try:
             while hits := in_full(page)["hits"]["hits"]:
+                beat()
                 for hit in hits:
                     yield hit
                 page = await self.opensearch.scroll(body={"scroll_id": page["_scroll_id"], "scroll": "2m"})
         finally:
             with contextlib.suppress(TransportError):
                 await self.opensearch.clear_scroll(body={"scroll_id": page["_scroll_id"]})
+
+    async def _get(self, keys: list[str], **fields: list[str] | None) -> AsyncIterator[tuple[str, Json]]:
+        for batch in in_batches(keys):
+            for entry in (await self.opensearch.mget(index=self.name, body={"ids": batch}, **fields))["docs"]:
+                if "error" in entry:
+                    raise Unavailable(f"Part of the index {self.name} cannot be read now.")
+                if entry["found"] and self._is_in_scope(entry["_id"], record := entry.get("_source", {})):
+                    yield entry["_id"], record
+
+    def _is_in_scope(self, key: str, record: Json) -> bool:
+        return all(filter.admits(described(key, record) | {"tags": tags_of(record)}) for filter in self.scope)
 
 
 def _place(cursor: str) -> tuple[str | None, str | None]:

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from hybridrag.index.layout import Embedder
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
 from hybridrag.passages.embedded import embedded_piece, embedded_text
 from hybridrag.records import Document
 from hybridrag.values import Json
@@ -16,7 +17,7 @@ TEXTS_PER_CALL = 8
 PASSAGE_TIMEOUT = 120
 
 Vector = list[float]
-_STORED = ["embedder", "title", "passages.text", "passages.digest", "passages.vector"]
+_STORED = [*TEXT_FIELDS, "tags", "hash", "embedder", "passages.text", "passages.digest", "passages.vector"]
 
 
 class Embeds(Protocol):
@@ -65,15 +66,18 @@ class Vectors:
             query = {"nested": {"path": "passages", "score_mode": "sum", "query": holds}}
             found = await self.index.query({"size": len(keys), "_source": False, "query": query})
             keys = list({*keys, *(hit["_id"] for hit in found["hits"]["hits"])})
-        async for _, record in self.index.records(keys, _STORED):
-            if record.get("embedder") != embedder.id:
+        embedder_id = embedder.id
+        async for key, record in self.index.records(keys, _STORED):
+            if record.get("embedder") != embedder_id:
                 continue
-            for passage in record.get("passages") or ():
-                # A window has no digest, but its title and its text tell what was embedded.
-                window = embedded_text(
-                    embedder.passage_prefix, record.get("title", ""), passage.get("text", "")
+            # A window has no digest. Its title and its text tell what was embedded, unless they were edited.
+            earlier = document_of(key, record)
+            is_unedited = earlier.hash == record.get("hash")
+            for passage in passages_of(record):
+                window = embedded_text(embedder.passage_prefix, earlier.title, as_text(passage.get("text")))
+                digest = as_text(passage.get("digest")) or (
+                    _digest(embedder_id, window) if is_unedited else ""
                 )
-                digest = passage.get("digest") or _digest(record["embedder"], window)
                 if digest in wanted and passage.get("vector"):
                     self.known[digest] = passage["vector"]
 

@@ -8,15 +8,17 @@ from functools import partial
 from itertools import islice
 
 from opensearchpy import TransportError
-from tenacity import AsyncRetrying, retry_if_exception_type, wait_random_exponential
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import MAX_PASSAGES, Embedder
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.stored import STAMP, stamp
 from hybridrag.index.vectors import Embeds, Vectors
-from hybridrag.opensearch.replies import http_status, reason
+from hybridrag.opensearch.replies import failure_of, http_status, reason
 from hybridrag.records import Document, Rejection
+from hybridrag.runtime.pulse import beat
 from hybridrag.values import Json
 
 PATIENCE = 300
@@ -54,8 +56,21 @@ def _refusal(outcome: Json) -> str | None:
     error = TransportError(outcome["status"], "bulk item", outcome)
     is_mendable = outcome["status"] != 400 or UNDER_REPAIR.search(json.dumps(outcome["error"]))
     if is_mendable or classify(error) is not Failure.PERMANENT:
-        raise Unavailable(message_for(error)) from error
+        raise error
     return reason(outcome["error"])
+
+
+def _is_hopeless(error: BaseException | None) -> bool:
+    """Whether only a person can help, as with a wrong key. The operator mends OpenSearch's other faults."""
+    if isinstance(error, TransportError):
+        return http_status(error) in (401, 403) and "cluster_block" not in json.dumps(failure_of(error))
+    return isinstance(error, ModelError) and classify(error) is Failure.PERMANENT
+
+
+def require_stored(outcome: Json, index: str) -> None:
+    """OpenSearch answers 200 for a document that an ingest pipeline drops."""
+    if outcome.get("result") == "noop":
+        raise Unavailable(f"An ingest pipeline of {index} drops documents, so nothing was stored.")
 
 
 async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
@@ -83,13 +98,18 @@ class Writer:
         self.lanes, self.patience = lanes, patience
         self.batch_size = BATCH_DOCUMENTS
         self.rejections: list[Rejection] = []
+        self._only_if: Mapping[str, Json] = {}
         self._last_progress = 0.0
+        self._pause: tuple[float, ModelError] | None = None
+        """When the model's server wants to be asked again, and its refusal."""
 
     async def write(
         self,
         documents: Iterable[Document] | AsyncIterable[Document],
         done: Callable[[list[Document]], object],
+        only_if: Mapping[str, Json] | None = None,
     ) -> list[Rejection]:
+        self._only_if = {} if only_if is None else only_if
         batches, turn = self._batches(documents), asyncio.Lock()
 
         async def lane() -> None:
@@ -106,6 +126,7 @@ class Writer:
                     lanes.create_task(lane())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
+        await self._persist(self.index.refresh)
         return self.rejections
 
     async def delete(self, keys: list[str]) -> None:
@@ -115,7 +136,8 @@ class Writer:
                     raise Unavailable(f"OpenSearch refused a delete: {cause}.")
 
         for start in range(0, len(keys), 1000):
-            await self._persist(attempt, keys[start : start + 1000])
+            await self._persist(partial(attempt, keys[start : start + 1000]))
+        await self._persist(self.index.refresh)
 
     async def _batches(
         self, documents: Iterable[Document] | AsyncIterable[Document]
@@ -150,7 +172,7 @@ class Writer:
                 stored.append(document)
 
         for document in [d for d in batch if not any(d is other for other in stored)]:
-            await self._persist(alone, document)
+            await self._persist(partial(alone, document))
         return stored
 
     async def _send(self, vectors: Vectors, batch: list[Document]) -> list[Json]:
@@ -163,10 +185,12 @@ class Writer:
         for document in batch:
             if cause := await asyncio.to_thread(objection, document, embedder):
                 return refused(cause)
+        await self._wait_as_asked()
         try:
-            lines = await self._lines(vectors, batch, embedder)
-            return await self._bulk(lines, sum(len(document.body) for document in batch))
+            return await self._put(batch, await self._lines(vectors, batch, embedder))
         except ModelError as error:
+            if error.retry_after:
+                self._pause = _now() + error.retry_after, error
             if error.status in (400, 413, 422):
                 return refused(str(error).rstrip("."))
             raise
@@ -187,6 +211,19 @@ class Writer:
             lines.append(document.record() | own if own else next(made))
         return lines
 
+    async def _put(self, batch: list[Document], lines: list[Json]) -> list[Json]:
+        keys = [document.key for document in batch]
+        # A version that cannot be read gives a wrong stamp, which costs only an inspection.
+        found = await self.index.opensearch.mget(index=self.index.name, body={"ids": keys}, _source=False)
+        for key, now, action, record in zip(keys, found["docs"], lines[::2], lines[1::2], strict=True):
+            action["index"] |= self._only_if.get(key, {})
+            record[STAMP] = stamp(key, now.get("_version", 0) + 1)
+        outcomes = await self._bulk(lines, sum(len(document.body) for document in batch))
+        return [
+            {} if outcome["status"] == 409 and key in self._only_if else outcome
+            for key, outcome in zip(keys, outcomes, strict=True)
+        ]
+
     async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
         reply = await self.index.opensearch.bulk(
             index=self.index.name,
@@ -195,24 +232,49 @@ class Writer:
             require_alias=self.is_alias,
             request_timeout=120 + characters / 1000,
         )
-        return [outcome for item in reply["items"] for outcome in item.values()]
+        outcomes = [outcome for item in reply["items"] for outcome in item.values()]
+        for outcome in outcomes:
+            require_stored(outcome, self.index.name)
+            if "error" not in outcome:
+                self._note_progress()
+        return outcomes
 
     def _note_progress(self) -> None:
-        self._last_progress = asyncio.get_running_loop().time()
+        self._last_progress = _now()
+        beat()
 
-    async def _persist(self, attempt: Callable[..., Awaitable[None]], argument: object) -> None:
-        now = asyncio.get_running_loop().time
-        started = now()
+    async def _wait_as_asked(self) -> None:
+        """Every lane keeps to `Retry-After`."""
+        if self._pause:
+            until, refusal = self._pause
+            if (seconds := until - _now()) > self.patience:
+                raise ModelError(f"{refusal} It asks for a pause of {seconds:.0f} s.", status=refusal.status)
+            await asyncio.sleep(seconds)
+
+    async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
+        started = _now()
+
+        def is_over(state: RetryCallState) -> bool:
+            # The second attempt reads the index's description again, which may name another model or key.
+            if state.attempt_number > 1 and state.outcome and _is_hopeless(state.outcome.exception()):
+                return True
+            next_attempt = max(_now(), self._pause[0] if self._pause else 0)
+            return next_attempt - max(started, self._last_progress) >= self.patience
+
         retrying = AsyncRetrying(
             retry=retry_if_exception_type((Unavailable, TransportError)),
             wait=wait_random_exponential(multiplier=0.2, max=5),
-            stop=lambda _: now() - max(started, self._last_progress) >= self.patience,
+            stop=is_over,
             reraise=True,
         )
         try:
             async for trial in retrying:
                 with trial:
                     await self.index.meta(fresh=trial.retry_state.attempt_number > 1)
-                    await attempt(argument)
+                    await attempt()
         except TransportError as error:
             raise Unavailable(message_for(error)) from error
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

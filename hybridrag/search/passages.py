@@ -8,6 +8,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.stored import as_text, described
 from hybridrag.passages.links import link_into
 from hybridrag.passages.piece import Piece, gap_at
 from hybridrag.passages.words import WORD
@@ -36,7 +37,7 @@ def matches(hit: Json, half: str) -> list[Match]:
         Match(
             hit["_id"],
             inner["_nested"]["offset"],
-            Piece(**{name.removeprefix("passages."): value for name, [value] in inner["fields"].items()}),
+            Piece(**{name.removeprefix("passages."): values[0] for name, values in inner["fields"].items()}),
             inner["_score"],
         )
         for inner in hit.get("inner_hits", {}).get(half, {"hits": {"hits": []}})["hits"]["hits"]
@@ -58,7 +59,7 @@ async def choose_passages(index: IndexReader, request: SearchRequest, found: lis
 def read_hit(query: str, hit: Json) -> Hit:
     best = _single_best(query, *(next(iter(matches(hit, half)), None) for half in ("keyword", "vector")))
     return Hit(
-        **{"id": hit["_id"], "title": "", "source": ""} | hit["_source"],
+        **described(hit["_id"], hit["_source"]),
         key=hit["_id"],
         score=hit["_score"],
         passage=best.piece.text if best else "",
@@ -106,7 +107,7 @@ def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
 async def _located(index: IndexReader, ranked: list[tuple[str, Piece]]) -> list[tuple[str, Piece]]:
     """A window is stored without its offset, so it is looked for in the body, from the start of its page."""
     keys = list({key for key, piece in ranked if piece.offset is None})
-    bodies = {key: str(record.get("body", "")) async for key, record in index.records(keys, ["body"])}
+    bodies = {key: as_text(record.get("body")) async for key, record in index.records(keys, ["body"])}
     pages = {key: [feed.end() for feed in re.finditer("\f", body)] for key, body in bodies.items()}
     located = []
     for key, piece in ranked:

@@ -9,6 +9,7 @@ from opensearchpy import ConnectionTimeout, TransportError
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.stored import described
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.passages.embedded import embedded_query
 from hybridrag.records import KeywordOnly
@@ -78,7 +79,9 @@ async def with_passages(
     if not ranking:
         return []
     found = await index.query(passages_query(meta, query, list(ranking), size))
-    hits = {hit["_id"]: hit for hit in found["hits"]["hits"]}
+    hits = {
+        hit["_id"]: hit | {"_source": described(hit["_id"], hit["_source"])} for hit in found["hits"]["hits"]
+    }
     return [hits[key] | {"_score": score} for key, score in ranking.items() if key in hits]
 
 

@@ -109,7 +109,7 @@ class Spec(Model):
     mcp: Mcp = Mcp()
     """The MCP server."""
     sync: Workload = Workload()
-    """The pods of the sync Jobs."""
+    """The pods of the Jobs that sync, copy and mend documents."""
     network: Network = Network()
     """Who may call in, and how calls get out."""
     dashboards: Dashboards = Dashboards()

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import traceback
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,20 +13,39 @@ from opensearchpy import TransportError
 from hybridrag.api.client import Client
 from hybridrag.documents.model import Fields
 from hybridrag.documents.walk import Patterns
-from hybridrag.errors import HybridRagError
-from hybridrag.failures import message_for
+from hybridrag.errors import HybridRagError, Unavailable
+from hybridrag.failures import cause_of_failure
+from hybridrag.runtime.pulse import Pulse, beat, with_reports
 from hybridrag.sources.base import MOUNT, Workplace
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
 from hybridrag.sync import receipts
+from hybridrag.sync.holdings import Holding, holdings
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import MassDelete, Report, Sync
+from hybridrag.sync.skipped import keep_skipped
 from hybridrag.sync.store import OpenSearchStore
 from hybridrag.values import fingerprint
 
 PROGRESS_SECONDS = 5
 SKIPPED_IN_RECEIPT = 20
+
+
+class _Growth:
+    """A download shows that it is alive by filling its folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._size = folder, 0
+
+    async def check(self) -> None:
+        with suppress(FileNotFoundError):
+            if (size := await asyncio.to_thread(self._measure)) != self._size:
+                self._size = size
+                beat()
+
+    def _measure(self) -> int:
+        return sum(path.lstat().st_size for path in self._folder.rglob("*"))
 
 
 class Job:
@@ -49,51 +67,50 @@ class Job:
     async def run(self) -> receipts.Receipt:
         """Raises only when OpenSearch cannot take a receipt."""
         if last := (await receipts.receipts(self.client)).get((self.store.index, self.source.name)):
-            self._update(success=last.success, failures=last.failures, documents=last.documents)
+            last = last.carried_over(self.receipt.fingerprint)
+            kept = {name: getattr(last, name) for name in ("success", "failures", "documents")}
+            self._update(**kept, earlier_error=last.problem if last.failures else None)
         await self.receipt.save(self.client)
-        work = asyncio.create_task(self._attempt())
-        try:
-            while not (await asyncio.wait([work], timeout=PROGRESS_SECONDS))[0]:
-                with suppress(TransportError):
-                    await self._save_progress()
-        finally:
-            work.cancel()
-            await asyncio.wait([work])
+        pulse = Pulse()
+        error = await with_reports(self._attempt(), lambda: self._save_progress(pulse), PROGRESS_SECONDS)
 
         now = time.time()
-        if error := work.result():
-            self._update(finished=now, error=error, failures=self.receipt.failures + 1)
+        self._update(finished=now, earlier_error=None, **self._progress())
+        if error:
+            self._update(error=error, failures=self.receipt.failures + 1)
         else:
             revision = self.report.revision
             success = receipts.Success(time=now, fingerprint=self.receipt.fingerprint, revision=revision)
-            self._update(finished=now, failures=0, success=success)
+            self._update(failures=0, success=success)
         with suppress(HybridRagError, TransportError):
             await self.store.collection.refresh()
-            self._update(documents=await self.store.collection.count(source=self.source.name, origin="spec"))
-        self._update(**self._progress())
+            _, held = await holdings(self.store.collection)
+            self._update(**held.get(self.source.name, Holding())._asdict())
+        await keep_skipped(self.client, self.receipt, self._left_out())
         await self.receipt.save(self.client)
         return self.receipt
 
     def _update(self, **changes: Any) -> None:
         self.receipt = self.receipt.model_copy(update=changes)
 
+    def _left_out(self, limit: int | None = None) -> list[receipts.SkippedItem]:
+        items = (self.report.problems + self.report.skipped)[:limit]
+        return [receipts.SkippedItem(path=item.path[:300], reason=item.cause[:400]) for item in items]
+
     def _progress(self) -> dict[str, Any]:
         report = self.report
-        left_out = report.problems + report.skipped
         return {
             "done": report.files_done,
             "total": report.files,
             "written": report.written,
             "deleted": report.deleted,
-            "skipped": [
-                receipts.SkippedItem(path=item.path[:300], reason=item.cause[:400])
-                for item in left_out[:SKIPPED_IN_RECEIPT]
-            ],
-            "skipped_count": len(left_out),
+            "skipped": self._left_out(SKIPPED_IN_RECEIPT),
+            "skipped_count": len(report.problems) + len(report.skipped),
         }
 
-    async def _save_progress(self) -> None:
-        if (receipt := self.receipt.model_copy(update=self._progress())) != self.receipt:
+    async def _save_progress(self, pulse: Pulse) -> None:
+        receipt = self.receipt.model_copy(update=self._progress() | {"advanced": pulse.last})
+        if receipt != self.receipt:
             await receipt.save(self.client)
             self.receipt = receipt
 
@@ -104,12 +121,8 @@ class Job:
                 await self._sync(Path(scratch))
         except MassDelete as error:
             return f"{error} If that is meant, set allowMassDelete on the source."
-        except (HybridRagError, TransportError) as error:
-            return message_for(error)
         except Exception as error:
-            traceback.print_exc()
-            cause = isinstance(error, OSError) and error.strerror
-            return f"The sync failed ({cause or type(error).__name__}). The Job's log has the details."
+            return cause_of_failure(error)
         return None
 
     async def _sync(self, scratch: Path) -> None:
@@ -129,13 +142,16 @@ class Job:
         if revision and (note := await self._note_if_synced(revision)):
             await self._report_unchanged(revision, note)
             return
-        fetched = await kind.fetch(workplace)
+        fetched = await with_reports(kind.fetch(workplace), _Growth(scratch).check, PROGRESS_SECONDS)
         sync = Sync(
             self.store, self.recipe, self.report, prune=True, allow_mass_delete=source.allow_mass_delete
         )
         outcome = await sync.run(fetched.listing, fetched.revision)
         if fetched.revision:
             await self._leave_note(fetched.revision, outcome)
+        failed = [problem for problem in self.report.problems if problem.transient]
+        if failed and not await self.store.collection.count(source=source.name):
+            raise Unavailable(f"None of its documents could be stored. {failed[0]}")
 
     async def _note_if_synced(self, revision: str) -> Note | None:
         """The last sync's note, if that was of this revision and the index still holds what it left."""

@@ -22,6 +22,11 @@ def state_alias(client: Client) -> str:
     return client.config.alias("_sync")
 
 
+def spec_part(request: str) -> str:
+    """A request is a fingerprint of what is asked for, a hyphen, and one of the occasion."""
+    return request.partition("-")[0]
+
+
 class SkippedItem(Model):
     """A file or a record that a sync left out."""
 
@@ -49,21 +54,37 @@ class Receipt(Model):
     started: float
     finished: float | None = None
     """None while the sync runs, and after it was killed."""
+    advanced: float = 0
+    """When the sync last got something done."""
     done: int = 0
     total: int | None = None
     written: int = 0
     deleted: int = 0
     documents: int = 0
     """The source's records in the index when the sync ended, well or not."""
+    numbers: int | None = None
+    """The sum of their sequence numbers, which any write to one of them changes."""
     skipped: list[SkippedItem] = []
     """The first few files and records that could not be indexed."""
     skipped_count: int = 0
     error: str | None = None
     """Why the sync as a whole failed, or what it is waiting for."""
+    earlier_error: str | None = None
+    """Why the sync before this one failed. That stands until this one has ended."""
     failures: int = 0
     """Failed syncs in a row, this one included."""
     success: Success | None = None
     """The last sync that ended well; carried over by one that did not."""
+
+    @property
+    def problem(self) -> str | None:
+        return self.error or self.earlier_error
+
+    def carried_over(self, request: str) -> "Receipt":
+        """What still holds for the next request. A failure under another spec of the source does not."""
+        if spec_part(request) == spec_part(self.fingerprint):
+            return self
+        return self.model_copy(update={"error": None, "earlier_error": None, "failures": 0})
 
     async def save(self, client: Client) -> None:
         await client.opensearch.index(

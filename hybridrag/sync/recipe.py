@@ -48,7 +48,9 @@ class Recipe:
         try:
             if parsed.exported is not None and self.restores(parsed):
                 own = {name: getattr(parsed, name) for name in ("id", "title", "body", "url", "metadata")}
-                return Document(**parsed.exported | own)
+                known = Document.model_fields.keys() - {"extra"}
+                extra = {name: value for name, value in parsed.exported.items() if name not in known}
+                return Document(**parsed.exported | own | {"extra": extra})
             return Document(
                 id=parsed.id,
                 title=parsed.title,

@@ -18,6 +18,7 @@ from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import message_for
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import Note
+from hybridrag.sync.receipts import SkippedItem
 from hybridrag.sync.store import Store, Stored
 from hybridrag.values import Json
 
@@ -71,6 +72,9 @@ class RelayedStore:
 
     async def declared_sources(self) -> list[str]:
         return list(await self._call("declared_sources"))
+
+    async def skipped(self) -> dict[str, list[SkippedItem]]:
+        return dict(await self._call("skipped"))
 
     async def wants_markdown(self) -> bool:
         return bool(await self._call("wants_markdown"))

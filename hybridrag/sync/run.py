@@ -14,6 +14,7 @@ from hybridrag.documents.unique import Claims
 from hybridrag.documents.walk import Listing
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document, Entry
+from hybridrag.runtime.pulse import beat
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.outbox import Outbox
 from hybridrag.sync.recipe import Recipe
@@ -160,6 +161,7 @@ class _Pass:
         hashes: dict[str, str] = {}
         restores = False
         async for item in parser.read(replace(file, markdown=self.recipe.markdown)):
+            beat()
             if isinstance(item, Parsed):
                 restores |= self.recipe.restores(item)
                 try:
@@ -214,6 +216,7 @@ class _Pass:
         self.report.written += written
         self.report.files_done = max(self.report.files_done, self.files_read - self.outbox.files_waiting)
         self.sync.on_progress()
+        beat()
 
     async def _prune(self) -> None:
         stale = [
@@ -245,6 +248,7 @@ class _Pass:
 
 def _content_hash(file: File) -> str:
     """Empty for a file that cannot be read; the parser then names the cause."""
+    beat()
     try:
         check_size(file)
         with file.location.open("rb") as stream:

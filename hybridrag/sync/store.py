@@ -6,7 +6,8 @@ from typing import Protocol
 from hybridrag.api.client import Client
 from hybridrag.records import Document, Entry
 from hybridrag.sync.ledger import Ledger, Note
-from hybridrag.sync.receipts import receipts
+from hybridrag.sync.receipts import SkippedItem, receipts
+from hybridrag.sync.skipped import skipped_by_source
 
 Stored = Callable[[int], object]
 """Told how many more documents have arrived."""
@@ -28,6 +29,9 @@ class Store(Protocol):
 
     async def declared_sources(self) -> list[str]:
         """The sources that the spec gives this index."""
+
+    async def skipped(self) -> dict[str, list[SkippedItem]]:
+        """What the last sync of each declared source left out, whichever index it fills."""
 
     async def wants_markdown(self) -> bool:
         """Whether the index's splitter follows structure."""
@@ -60,6 +64,9 @@ class OpenSearchStore:
     async def declared_sources(self) -> list[str]:
         # A pod is not told the spec's sources, but each has had a receipt since its first Job started.
         return [source for index, source in await receipts(self.client) if index == self.index]
+
+    async def skipped(self) -> dict[str, list[SkippedItem]]:
+        return await skipped_by_source(self.client)
 
     async def wants_markdown(self) -> bool:
         return (await self.collection.meta()).embedder.splitter == "structure"

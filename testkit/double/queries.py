@@ -64,7 +64,7 @@ def score(query, id, source):
                 return None
             return _best(
                 sum(a * b for a, b in zip(vector, wanted["vector"], strict=True))
-                for vector in (passage["vector"] for passage in source.get("passages", ()))
+                for vector in (p["vector"] for p in values(source, "passages") if "vector" in p)
             )
         case "dis_max":
             return _best(score(part, id, source) for part in clause["queries"])
@@ -98,7 +98,12 @@ def aggregate(aggregations, records):
         if "filter" in aggregation:
             kept = {id: s for id, s in records.items() if score(aggregation["filter"], id, s) is not None}
             results[name] = {"doc_count": len(kept)} | aggregate(aggregation.get("aggs", {}), kept)
+        elif "sum" in aggregation:
+            results[name] = {"value": sum(s[aggregation["sum"]["field"]] for s in records.values())}
         else:
-            keys = [key for s in records.values() for key in values(s, aggregation["terms"]["field"])]
-            results[name] = {"buckets": [{"key": k, "doc_count": keys.count(k)} for k in sorted(set(keys))]}
+            field, buckets = aggregation["terms"]["field"], []
+            for key in sorted({key for source in records.values() for key in values(source, field)}):
+                bucket = aggregation | {"filter": {"term": {field: key}}}
+                buckets.append({"key": key} | aggregate({name: bucket}, records)[name])
+            results[name] = {"buckets": buckets}
     return results

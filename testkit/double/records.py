@@ -3,8 +3,8 @@
 import asyncio
 import json
 
+from hybridrag.index.stored import document_of
 from hybridrag.passages.windows import split
-from hybridrag.records import Document
 from testkit.double import queries
 from testkit.double.routing import Refusal, Request, illegal, route
 from testkit.double.state import Index
@@ -12,14 +12,21 @@ from testkit.double.state import Index
 SHARDS = {"total": 1, "successful": 1, "skipped": 0, "failed": 0}
 BLOCKS = {"write": (403, "index write (api)"), "read_only_allow_delete": (429, "flood-stage watermark")}
 SECONDS_PER_DOCUMENT = 0.05
+NUMBERS = {"_version", "_seq_no", "_primary_term"}
 
 
 def _option(processors, kind):
     return next((processor[kind] for processor in processors or () if kind in processor), {})
 
 
-def _project(source, includes):
-    return {name: value for name, value in source.items() if name in {i.split(".")[0] for i in includes}}
+def _project(source, includes=None, excludes=()):
+    """By top-level field."""
+    kept = {name.split(".")[0] for name in includes} if includes else source.keys() - NUMBERS
+    return {name: value for name, value in source.items() if name in kept and name not in excludes}
+
+
+def _numbers(source):
+    return {name: value for name, value in source.items() if name in NUMBERS}
 
 
 def find(records, body):
@@ -30,8 +37,8 @@ def find(records, body):
     hits = []
     for id in sorted(matches, key=scores.get, reverse=True)[: body.get("size", 10)]:
         source, wanted = matches[id], body.get("_source")
-        hit = {"_id": id, "_score": float(scores[id])}
-        hit["_source"] = _project(source, wanted["includes"]) if isinstance(wanted, dict) else source
+        hit = {"_id": id, "_score": float(scores[id])} | _numbers(source)
+        hit["_source"] = _project(source, **(wanted if isinstance(wanted, dict) else {}))
         hit["fields"] = {name: [source[name]] for name in body.get("docvalue_fields", ()) if name in source}
         if passages := source.get("passages"):
             first = {
@@ -56,6 +63,7 @@ class Records:
         """The id of each document that was stored with its vectors."""
         self.largest_bulk = None
         """The memory breaker refuses a bulk of more documents than this."""
+        self.disk = {"total_in_bytes": 10 * 2**30, "available_in_bytes": 9 * 2**30}
 
     def _open(self, name):
         indexes = self.state.resolve(name)
@@ -64,7 +72,8 @@ class Records:
         return list(indexes.values())
 
     def _all(self, name):
-        return {id: source for index in self._open(name) for id, source in index.records.items()}
+        indexes = self._open(name)
+        return {id: source | i.numbers.get(id, {}) for i in indexes for id, source in i.records.items()}
 
     def _writable(self, name, params):
         is_alias = any(name in index.aliases for index in self.state.indexes.values())
@@ -84,41 +93,56 @@ class Records:
     def _ingest(self, pipeline, id, source):
         if not (body := self.state.pipelines["ingest"].get(pipeline)):
             raise illegal(f"pipeline with id [{pipeline}] does not exist")
+        if any("drop" in processor for processor in body["processors"]):
+            return None
         if not (model_id := _option(body["processors"], "text_embedding").get("model_id")):
             return source
-        document = Document(**{"id": id, "body": ""} | source)
+        document = document_of(id, source)
         passages = [
             {"text": text, "vector": self.ml.embed(model_id, f"{document.title} {text}")}
             for text, _ in split(document.body, 50)
         ]
         embedder = _option(body["processors"], "script")["params"]["embedder"]
-        return document.record() | {"embedder": embedder, "passages": passages}
+        return source | document.record() | {"embedder": embedder, "passages": passages}
 
     def _store(self, name, params, id, source):
         index = self._writable(name, params)
-        pipeline = params.get("pipeline") or index.settings.get("index.default_pipeline", "_none")
-        source = source if pipeline == "_none" else self._ingest(pipeline, id, source)
+        first = params.get("pipeline") or index.settings.get("index.default_pipeline", "_none")
+        for pipeline in (first, index.settings.get("index.final_pipeline", "_none")):
+            if pipeline != "_none" and (source := self._ingest(pipeline, id, source)) is None:
+                return "noop"
         constant = index.mappings.get("properties", {}).get("embedder", {}).get("value")
         if constant and source.get("embedder", constant) != constant:
             raise Refusal(400, "mapper_parsing_exception", "failed to parse field [embedder]")
-        index.records[id] = source
+        if "if_seq_no" in params and int(params["if_seq_no"]) != index.numbers.get(id, {}).get("_seq_no"):
+            raise Refusal(409, "version_conflict_engine_exception", f"[{id}]: version conflict")
+        index.write(id, source)
         if "passages" in source:
             self.written.append(source["id"])
+        return "created"
+
+    def _update(self, name, params, id, body):
+        """It skips the pipelines."""
+        index = self._writable(name, params)
+        if id not in index.records:
+            raise Refusal(404, "document_missing_exception", f"[{id}]: document missing")
+        index.write(id, index.records[id] | body["doc"])
+        return "updated"
 
     @route("PUT POST", "/{}/_doc/([^/]+)")
     def put(self, request, name, id):
-        self._store(name, request.params, id, request.body)
-        return {"_id": id, "result": "created"}
+        return {"_id": id, "result": self._store(name, request.params, id, request.body)}
 
     @route("POST", "/{}/_update/([^/]+)")
     def update(self, request, name, id):
-        self._writable(name, request.params).records[id] |= request.body["doc"]
-        return {"_id": id, "result": "updated"}
+        return {"_id": id, "result": self._update(name, request.params, id, request.body)}
 
     @route("DELETE", "/{}/_doc/([^/]+)")
     def delete(self, request, name, id):
-        if self._writable(name, request.params).records.pop(id, None) is None:
+        index = self._writable(name, request.params)
+        if id not in index.records:
             raise Refusal(404, "not_found", f"no record {id}")
+        index.write(id, None)
         return {"_id": id, "result": "deleted"}
 
     @route("PUT POST", "/{}/_bulk")
@@ -128,25 +152,47 @@ class Records:
         lines, items = iter(request.body), []
         for line in lines:
             [(action, address)] = line.items()
-            source, id = action == "index" and next(lines), address["_id"]
+            source, id, params = action != "delete" and next(lines), address["_id"], request.params | address
             try:
                 if self.largest_bulk is not None and documents > self.largest_bulk:
                     raise Refusal(429, "circuit_breaking_exception", "Memory Circuit Breaker is open")
-                if source:
-                    self._store(name, request.params | address, id, source)
+                if action == "delete":
+                    result = self._writable(name, params).write(id, None)
                 else:
-                    self._writable(name, request.params).records.pop(id, None)
-                items.append({action: {"_id": id, "status": 200}})
+                    result = (self._store if action == "index" else self._update)(name, params, id, source)
+                items.append({action: {"_id": id, "status": 200, "result": result}})
             except Refusal as refusal:
                 items.append({action: {"_id": id, "status": refusal.status, "error": refusal.error}})
         return {"errors": "error" in json.dumps(items), "items": items}
 
+    @route("GET", "/{}/_stats/(?:docs|store)")
+    def stats(self, _, names):
+        found = {name: i for one in names.split(",") for name, i in self.state.resolve(one).items()}
+        return {
+            "indices": {
+                name: {
+                    "uuid": index.uuid,
+                    "primaries": {"store": {"size_in_bytes": len(json.dumps(index.records))}},
+                    "shards": {
+                        "0": [
+                            {"seq_no": dict.fromkeys(["max_seq_no", "global_checkpoint"], index.last_number)}
+                        ]
+                    },
+                }
+                for name, index in found.items()
+            }
+        }
+
+    @route("GET", "/_nodes/{}/stats/fs")
+    def disks(self, *_):
+        return {"nodes": {"node": {"fs": {"total": self.disk}}}}
+
     @route("POST", "/{}/_delete_by_query")
     def delete_by_query(self, request, name):
-        records = self._writable(name, request.params).records
-        hits = find(records, request.body | {"size": len(records)})["hits"]["hits"]
+        index = self._writable(name, request.params)
+        hits = find(index.records, request.body | {"size": None})["hits"]["hits"]
         for hit in hits:
-            del records[hit["_id"]]
+            index.write(hit["_id"], None)
         return {"deleted": len(hits), "failures": []}
 
     @route("GET POST", "/{}/_refresh")
@@ -156,10 +202,16 @@ class Records:
 
     @route("GET POST", "/{}/_mget")
     def get_many(self, request, name):
-        records, includes = self._all(name), request.params["_source_includes"].split(",")
+        records, params = self._all(name), request.params
+        fields = {
+            kind: params[key].split(",")
+            for kind in ("includes", "excludes")
+            if (key := f"_source_{kind}") in params
+        }
         return {
             "docs": [
-                {"_id": id, "found": id in records, "_source": _project(records.get(id, {}), includes)}
+                {"_id": id, "found": id in records, "_source": _project(records.get(id, {}), **fields)}
+                | _numbers(records.get(id, {}))
                 for id in request.body["ids"]
             ]
         }

@@ -1,5 +1,6 @@
 """The cluster state: settings, indexes, aliases, templates and pipelines."""
 
+import itertools
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import reduce
@@ -7,7 +8,10 @@ from functools import reduce
 from testkit.double.routing import Refusal, illegal, route
 
 DONE = {"acknowledged": True}
+_serial = itertools.count()
 DEFAULTS = {
+    "cluster.routing.allocation.disk.threshold_enabled": "true",
+    "cluster.routing.allocation.disk.watermark.high": "90%",
     "plugins.ml_commons.only_run_on_ml_node": "true",
     "plugins.ml_commons.allow_registering_model_via_url": "false",
     "plugins.ml_commons.connector.private_ip_enabled": "false",
@@ -23,6 +27,20 @@ class Index:
     mappings: dict = field(default_factory=dict)
     aliases: dict = field(default_factory=dict)
     records: dict = field(default_factory=dict)
+    numbers: dict = field(default_factory=dict)
+    """The `_version` and `_seq_no` of each record."""
+    last_number: int = -1
+    uuid: str = field(default_factory=lambda: f"uuid{next(_serial)}")
+
+    def write(self, id, source):
+        """None deletes."""
+        self.last_number += 1
+        version = self.numbers.pop(id, {"_version": 0})["_version"] + 1
+        if source is None:
+            self.records.pop(id, None)
+        else:
+            self.records[id] = source
+            self.numbers[id] = {"_version": version, "_seq_no": self.last_number, "_primary_term": 1}
 
 
 def assign(settings, changes):

@@ -5,12 +5,15 @@ import re
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
+from hybridrag.index.probe import PROBE
 from hybridrag_operator.api.resource import KIND
 from hybridrag_operator.observation.stack import Installation
 from hybridrag_operator.process.handlers import WATCHED, Loops
 from hybridrag_operator.reconcile.loop import World
 
 READING_POST = re.compile(r"/(_search|_msearch|_count|_mget|_refresh|_predict)(/|$)")
+WRITE_PROBE = f"/_doc/{PROBE.key}"
+"""OpenSearch refuses it, as tests/hybridrag/index/test_probe.py shows."""
 RESTART_SECONDS = 1
 
 
@@ -96,6 +99,7 @@ class Operator:
         async def perform_request(method, url, *rest, **options):
             is_write = method not in ("GET", "HEAD") and not READING_POST.search(url)
             is_write |= method != "GET" and "/pipeline/" in url
+            is_write &= not url.endswith(WRITE_PROBE)
             if is_write:
                 await self._may_mend.wait()
             return await self._call(partial(perform, method, url, *rest, **options), is_write, method, url)

@@ -26,6 +26,8 @@ from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import Source
 from hybridrag.sync.job import Job
+from hybridrag.upkeep import job as upkeep
+from hybridrag.upkeep.task import TASK_VARIABLE, Task
 from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTATION, config_of
 from hybridrag_operator.api.status import Status, status_of
 from testkit.double.clock import simulated_time
@@ -122,20 +124,36 @@ class Rig(logging.Handler):
     async def _run_job(self, job):
         [container] = job["spec"]["template"]["spec"]["containers"]
         variables = {entry["name"]: entry["value"].replace("$$", "$") for entry in container["env"]}
-        source = Source.model_validate_json(variables["HYBRIDRAG_SOURCE"])
-        client = self.connect(Config.model_validate_json(variables[STACK_VARIABLE]))
+        client = self.connect(Config.model_validate_json(variables[STACK_VARIABLE]), self._mounted_in(job))
+        request = variables["HYBRIDRAG_FINGERPRINT"]
+        try:
+            if task := variables.get(TASK_VARIABLE):
+                return not (await upkeep.run(client, Task.model_validate_json(task), request)).error
+            return await self._sync(
+                client, Source.model_validate_json(variables["HYBRIDRAG_SOURCE"]), request
+            )
+        except (TransportError, HybridRagError):
+            return False
+        except Exception as error:
+            self._failures.append(error)
+            raise
+
+    def _mounted_in(self, job):
+        volumes = json.dumps(job["spec"]["template"]["spec"]["volumes"])
+
+        def read(reference):
+            if f'"{reference.name}"' not in volumes:
+                raise MissingKey(reference)
+            return self._secrets(reference)
+
+        return read
+
+    async def _sync(self, client, source, request):
         with TemporaryDirectory() as folder:
             mounted = source.config_map and self.kube.get("ConfigMap", NAMESPACE, source.config_map.name)
             for name, text in (mounted or {"data": {}})["data"].items():
                 Path(folder, name).write_text(text)
-            try:
-                receipt = await Job(client, source, variables["HYBRIDRAG_FINGERPRINT"], Path(folder)).run()
-            except (TransportError, HybridRagError):
-                return False
-            except Exception as error:
-                self._failures.append(error)
-                raise
-        return not receipt.error
+            return not (await Job(client, source, request, Path(folder)).run()).error
 
     def config_map(self, name, data):
         self.kube.put({"kind": "ConfigMap", "metadata": {"name": name, "namespace": NAMESPACE}, "data": data})

@@ -1002,7 +1002,7 @@ spec:
                   readOnly: false
                   serviceType: ClusterIP
               sync:
-                description: The pods of the sync Jobs.
+                description: The pods of the Jobs that sync, copy and mend documents.
                 properties:
                   resources:
                     description: Requests and limits, in place of the defaults.
@@ -1291,7 +1291,7 @@ spec:
                   description: One thing that is or is not true of the stack.
                   properties:
                     type:
-                      description: '`Ready`, `SearchReady` or `AnswersReady`; while true, `Reconciling`, `Stalled`
+                      description: '`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled`
                         or `Suspended`.'
                       type: string
                     status:
@@ -1475,6 +1475,28 @@ spec:
                   type: object
                 type: array
                 description: Each source's last sync.
+              records:
+                items:
+                  description: What other OpenSearch clients have written to one index.
+                  properties:
+                    index:
+                      description: Name in the spec.
+                      type: string
+                    waiting:
+                      default: 0
+                      description: Their documents that wait to be checked, or to get their passages and vectors.
+                      type: integer
+                    checked:
+                      additionalProperties:
+                        type: integer
+                      default: {}
+                      description: Sequence number up to which each shard has been checked.
+                      type: object
+                  required:
+                  - index
+                  type: object
+                type: array
+                description: Each index's documents that wait to be mended.
               repairs:
                 type: integer
                 description: Repairs so far.

@@ -6,24 +6,35 @@ from hybridrag.passages.windows import CHARACTERS_PER_WORD, OVERLAP
 from hybridrag.spec import API, Llm, Retrieval
 from hybridrag.values import Json
 
-# A plain client sends only a title and a body. This fills in the rest, as `Document.record` does.
+# A plain client sends only a title and a body. This fills in the rest, as `index/stored.py` does.
 COMPLETE_RECORD = r"""
 if (ctx._id == null) { ctx._id = UUID.randomUUID().toString(); }
-if (ctx.source == null || ctx.origin == null) { ctx.source = params.api; ctx.origin = 'api'; }
-if (ctx.source == params.api) { ctx.id = ctx._id; }
+if (ctx.source == null || ctx.origin == null || ctx.source == params.api) {
+  Map ours = ['source': params.api, 'id': ctx._id];
+  if (ctx.source == null || ctx.origin == null) { ours.origin = 'api'; }
+  for (entry in ours.entrySet()) {
+    def theirs = ctx.put(entry.getKey(), entry.getValue());
+    if (theirs != null && theirs.toString() != entry.getValue()) {
+      if (ctx.metadata == null) { ctx.metadata = [:]; }
+      ctx.metadata.putIfAbsent(entry.getKey(), theirs);
+    }
+  }
+}
 ctx.title = ctx.title == null ? '' : ctx.title.toString();
 ctx.body = ctx.body == null ? '' : ctx.body.toString();
 ctx.embedder = params.embedder;
-if (ctx.tags == null) {
-  ctx.tags = [];
-  Map sorted = new TreeMap();
-  if (ctx.metadata != null) { sorted.putAll(ctx.metadata); }
-  for (entry in sorted.entrySet()) {
-    String key = entry.getKey().replace('\\', '\\\\').replace('=', '\\=');
-    for (value in (entry.getValue() instanceof List ? entry.getValue() : [entry.getValue()])) {
-      ctx.tags.add(key + '=' + value);
-    }
+List given = ctx.tags instanceof List ? ctx.tags : [ctx.tags];
+ctx.tags = [];
+Map sorted = new TreeMap();
+if (ctx.metadata != null) { sorted.putAll(ctx.metadata); }
+for (entry in sorted.entrySet()) {
+  String key = entry.getKey().replace('\\', '\\\\').replace('=', '\\=');
+  for (value in (entry.getValue() instanceof List ? entry.getValue() : [entry.getValue()])) {
+    ctx.tags.add(key + '=' + value);
   }
+}
+for (tag in given) {
+  if (tag != null && !tag.toString().contains('=')) { ctx.tags.add(tag.toString()); }
 }
 List parts = [ctx.title, ctx.body, ctx.path ?: '', ctx.url ?: ''];
 parts.addAll(ctx.tags);

@@ -1,6 +1,7 @@
 """The tool `cluster_health`: this stack's indexes and models, and nothing else in the cluster."""
 
 import asyncio
+from datetime import UTC, datetime
 from typing import Literal
 
 from opensearchpy import TransportError
@@ -11,6 +12,7 @@ from hybridrag.errors import Unavailable
 from hybridrag.index.layout import Embedder
 from hybridrag.opensearch.replies import in_full
 from hybridrag.spec import Llm
+from hybridrag.sync.receipts import receipts
 from hybridrag_mcp.tools.base import StackTool
 
 TIMEOUT = 5
@@ -29,6 +31,12 @@ class IndexHealth(BaseModel):
     sources: dict[str, int] = Field(default={}, description="Documents by source")
 
 
+class SourceHealth(BaseModel):
+    name: str
+    last_success: datetime | None
+    problem: str | None = Field(description="Why its last sync failed, or why the next cannot start")
+
+
 class Health(BaseModel):
     status: Literal["green", "yellow", "red", "unreachable"] = Field(
         description="OpenSearch's status for these indexes. Yellow serves, with a spare copy missing"
@@ -36,18 +44,48 @@ class Health(BaseModel):
     inference: str
     models: list[ModelHealth]
     indexes: list[IndexHealth]
+    sources_fresh: bool | None = Field(
+        default=None, description="False when a source's documents may be out of date; null when unknown"
+    )
+    syncs: list[SourceHealth] = Field(default=[], description="The last sync of each declared source")
 
 
 async def health(client: Client) -> Health:
     spec = client.spec
-    status, indexes, models = await asyncio.gather(
+    status, syncs, indexes, models = await asyncio.gather(
         _status(client),
+        _syncs(client),
         asyncio.gather(*(_index(client, name) for name in spec.index_names)),
         asyncio.gather(_embedding(client), *([_model(client, spec.llm)] if spec.llm else [])),
     )
     if status != "unreachable" and any(index.documents is None for index in indexes):
         status = "red"
-    return Health(status=status, inference=spec.inference, models=list(models), indexes=indexes)
+    return Health(
+        status=status,
+        inference=spec.inference,
+        models=list(models),
+        indexes=indexes,
+        sources_fresh=None
+        if syncs is None
+        else all(sync.last_success and not sync.problem for sync in syncs),
+        syncs=syncs or [],
+    )
+
+
+async def _syncs(client: Client) -> list[SourceHealth] | None:
+    try:
+        stored = await asyncio.wait_for(receipts(client), TIMEOUT)
+    except (TransportError, Unavailable, TimeoutError):
+        return None
+    return [
+        SourceHealth(
+            name=source,
+            last_success=receipt.success and datetime.fromtimestamp(int(receipt.success.time), UTC),
+            problem=receipt.problem,
+        )
+        for (index, source), receipt in sorted(stored.items())
+        if index in client.spec.index_names
+    ]
 
 
 async def _status(client: Client) -> str:

@@ -21,6 +21,8 @@ NAME_RULE = (
 
 STACK_LABEL = f"{GROUP}/stack"
 SOURCE_LABEL = f"{GROUP}/source"
+TASK_LABEL = f"{GROUP}/task"
+INDEX_LABEL = f"{GROUP}/index"
 COMPONENT_LABEL = "app.kubernetes.io/component"
 RECONCILE_ANNOTATION = f"{GROUP}/reconcile"
 FINGERPRINT_ANNOTATION = f"{GROUP}/fingerprint"
@@ -42,9 +44,9 @@ class Names:
     def claim(self, ordinal: int) -> str:
         return f"data-{self.node(ordinal)}"
 
-    def job(self, source: str) -> str:
-        """Always the same, so that two syncs of one source cannot exist at once."""
-        readable = f"{self.stack}-sync-{source}".replace("_", "-")
+    def job(self, source: str, task: str = "sync") -> str:
+        """Always the same, so that two Jobs with one task for one source or index cannot exist at once."""
+        readable = f"{self.stack}-{task}-{source}".replace("_", "-")
         return f"{readable[:50]}-{fingerprint(self.stack, source)[:6]}"
 
     def selector(self, component: str) -> dict[str, str]:

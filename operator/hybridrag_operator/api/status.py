@@ -22,7 +22,7 @@ class Condition(Model):
     """One thing that is or is not true of the stack."""
 
     type: str
-    """`Ready`, `SearchReady` or `AnswersReady`; while true, `Reconciling`, `Stalled` or `Suspended`."""
+    """`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled` or `Suspended`."""
     status: Literal["True", "False"]
     """Whether it holds."""
     reason: str
@@ -109,6 +109,17 @@ class SourceStatus(Model):
     """Why the last sync failed, if it did."""
 
 
+class RecordsStatus(Model):
+    """What other OpenSearch clients have written to one index."""
+
+    index: str
+    """Name in the spec."""
+    waiting: int = 0
+    """Their documents that wait to be checked, or to get their passages and vectors."""
+    checked: dict[str, int] = {}
+    """Sequence number up to which each shard has been checked."""
+
+
 class HistoryEntry(Model):
     """A repair, or a change in a condition."""
 
@@ -142,6 +153,8 @@ class Status(Model):
     """Names in OpenSearch."""
     sources: list[SourceStatus] | None = None
     """Each source's last sync."""
+    records: list[RecordsStatus] | None = None
+    """Each index's documents that wait to be mended."""
     repairs: int | None = None
     """Repairs so far."""
     history: list[HistoryEntry] | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SECRETS_FOLDER
-from hybridrag.spec import KeyReference, Model, Workload
+from hybridrag.spec import KeyReference, Model, SecretKey, Workload
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import Names
 from hybridrag_operator.kube.client import KINDS
@@ -157,3 +157,11 @@ def own_pod(
             source = {"configMap": {"name": name, "optional": True}}
         mount(template, f"vault-{number}", f"{SECRETS_FOLDER}/{kind.lower()}/{name}", source)
     return template
+
+
+def mounted_secrets(template: Json) -> list[SecretKey]:
+    """Those that `own_pod` gave this pod."""
+    volumes = [
+        volume for volume in template["spec"].get("volumes", ()) if volume["name"].startswith("vault-")
+    ]
+    return [SecretKey(name=volume["secret"]["secretName"]) for volume in volumes if "secret" in volume]

@@ -15,6 +15,7 @@ from hybridrag_operator.steps import (
     mcp_server,
     opensearch,
     pipelines,
+    records,
     settings,
 )
 
@@ -26,6 +27,7 @@ STEPS: dict[str, Step] = {
     "Pipelines": pipelines.observe,
     "Index": index.observe,
     "Documents": documents.observe,
+    "Records": records.observe,
     "McpServer": mcp_server.observe,
     "Dashboards": dashboards.observe,
     "Checks": checks.observe,

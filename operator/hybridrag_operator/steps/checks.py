@@ -1,17 +1,24 @@
-"""Checks: a real hybrid query works, and `spec.checks` pass."""
+"""Checks: a real hybrid query works, a write would be taken, and `spec.checks` pass."""
 
 import time
 
+from opensearchpy import TransportError
+
+from hybridrag.errors import Unavailable
+from hybridrag.failures import message_for
+from hybridrag.index.probe import try_write
 from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
 from hybridrag_operator.observation.checks import failing
-from hybridrag_operator.observation.facts import Documents, Indexes, SearchWorks
+from hybridrag_operator.observation.facts import Cluster, Documents, Indexes, SearchWorks
 from hybridrag_operator.observation.findings import Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
 PROBE = "how does this search work"
 RECHECK_SECONDS = 300
+WRITE_SECONDS = 60
+WRITABLE: Topic[bool] = Topic("writes")
 FAILED: Topic[list[Check]] = Topic("checks")
 
 
@@ -24,6 +31,8 @@ async def observe(stack: Stack) -> Findings:
             yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback.cause}")
             return
     stack.facts.publish(SearchWorks())
+    async for finding in _writes(stack):
+        yield finding
     if not spec.checks:
         return
     if not (documents := stack.facts.need(Documents)).are_synced:
@@ -41,3 +50,19 @@ async def observe(stack: Stack) -> Findings:
             f'The check "{check.query}" does not find {", ".join(check.ids)} in its first {check.k} hits. '
             "Mend the documents, or change spec.checks.",
         )
+
+
+async def _writes(stack: Stack) -> Findings:
+    """Tried when OpenSearch's state changes, and each minute, since a login's rights are not part of that."""
+    basis = stack.facts.need(Cluster).state, time.time() // WRITE_SECONDS
+    if stack.memory.recall(WRITABLE, basis):
+        return
+    for name in stack.spec.index_names:
+        try:
+            await try_write(stack.client.collection(name))
+        except (Unavailable, TransportError) as error:
+            yield Waiting(
+                f"Writes to {name}", f"A test write to the index {name} failed. {message_for(error)}"
+            )
+            return
+    stack.memory.keep(WRITABLE, basis, True)

@@ -6,7 +6,7 @@ from secrets import token_urlsafe
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag_operator.manifests import common, mcp
 from hybridrag_operator.manifests.opensearch import storage
-from hybridrag_operator.observation.facts import McpAvailable
+from hybridrag_operator.observation.facts import Cluster, McpAvailable
 from hybridrag_operator.observation.findings import Cause, Drift, Findings, Waiting
 from hybridrag_operator.observation.objects import all_applied, applied, is_ours, owned, owner
 from hybridrag_operator.observation.pods import rolled_out
@@ -45,6 +45,10 @@ async def observe(stack: Stack) -> Findings:
                 )
         keys.append(config.tokens)
 
+    actual = await stack.kube.get("Deployment", stack.names.of("mcp")) or {}
+    if actual and not stack.facts.get(Cluster):
+        # Only the indexes know which keys their models need, so the pods keep those that they have.
+        keys += common.mounted_secrets(actual["spec"]["template"])
     deployment = mcp.deployment(config, stack.operator.image, keys, token_uid)
     if drift := await applied(
         stack, deployment, restart="The MCP pods are replaced one by one, with no outage."
@@ -52,7 +56,6 @@ async def observe(stack: Stack) -> Findings:
         yield drift
     async for finding in rolled_out(stack, "mcp"):
         yield finding
-    actual = await stack.kube.get("Deployment", stack.names.of("mcp")) or {}
     service = await stack.kube.get("Service", stack.names.of("mcp")) or {}
     routed = service.get("spec", {}).get("selector") == stack.names.selector("mcp")
     if has_token and routed and actual.get("status", {}).get("availableReplicas", 0) > 0:

@@ -43,7 +43,10 @@ async def observe(stack: Stack) -> Findings:
             }
             stale = {name: body for name, body in wanted.items() if actual.get(name) != body}
             for name, body in stale.items():
-                yield _drift(stack, name, body, actual, _was_at_work(stack, LiveModels.step))
+                follows = _was_at_work(stack, LiveModels.step) or _is_of_another_release(
+                    actual.get(name), body
+                )
+                yield _drift(stack, name, body, actual, follows)
             if not stale:
                 bound.add(index)
         elif index in in_use:
@@ -84,6 +87,16 @@ def _rag_pipelines(
             reach_llm &= follows and names_llm
             findings.append(_drift(stack, name, body, actual, follows))
     return findings, reach_llm
+
+
+def _is_of_another_release(actual: Json | None, wanted: Json) -> bool:
+    """Then only the text of its scripts differs."""
+
+    def without_scripts(pipeline: Json) -> Json:
+        steps = [step.get("script", step) | {"source": None} for step in pipeline.get("processors", ())]
+        return pipeline | {"processors": steps}
+
+    return without_scripts(actual or {}) == without_scripts(wanted)
 
 
 def _just_swapped(lineage: Lineage) -> bool:

@@ -2,25 +2,20 @@
 
 import time
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial
 
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
-from hybridrag.sync.receipts import Receipt
+from hybridrag.sync.receipts import Receipt, spec_part
 from hybridrag.values import Json, fingerprint
-from hybridrag_operator.api.resource import (
-    FINGERPRINT_ANNOTATION,
-    PODS_ANNOTATION,
-    RECONCILE_ANNOTATION,
-    SOURCE_LABEL,
-)
+from hybridrag_operator.api.resource import RECONCILE_ANNOTATION
 from hybridrag_operator.api.status import SourceStatus, timestamp
+from hybridrag_operator.kube.client import KubeError
 from hybridrag_operator.kube.objects import annotation, condition, is_leaving
 from hybridrag_operator.manifests import sync
 from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Remedy, Waiting
+from hybridrag_operator.observation.jobs import HUNG, KILLED, created, is_hung, pod_of, request_of
 from hybridrag_operator.observation.objects import owned
-from hybridrag_operator.observation.pods import diagnose
 from hybridrag_operator.observation.stack import Stack
 
 DEFAULT_INTERVAL = "10m"
@@ -37,6 +32,8 @@ class SourceSync:
     receipt: Receipt | None
     count: int
     trouble: str | None = None
+    numbers: int | None = None
+    """The sum of its documents' sequence numbers."""
 
     def __post_init__(self) -> None:
         self.subject = f"Source {self.source.name}"
@@ -48,10 +45,8 @@ class SourceSync:
         success = self.receipt and self.receipt.success
         # Once it has synced for this spec, refreshes and their failures show only in its own status.
         self.settled = bool(success and self._is_for_this_spec(success.fingerprint))
-        # A Job clears the receipt's error when it starts. The cause stands until a sync gets past it.
-        shown = [s.last_error for s in self.stack.last_status.sources or () if s.name == self.source.name]
-        receipt = self.receipt
-        self.error = receipt and (receipt.error or (next(iter(shown), None) if receipt.failures else None))
+        self.receipt = self.receipt and self.receipt.carried_over(self.spec_print)
+        self.error = self.receipt and self.receipt.problem
 
     async def observe(self) -> Findings:
         finding, receipt = await self._next_move(), self.receipt
@@ -64,6 +59,16 @@ class SourceSync:
                 yield replace(finding, subject=f"The Job of source {self.source.name}", cause=Cause.ROUTINE)
         elif finding:
             yield finding
+        if self.trouble and self.trouble != self.error and not isinstance(finding, Drift):
+            # The MCP server tells of it too, and sees only receipts.
+            note = {"record it": self._note_trouble}
+            yield Drift(
+                f"The receipt of source {self.source.name}",
+                "lacks its trouble",
+                note,
+                Cause.ROUTINE,
+                paced=True,
+            )
 
     async def _next_move(self) -> Finding | None:
         wanted = await self._fingerprint()
@@ -109,14 +114,15 @@ class SourceSync:
         return f"{self.spec_print}-{fingerprint(content)}"
 
     def _is_for_this_spec(self, request: str) -> bool:
-        """A request is a fingerprint of the source's spec, a hyphen, and one of its content."""
-        return request.partition("-")[0] == self.spec_print
+        return spec_part(request) == self.spec_print
 
     def _due(self, receipt: Receipt) -> float:
         if not receipt.finished:
             return 0
         if receipt.error:
             return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
+        if None not in (receipt.numbers, self.numbers) and receipt.numbers != self.numbers:
+            return 0  # Something else has written to its documents.
         if self.config_map and not self.source.interval:
             return float("inf")
         return receipt.finished + seconds(self.source.interval or DEFAULT_INTERVAL)
@@ -126,21 +132,23 @@ class SourceSync:
         delete = partial(kube.delete, "Job", job)
         if is_leaving(job):
             return self._wait("its last Job is being removed.")
-        pods = await kube.find("Pod", self.stack.names.selector("sync") | {SOURCE_LABEL: self.source.name})
-        cause = await diagnose(self.stack, job, pods, 1, "spec.sync")
+        asked = request_of(job)
+        pod = await pod_of(self.stack, job, self._job(asked))
         if condition(job, "Complete"):
             return self._next("has a finished Job", "remove it", delete)
         if condition(job, "Failed"):
-            return self._next("has a failed Job", "record it", partial(self._close, job, cause))
+            return self._next(
+                "has a failed Job", "record it", partial(self._close, job, pod.trouble or KILLED)
+            )
         # A sync that is under way may finish content that has since changed, but not a spec that has.
-        asked = annotation(job, FINGERPRINT_ANNOTATION) or ""
-        is_running = any(pod["status"].get("phase") in ("Running", "Succeeded") for pod in pods)
-        stale_pod = not is_running and annotation(job, PODS_ANNOTATION) != annotation(
-            self._job(asked), PODS_ANNOTATION
-        )
-        if not self._is_for_this_spec(asked) or stale_pod or (asked != wanted and not is_running):
+        if not self._is_for_this_spec(asked) or pod.is_outdated or (asked != wanted and not pod.has_started):
             return self._next("has changed", "stop its Job", delete)
-        self.trouble = cause or self.trouble
+        if is_hung(job, receipt.advanced if receipt else 0):
+            return self._next(
+                "has a Job that hangs", "stop it", partial(self._close, job, pod.trouble or HUNG)
+            )
+        if not pod.has_started:
+            self.trouble = pod.trouble or self.trouble
         if self.trouble or (receipt and receipt.error):
             return self._wait(self.trouble or f"its sync has trouble. {receipt and receipt.error}")
         return self._wait(
@@ -159,28 +167,41 @@ class SourceSync:
         return sync.job(stack.config, self.source, stack.operator.image, stack.client_keys, wanted)
 
     async def _start(self, wanted: str) -> None:
-        await self.stack.kube.create(owned(self.stack, self._job(wanted)))
+        try:
+            await self.stack.kube.create(owned(self.stack, self._job(wanted)))
+        except KubeError as error:
+            if error.status in (None, 409):
+                raise
+            await self._record_failure(wanted, f"Its Job cannot be created. {error}")
 
     async def _repair(self, receipt: Receipt, wanted: str | None) -> None:
         """Withdraws the last success, so that the stack is not Ready until there is another."""
-        await receipt.model_copy(update={"success": None, "finished": None}).save(self.stack.client)
+        self.receipt = receipt.model_copy(update={"success": None, "finished": None})
+        await self.receipt.save(self.stack.client)
         if wanted:
             await self._start(wanted)
 
-    async def _close(self, job: Json, cause: str | None) -> None:
-        """Writes the receipt that a killed Job could not, and removes the Job."""
-        created = datetime.fromisoformat(job["metadata"]["creationTimestamp"]).timestamp()
-        receipt = self.receipt or Receipt(
-            index=self.index, source=self.source.name, fingerprint="", started=created
-        )
-        if not (receipt.error and receipt.finished and receipt.finished >= created):
-            failure = {
-                "fingerprint": annotation(job, FINGERPRINT_ANNOTATION),
-                "started": created,
-                "finished": time.time(),
-                "documents": self.count,
-                "error": cause or "Its Job was stopped before it could say why.",
-                "failures": receipt.failures + 1,
-            }
-            await receipt.model_copy(update=failure).save(self.stack.client)
+    async def _close(self, job: Json, cause: str) -> None:
+        """Writes the receipt that a killed or hung Job could not, and removes the Job."""
+        receipt = self.receipt
+        if not (receipt and receipt.error and receipt.finished and receipt.finished >= created(job)):
+            await self._record_failure(request_of(job), cause)
         await self.stack.kube.delete("Job", job)
+
+    async def _record_failure(self, request: str, cause: str) -> None:
+        failures = self.receipt.failures if self.receipt else 0
+        await self._amend(
+            fingerprint=request,
+            finished=time.time(),
+            documents=self.count,
+            error=cause,
+            failures=failures + 1,
+        )
+
+    async def _note_trouble(self) -> None:
+        known = self.receipt and self._is_for_this_spec(self.receipt.fingerprint)
+        await self._amend(error=self.trouble, **({} if known else {"fingerprint": self.spec_print}))
+
+    async def _amend(self, **changes: object) -> None:
+        blank = Receipt(index=self.index, source=self.source.name, fingerprint="", started=time.time())
+        await (self.receipt or blank).model_copy(update=changes).save(self.stack.client)

@@ -1,5 +1,6 @@
 """Index: template, index and alias match the spec."""
 
+from hybridrag_operator.steps.index.copying import wind_down
 from hybridrag_operator.steps.index.step import observe
 
-__all__ = ["observe"]
+__all__ = ["observe", "wind_down"]

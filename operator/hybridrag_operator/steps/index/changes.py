@@ -1,19 +1,13 @@
 """The writes that create, describe and route a stack's indexes. Each can be cut short and made again."""
 
-import json
 import time
-from collections.abc import AsyncIterator, Sequence
-from typing import Any
-
-from opensearchpy.helpers import async_scan
+from collections.abc import Sequence
 
 from hybridrag.engines.registry import index_body, index_settings
 from hybridrag.index import layout
 from hybridrag.index.layout import Meta
-from hybridrag.records import Document
 from hybridrag.values import Json
-from hybridrag_operator.observation.catalogue import Index, Lineage
-from hybridrag_operator.observation.findings import Refused
+from hybridrag_operator.observation.catalogue import Lineage
 from hybridrag_operator.observation.stack import Stack
 
 
@@ -72,32 +66,3 @@ async def start_serving(stack: Stack, lineage: Lineage, index: str, meta: Meta) 
     """A new index is born with its alias. Any other state of the alias is the next pass's to mend."""
     is_free = not (lineage.usurped or lineage.holders)
     await prepare(stack, index, entering("serving", meta), [lineage.alias] if is_free else [])
-
-
-async def copy_into(stack: Stack, index: str, documents: AsyncIterator[Document], **options: Any) -> None:
-    """Writes them all, or fails: the caller is about to drop the place they came from."""
-    if rejected := await stack.client.open(index, is_alias=False).write(documents, **options):
-        document, reason = rejected[0]
-        raise Refused(
-            f'{index} refuses {len(rejected)} documents, "{document.id}" since {reason}. Mend or delete them.'
-        )
-
-
-async def adopt_stray(stack: Stack, lineage: Lineage, serving: Index) -> None:
-    opensearch, stray = stack.opensearch, lineage.alias
-    await opensearch.indices.add_block(index=stray, block="write")
-    await opensearch.indices.refresh(index=stray)
-    await copy_into(
-        stack, serving.name, (_as_document(hit) async for hit in async_scan(opensearch, index=stray))
-    )
-    actions = [{"remove_index": {"index": stray}}, {"add": {"index": serving.name, "alias": stray}}]
-    await opensearch.indices.update_aliases(body={"actions": actions})
-
-
-def _as_document(hit: Json) -> Document:
-    """Whatever a stray record holds besides its title and body is kept as metadata."""
-    fields = dict(hit["_source"])
-    title, body = (fields.pop(name, "") for name in ("title", "body"))
-    title, body = (text if isinstance(text, str) else json.dumps(text) for text in (title, body))
-    metadata = fields.pop("metadata") if isinstance(fields.get("metadata"), dict) else {}
-    return Document(id=hit["_id"], title=title, body=body, metadata=fields | metadata)

@@ -2,16 +2,23 @@
 
 import time
 from functools import partial
+from typing import get_args
 
 from hybridrag.spec import seconds
+from hybridrag.upkeep.task import Kind
+from hybridrag_operator.api.resource import INDEX_LABEL
 from hybridrag_operator.engines.registry import CARE
 from hybridrag_operator.observation.catalogue import Index, Lineage
 from hybridrag_operator.observation.findings import Cause, Drift, Findings
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.observation.upkeep import upkeep_jobs
 
 
 async def observe(stack: Stack) -> Findings:
-    if expired := [index for lineage in stack.lineages.values() for index in _expired(stack, lineage)]:
+    # A Job that writes to a deleted index would create it again.
+    in_work = {job["metadata"]["labels"][INDEX_LABEL] for job in await upkeep_jobs(stack, *get_args(Kind))}
+    at_rest = [lineage for name, lineage in stack.lineages.items() if name not in in_work]
+    if expired := [index for lineage in at_rest for index in _expired(stack, lineage)]:
         delete = {"delete them": partial(_delete, stack, expired)}
         yield Drift("Earlier indexes", "are no longer kept", delete, Cause.ROUTINE, paced=True)
 

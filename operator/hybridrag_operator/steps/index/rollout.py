@@ -1,22 +1,16 @@
 """Replacing a serving index with one built for a new spec, under searches and writes."""
 
-import math
-
 from hybridrag.api.collection import Collection
+from hybridrag.errors import Unavailable
 from hybridrag.index.layout import Meta
-from hybridrag.records import Document
 from hybridrag.spec import Check
 from hybridrag_operator.observation.catalogue import Index, Lineage
 from hybridrag_operator.observation.checks import failing
-from hybridrag_operator.observation.findings import Refused, report_progress
+from hybridrag_operator.observation.findings import Refused
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.observation.upkeep import Upkeep
 from hybridrag_operator.steps.index import changes
-
-SMALL_REMAINDER = 20
-"""Writes are blocked only for a last round of about this many documents."""
-PATIENCE = 30
-PATIENCE_WHILE_BLOCKED = 5
-"""Well short of the time for which writers retry."""
+from hybridrag_operator.steps.index.copying import block_and_catch_up, close_in, copying, last_writes
 
 
 async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, meta: Meta) -> None:
@@ -24,76 +18,55 @@ async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, me
     target = lineage.target(stack.spec)
     await changes.prepare(stack, target, changes.entering("building", meta))
     old, new = (stack.client.open(index, is_alias=False) for index in (serving.name, target))
-    await _close_in(stack, old, new)
+    copy = copying(stack, lineage, "copy", serving.name, target)
+    await close_in(copy)
     if checks := [check for check in stack.spec.checks if stack.spec.index_of(check) == name]:
-        await _gate(checks, old, new)
-        await _close_in(stack, old, new)
+        await _gate(copy, checks, old, new)
+        await close_in(copy)
 
     # Cut short before the new index is marked, the Index step lifts the block; after, it finishes the swap.
-    await _block_and_catch_up(stack, old, new)
-    await changes.write_meta(stack, target, changes.entering("serving", meta, after=serving.meta))
-    await _swap(stack, lineage, target)
+    async with block_and_catch_up(copy):
+        if await new.count() != await old.count():
+            await copy.stop()
+            raise Unavailable(f"{target} was changed while it was being filled, so it is compared again.")
+    promoted = Index(target, changes.entering("serving", meta, after=serving.meta), {})
+    await changes.write_meta(stack, target, promoted.meta)
+    await finish_swap(stack, lineage, promoted)
 
 
 async def finish_swap(stack: Stack, lineage: Lineage, promoted: Index) -> None:
-    for index in lineage.in_service:
-        if index != promoted and index.name in lineage.holders and not index.is_blocked:
-            # Its block was lifted, so it may have taken writes since the last comparison.
-            old, new = (stack.client.open(one.name, is_alias=False) for one in (index, promoted))
-            await _block_and_catch_up(stack, old, new)
-    await _swap(stack, lineage, promoted.name)
+    """Moves the alias if the new index has every write of the old one, and otherwise takes the swap back.
+
+    The replaced index stays blocked, so that a write still on its way there is refused and sent again.
+    """
+    replaced = [index for index in lineage.in_service if index.name != promoted.name]
+    for old in replaced if promoted.name not in lineage.holders else ():
+        copy = copying(stack, lineage, "copy", old.name, promoted.name)
+        await stack.opensearch.indices.add_block(index=old.name, block="write")
+        if not await _is_copied(copy, lineage):
+            await changes.write_meta(stack, promoted.name, changes.entering("building", promoted.meta))
+            await changes.unblock(stack, old.name)
+            await copy.stop()
+            return
+    if not lineage.usurped:
+        await changes.point_alias(stack, lineage, promoted.name)
+    for old in replaced:
+        await changes.write_meta(stack, old.name, changes.entering("previous", old.meta))
 
 
-async def _swap(stack: Stack, lineage: Lineage, promoted: str) -> None:
-    """The replaced index stays blocked, so that a write still on its way there is refused and sent again."""
-    await changes.point_alias(stack, lineage, promoted)
-    for index in lineage.in_service:
-        if index.name != promoted:
-            await changes.write_meta(stack, index.name, changes.entering("previous", index.meta))
+async def _is_copied(copy: Upkeep, lineage: Lineage) -> bool:
+    if not (progress := await copy.progress()):
+        # If neither has the alias, it may have moved already, and the new index have writes of its own.
+        return copy.task.reads not in lineage.holders
+    return progress.marks == await last_writes(copy)
 
 
-async def _gate(checks: list[Check], old: Collection, new: Collection) -> None:
+async def _gate(copy: Upkeep, checks: list[Check], old: Collection, new: Collection) -> None:
     failed = await failing(new, checks)
     also_before = await failing(old, failed, strict=False)
     if regressions := [f'"{check.query}"' for check in failed if check not in also_before]:
+        await copy.stop()
         raise Refused(
             f"{new.name} is held back, since it fails checks that {old.name} passes: "
             f"{', '.join(regressions)}. Revert the edit, or change spec.checks."
         )
-
-
-async def _close_in(stack: Stack, old: Collection, new: Collection) -> None:
-    """Catches up until little is left, or until the writers are as fast as the copy."""
-    before = math.inf
-    while SMALL_REMAINDER < (behind := await _catch_up(stack, old, new, PATIENCE)) < before:
-        before = behind
-
-
-async def _block_and_catch_up(stack: Stack, old: Collection, new: Collection) -> None:
-    try:
-        await stack.opensearch.indices.add_block(index=old.name, block="write")
-        await _catch_up(stack, old, new, PATIENCE_WHILE_BLOCKED)
-    except Exception:
-        # The loop would lift it too, but only after the pause that follows a failure.
-        await changes.unblock(stack, old.name)
-        raise
-
-
-async def _catch_up(stack: Stack, old: Collection, new: Collection, patience: float) -> int:
-    """Makes `new` hold what `old` holds, by id and hash. Returns how many documents differed."""
-    theirs, ours = await old.listing(), await new.listing()
-    stale = [key for key, entry in theirs.items() if ours.get(key) != entry]
-    done = len(theirs) - len(stale)
-
-    def count(batch: list[Document]) -> None:
-        nonlocal done
-        done += len(batch)
-        report_progress(f"{done:,} of {len(theirs):,} documents")
-
-    count([])
-    await new.delete(ours.keys() - theirs.keys(), patience=patience)
-    same_vectors = (await old.meta()).embedder.id == (await new.meta()).embedder.id
-    await changes.copy_into(
-        stack, new.name, old.read(stale, vectors=same_vectors), done=count, patience=patience
-    )
-    return len(stale)

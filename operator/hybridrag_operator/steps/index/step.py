@@ -18,11 +18,14 @@ from hybridrag_operator.observation.facts import Indexes, LiveModels
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.steps.index import changes, expiry
+from hybridrag_operator.observation.upkeep import Upkeep, unwanted, upkeep_jobs
+from hybridrag_operator.steps.index import changes, expiry, room
+from hybridrag_operator.steps.index.copying import adopt_stray, copying
 from hybridrag_operator.steps.index.rollout import finish_swap, roll_out
 
 FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
 """Neither the operator nor OpenSearch sets these, so they are a person's to lift."""
+FINAL_PIPELINE = "index.final_pipeline"
 SPLITTER_ADVICE = (
     "`retrieval.splitter: structure` is available. It gives passages whole sentences, headings and links to "
     "their sections. Setting it embeds the documents again while this index serves."
@@ -51,8 +54,21 @@ async def observe(stack: Stack) -> Findings:
     stack.facts.publish(
         Indexes(tuple(serving), tuple(statuses[name] for name in lineages if name in statuses))
     )
+    copies = [copy for lineage in lineages.values() for copy in _copies(stack, lineage)]
+    async for finding in unwanted(stack, await upkeep_jobs(stack, "copy", "adopt"), copies):
+        yield finding
     async for finding in expiry.observe(stack):
         yield finding
+
+
+def _copies(stack: Stack, lineage: Lineage) -> Iterator[Upkeep]:
+    """Those that are under way, or due."""
+    target = lineage.target(stack.spec)
+    for index in lineage.in_service:
+        if index.name != target:
+            yield copying(stack, lineage, "copy", index.name, target)
+        if lineage.usurped:
+            yield copying(stack, lineage, "adopt", lineage.alias, index.name)
 
 
 async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None) -> Findings:
@@ -90,14 +106,8 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
         record = {"record the new one": partial(changes.write_meta, stack, serving.name, moved)}
         yield Drift(subject, "names its model's earlier address", record, Cause.CHANGE)
     elif serving.name != target:
-        consequence = await _cost(stack, lineage, serving)
-        if isinstance(meta, Needs):
-            yield Needs(meta.step, consequence)
-        else:
-            remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
-            yield Drift(
-                subject, "was built for an earlier spec", remedy, Cause.CHANGE, consequence=consequence
-            )
+        async for finding in _rollout(stack, name, lineage, serving, meta):
+            yield finding
 
     async for finding in _serving(stack, lineage, serving):
         yield finding
@@ -108,6 +118,21 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
     if template != changes.template(target, serving.meta):
         put = partial(changes.put_template, stack, target, serving.meta)
         yield Drift(subject, "is missing or was edited", {"write it": put})
+
+
+async def _rollout(stack: Stack, name: str, lineage: Lineage, serving: Index, meta: Meta | Needs) -> Findings:
+    subject, target = f"Index {lineage.alias}", lineage.target(stack.spec)
+    consequence = await _cost(stack, lineage, serving)
+    if isinstance(meta, Needs):
+        yield Needs(meta.step, consequence)
+        return
+    has_begun = await copying(stack, lineage, "copy", serving.name, target).has_job()
+    if not has_begun and (shortage := await room.shortage(stack, serving, target, meta)):
+        yield Waiting(subject, shortage)
+        yield Needs(Indexes.step, consequence)
+        return
+    remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
+    yield Drift(subject, "was built for an earlier spec", remedy, Cause.CHANGE, consequence=consequence)
 
 
 def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
@@ -141,7 +166,7 @@ def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
 async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
     alias, subject, indices = f"Alias {lineage.alias}", f"Index {serving.name}", stack.opensearch.indices
     if lineage.usurped:
-        adopt = partial(changes.adopt_stray, stack, lineage, serving)
+        adopt = partial(adopt_stray, stack, lineage, serving)
         yield Drift(alias, "was taken by a stray write", {"keep its documents and restore the alias": adopt})
     elif lineage.holders != {serving.name: {}}:
         point = partial(changes.point_alias, stack, lineage, serving.name)
@@ -162,6 +187,11 @@ async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
     elif not pipelines.items() <= serving.settings.items():
         restore = partial(indices.put_settings, index=serving.name, body=pipelines)
         yield Drift(subject, "does not use its pipelines", {"restore its settings": restore})
+    elif serving.settings.get(FINAL_PIPELINE, "_none") != "_none":
+        detach = partial(indices.put_settings, index=serving.name, body={FINAL_PIPELINE: None})
+        yield Drift(
+            subject, f"has {FINAL_PIPELINE} set, which can drop or alter any write", {"unset it": detach}
+        )
 
 
 async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:

@@ -1,0 +1,44 @@
+"""`hybridrag skipped`."""
+
+import asyncio
+import json
+from typing import Annotated
+
+import typer
+
+from hybridrag.errors import InvalidInput
+from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackOption
+from hybridrag_cli.output.hits import CONTROL
+
+app = typer.Typer()
+
+
+@app.command()
+def skipped(
+    stack: StackOption = None,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+    source: Annotated[str | None, typer.Option(help="List only this source's.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List every file and record that the last sync of each declared source left out, and why."""
+    from hybridrag.sync.receipts import SkippedItem
+    from hybridrag_cli.cluster.stores import open_store
+
+    async def read() -> dict[str, list[SkippedItem]]:
+        async with open_store(stack, namespace, context, None) as store:
+            return await store.skipped()
+
+    by_source = asyncio.run(read())
+    if source and source not in by_source:
+        raise InvalidInput(f'No source "{source}" has synced. These have: {", ".join(by_source) or "none"}.')
+    rows = [
+        {"source": name} | item.dump()
+        for name, items in sorted(by_source.items())
+        if source in (None, name)
+        for item in items
+    ]
+    lines = (CONTROL.sub("", "{source}: {path}: {reason}".format(**row)) for row in rows)
+    typer.echo(
+        json.dumps(rows, ensure_ascii=False) if as_json else "\n".join(lines) or "Nothing was skipped."
+    )

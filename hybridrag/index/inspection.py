@@ -1,0 +1,86 @@
+"""Reads records in full, to tell whether their derived fields still follow from their text."""
+
+from collections.abc import AsyncIterator
+from typing import NamedTuple
+
+from hybridrag.index.history import STAMP_ONLY
+from hybridrag.index.reader import IndexReader, in_batches
+from hybridrag.index.stored import WITHOUT_PASSAGES, document_of, follows_from, is_stamped
+from hybridrag.records import Document, Entry
+from hybridrag.runtime.pulse import beat
+from hybridrag.values import Json
+
+
+class Inspected(NamedTuple):
+    """One record as the last refresh left it."""
+
+    document: Document
+    is_whole: bool
+    """Whether a search finds it, by meaning and by filter, as its text and its metadata say."""
+    unchanged: Json
+    """Options that let a write succeed only while the record is still this one."""
+
+
+async def documents(index: IndexReader, keys: list[str]) -> list[Document]:
+    """Of one batch of keys. The index need not be one of hybridrag's."""
+    return [document_of(hit["_id"], hit["_source"]) for hit in await _hits(index, keys)]
+
+
+async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspected]:
+    for batch in in_batches(keys):
+        embedder = (await index.meta()).embedder
+        embedded = await _embedded(index, batch)
+        for hit in await _hits(index, batch):
+            record, document = hit["_source"], document_of(hit["_id"], hit["_source"])
+            is_whole = follows_from(document, record) and record.get("embedder") == embedder.id
+            if is_whole and hit["_id"] not in embedded:
+                is_whole = not any(embedder.split(document.body))
+            unchanged = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
+            if "_routing" in hit:
+                unchanged["routing"] = hit["_routing"]
+            yield Inspected(document, is_whole, unchanged)
+
+
+async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
+    """Only a stamped record is taken at its word. One that is not whole is listed with an empty hash."""
+    await index.refresh()
+    fields, entries, others = Entry._fields[1:], {}, []
+    async for hit in index.scroll(
+        {"query": index.where(source=source), "docvalue_fields": fields} | STAMP_ONLY
+    ):
+        if is_stamped(hit):
+            entries[hit["_id"]] = Entry(hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields))
+        else:
+            others.append(hit["_id"])
+    async for found, is_whole, _ in inspect(index, others):
+        if source in (None, found.source):
+            entry = Entry(*(getattr(found, name) for name in Entry._fields))
+            entries[entry.key] = entry if is_whole else entry._replace(hash="")
+    return entries
+
+
+async def _hits(index: IndexReader, keys: list[str]) -> list[Json]:
+    body = {
+        "size": len(keys),
+        "query": {"ids": {"values": keys}},
+        "seq_no_primary_term": True,
+        "_source": {"excludes": WITHOUT_PASSAGES},
+    }
+    hits: list[Json] = (await index.query(body))["hits"]["hits"]
+    beat()
+    return hits
+
+
+async def _embedded(index: IndexReader, keys: list[str]) -> set[str]:
+    """Those that have passages, each with its vector."""
+
+    def some_passage(query: Json) -> Json:
+        return {"nested": {"path": "passages", "query": query}}
+
+    has_vector = {"exists": {"field": "passages.vector"}}
+    query = {
+        "filter": [{"ids": {"values": keys}}, some_passage(has_vector)],
+        "must_not": some_passage({"bool": {"must_not": has_vector}}),
+    }
+    found = await index.query({"size": len(keys), "_source": False, "query": {"bool": query}})
+    return {hit["_id"] for hit in found["hits"]["hits"]}

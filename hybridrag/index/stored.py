@@ -1,0 +1,107 @@
+"""What a stored record means. Any OpenSearch client may have written it, so no field's type is trusted."""
+
+import json
+from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from hybridrag.records import Document, Origin, Passage, record_key
+from hybridrag.spec import API
+from hybridrag.values import Json, fingerprint
+
+STAMP = "hybridragStamp"
+TEXT_FIELDS = ["id", "title", "body", "source", "origin", "path", "url", "revision", "metadata"]
+WITHOUT_PASSAGES = ["passages", "passages.*"]
+"""For `excludes`. Without the second, k-NN reads every vector before it is left out."""
+
+_OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP}
+_PASSAGES = TypeAdapter(list[Passage])
+
+
+def stamp(key: str, version: int) -> str:
+    """The writer stamps a record with the `_version` that it is about to get. Any other write raises that."""
+    return fingerprint(key, version)
+
+
+def is_stamped(hit: Json) -> bool:
+    """Whether hybridrag's writer was the last to write the record."""
+    return bool(hit.get("_source", {}).get(STAMP) == stamp(hit["_id"], hit["_version"]))
+
+
+def as_text(value: object) -> str:
+    """What OpenSearch indexes when a text field is given a number or a list."""
+    text = (item if isinstance(item, str) else json.dumps(item) for item in _flattened(value))
+    return "\n".join(text).encode(errors="replace").decode()
+
+
+def described(key: str, record: Json) -> Json:
+    """The fields of `Listed`. A source and an id count only if they lead to the record's key."""
+    source, id = as_text(record.get("source")), as_text(record.get("id"))
+    if record_key(source, id) != key:
+        source, id = API, key
+    optional = {name: as_text(record[name]) for name in ("path", "url", "revision") if _has(record, name)}
+    return {"id": id, "source": source, "title": as_text(record.get("title"))} | optional
+
+
+def document_of(key: str, record: Json) -> Document:
+    """Without its passages. A value that cannot stay in its field moves to the metadata."""
+    fields = described(key, record)
+    displaced = [name for name in ("id", "source") if as_text(record.get(name)) not in ("", fields[name])]
+    origin = record.get("origin")
+    if origin not in get_args(Origin):
+        origin, displaced = "api", [*displaced, "origin"]
+    elif displaced:
+        origin = "api"
+    if not isinstance(metadata := record.get("metadata"), dict):
+        metadata, displaced = {}, [*displaced, "metadata"]
+    extra = {name: value for name, value in record.items() if name not in _OWN_FIELDS}
+    if own_tags := [tag for tag in tags_of(record) if "=" not in tag]:
+        extra["tags"] = own_tags
+    return Document(
+        **fields,
+        body=as_text(record.get("body")),
+        origin=origin,
+        metadata=_as_unicode({name: record[name] for name in displaced if _has(record, name)} | metadata),
+        extra=_as_unicode(extra),
+    )
+
+
+def follows_from(document: Document, record: Json) -> bool:
+    """Whether the record's derived fields are its document's. Its passages were made along with them."""
+    derived = document.record()
+    return all(record.get(name) == derived[name] for name in ("id", "source", "origin", "tags", "hash"))
+
+
+def with_vectors(document: Document, record: Json) -> Document:
+    """The document with the record's passages, unless they are incomplete or were made from another text."""
+    try:
+        passages = _PASSAGES.validate_python(record.get("passages"))
+    except ValidationError:
+        return document
+    if not (passages and follows_from(document, record)):
+        return document
+    return document.model_copy(update={"embedder": as_text(record.get("embedder")), "passages": passages})
+
+
+def tags_of(record: Json) -> list[str]:
+    return list(map(as_text, _flattened(record.get("tags"))))
+
+
+def passages_of(record: Json) -> list[Json]:
+    return _flattened(record.get("passages"))
+
+
+def _has(record: Json, name: str) -> bool:
+    return record.get(name) is not None
+
+
+def _flattened(value: object) -> list[Any]:
+    """To OpenSearch, a field holds any number of values, and null is none."""
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in _flattened(item)]
+    return [] if value is None else [value]
+
+
+def _as_unicode(values: Json) -> Any:
+    """JSON can hold half of a surrogate pair."""
+    return json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))

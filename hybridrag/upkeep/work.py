@@ -1,0 +1,53 @@
+"""What a task is given to work with."""
+
+import asyncio
+from collections.abc import AsyncIterable, Mapping
+from typing import Any
+
+from hybridrag.api.client import Client
+from hybridrag.errors import InvalidInput
+from hybridrag.records import Document, Rejection
+from hybridrag.runtime.pulse import Pulse
+from hybridrag.upkeep.task import Progress, Task
+from hybridrag.values import Json
+
+PATIENCE = 30
+"""Short, so that the cause soon reaches the status. The next Job goes on where this one stopped."""
+
+
+class Work:
+    """A task's two indexes, and its progress."""
+
+    def __init__(self, client: Client, task: Task, attempt: str) -> None:
+        self.client, self.task = client, task
+        self.old, self.new = (client.open(name, is_alias=False) for name in (task.reads, task.writes))
+        self.progress, self.pulse = Progress(attempt=attempt), Pulse()
+        self._saved: Progress | None = None
+        self._saving = asyncio.Lock()
+
+    async def report(self, **changes: Any) -> None:
+        self.progress = self.progress.model_copy(update=changes | {"advanced": self.pulse.last})
+        async with self._saving:
+            if (progress := self.progress) != self._saved:
+                await self.task.save(self.client, progress)
+                self._saved = progress
+
+    def count(self, documents: int) -> None:
+        self.progress = self.progress.model_copy(update={"done": self.progress.done + documents})
+
+    async def write(
+        self, documents: AsyncIterable[Document], only_if: Mapping[str, Json] | None = None
+    ) -> None:
+        """Writes all that it can, and raises InvalidInput if that is not all of them."""
+        rejected = await self.new.write(
+            documents, done=lambda batch: self.count(len(batch)), patience=PATIENCE, only_if=only_if
+        )
+        if rejected:
+            raise InvalidInput(refusal_of(self.new.name, rejected))
+
+
+def refusal_of(index: str, rejected: list[Rejection]) -> str:
+    document, reason = rejected[0]
+    return (
+        f'{index} refuses {len(rejected):,} documents, "{document.id}" since {reason}. Mend or delete them.'
+    )
