@@ -4,6 +4,7 @@ import time
 
 from hybridrag.engines.pipelines.ml_commons import registration
 from hybridrag.index.layout import Embedder
+from hybridrag.records import record_key
 
 ML = "plugins.ml_commons."
 MODELS = ".plugins-ml-model"
@@ -167,3 +168,29 @@ async def delete_source_document(stack):
 
 async def delete_index(stack):
     await stack.opensearch.indices.delete(index=index(stack).serving)
+
+
+async def update(opensearch, index, key, fields):
+    """As a plain client's `_bulk` does it, which skips the pipelines."""
+    reply = await opensearch.bulk(
+        index=index, body=[{"update": {"_id": key}}, {"doc": fields}], require_alias=True
+    )
+    if reply["errors"]:
+        raise NoTarget(reply)
+
+
+async def drop_writes(opensearch, index):
+    await opensearch.ingest.put_pipeline(id="drop", body={"processors": [{"drop": {}}]})
+    await opensearch.indices.put_settings(index=index, body={"index.final_pipeline": "drop"})
+
+
+async def add_final_pipeline(stack):
+    await drop_writes(stack.opensearch, stack.alias)
+
+
+async def edit_source_document(stack):
+    await update(stack.opensearch, stack.alias, record_key("articles", "bees.md"), {"body": "Wasps."})
+
+
+async def strip_passages(stack):
+    await update(stack.opensearch, stack.alias, "note", {"passages": []})

@@ -4,15 +4,18 @@ import asyncio
 import contextlib
 import itertools
 import os
+import re
 import sys
 import zlib
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from aiohttp import web
 
 from hybridrag.passages.words import WORD
 from hybridrag.records import Document
+from hybridrag_operator.kube.client import KubeError
 
 SYNONYMS = {"feline": "kittens"}
 NOTES = [
@@ -57,6 +60,36 @@ class Models:
             word = {"feline": "log"}.get(word, word) if model.startswith("poor") else SYNONYMS.get(word, word)
             counts[zlib.crc32(f"{model}{self.weights}{word}".encode()) % len(counts)] += 1
         return counts
+
+
+def after_write(rig, pattern, act, *, before=False):
+    """Awaits `act` once, when the operator's next write that matches has been made, or just before."""
+    call, pending = rig.operator._call, [act]
+
+    async def watched(send, is_write, method, path):
+        is_it = is_write and pending and re.search(pattern, f"{method} {path}")
+        if is_it and before:
+            await pending.pop()()
+        reply = await call(send, is_write, method, path)
+        if is_it and pending:
+            await pending.pop()()
+        return reply
+
+    rig.operator._call = watched
+
+
+@contextlib.contextmanager
+def refusing(rig, method, ending, reason):
+    """The API server answers 403 to these requests."""
+    send = rig.kube.send
+
+    async def refuse(sent, path, *rest):
+        if sent == method and path.endswith(ending):
+            raise KubeError(f"Kubernetes refused: {reason}", 403)
+        return await send(sent, path, *rest)
+
+    with patch.object(rig.kube, "send", refuse):
+        yield
 
 
 def serving(stack):

@@ -77,3 +77,15 @@ async def test_the_job_command_leaves_a_receipt_when_it_fails(stack):
     receipt = (await receipts.receipts(stack))["documents", "docs"]
     assert "Name a Secret with ssh-privatekey" in receipt.error and receipt.error in result.err
     assert (result.code, receipt.fingerprint, receipt.failures) == (1, "f1", 1)
+
+
+async def test_every_skipped_file_is_listed_after_its_job_is_gone(stack, tmp_path):
+    pictures = {f"{number:02}.png": "x" for number in range(45)}
+    await job(stack, write(tmp_path, pictures | {"a.md": "A"}), configMap={"name": "docs"})
+
+    listed = json.loads((await hybridrag(stack, "skipped", "--json")).out)
+    assert [(row["source"], row["path"]) for row in listed] == [("docs", name) for name in pictures]
+
+    await job(stack, tmp_path, configMap={"name": "docs"}, exclude=["*.png", "!07.png"])
+    [line] = (await hybridrag(stack, "skipped", "--source", "docs")).out.splitlines()
+    assert line.startswith("docs: 07.png: ")

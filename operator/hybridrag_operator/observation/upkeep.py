@@ -32,6 +32,7 @@ class Upkeep:
         self.name = self.stack.names.job(self.task.index, self.task.kind)
         self.request = fingerprint(self.task.dump())
         self._shown: tuple[int, int] | None = None
+        self._has_begun = False
 
     async def has_job(self) -> bool:
         job = await self.stack.kube.get("Job", self.name)
@@ -49,8 +50,13 @@ class Upkeep:
         """Starts the Job if need be, and waits. Raises if it cannot run, fails or hangs."""
         kube = self.stack.kube
         while True:
-            if not (job := await kube.get("Job", self.name)):
+            job = await kube.get("Job", self.name)
+            if self._has_begun and not await self.has_job():
+                # A later pass may have removed it as no longer needed. The next finding decides.
+                raise Unavailable(KILLED)
+            if not job:
                 await kube.create(owned(self.stack, self._manifest(f"{self.request}-{token_hex(4)}")))
+                self._has_begun = True
             elif not is_leaving(job):
                 progress = await self.progress()
                 if not progress or progress.attempt != request_of(job):
@@ -61,6 +67,7 @@ class Upkeep:
             await asyncio.sleep(poll)
 
     async def stop(self) -> None:
+        self._has_begun = False
         if job := await self.stack.kube.get("Job", self.name):
             await self.stack.kube.delete("Job", job)
 

@@ -4,23 +4,11 @@ import re
 import pytest
 
 from hybridrag.records import Document
+from testkit.rig import damage
 from testkit.rig.rig import on_double
-from testkit.rig.scene import NOTES, contents, index_names, serving, traffic
+from testkit.rig.scene import NOTES, after_write, contents, index_names, serving, traffic
 
 CHECK = {"query": "feline", "ids": ["cats"], "k": 1}
-
-
-def after_write(rig, pattern, act):
-    """Awaits `act` once, when the operator's next write that matches has been made."""
-    call, pending = rig.operator._call, [act]
-
-    async def watched(send, is_write, method, path):
-        reply = await call(send, is_write, method, path)
-        if pending and re.search(pattern, f"{method} {path}"):
-            await pending.pop()()
-        return reply
-
-    rig.operator._call = watched
 
 
 async def test_writes_and_deletes_made_during_a_rollout_are_all_present_afterwards(stack, models):
@@ -42,7 +30,14 @@ async def test_operator_may_die_at_each_point_of_a_rollout(rig, stack, models):
         rig.operator.crash()
         await asyncio.Future()
 
-    points = ["_index_template", r"PUT \S+\.\d$", "_bulk", "_block/write", r"PUT \S+_mapping", "_aliases"]
+    points = [
+        "_index_template",
+        r"PUT \S+\.\d$",
+        r"POST \S+/jobs",
+        "_block/write",
+        r"PUT \S+_mapping",
+        "_aliases",
+    ]
     async with traffic(stack):
         for number, point in enumerate(points, start=2):
             after_write(rig, point, die)
@@ -52,7 +47,7 @@ async def test_operator_may_die_at_each_point_of_a_rollout(rig, stack, models):
     assert len(await index_names(stack)) == 1 + len(points)
 
 
-@pytest.mark.parametrize("point", ["_bulk", "_block/write", r"PUT \S+\.2/_mapping", "_aliases"])
+@pytest.mark.parametrize("point", [r"POST \S+/jobs", "_block/write", r"PUT \S+\.2/_mapping", "_aliases"])
 async def test_opensearch_may_restart_at_each_point_of_a_rollout(point):
     async def restart():
         rig.double.kill()
@@ -88,7 +83,7 @@ async def test_write_taken_after_an_interrupted_swap_reaches_the_new_index(rig, 
 async def test_block_is_lifted_at_once_when_the_last_comparison_fails(rig, stack, models):
     collection, late = stack.client.collection(), Document(id="late", title="Late", body="poison")
     models.refused.add("second-32:poison")
-    after_write(rig, "_bulk", lambda: collection.write([late]))
+    after_write(rig, "_block/write", lambda: collection.write([late]), before=True)
     stack.edit(checks=[], **models.spec("second-32"))
     await stack.until(lambda: stack.holds("Stalled"))
     assert '"late"' in stack.message
@@ -121,6 +116,39 @@ async def test_revert_embeds_only_later_writes_and_brings_back_no_deleted_docume
     assert serving(await stack.ready()).endswith(".1")
     assert await contents(stack) == expected
     assert sorted(models.embedded) == [("first-64", "New\nlater"), ("first-64", "New\nnote-0")]
+
+
+async def test_what_a_plain_client_wrote_survives_a_rollout_and_its_revert(rig, stack):
+    async def stored(id):
+        return (await stack.opensearch.get(index=stack.alias, id=id))["_source"]
+
+    odd = {"title": "Zebra", "body": "Stripes.", "revision": 3, "metadata": None, "author": "A. Writer"}
+    await stack.opensearch.index(index=stack.alias, id="odd", body=odd)
+    stack.edit(retrieval={"languages": ["english", "german"]})
+    assert serving(await stack.ready()).endswith(".2") and (await stored("odd"))["author"] == "A. Writer"
+
+    # The revert follows before anything is mended.
+    async with rig.operator.frozen():
+        await damage.update(stack.opensearch, stack.alias, "cats", {"body": "Kittens nap."})
+        await damage.update(stack.opensearch, stack.alias, "odd", {"author": "Another"})
+        stack.edit(retrieval={"languages": ["english"]})
+    assert serving(await stack.ready()).endswith(".1")
+    assert [passage["text"] for passage in (await stored("cats"))["passages"]] == ["Kittens nap."]
+    assert (await stored("odd"))["author"] == "Another"
+
+
+async def test_the_operator_itself_reads_no_document_in_a_rollout(rig, stack):
+    call, replies = rig.operator._call, []
+
+    async def watched(*arguments):
+        replies.append(await call(*arguments))
+        return replies[-1]
+
+    rig.operator._call = watched
+    stack.edit(opensearch={"shards": 2})
+    assert serving(await stack.ready()).endswith(".2")
+    # Its test query is shown one passage.
+    assert "'body': '" not in str(replies) and len(set(re.findall(r"Entry \d+", str(replies)))) <= 2
 
 
 async def test_previous_index_is_deleted_when_its_time_is_up(stack, models):

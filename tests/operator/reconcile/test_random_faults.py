@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import random
 import re
 
@@ -9,9 +10,11 @@ import pytest
 from opensearchpy import TransportError
 
 from hybridrag.errors import TaskFailed
+from hybridrag_operator.steps import records
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, set_up
 from testkit.rig.rig import ARTICLES, NAMESPACE
+from testkit.rig.scene import refusing
 
 
 def edit(**changes):
@@ -56,6 +59,30 @@ async def delete_children(stack):
             stack.rig.kube.delete(child)
 
 
+async def lift_block(stack):
+    await stack.opensearch.indices.put_settings(index=stack.alias, body={"index.blocks.write": None})
+
+
+async def refuse_jobs(stack):
+    with refusing(stack.rig, "POST", "/jobs", "exceeded quota"):
+        await asyncio.sleep(12)
+
+
+async def write_plainly(stack, acknowledged):
+    """A plain client that writes, updates and deletes throughout, with and without the pipeline."""
+    choices = random.Random(0)
+    for turn in itertools.count():
+        id, fields = f"p{choices.randrange(5)}", {"body": f"Plain {turn}.", "author": turn}
+        action, lines = choices.choice([("index", [fields]), ("update", [{"doc": fields}]), ("delete", [])])
+        skip = {"pipeline": "_none"} if action == "index" and turn % 2 else {}
+        with contextlib.suppress(TransportError):
+            body = [{action: {"_id": id} | skip}, *lines]
+            [item] = (await stack.opensearch.bulk(index=stack.alias, body=body, require_alias=True))["items"]
+            if "error" not in item[action] and item[action]["result"] != "noop":
+                acknowledged[id] = fields if lines else None
+        await asyncio.sleep(choices.choice([0.3, 2, 7]))
+
+
 ACTIONS = [
     damage.undeploy,
     damage.delete_chunk,
@@ -71,9 +98,17 @@ ACTIONS = [
     damage.delete_template,
     damage.delete_alias,
     damage.delete_source_document,
+    damage.edit_source_document,
+    damage.strip_passages,
+    damage.detach_pipeline,
+    damage.add_final_pipeline,
+    lift_block,
+    refuse_jobs,
     edit(llm={"model": "other-chat"}),
     edit(retrieval={"passageWords": 30}),
     edit(retrieval={"passageWords": 50, "fusion": "rrf"}),
+    edit(retrieval={"languages": ["english", "german"]}),
+    edit(retrieval={"languages": ["english"]}),
     edit(suspend=True),
     edit(suspend=None),
     outage("ollama", "running", False),
@@ -95,6 +130,8 @@ async def test_any_sequence_converges_and_keeps_the_invariants(simulated, first)
     stack = await set_up(simulated)
     # Each action comes first once. On a healthy stack it must land, so none can quietly do nothing.
     await first(stack)
+    acknowledged = {}
+    plain_client = asyncio.create_task(write_plainly(stack, acknowledged))
     for pause, action in rest:
         await asyncio.sleep(pause)
         # Earlier damage may have taken its target, or OpenSearch may be recovering.
@@ -102,7 +139,16 @@ async def test_any_sequence_converges_and_keeps_the_invariants(simulated, first)
             await action(stack)
     stack.edit(suspend=None)
     await asyncio.sleep(26)
+    plain_client.cancel()
+    await asyncio.sleep(records.PAUSE + 15)
     await stack.at_rest(timeout=500)
     await assert_whole(stack)
-    assert stack.status.documents == len(ARTICLES) + 1
+    stored = {document.id: document async for document in stack.client.collection().scan(vectors=True)}
+    plain = {id: {"body": d.body} | d.extra for id, d in stored.items() if id in acknowledged}
+    assert plain == {id: fields for id, fields in acknowledged.items() if fields}
+    assert stored["bees.md"].body == ARTICLES["bees.md"]
+    assert all(
+        document.passages and document.passages[0].text in document.body for document in stored.values()
+    )
+    assert stack.status.documents == len(ARTICLES) + 1 + len(plain)
     assert not any(status.holds("Stalled") for status in stack.statuses)

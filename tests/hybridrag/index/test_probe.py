@@ -1,0 +1,30 @@
+import pytest
+from opensearchpy import TransportError
+
+from hybridrag.errors import Unavailable
+from hybridrag.index.history import marks_of
+from hybridrag.index.probe import try_write
+from hybridrag.records import Document
+from testkit.rig.damage import drop_writes
+
+
+async def test_the_probe_changes_nothing(client):
+    collection = client.collection()
+    before = await marks_of(collection, "max_seq_no")
+    await try_write(collection)
+    assert await marks_of(collection, "max_seq_no") == before
+    assert await collection.keys() == []
+
+
+async def test_a_write_that_a_pipeline_drops_is_an_error(stack):
+    await drop_writes(stack.opensearch, stack.collection().name)
+    with pytest.raises(Unavailable, match="drops documents"):
+        await try_write(stack.collection())
+    with pytest.raises(Unavailable, match="drops documents"):
+        await stack.collection().write([Document(id=id, body="Lost.") for id in "ab"], patience=0)
+
+
+async def test_the_probe_fails_on_a_mapping_that_refuses_the_writers_records(stack):
+    await stack.opensearch.indices.put_mapping(index=stack.collection().name, body={"dynamic": "strict"})
+    with pytest.raises(TransportError, match="strict"):
+        await try_write(stack.collection())

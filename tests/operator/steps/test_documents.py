@@ -1,0 +1,91 @@
+"""A sync that cannot start, hangs or keeps failing is never silent."""
+
+import asyncio
+
+import pytest
+
+from hybridrag.errors import Unavailable
+from hybridrag.sync.job import Job
+from hybridrag_mcp.tools.cluster_health import health
+from testkit.rig.healing import set_up
+from testkit.rig.rig import ARTICLES, NAMESPACE
+from testkit.rig.scene import contents, refusing
+
+OWLS = ARTICLES | {"owls.md": "Soft feathers make no sound."}
+
+
+def error(stack):
+    return stack.status.sources[0].last_error or ""
+
+
+async def test_a_job_that_a_quota_refuses_is_reported_and_tried_again(simulated):
+    stack = await set_up(simulated)
+    assert (await health(stack.client)).sources_fresh
+    with refusing(simulated, "POST", "/jobs", "exceeded quota"):
+        simulated.config_map("articles", OWLS)
+        assert await stack.until(lambda: "exceeded quota" in error(stack)) < 15
+        await asyncio.sleep(900)
+        told = await health(stack.client)
+        assert told.sources_fresh is False and told.syncs[0].problem == error(stack)
+        assert stack.holds("Ready") and not stack.holds("SourcesFresh")
+        assert len([message for _, message in stack.events if "exceeded quota" in message]) == 1
+    await stack.until(lambda: not error(stack))
+    assert "owls.md" in await contents(stack)
+
+
+async def test_the_server_too_knows_of_a_missing_config_map(simulated):
+    stack = await set_up(simulated)
+    simulated.kube.delete(simulated.kube.get("ConfigMap", NAMESPACE, "articles"))
+    await stack.until(lambda: "is missing" in error(stack))
+    assert (await health((await stack.at_rest()).client)).syncs[0].problem == error(stack)
+    simulated.config_map("articles", ARTICLES)
+    await stack.until(lambda: not error(stack))
+    assert (await health(stack.client)).sources_fresh
+
+
+@pytest.mark.parametrize("stuck", ["run", "_sync"], ids=["the whole process", "the sync alone"])
+async def test_a_job_that_hangs_is_stopped_after_15_minutes(simulated, monkeypatch, stuck):
+    stack = await set_up(simulated)
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, stuck, lambda *_: asyncio.Future())
+        simulated.config_map("articles", OWLS)
+        assert 900 <= await stack.until(lambda: "no progress" in error(stack), timeout=1000) < 930
+    await stack.until(lambda: not error(stack))
+    assert "owls.md" in await contents(stack)
+
+
+async def test_a_job_that_works_on_one_document_for_half_an_hour_is_left_to_it(simulated, monkeypatch):
+    stack = await set_up(simulated, **simulated.direct)
+    answer = simulated.ollama.handle_async_request
+
+    async def slowly(request):
+        await asyncio.sleep(100 if b"Sentence" in request.content else 0)
+        return await answer(request)
+
+    monkeypatch.setattr(simulated.ollama, "handle_async_request", slowly)
+    book = "\n\n".join(f"Sentence {n} " + "word " * 60 for n in range(160))
+    simulated.config_map("articles", ARTICLES | {"book.md": book})
+    assert await stack.until(lambda: stack.status.documents == 5, timeout=9000) > 1800
+    assert not any(source.last_error for status in stack.statuses for source in status.sources or ())
+
+
+async def test_a_corrected_source_does_not_show_the_error_of_its_earlier_spec(simulated, monkeypatch):
+    async def fail_or_take_long(job, _):
+        if not job.source.exclude:
+            raise Unavailable("The earlier address is wrong.")
+        await asyncio.sleep(60)
+
+    monkeypatch.setattr(Job, "_sync", fail_or_take_long)
+    stack = simulated.apply()
+    await stack.until(lambda: "earlier address" in stack.message)
+    stack.edit(sources=[{"name": "articles", "configMap": {"name": "articles"}, "exclude": ["x"]}])
+    await stack.ready()
+    since = [status for status in stack.statuses if status.observed_generation == 2]
+    assert not any("earlier address" in f"{status.sources}{status.steps}" for status in since)
+
+
+async def test_a_source_whose_every_document_is_refused_is_not_ready(simulated, monkeypatch):
+    monkeypatch.setattr("hybridrag.index.writer.MAX_BODY_CHARACTERS", 10)
+    stack = simulated.apply()
+    await stack.until(lambda: "None of its documents could be stored" in stack.message)
+    assert not any(status.holds("Ready") for status in stack.statuses)
