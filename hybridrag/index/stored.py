@@ -39,29 +39,29 @@ def described(key: str, record: Json) -> Json:
     source, id = as_text(record.get("source")), as_text(record.get("id"))
     if record_key(source, id) != key:
         source, id = API, key
-    optional = {name: as_text(record[name]) for name in ("path", "url", "revision") if _has(record, name)}
-    return {"id": id, "source": source, "title": as_text(record.get("title"))} | optional
+    given = [name for name in ("title", "path", "url", "revision") if record.get(name) is not None]
+    return {"id": id, "source": source, "title": ""} | {name: as_text(record[name]) for name in given}
 
 
 def document_of(key: str, record: Json) -> Document:
     """Without its passages. A value that cannot stay in its field moves to the metadata."""
     fields = described(key, record)
-    displaced = [name for name in ("id", "source") if as_text(record.get(name)) not in ("", fields[name])]
-    origin = record.get("origin")
-    if origin not in get_args(Origin):
-        origin, displaced = "api", [*displaced, "origin"]
-    elif displaced:
-        origin = "api"
+
+    def is_displaced(name: str) -> bool:
+        return as_text(record.get(name)) not in ("", fields[name])
+
+    is_foreign = is_displaced("id") or is_displaced("source") or record.get("origin") not in get_args(Origin)
+    fields["origin"] = "api" if is_foreign else record["origin"]
+    displaced = {name: record[name] for name in ("id", "source", "origin") if is_displaced(name)}
     if not isinstance(metadata := record.get("metadata"), dict):
-        metadata, displaced = {}, [*displaced, "metadata"]
+        metadata = {} if metadata is None else {"metadata": metadata}
     extra = {name: value for name, value in record.items() if name not in _OWN_FIELDS}
     if own_tags := [tag for tag in tags_of(record) if "=" not in tag]:
         extra["tags"] = own_tags
     return Document(
         **fields,
         body=as_text(record.get("body")),
-        origin=origin,
-        metadata=_as_unicode({name: record[name] for name in displaced if _has(record, name)} | metadata),
+        metadata=_as_unicode(displaced | metadata),
         extra=_as_unicode(extra),
     )
 
@@ -89,10 +89,6 @@ def tags_of(record: Json) -> list[str]:
 
 def passages_of(record: Json) -> list[Json]:
     return _flattened(record.get("passages"))
-
-
-def _has(record: Json, name: str) -> bool:
-    return record.get(name) is not None
 
 
 def _flattened(value: object) -> list[Any]:

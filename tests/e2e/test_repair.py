@@ -77,6 +77,26 @@ async def test_deleted_and_edited_children_are_restored(noted):
     assert NOTE["id"] in await found(noted, NOTE["body"])
 
 
+async def test_a_plain_update_waits_out_a_quota_on_jobs_and_is_mended(noted):
+    quota = {"metadata": {"name": "no-jobs"}, "spec": {"hard": {"count/jobs.batch": 0}}}
+    noted.namespace.apply({"apiVersion": "v1", "kind": "ResourceQuota"} | quota)
+    lines = [{"update": {"_id": NOTE["id"]}}, {"doc": {"body": "A fox pounces on mice under the snow."}}]
+    with healing(noted) as entries, noted.opensearch() as opensearch:
+        try:
+            opensearch.post(
+                f"/{noted.status['indexes'][0]['alias']}/_bulk",
+                content="".join(f"{json.dumps(line)}\n" for line in lines),
+                headers={"Content-Type": "application/x-ndjson"},
+            ).raise_for_status()
+            noted.wait_for_message("another client.*quota")
+            assert noted.status["records"][0]["waiting"] == 1
+        finally:
+            noted.namespace.kubectl("delete", "resourcequota", "no-jobs")
+    async with noted.mcp() as tools:
+        [hit] = (await tools.hybrid_search(query="fox pounces", k=1))["hits"]
+    assert "fox" in hit["passage"] and "1 documents" in repairs(entries)
+
+
 async def test_a_sync_outlives_a_killed_opensearch_and_a_killed_operator(noted):
     namespace, before = noted.namespace, noted.status
     articles = namespace.get("configmap", ARTICLES["metadata"]["name"])["data"]

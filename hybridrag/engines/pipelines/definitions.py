@@ -9,15 +9,15 @@ from hybridrag.values import Json
 # A plain client sends only a title and a body. This fills in the rest, as `index/stored.py` does.
 COMPLETE_RECORD = r"""
 if (ctx._id == null) { ctx._id = UUID.randomUUID().toString(); }
-if (ctx.source == null || ctx.origin == null || ctx.source == params.api) {
-  Map ours = ['source': params.api, 'id': ctx._id];
-  if (ctx.source == null || ctx.origin == null) { ours.origin = 'api'; }
-  for (entry in ours.entrySet()) {
-    def theirs = ctx.put(entry.getKey(), entry.getValue());
-    if (theirs != null && theirs.toString() != entry.getValue()) {
-      if (ctx.metadata == null) { ctx.metadata = [:]; }
-      ctx.metadata.putIfAbsent(entry.getKey(), theirs);
-    }
+String place = '' + ctx.id;
+if (ctx.source != params.api) { place = ('' + ctx.source + params.separator + place).sha256(); }
+Map ours = place == ctx._id ? [:] : ['source': params.api, 'id': ctx._id];
+if (!ours.isEmpty() || !['spec', 'cli', 'api'].contains(ctx.origin)) { ours.origin = 'api'; }
+for (entry in ours.entrySet()) {
+  def theirs = ctx.put(entry.getKey(), entry.getValue());
+  if (theirs != null && theirs.toString() != entry.getValue()) {
+    if (ctx.metadata == null) { ctx.metadata = [:]; }
+    ctx.metadata.putIfAbsent(entry.getKey(), theirs);
   }
 }
 ctx.title = ctx.title == null ? '' : ctx.title.toString();

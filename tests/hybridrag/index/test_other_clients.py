@@ -90,7 +90,7 @@ async def test_the_ingest_pipeline_leaves_nothing_to_mend_and_loses_no_field(
     records["edited"] = {"body": "Stripes.", "metadata": {"team": "new", "n": 1}, "tags": ["team=old", "own"]}
     await put(client, records)
 
-    assert await mend(client) == 0
+    assert [key for key, entry in (await client.collection().listing()).items() if not entry.hash] == []
     stored = {d.id: d async for d in client.collection().scan()}
     assert stored["claims"].metadata == {"id": 42, "source": "Reuters", "origin": "wire"}
     assert stored["edited"].tags == ["n=1", "team=new", "own"]
