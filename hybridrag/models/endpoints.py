@@ -20,6 +20,8 @@ from hybridrag.values import Json
 
 PROBE_TIMEOUT = 10
 OLLAMA_PORT = 11434
+NOT_OLLAMA_SECONDS = 300
+"""A proxy in front of Ollama may answer 404 or 401 for a while, so that verdict is not kept for good."""
 # Only what looks like a model's name is ever repeated from a server's reply.
 MODEL_NAME = re.compile(r"[\w./:@-]{1,60}", re.ASCII)
 
@@ -49,6 +51,7 @@ class Endpoint:
         self.base = api_base(self.url)
         self._http, self._network, self._secrets = http, network, secrets
         self._is_ollama: bool | None = None
+        self._ask_again = 0.0
 
     def __str__(self) -> str:
         if self._seems_ollama:
@@ -99,14 +102,20 @@ class Endpoint:
         return None if offered is None or self.offered_in(offered) else self.lacks_model(None)
 
     async def is_ollama(self) -> bool:
-        if self._is_ollama is None:
+        if not self._is_ollama and time.time() >= self._ask_again:
             try:
                 self._is_ollama = "version" in await self._call("/../api/version", None, PROBE_TIMEOUT)
             except ModelError as error:
                 if error.status is None:
                     raise
-                self._is_ollama = False
-        return self._is_ollama
+                is_first, self._is_ollama = self._is_ollama is None, False
+                if error.transient:
+                    # Only once, since some gateways answer 503 to every path that they do not route.
+                    if is_first:
+                        raise
+                    return False
+            self._ask_again = time.time() + NOT_OLLAMA_SECONDS
+        return bool(self._is_ollama)
 
     async def can_embed(self) -> bool:
         """Ollama embeds with a chat model without complaint, and the vectors are useless."""

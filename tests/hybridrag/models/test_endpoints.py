@@ -1,3 +1,4 @@
+import asyncio
 import socket
 
 import httpx
@@ -8,6 +9,7 @@ from hybridrag.errors import ModelError
 from hybridrag.models.endpoints import api_base
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
+from testkit.double.clock import simulated_time
 
 
 def endpoint(url, handler):
@@ -47,3 +49,39 @@ async def test_a_missing_model_is_named_with_those_that_are_there():
         'Ollama at http://ollama:11434 has no model "qwen3.5:9b" (it has smollm2:360m). '
         "Run `ollama pull qwen3.5:9b`, or set spec.llm.pull."
     )
+
+
+def answering(*statuses):
+    """A server that gives each status in turn, and the last for ever."""
+    asked = []
+
+    def handler(request):
+        asked.append(request)
+        return httpx.Response(statuses[min(len(asked), len(statuses)) - 1], json={"version": "0.24.0"})
+
+    return endpoint("http://llm", handler), asked
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 502, 503])
+async def test_a_passing_error_does_not_decide_whether_a_server_is_ollama(status):
+    server, _ = answering(status, 200)
+    with pytest.raises(ModelError, match=str(status)):
+        await server.is_ollama()
+    assert await server.is_ollama()
+
+
+async def test_a_gateway_that_answers_503_to_unknown_paths_can_be_used_and_is_asked_again():
+    server, _ = answering(503, 503, 503, 200)
+    with pytest.raises(ModelError):
+        await server.is_ollama()
+    assert [await server.is_ollama() for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.parametrize("status", [401, 404])
+async def test_a_server_that_denied_being_ollama_is_asked_again_only_after_minutes(status):
+    server, asked = answering(status, 200)
+    with simulated_time():
+        assert not await server.is_ollama() and not await server.is_ollama()
+        assert len(asked) == 1
+        await asyncio.sleep(301)
+        assert await server.is_ollama()
