@@ -21,7 +21,7 @@ from hybridrag.errors import ModelError
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
-from hybridrag.opensearch.replies import explain, http_status
+from hybridrag.opensearch.replies import explain, failure_of, http_status
 from hybridrag.search.queries import Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
@@ -59,6 +59,9 @@ class Pipelines(Engine):
         except TransportError as error:
             if isinstance(error, NoConnection) and not isinstance(error, ConnectionTimeout):
                 raise
+            # The node's own breaker is no failure of the model, and would refuse a keyword search too.
+            if "Data too large" in str(failure_of(error)):
+                raise
             self._model_ids.pop(embedder.weights, None)
             if is_remembered and http_status(error) in (400, 404):  # A repair may have replaced the model.
                 return await self.embed(index, embedder, texts, timeout)
@@ -87,9 +90,10 @@ class Pipelines(Engine):
         try:
             reply = await self.opensearch.search(index=index, body=body)
             ranking = ranking_of(reply)
-        except NoConnection:
-            raise
         except TransportError as error:
+            # A ModelError has the caller search again, by keyword.
+            if isinstance(error, NoConnection) or classify(error) is Failure.OVERLOADED:
+                raise
             raise ModelError(
                 f"The hybrid query failed. {explain(error)}.", status=http_status(error)
             ) from error
