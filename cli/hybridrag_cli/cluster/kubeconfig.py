@@ -1,7 +1,9 @@
-"""The cluster that the user's kubeconfig names."""
+"""The cluster that the user's kubeconfig names, or else the one that this pod runs in."""
 
 import contextlib
+import os
 from collections.abc import AsyncIterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hybridrag.errors import HybridRagError
@@ -12,10 +14,36 @@ if TYPE_CHECKING:
     from hybridrag_operator.kube.client import Send
 
 
+def _uses_service_account(context: str | None) -> bool:
+    """A kubeconfig that is there but broken is an error, not a reason to turn to another cluster."""
+    from kubernetes.config import kube_config
+
+    files = [Path(name).expanduser() for name in kube_config.KUBE_CONFIG_DEFAULT_LOCATION.split(os.pathsep)]
+    return "KUBERNETES_SERVICE_HOST" in os.environ and not context and not any(map(os.path.isfile, files))
+
+
+def _connect_as_pod(namespace: str | None) -> tuple["ApiClient", str]:
+    from kubernetes import client, config
+
+    settings = client.Configuration()
+    try:
+        config.load_incluster_config(settings)
+        namespace = namespace or Path(settings.ssl_ca_cert).with_name("namespace").read_text().strip()
+    except (config.ConfigException, OSError) as error:
+        cause = str(error).rstrip(".")
+        raise HybridRagError(
+            f"There is no kubeconfig, and this pod's service account cannot be used: {cause}. "
+            "Set automountServiceAccountToken to true in the pod, or set KUBECONFIG."
+        ) from None
+    return client.ApiClient(settings), namespace
+
+
 def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", str]:
     """A client for the cluster, and the namespace to work in."""
     from kubernetes import config
 
+    if _uses_service_account(context):
+        return _connect_as_pod(namespace)
     try:
         api = config.new_client_from_config(context=context)
         contexts, current = config.list_kube_config_contexts()
@@ -27,11 +55,16 @@ def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", st
 
 @contextlib.asynccontextmanager
 async def requests_to(context: str | None) -> AsyncIterator[tuple["Send", str]]:
-    """The cluster as the operator's code calls it, and the kubeconfig's namespace."""
-    from kubernetes.aio import config
+    """The cluster as the operator's code calls it, and the default namespace."""
+    from kubernetes.aio import client, config
 
     from hybridrag_operator.kube.client import sender
 
     _, namespace = connect(context, None)
-    async with await config.new_client_from_config(context=context) as api:
+    settings = client.Configuration()
+    if _uses_service_account(context):
+        config.load_incluster_config(settings)
+    else:
+        await config.load_kube_config(context=context, client_configuration=settings)
+    async with client.ApiClient(settings) as api:
         yield sender(api), namespace
