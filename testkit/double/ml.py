@@ -24,6 +24,11 @@ def _now():
     return int(time.time() * 1000)
 
 
+class Jvm:
+    def __init__(self):
+        self.started, self.has_pytorch = _now(), None
+
+
 class MlCommons:
     def __init__(self, state, transport):
         self.state, self._transport = state, transport
@@ -33,6 +38,12 @@ class MlCommons:
         """By id: a local model's weights, or what a remote one read when it was deployed."""
         self.deploy_error, self.slow_key_attempts, self.drops_deploy_updates = None, 0, False
         self.undeploy_lag = self.refused_reads = 0
+        self.running = {}
+        """The tasks that the node is working on, by id."""
+        self.hides_tasks, self.register_seconds = False, REGISTER_SECONDS
+        self.can_get_pytorch = True
+        self.jvms = {"node": Jvm()}
+        """By the node's name, which is also its id."""
         self._ids = (f"id{number:018}" for number in itertools.count())
         self._keys, self._work = {}, set()
 
@@ -64,10 +75,11 @@ class MlCommons:
             reason = "Disk Circuit Breaker is open, please check your resources!"
             raise Refusal(429, "circuit_breaking_exception", reason)
 
-    def _task(self, type, function, work):
+    def _task(self, type, function, work, **known):
         """`work` gives the model's id, or raises the task's error."""
         task = {"task_type": type, "function_name": function, "state": "CREATED", "create_time": _now()}
-        id = self._add("tasks", task)
+        id = self._add("tasks", task | known)
+        self.running[id] = task | known
 
         async def run():
             try:
@@ -78,14 +90,16 @@ class MlCommons:
                 }
             except (Refusal, RuntimeError) as error:
                 self._records("tasks")[id] |= {"error": str(error), "state": "FAILED"}
+            self.running.pop(id, None)
 
-        self._work.add(running := asyncio.create_task(run()))
+        self._work.add(running := asyncio.create_task(run(), name=id))
         running.add_done_callback(self._work.discard)
         return {"task_id": id, "status": "CREATED"}
 
     def stop(self):
         """What was running stays in the state that it was in."""
         self.loaded.clear()
+        self.running.clear()
         for running in self._work:
             running.cancel()
 
@@ -96,7 +110,16 @@ class MlCommons:
 
     @route("GET POST", API + "/(models|model_groups|connectors|tasks)/_search")
     def search(self, request, kind):
-        return find(self._records(kind), request.body)
+        records = self._records(kind)
+        if request.body.get("sort") == [{"create_time": "desc"}]:
+            records = dict(reversed(records.items()))
+        return find(records, request.body)
+
+    @route("GET", API + "/profile/tasks")
+    def profile(self, _):
+        if self.hides_tasks:
+            raise Refusal(403, "security_exception", "no permissions for the profile")
+        return {"nodes": {"node": {"tasks": self.running}}} if self.running else {}
 
     @route("GET", API + "/(models|connectors|tasks)/{}")
     def get(self, _, kind, id):
@@ -142,7 +165,8 @@ class MlCommons:
         await asyncio.sleep(0.1)
         weights = body.get("model_content_hash_value", body["name"])
         id = self._add("models", model | {"model_state": "REGISTERING", "model_content_hash_value": weights})
-        await asyncio.sleep(REGISTER_SECONDS)
+        self.running[asyncio.current_task().get_name()]["model_id"] = id
+        await asyncio.sleep(self.register_seconds)
         if "url" in body and self.archives.get(body["url"]) != weights:
             self._records("models").pop(id, None)
             raise RuntimeError("model content changed" if body["url"] in self.archives else body["url"])
@@ -158,9 +182,17 @@ class MlCommons:
         model = self._get("models", id)
         if "connector_id" in model:
             self._load_remote(id)
-            return self._task("DEPLOY_MODEL", "REMOTE", lambda: asyncio.sleep(0, id))
+            return self._task("DEPLOY_MODEL", "REMOTE", lambda: asyncio.sleep(0, id), model_id=id)
         self._enter(id, "DEPLOYING")
-        return self._task("DEPLOY_MODEL", "TEXT_EMBEDDING", lambda: self._load(id, model))
+        return self._task("DEPLOY_MODEL", "TEXT_EMBEDDING", lambda: self._load(id, model), model_id=id)
+
+    def _load_pytorch(self, jvm):
+        """Tried once in the life of a JVM. Gives the error, if there is one."""
+        if jvm.has_pytorch is False:
+            cause = "ai.djl.engine.EngineException: Failed to save pytorch index file"
+            return f'Exception {cause} [in thread "opensearch[node][opensearch_ml_deploy][T#4]"]'
+        jvm.has_pytorch = jvm.has_pytorch or self.can_get_pytorch
+        return None if jvm.has_pytorch else "Connection refused"
 
     async def _load(self, id, model):
         try:
@@ -170,11 +202,16 @@ class MlCommons:
                 whole = all(f"{id}_{number}" in self._records("models") for number in range(CHUNKS))
                 if self.deploy_error or not whole:
                     raise RuntimeError(self.deploy_error or "Failed to deploy model")
+            errors = {name: error for name, jvm in self.jvms.items() if (error := self._load_pytorch(jvm))}
         except (Refusal, RuntimeError) as error:
+            errors = dict.fromkeys(self.jvms, str(error))
+        if len(errors) == len(self.jvms):
             self._enter(id, "DEPLOY_FAILED")
-            raise RuntimeError(json.dumps({"node": str(error)})) from None
-        self.loaded[id] = model["model_content_hash_value"]
-        self._enter(id, "DEPLOYED")
+        else:
+            self.loaded[id] = model["model_content_hash_value"]
+            self._enter(id, "PARTIALLY_DEPLOYED" if errors else "DEPLOYED")
+        if errors:
+            raise RuntimeError(json.dumps(errors))
         return id
 
     def _load_remote(self, id):

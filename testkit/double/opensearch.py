@@ -9,7 +9,7 @@ from opensearchpy import ConnectionError as NoConnection
 from opensearchpy._async.http_aiohttp import AsyncConnection
 
 from hybridrag.values import fingerprint
-from testkit.double.ml import MlCommons
+from testkit.double.ml import Jvm, MlCommons
 from testkit.double.records import Records
 from testkit.double.routing import Refusal, Request, Router, route
 from testkit.double.state import State
@@ -29,6 +29,8 @@ class OpenSearch:
         self.running, self.recovering, self.hung, self.redeploys = True, False, False, True
         self._router = Router(self, self.state, self.ml, self.records)
         self._timers, self._updates = [], 0
+        self.colour, self.red = "green", set()
+        """`red` holds patterns of indexes whose shards are not allocated."""
 
     def kill(self):
         self.running = False
@@ -44,26 +46,34 @@ class OpenSearch:
     def start(self):
         """The port opens before the shards are back, and models are reloaded later still."""
         self.running, self.recovering = True, bool(self.state.indexes)
+        self.ml.jvms = {name: Jvm() for name in self.ml.jvms}
         later = asyncio.get_running_loop().call_later
         self._timers = [later(RECOVERY_SECONDS, setattr, self, "recovering", False)]
         if self.redeploys:
             self._timers.append(later(RECOVERY_SECONDS + REDEPLOY_SECONDS, self.ml.redeploy_all))
 
-    @route("GET", "/_cluster/health(?:/[^/]+)?")
-    def health(self, _):
-        return {"status": "red" if self.recovering else "green", "number_of_nodes": 1}
+    @route("GET", "/_cluster/health/?([^/]*)")
+    def health(self, _, indexes):
+        is_red = self.recovering or self.red & set(indexes.split(","))
+        return {"status": "red" if is_red else self.colour, "number_of_nodes": 1}
 
     @route("GET", "/_cluster/state/version")
     def version(self, _):
         indexes = {name: (i.settings, i.mappings, i.aliases) for name, i in self.state.indexes.items()}
         state = vars(self.state) | {"indexes": indexes}
-        return {"state_uuid": fingerprint(self._updates, self.recovering, state)}
+        return {
+            "state_uuid": fingerprint(self._updates, self.recovering, self.colour, sorted(self.red), state)
+        }
 
-    @route("GET", "/_nodes/plugins")
+    @route("GET", "/_nodes/(?:plugins|jvm)")
     def nodes(self, _):
         plugins = [{"name": name} for name in PLUGINS]
+        node = {"version": "3.5.0", "roles": ["data"], "plugins": plugins}
         return {
-            "nodes": {"node": {"name": "node", "version": "3.5.0", "roles": ["data"], "plugins": plugins}}
+            "nodes": {
+                name: node | {"name": name, "jvm": {"start_time_in_millis": jvm.started}}
+                for name, jvm in self.ml.jvms.items()
+            }
         }
 
     @route("GET", "/_cat/plugins")

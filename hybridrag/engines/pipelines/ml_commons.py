@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 
@@ -17,6 +17,9 @@ TASK_DEADLINE = 600
 """ML Commons' own limit for a task."""
 YOUNG = 30
 """A registration that has run this long has its model's record."""
+SETTLING = 5
+"""For this long, a task's records may disagree with what the nodes say that they are running."""
+UNFINISHED = ("CREATED", "RUNNING")
 LOADED = ("DEPLOYED", "PARTIALLY_DEPLOYED")
 CATALOGUE = "huggingface/sentence-transformers/"
 CATALOGUE_VERSION = "1.0.2"
@@ -36,6 +39,8 @@ class MlModel:
     chunks: int
     total_chunks: int
     connector_id: str | None
+    is_abandoned: bool = False
+    """It reads REGISTERING or DEPLOYING, but no node is working on it."""
 
     @property
     def is_intact(self) -> bool:
@@ -54,6 +59,15 @@ class Inventory:
 
     def of(self, group: str) -> list[MlModel]:
         return [model for model in self.models if model.group == group]
+
+
+@dataclass(frozen=True)
+class Deploy:
+    """One attempt to load a model, whoever asked for it."""
+
+    started: float
+    errors: dict[str, str]
+    """By the id of each node on which it failed."""
 
 
 def registration(embedder: Embedder) -> Json:
@@ -120,6 +134,7 @@ class MlCommons:
                     connector_id=stored.get("connector_id"),
                 )
             )
+        models = [replace(model, is_abandoned=await self._is_abandoned(model)) for model in models]
         return Inventory(groups, sorted(models, key=lambda model: (model.created, model.id)))
 
     async def connectors(self) -> dict[str, Json]:
@@ -133,12 +148,19 @@ class MlCommons:
             young = [
                 {"term": {"task_type": "REGISTER_MODEL"}},
                 {"term": {"function_name": "TEXT_EMBEDDING"}},
-                {"terms": {"state": ["CREATED", "RUNNING"]}},
+                {"terms": {"state": UNFINISHED}},
                 {"range": {"create_time": {"gte": int((time.time() - YOUNG) * 1000), "lte": started}}},
             ]
-            if not _hits(await self._ml.search_tasks(body={"size": 1, "query": {"bool": {"filter": young}}})):
+            found = await self._ml.search_tasks(body={"size": 100, "query": {"bool": {"filter": young}}})
+            if all([await self._is_lost(hit["_id"], hit["_source"]) for hit in _hits(found)]):
                 return
             await asyncio.sleep(1)
+
+    async def last_deploy(self, model_id: str) -> Deploy | None:
+        own = [{"term": {"task_type": "DEPLOY_MODEL"}}, {"term": {"model_id": model_id}}]
+        body = {"size": 1, "query": {"bool": {"filter": own}}, "sort": [{"create_time": "desc"}]}
+        tasks = [hit["_source"] for hit in _hits(await self._ml.search_tasks(body=body))]
+        return Deploy(tasks[0]["create_time"] / 1000, _node_errors(tasks[0])) if tasks else None
 
     async def embed(self, model_id: str, text: str) -> list[float]:
         return (await self.embed_all(model_id, [text]))[0]
@@ -188,29 +210,63 @@ class MlCommons:
         found = await self._ml.search_models(body={"size": 0, "query": {"term": {"model_id": model_id}}})
         return int(in_full(found)["hits"]["total"]["value"])
 
+    async def _running_tasks(self) -> dict[str, Json] | None:
+        """By id, or None if the cluster does not tell. A task that dies with its node keeps its record."""
+        try:
+            profile = await self._ml.get_profile_tasks()
+        except TransportError as error:
+            if classify(error) is not Failure.PERMANENT:
+                raise
+            return None
+        nodes = profile.get("nodes", {}).values()
+        return {id: task for node in nodes for id, task in node.get("tasks", {}).items()}
+
+    async def _is_lost(self, task_id: str, task: Json) -> bool:
+        if time.time() < task["create_time"] / 1000 + SETTLING:
+            return False
+        running = await self._running_tasks()
+        return running is not None and task_id not in running
+
+    async def _is_abandoned(self, model: MlModel) -> bool:
+        if model.state not in ("REGISTERING", "DEPLOYING") or time.time() < model.updated + SETTLING:
+            return False
+        running = await self._running_tasks()
+        # A registration names no model at first.
+        if running is None or any(task.get("model_id", model.id) == model.id for task in running.values()):
+            return False
+        # The task may have ended well since the model was read.
+        return bool((await self._ml.get_model(model_id=model.id))["model_state"] == model.state)
+
     async def _was_deployed(self, model_id: str, since: int) -> bool:
         model = await self._ml.get_model(model_id=model_id)
         return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
 
-    async def _completed(self, task_id: str, deploys: str | None) -> Json | None:
+    async def _task(self, task_id: str, deploys: str | None) -> Json:
+        """Its record, unless it has failed."""
         try:
             task: Json = await self._ml.get_task(task_id=task_id)
         except NotFoundError:
             raise TaskFailed("its task is gone") from None
-        if task["state"] == "COMPLETED":
-            return task
-        if task["state"] not in ("CREATED", "RUNNING"):
+        if task["state"] not in ("COMPLETED", *UNFINISHED):
             breaker = open_breaker(task.get("error"))
             raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
         # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
-        return task if deploys and await self._was_deployed(deploys, task["create_time"]) else None
+        if task["state"] in UNFINISHED and deploys and await self._was_deployed(deploys, task["create_time"]):
+            return task | {"state": "COMPLETED"}
+        return task
 
     async def _finished(self, task_id: str, *, deploys: str | None = None) -> Json:
-        deadline = time.time() + TASK_DEADLINE
+        deadline, next_check, misses = time.time() + TASK_DEADLINE, 0.0, 0
         while time.time() < deadline:
             try:
-                if task := await self._completed(task_id, deploys):
+                if (task := await self._task(task_id, deploys))["state"] == "COMPLETED":
                     return task
+                # Among several nodes, the one that runs the task can restart while no request fails.
+                if time.time() > next_check:
+                    misses = misses + 1 if await self._is_lost(task_id, task) else 0
+                    next_check = time.time() + SETTLING
+                if misses > 1:  # After one, the task may just have ended.
+                    raise Unavailable("ML Commons has lost the task, as it does when a node restarts.")
             except TransportError as error:
                 # The garbage that loading a model leaves can trip the heap's breaker for a moment.
                 if classify(error) is not Failure.OVERLOADED:
@@ -224,7 +280,11 @@ def _hits(response: Json) -> list[Json]:
     return hits
 
 
+def _node_errors(task: Json) -> dict[str, str]:
+    """A deploy task holds one error for each node."""
+    error = str(task.get("error"))
+    return json.loads(error) if error.startswith('{"') else {}
+
+
 def _task_error(task: Json) -> str:
-    error = str(task.get("error") or task["state"])
-    # A deploy task holds one error for each node.
-    return (next(iter(json.loads(error).values())) if error.startswith('{"') else error)[:300]
+    return next(iter(_node_errors(task).values()), str(task.get("error") or task["state"]))[:300]

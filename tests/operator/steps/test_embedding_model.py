@@ -67,9 +67,12 @@ async def test_a_model_that_lost_one_chunk_is_replaced_with_no_failed_search(sta
     assert (await damage.model(stack)).id != before.id
 
 
+@pytest.mark.parametrize("task", ["running", "unknown"])
 @pytest.mark.parametrize(("state", "is_kept"), [("DEPLOYING", True), ("REGISTERING", False)])
-async def test_a_stuck_model_is_left_alone_until_its_deadline(stack, state, is_kept):
-    before, grace = await damage.model(stack), 15 if stack.rig.double else 5
+async def test_a_stuck_model_is_left_alone_until_its_deadline(simulated, state, is_kept, task):
+    stack, ml = await set_up(simulated), simulated.double.ml
+    before, grace = await damage.model(stack), 45
+    ml.running["stuck"], ml.hides_tasks = {"model_id": before.id}, task == "unknown"
     async with incident(stack, STEP) as found:
         async with stack.rig.operator.frozen():
             await damage.undeploy(stack)
@@ -77,10 +80,48 @@ async def test_a_stuck_model_is_left_alone_until_its_deadline(stack, state, is_k
             await damage.set_state(stack, before.id, state, age=DEADLINES[state] - grace)
         await stack.until(lambda: any("_plugins" in write for write in stack.rig.operator.writes[writes:]))
         acted = time.time()
-    # The real ML Commons may give up on a deploy first.
-    assert acted >= deadline - 0.1 or "DEPLOY_FAILED" in found.repairs[0]
+    assert acted >= deadline - 0.1
     assert len(found.repairs) == 1
     assert ((await damage.model(stack)).id == before.id) == is_kept
+
+
+@pytest.mark.parametrize(("state", "is_kept"), [("DEPLOYING", True), ("REGISTERING", False)])
+async def test_a_model_that_no_node_works_on_is_mended_before_its_deadline(stack, state, is_kept):
+    before, writes = await damage.model(stack), stack.rig.operator.writes
+    async with incident(stack, STEP) as found:
+        async with stack.rig.operator.frozen():
+            await damage.undeploy(stack)
+            await damage.set_state(stack, before.id, state, age=20)
+            earlier = len(writes)
+        await stack.until(lambda: any("_plugins" in write for write in writes[earlier:]), timeout=60)
+    assert len(found.repairs) == 1
+    assert ((await damage.model(stack)).id == before.id) == is_kept
+
+
+async def test_a_slow_registration_is_not_taken_for_a_lost_one(simulated):
+    simulated.double.ml.register_seconds = 200
+    stack = simulated.apply()
+    await asyncio.sleep(60)
+    simulated.operator.crash()
+    await stack.at_rest()
+    assert registrations(simulated.operator.writes) == 2, "one of them is the LLM's"
+
+
+@pytest.mark.parametrize("by_itself", [True, False])
+@pytest.mark.parametrize("state", ["DEPLOYED", "PARTIALLY_DEPLOYED"])
+async def test_a_redeploy_is_a_repair_only_if_the_operator_had_to_make_it(simulated, state, by_itself):
+    stack, ml = await set_up(simulated), simulated.double.ml
+    model = await damage.model(stack)
+    for _ in range(2):
+        async with incident(stack, STEP) as found:
+            await damage.set_state(stack, model.id, state)
+            if state == "DEPLOYED":
+                del ml.loaded[model.id]
+            await asyncio.sleep(20)
+            if by_itself:
+                ml.redeploy_all()
+        expected = [] if by_itself else ["The operator had to deploy it."]
+        assert [repair.partition(". ")[2] for repair in found.repairs] == expected
 
 
 async def test_a_duplicate_model_is_deleted_but_not_its_namesake_in_another_stack(stack):

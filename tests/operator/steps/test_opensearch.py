@@ -5,9 +5,11 @@ import time
 import pytest
 
 from hybridrag import Document
+from hybridrag_operator.api.resource import Names
+from hybridrag_operator.steps.opensearch.nodes import CLAIM, JOINED
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, incident, set_up
-from testkit.rig.rig import ARTICLES
+from testkit.rig.rig import ARTICLES, NAMESPACE
 
 MANY = {f"{number}.md": f"Leaflet number {number} is about rivers." for number in range(100)}
 
@@ -32,6 +34,9 @@ async def test_nothing_is_registered_or_deleted_while_shards_recover(stack, serv
     async with incident(stack, "OpenSearch") as found:
         await restart(stack, servers)
     assert not makes_or_deletes(found.writes)
+    # The real ML Commons sometimes leaves a model for the operator to deploy.
+    assert not found.repairs or any(write.endswith("/_deploy") for write in found.writes)
+    assert not any("wait" in repair for repair in found.repairs)
     assert [model.id for model in (await stack.ml.inventory()).models] == [model.id for model in models]
 
 
@@ -64,9 +69,65 @@ async def test_a_registration_that_opensearch_died_in_is_replaced(simulated):
     await asyncio.sleep(4)
     assert (await damage.model(stack)).state == "REGISTERING"
     await restart(stack, None)
+    await stack.ready(timeout=35)
     await stack.at_rest()
     await assert_whole(stack, note=False)
     assert stack.status.repairs == 0, "it had never worked"
+
+
+@pytest.mark.parametrize("redeploys", [True, False])
+async def test_a_deploy_that_opensearch_died_in_is_not_waited_for(simulated, redeploys):
+    stack, simulated.double.redeploys = simulated.apply(), redeploys
+    await asyncio.sleep(10)
+    before = await damage.model(stack)
+    assert before.state == "DEPLOYING"
+    await restart(stack, None)
+    await stack.ready(timeout=60)
+    assert (await damage.model(stack)).id == before.id
+
+
+async def test_a_registration_that_dies_on_another_node_while_requests_go_on_is_replaced(simulated):
+    stack = simulated.apply()
+    await asyncio.sleep(4)
+    simulated.double.ml.stop()
+    await stack.ready(timeout=45)
+    await stack.at_rest()
+    await assert_whole(stack, note=False)
+
+
+@pytest.mark.parametrize(("engine", "is_noticed"), [("Pipelines", True), ("Direct", False)])
+async def test_the_health_of_ml_commons_indexes_matters_only_in_pipelines(simulated, engine, is_noticed):
+    stack = await set_up(simulated, **simulated.direct if engine == "Direct" else {})
+    simulated.double.red.add(".plugins-ml-*")
+    await asyncio.sleep(15)
+    assert ("primary shards that are not allocated" in stack.message) == is_noticed
+
+
+@pytest.mark.parametrize(
+    ("image", "is_blocked"),
+    [
+        ("opensearchproject/opensearch:3.5.0", True),
+        ("mirror:5000/opensearchproject/opensearch:2.19.1", True),
+        ("registry:5000/search:3.5.0-plugins@sha256:" + "a" * 64, True),
+        ("opensearchproject/opensearch:3.10.0", False),
+        ("registry/search:1.0.42", False),
+        ("registry/search:42", False),
+        ("registry/search:01.12.26", False),
+        ("registry/search:2026.12.01", False),
+        ("3.1.2.3/search", False),
+        ("registry:5000/search@sha256:" + "1" * 64, False),
+    ],
+)
+async def test_only_a_tag_that_is_an_older_opensearch_version_is_refused(simulated, image, is_blocked):
+    names = Names("demo")
+    metadata = {"name": names.claim(0), "namespace": NAMESPACE, "labels": names.selector("opensearch")}
+    spec = {"resources": {"requests": {"storage": "10Gi"}}}
+    simulated.kube.put(
+        {"kind": CLAIM, "metadata": metadata | {"annotations": {JOINED: "3.7.0"}}, "spec": spec}
+    )
+    stack = simulated.apply(opensearch={"external": None, "image": image})
+    await stack.until(lambda: stack.message)
+    assert ("is older than OpenSearch 3.7.0" in stack.message) == is_blocked
 
 
 async def test_a_lost_volume_is_rebuilt_from_the_sources_and_the_loss_is_stated(stack, servers):

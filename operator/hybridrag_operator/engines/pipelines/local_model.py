@@ -16,6 +16,7 @@ from hybridrag.failures import Failure, classify
 from hybridrag.index.layout import Embedder
 from hybridrag.index.signature import PROBE
 from hybridrag.opensearch.replies import failure_of, http_status, open_breaker
+from hybridrag_operator.engines.pipelines import runtime
 from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons, pipelines_of
 from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
 from hybridrag_operator.observation.findings import (
@@ -28,6 +29,7 @@ from hybridrag_operator.observation.findings import (
     Remedy,
     Waiting,
 )
+from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
 DEADLINES = {"REGISTERING": 300, "DEPLOYING": 120}
@@ -51,9 +53,10 @@ async def observe(stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | L
     register: dict[str, Remedy] = {"register it afresh": partial(_register, stack, embedder, live, models)}
     if live and live.is_intact:
         if live.state == "PARTIALLY_DEPLOYED":
-            yield Drift(
-                subject, "is not loaded on every node", {"deploy it": partial(_deploy, stack, live.id)}
-            )
+            deploy = {"deploy it": partial(_deploy, stack, live.id)}
+            yield await _unloaded(stack, live, Drift(subject, "is not loaded on every node", deploy))
+        elif live.state == "DEPLOYED":
+            stack.memory.keep(_unloaded_since(live), None, 0)
         for spare in (model for model in models if model is not live):
             # Removing a model that lost chunks ends the repair that replaced it, and is not another.
             cause = Cause.DAMAGE if spare.is_intact or spare.state == "REGISTERING" else Cause.CHANGE
@@ -64,13 +67,11 @@ async def observe(stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | L
     elif intact:
         model = intact[0]
         remedies: dict[str, Remedy] = {}
-        if model.state in LOADED:
-            # After a restart the state is stale, and ML Commons redeploys by itself.
-            remedies["wait for ML Commons to redeploy it"] = partial(_await_redeploy, stack, model)
         if model.state != "DEPLOYING":
             remedies["deploy it"] = partial(_deploy, stack, model.id)
         remedies["undeploy and deploy it"] = partial(redeploy, stack, model.id)
-        yield Drift(subject, f"gives no vector in state {model.state}", remedies | register)
+        drift = Drift(subject, f"gives no vector in state {model.state}", remedies | register)
+        yield await _unloaded(stack, model, drift)
     elif not models:
         yield Drift(subject, "is not registered", {"register it": register["register it afresh"]})
     elif (broken := models[-1]).state == "REGISTERING":
@@ -116,7 +117,25 @@ async def redeploy(stack: Stack, model_id: str) -> None:
 
 
 def is_busy(model: MlModel) -> bool:
-    return time.time() - model.updated < DEADLINES.get(model.state, float("-inf"))
+    return not model.is_abandoned and time.time() - model.updated < DEADLINES.get(model.state, float("-inf"))
+
+
+def _unloaded_since(model: MlModel) -> Topic[float]:
+    return Topic(f"unloaded {model.group}")
+
+
+async def _unloaded(stack: Stack, model: MlModel, drift: Drift) -> Finding:
+    """The drift, unless the operator's own deploy is not needed yet, or cannot work."""
+    if finding := await runtime.needs_restart(stack, model):
+        return finding
+    # After a restart the state is stale, and ML Commons redeploys by itself. That is no repair.
+    if model.state in LOADED or model.is_abandoned:
+        since = stack.memory.recall(_unloaded_since(model), None) or time.time()
+        stack.memory.keep(_unloaded_since(model), None, since)
+        if time.time() < since + AUTO_REDEPLOY_SECONDS:
+            wait = f"The operator will wait for ML Commons to redeploy it, for {AUTO_REDEPLOY_SECONDS} s."
+            return Waiting(drift.subject, f"{drift.message} {wait}")
+    return drift
 
 
 async def _first_that_answers(stack: Stack, models: list[MlModel]) -> tuple[MlModel | None, list[float]]:
@@ -140,16 +159,6 @@ async def _vector(stack: Stack, model: MlModel) -> list[float] | None:
         return None
 
 
-async def _await_redeploy(stack: Stack, model: MlModel) -> None:
-    deadline = time.time() + AUTO_REDEPLOY_SECONDS
-    while time.time() < deadline and not await _vector(stack, model):
-        await asyncio.sleep(1)
-        # A model also reads as loaded for a moment after someone undeploys or deletes it.
-        models = (await ml_commons(stack).inventory()).models
-        if not any(now.id == model.id and now.state in (*LOADED, "DEPLOYING") for now in models):
-            raise TaskFailed("ML Commons is not redeploying it.")
-
-
 async def _deploy(stack: Stack, model_id: str) -> None:
     try:
         await ml_commons(stack).deploy(model_id)
@@ -157,7 +166,7 @@ async def _deploy(stack: Stack, model_id: str) -> None:
         if re.search("pytorch|djl", str(error), re.IGNORECASE):
             raise Refused(
                 f"OpenSearch cannot load PyTorch, which it downloads at the first deploy ({error}). "
-                "Give it a route out, or an image that holds the libraries."
+                f"{runtime.CURE}, and then restart it."
             ) from error
         raise
 

@@ -8,6 +8,7 @@ from kubernetes.utils import parse_quantity
 
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import GROUP
+from hybridrag_operator.engines.pipelines.runtime import pods_to_restart
 from hybridrag_operator.kube.objects import annotation, is_leaving
 from hybridrag_operator.kube.pods import is_ready
 from hybridrag_operator.manifests import common, opensearch
@@ -77,6 +78,15 @@ def _version(text: str) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
+def _is_downgrade(image: str, written: str) -> bool:
+    """Someone's own image may be tagged with a build number or a date, which can look like a version."""
+    path, _, last = image.partition("@")[0].rpartition("/")
+    name, _, tag = last.partition(":")
+    wanted, stored = _version(tag), _version(written)
+    is_official = f"/{path}/{name}".endswith("/opensearchproject/opensearch")
+    return () < wanted < stored and (is_official or wanted[0] == stored[0])
+
+
 async def _refusal(stack: Stack, joined: dict[int, str], *, is_new: bool) -> Blocked | None:
     """Why the spec must not be run on the claims that exist."""
     replicas, image = stack.spec.opensearch.replicas, opensearch.image(stack.spec)
@@ -85,11 +95,7 @@ async def _refusal(stack: Stack, joined: dict[int, str], *, is_new: bool) -> Blo
             f"The retained claims hold a cluster of {needed} nodes, and fewer can lose its quorum and its "
             f"shards. Set spec.opensearch.replicas to {needed}."
         )
-    wanted, written = (
-        _version(image.partition("@")[0].rpartition(":")[2]),
-        max(joined.values(), key=_version, default=""),
-    )
-    if wanted and wanted < _version(written):
+    if _is_downgrade(image, written := max(joined.values(), key=_version, default="")):
         return Blocked(
             f"{image} is older than OpenSearch {written}, which wrote the data, and cannot read it. "
             "Restore spec.opensearch.image."
@@ -122,11 +128,14 @@ async def _pods(stack: Stack, stateful_set: Json, members: dict[str, Json], sett
     ]
     # A pod that does not work can go at once; one that does, only while the others hold every shard.
     safe = replicas == 1 or (settled and len(ready) == len(members) == replicas)
-    if due := [pod for pod in outdated if pod not in ready] or (outdated[:1] if safe else []):
+    stuck = [pod for pod in ready if pod["metadata"]["uid"] in pods_to_restart(stack)]
+    if due := [pod for pod in outdated if pod not in ready] or ([*outdated, *stuck][:1] if safe else []):
         for pod in due:
             restart = {"restart it": partial(stack.kube.delete, "Pod", pod)}
             subject = f"Pod {pod['metadata']['name']} ({pod['metadata']['uid'][:8]})"
-            yield Drift(subject, "runs an earlier spec", restart, Cause.CHANGE)
+            # A restart alone mends nothing. If the deploy that follows works, that counts as the repair.
+            problem = "runs an earlier spec" if pod in outdated else "has failed to load PyTorch"
+            yield Drift(subject, problem, restart, Cause.CHANGE)
     elif len(ready) < replicas or outdated:
         cause = await diagnose(stack, stateful_set, pods, replicas, "spec.opensearch")
         waits = (

@@ -76,8 +76,12 @@ async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
     """The cluster's colour, and its nodes by name."""
     opensearch = stack.client.opensearch
     # Another stack's red index, on a shared cluster, is not this one's concern.
+    indexes = [f"{stack.config.prefix}.*"]
+    # After an edit to `Direct`, the old index serves through ML Commons until the new one takes over.
+    if stack.spec.inference == "Pipelines" or any(i.hybrid_pipeline for i in stack.last_status.indexes or ()):
+        indexes.append(".plugins-ml-*")
     health = await opensearch.cluster.health(
-        index=f"{stack.config.prefix}.*,.plugins-ml-*", expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
+        index=indexes, expand_wildcards="all", request_timeout=HEALTH_TIMEOUT
     )
     fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
     info = await opensearch.nodes.info(metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT)
