@@ -14,7 +14,7 @@ from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, Namesp
 
 if TYPE_CHECKING:
     from hybridrag_cli.inputs.stack_files import Manifest
-    from hybridrag_operator.offline.plan import Plan
+    from hybridrag_operator.offline.result import Plan
 
 app = typer.Typer()
 
@@ -53,9 +53,10 @@ async def _plan(stack: "Manifest", namespace: str | None, context: str | None) -
     from hybridrag_operator.api.resource import KIND
     from hybridrag_operator.kube.client import Kube
     from hybridrag_operator.offline import plan
+    from hybridrag_operator.offline.result import Plan
 
     if stack.problems:
-        return plan.Plan(stack.name, is_new=False, blocks=stack.problems)
+        return Plan(stack.name, is_new=False, blocks=stack.problems)
     async with requests_to(context) as (send, default_namespace):
         proposed = stack.in_namespace(namespace, default_namespace)
         namespace = proposed["metadata"]["namespace"]
@@ -75,7 +76,7 @@ def _lines(plan: "Plan") -> Iterator[str]:
     verdict = f"changes {', '.join(plan.changes)}" if plan.changes else "is unchanged"
     verdict = "is blocked" if plan.blocks else "is new" if plan.is_new else verdict
     yield typer.style(f"{plan.stack} {verdict}", bold=True)
-    if plan.changes and not plan.blocks and not plan.consequences:
+    if plan.changes and plan.is_complete and not plan.blocks and not plan.consequences:
         yield "  Nothing restarts, and no document is re-embedded or deleted."
     for label, colour, messages in (
         ("Blocked", "red", plan.blocks),

@@ -3,9 +3,10 @@
 import base64
 from collections.abc import Iterable
 
+from hybridrag.errors import Unavailable
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import KeyReference, SecretKey, Spec
-from hybridrag_operator.kube.client import Kube
+from hybridrag_operator.kube.client import Kube, KubeError
 
 
 def references(spec: Spec) -> list[KeyReference]:
@@ -21,19 +22,34 @@ def references(spec: Spec) -> list[KeyReference]:
     return [reference for reference in found if reference]
 
 
+class UnreadableKey(Unavailable):
+    """The API server refused to give a Secret or ConfigMap, which may well exist."""
+
+
 class KubeSecrets:
-    """A SecretReader that gives what `load` last fetched from the API server."""
+    """A SecretReader that gives what `load` last fetched. What was refused fails only those who read it."""
 
     def __init__(self, kube: Kube) -> None:
         self._kube = kube
         self._data: dict[tuple[str, str], dict[str, str]] = {}
+        self._refusals: dict[tuple[str, str], KubeError] = {}
 
     async def load(self, wanted: Iterable[KeyReference]) -> None:
         for kind, name in {(reference.kind, reference.name) for reference in wanted}:
-            found = await self._kube.get(kind, name, watched=False)
-            self._data[kind, name] = (found or {}).get("data", {})
+            try:
+                found = await self._kube.get(kind, name, watched=False)
+            except KubeError as error:
+                if error.status is None:
+                    raise
+                self._refusals[kind, name] = error
+            else:
+                self._data[kind, name] = (found or {}).get("data", {})
+                self._refusals.pop((kind, name), None)
 
     def __call__(self, reference: KeyReference) -> str:
+        if refusal := self._refusals.get((reference.kind, reference.name)):
+            cure = "Grant the right to get it" if refusal.status == 403 else "Check the API server"
+            raise UnreadableKey(f'{reference.kind} "{reference.name}" cannot be read ({refusal}). {cure}.')
         value = self._data.get((reference.kind, reference.name), {}).get(reference.key)
         if value is None:
             raise MissingKey(reference)

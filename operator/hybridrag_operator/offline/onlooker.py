@@ -1,7 +1,5 @@
 """What the steps are given for a plan: a viewer's rights, and no way to an address that the edit names."""
 
-from collections.abc import Iterable
-
 import httpx
 from opensearchpy import AsyncOpenSearch
 
@@ -9,11 +7,9 @@ from hybridrag.errors import Unavailable
 from hybridrag.opensearch.connection import connect, connect_to
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
-from hybridrag.spec import KeyReference
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import GROUP, Names
 from hybridrag_operator.kube.client import Kube, KubeError, Send
-from hybridrag_operator.kube.secrets import KubeSecrets
 
 
 def opensearch_of(
@@ -73,23 +69,3 @@ class Onlooker(Kube):
     async def _mcp_pod(self) -> Json:
         deployment = await self.get("Deployment", Names(self._config.name).of("mcp"))
         return dict(deployment["spec"]["template"]) if deployment else {}
-
-
-class ReadableSecrets(KubeSecrets):
-    """Loads the Secrets that it may read. Any other fails only the observations that need it."""
-
-    def __init__(self, kube: Kube) -> None:
-        super().__init__(kube)
-        self._refusals: dict[tuple[str, str], KubeError] = {}
-
-    async def load(self, wanted: Iterable[KeyReference]) -> None:
-        for reference in wanted:
-            try:
-                await super().load([reference])
-            except KubeError as error:
-                self._refusals[reference.kind, reference.name] = error
-
-    def __call__(self, reference: KeyReference) -> str:
-        if refusal := self._refusals.get((reference.kind, reference.name)):
-            raise refusal
-        return super().__call__(reference)

@@ -1,7 +1,7 @@
 """What an edit would do, from the steps' own observations. No remedy is started."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from hybridrag.api.client import Client
 from hybridrag.errors import Unavailable
@@ -12,35 +12,16 @@ from hybridrag.values import Json
 from hybridrag_operator.api.resource import KIND, config_of
 from hybridrag_operator.api.status import status_of
 from hybridrag_operator.kube.client import KubeError, Send
-from hybridrag_operator.kube.secrets import references
+from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, references
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
 from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Installation, Stack
 from hybridrag_operator.observation.step import UNKNOWN, observe
-from hybridrag_operator.offline.onlooker import (
-    NoModelServers,
-    NotAsked,
-    Onlooker,
-    ReadableSecrets,
-    opensearch_of,
-)
+from hybridrag_operator.offline import sources
+from hybridrag_operator.offline.onlooker import NoModelServers, NotAsked, Onlooker, opensearch_of
+from hybridrag_operator.offline.result import Plan
 from hybridrag_operator.steps import STEPS, steps_of
-
-
-@dataclass
-class Plan:
-    """What applying one manifest would do."""
-
-    stack: str
-    is_new: bool
-    changes: list[str] = field(default_factory=list)
-    """The fields that the edit changes."""
-    consequences: list[str] = field(default_factory=list)
-    blocks: list[str] = field(default_factory=list)
-    waits: list[str] = field(default_factory=list)
-    """What the stack would wait for, as things stand."""
-    unchecked: list[str] = field(default_factory=list)
 
 
 async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unavailable | None) -> Plan:
@@ -56,7 +37,7 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
     if config.spec.suspend:
         result.waits.append("spec.suspend is set, so nothing happens until it is removed.")
 
-    secrets, models = ReadableSecrets(kube), NoModelServers()
+    secrets, models = KubeSecrets(kube), NoModelServers()
     await secrets.load([*references(config.spec), *(references(current.spec) if current else ())])
     opensearch = opensearch_of(current or None, secrets, tunnel)
     resource = (live or {"metadata": proposed["metadata"] | {"uid": "", "generation": 1}}) | {
@@ -66,16 +47,14 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
         operator = Installation(await kube.operator_image(), namespace="")
         stack = Stack(resource, client, kube, secrets, operator, Memory(), status_of(resource))
         await _walk(stack, result)
-    known = {source.name for source in (current or config).spec.sources}
-    for source in config.spec.sources:
-        if source.name not in known:
-            result.unchecked.append(
-                f"The new source {source.name} is synced. A plan does not fetch it to count."
-            )
-    if current and not stack.facts.get(Cluster) and not result.blocks:
-        result.consequences += _estimate(stack, current)
-        why = f" {tunnel}" if isinstance(tunnel, Unavailable) else ""
-        result.unchecked.append(f"OpenSearch was not read, so the counts are those in the status.{why}")
+        await sources.add_edits(stack, (current or config).spec, result)
+    if current and not stack.facts.get(Documents) and not result.blocks:
+        if stack.facts.get(Cluster):
+            result.cannot_tell("What the sources hold, since not every index could be counted.")
+        else:
+            result.consequences += _estimate(stack, current)
+            why = f" {tunnel}" if isinstance(tunnel, Unavailable) else ""
+            result.cannot_tell(f"OpenSearch was not read, so the counts are those in the status.{why}")
     return result
 
 
@@ -113,10 +92,12 @@ async def _walk(stack: Stack, result: Plan) -> None:
                     result.blocks.append(message)
                 case Drift(consequence=str(consequence)) | Needs(consequence=str(consequence)):
                     result.consequences.append(consequence)
-                case Waiting(subject, message, error=error) if subject == UNKNOWN or isinstance(
-                    error, NotAsked
-                ):
+                case Waiting(_, message, error=NotAsked()):
                     result.unchecked.append(f"{name}: {message}")
+                case Waiting(subject, message, error=error) if subject == UNKNOWN or isinstance(
+                    error, UnreadableKey
+                ):
+                    result.cannot_tell(f"{name}: {message}")
                 case Waiting(_, message) if not result.is_new:
                     result.waits.append(f"{name}: {message}")
 

@@ -1,0 +1,91 @@
+"""What an edit of the sources does to their documents, as far as that can be told without fetching them."""
+
+from pathlib import PurePosixPath
+
+from opensearchpy import TransportError
+
+from hybridrag.documents.model import Unreadable
+from hybridrag.documents.walk import Patterns
+from hybridrag.errors import HybridRagError
+from hybridrag.failures import message_for
+from hybridrag.spec import Source, Spec
+from hybridrag.spec.sources import KINDS
+from hybridrag.sync.run import SIZEABLE
+from hybridrag_operator.observation.facts import Cluster
+from hybridrag_operator.observation.findings import Needs
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.offline.result import Plan
+
+PATTERNS = {"include", "exclude"}
+
+
+async def add_edits(stack: Stack, current: Spec, result: Plan) -> None:
+    before = {source.name: source for source in current.sources}
+    for source in stack.spec.sources:
+        try:
+            patterns = Patterns(source.include, source.exclude)
+        except Unreadable as error:
+            result.blocks.append(f"Source {source.name}: {error}")
+            continue
+        old, index = before.get(source.name), stack.spec.index_of(source)
+        if not old:
+            result.cannot_tell(f"The new source {source.name} is synced. A plan does not fetch it to count.")
+        elif current.index_of(old) != index:
+            result.cannot_tell(
+                f"Source {source.name} is synced into the index {index}. A plan does not fetch it to count."
+            )
+        else:
+            await _add_edit(stack, old, source, patterns, result)
+
+
+async def _add_edit(stack: Stack, old: Source, new: Source, patterns: Patterns, result: Plan) -> None:
+    was, now = old.dump(), new.dump()
+    edited = {name for name in was | now if was.get(name) != now.get(name)} - {"index", "interval"}
+    # Files from another place may have other paths than those in the index.
+    if edited and edited.isdisjoint(KINDS):
+        await _count_left_out(stack, new, patterns, result)
+        if _only_narrows(old, new):
+            edited -= PATTERNS
+    if edited:
+        result.cannot_tell(
+            f"What else source {new.name} writes or deletes after the edit of {', '.join(sorted(edited))}. "
+            "A plan does not fetch it to count."
+        )
+
+
+def _only_narrows(old: Source, new: Source) -> bool:
+    """Whether the new patterns are sure to admit no file that the old ones did not."""
+    added = [pattern for pattern in new.exclude if pattern not in old.exclude]
+    return (
+        (not old.include or old.include == new.include)
+        and [pattern for pattern in new.exclude if pattern not in added] == old.exclude
+        and not any(pattern.startswith("!") for pattern in added)
+    )
+
+
+async def _count_left_out(stack: Stack, source: Source, patterns: Patterns, result: Plan) -> None:
+    index = stack.spec.index_of(source)
+    try:
+        stack.facts.need(Cluster)
+        listing = await stack.client.collection(index).listing(source=source.name)
+    except (Needs, HybridRagError, TransportError) as error:
+        why = "OpenSearch was not read." if isinstance(error, Needs) else message_for(error)
+        result.cannot_tell(f"How many documents of source {source.name} its patterns leave out. {why}")
+        return
+    paths = [entry.path or "" for entry in listing.values() if entry.origin == "spec"]
+    lost = sum(not _is_read(path, source, patterns) for path in paths)
+    if lost > len(paths) / 2 and len(paths) >= SIZEABLE and not source.allow_mass_delete:
+        result.blocks.append(
+            f"The patterns of source {source.name} leave out {lost:,} of its {len(paths):,} documents, so "
+            "its sync would stop and delete none. If that is meant, set allowMassDelete on the source."
+        )
+    elif lost:
+        result.consequences.append(
+            f"{lost:,} documents of source {source.name} are deleted, since its patterns leave them out."
+        )
+
+
+def _is_read(path: str, source: Source, patterns: Patterns) -> bool:
+    """A sync never enters an excluded folder, whatever a later pattern says of the files in it."""
+    folders = [] if source.urls else PurePosixPath(path).parents[:-1]
+    return patterns.admits(path) and not any(patterns.excludes(f"{folder}/") for folder in folders)
