@@ -15,11 +15,15 @@ def check(before: Status, after: Status, generation: int):
     if ready:
         assert all(step.state == "InSync" for step in after.steps)
         assert after.holds("SearchReady") and not after.step
+        if not after.holds("Suspended"):
+            are_fresh = all(source.last_success and not source.last_error for source in after.sources)
+            assert after.holds("SourcesFresh") == are_fresh
     assert after.holds("SearchReady") or not after.holds("AnswersReady")
     for condition in after.conditions:
         assert condition.reason and condition.message
         assert condition.observed_generation == after.observed_generation
-        assert condition.status == "True" or "Ready" in condition.type, "a false abnormal condition is absent"
+        is_normal = "Ready" in condition.type or condition.type == "SourcesFresh"
+        assert condition.status == "True" or is_normal, "a false abnormal condition is absent"
         earlier = before.condition(condition.type)
         assert not earlier or earlier.last_transition_time <= condition.last_transition_time
     assert (after.repairs or 0) >= (before.repairs or 0)

@@ -77,11 +77,14 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
     yield typer.style(
         f"{name} is {verdict}: documents {status.documents or 0:,}, repairs {status.repairs or 0}", bold=True
     )
-    if not status.steps and (ready := status.condition("Ready")):
+    if not status.step and (ready := status.condition("Ready")) and ready.status == "False":
         yield f"  {ready.message}"
     for step in status.steps or ():
         yield _step(step.name, step.state, step.message)
     yield from (f"Index {index.name}: {index.advice}" for index in status.indexes or () if index.advice)
+    if fresh := status.condition("SourcesFresh"):
+        colour = "green" if fresh.status == "True" else "yellow"
+        yield f"SourcesFresh {typer.style(fresh.status, fg=colour)}: {fresh.message}"
     for source in status.sources or ():
         facts = [
             f"{source.documents:,} documents",
@@ -92,6 +95,8 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
         ]
         yield f"Source {source.name}: {', '.join(map(str, filter(None, facts)))}"
         yield from (f"  skipped {skipped.path}: {skipped.reason}" for skipped in source.skipped or ())
+        if (source.skipped_count or 0) > len(source.skipped or ()):
+            yield f"  `hybridrag skipped --stack {name}` lists all {source.skipped_count:,}."
         if source.last_error:
             yield typer.style(f"  {source.last_error}", fg="red")
     for entry in [entry for entry in status.history or () if entry.reason == "Repaired"][-REPAIRS_SHOWN:]:

@@ -47,6 +47,8 @@ class Ladder:
 
     waiting_since: float | None = None
     waiting_progress: object = None
+    is_reported: bool = False
+    """Whether the history has been told that its routine remedy keeps failing."""
 
     def wait(self, waiting: Waiting) -> None:
         if self.waiting_since is None or waiting.progress not in (None, self.waiting_progress):

@@ -6,7 +6,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
 
@@ -21,7 +21,9 @@ from hybridrag_operator.kube.objects import annotation, is_leaving
 from hybridrag_operator.kube.secrets import KubeSecrets, references
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Installation, Stack
+from hybridrag_operator.observation.step import status_message
 from hybridrag_operator.reconcile import metrics, summary
+from hybridrag_operator.reconcile.ladder import PATIENCE, is_outage
 from hybridrag_operator.reconcile.logs import current_stack
 from hybridrag_operator.reconcile.runner import Runner
 from hybridrag_operator.steps import STEPS, steps_of
@@ -31,6 +33,8 @@ log = logging.getLogger(__name__)
 UNSETTLED_INTERVAL, UNSETTLED_SECONDS = 2, 60
 """For the first minute of a wait for something that no watch reports, the loop looks more often."""
 LEAST_PAUSE = 0.05
+GRACE = 120
+"""For how long the last status stands while a step does not return, or the API server is away."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,14 @@ class Loop:
         self._woken = asyncio.Event()
         self._request: object = None
         self._client: Client | None = None
-        self._runners: dict[str, Runner] = {}
+        self._runners = {name: Runner(step, self._woken.set) for name, step in STEPS.items()}
+        self._configs: dict[int, Config] = {}
+        """By generation: the current one, and the one before while it helps to tell damage from the edit."""
+        self._repairs: dict[str, str] = {}
+        self._warnings: dict[str, str] = {}
+        """Both are by step, and wait here until a status that tells of them has been written."""
+        self._step: str | None = None
+        self._failing_since: float | None = None
         self._unsent: list[HistoryEntry] = []
         self._measured: Status | None = None
 
@@ -79,12 +90,7 @@ class Loop:
             while await self._exists():
                 self.heartbeat = started = time.time()
                 self._woken.clear()
-                try:
-                    await self._pass()
-                except KubeError as error:
-                    log.warning("%s", error)
-                except Exception:
-                    log.exception("The pass failed.")
+                await self._attempt()
                 await asyncio.sleep(LEAST_PAUSE)
                 with contextlib.suppress(TimeoutError):
                     async with asyncio.timeout(self._next_pass(started) - time.time()):
@@ -113,12 +119,62 @@ class Loop:
     async def _reset(self) -> None:
         for runner in self._runners.values():
             await runner.stop()
-        if self._client:
-            await self._client.close()
-        self._client, self._runners = None, {}
+        client, self._client = self._client, None
+        if client:
+            await client.close()
 
-    async def _pass(self) -> None:
-        resource = self.resource
+    async def _attempt(self) -> None:
+        """One pass. However it ends, or fails to, the status and the metrics claim no more than is known."""
+        resource, doing = self.resource, "check the stack"
+        try:
+            status, entries = await self._watched_pass(resource)
+            doing = "write the status"
+            await self._write(status)
+        except Exception as error:
+            message = f"The operator cannot {doing}. {status_message(error)}"
+            log.warning("%s", message)
+            self._failing_since = self._failing_since or time.time()
+            # A 404 is for a stack that has just been deleted.
+            may_pass = isinstance(error, KubeError) and (is_outage(error) or error.status == 404)
+            if not may_pass or time.time() >= self._failing_since + GRACE:
+                await self._fail(resource, message, self._failing_since)
+        else:
+            self._failing_since, self._repairs, self._warnings = None, {}, {}
+            self._adopt(status, entries)
+            await self._send_events()
+
+    async def _watched_pass(self, resource: Json) -> tuple[Status, list[HistoryEntry]]:
+        """A slow pass may yet end, so it is left running. The liveness probe ends one that never does."""
+        work = asyncio.ensure_future(self._pass())
+        try:
+            while not (await asyncio.wait([work], timeout=self.world.interval))[0]:
+                if time.time() >= self.heartbeat + GRACE:
+                    where = f" in the step {self._step}" if self._step else ""
+                    message = (
+                        f"The operator has been stuck{where} for over {GRACE} s. "
+                        "Check the servers that it calls, or restart it."
+                    )
+                    await self._fail(resource, message, self.heartbeat)
+        finally:
+            work.cancel()
+            await asyncio.gather(work, return_exceptions=True)
+        return work.result()
+
+    async def _fail(self, resource: Json, message: str, since: float) -> None:
+        """Builds on the last status that was accepted, since the newest may be what was refused."""
+        generation = resource["metadata"]["generation"]
+        if resource["spec"].get("suspend"):
+            self._adopt(*summary.suspended(self.status, generation))
+        else:
+            stalled = time.time() >= since + PATIENCE
+            self._adopt(*summary.failed(self.status, generation, message, stalled=stalled))
+        # If this is refused too, the metrics and the Event are all that can tell.
+        with contextlib.suppress(Exception):
+            await self._write(self.status)
+        await self._send_events()
+
+    async def _pass(self) -> tuple[Status, list[HistoryEntry]]:
+        resource, self._step = self.resource, None
         generation = resource["metadata"]["generation"]
         if _request_of(resource) != self._request:
             # Whatever was tried, or is being tried, was for another spec.
@@ -132,51 +188,68 @@ class Loop:
             causes = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             status, entries = summary.invalid(self.status, generation, f"The spec is invalid. {causes}")
         else:
+            if generation not in self._configs:
+                self._configs = dict([*self._configs.items(), (generation, self._client.config)][-2:])
             if self._client.spec.suspend:
                 status, entries = summary.suspended(self.status, generation)
             else:
                 status, entries = await self._walk(resource, self._client)
-        status = status.model_copy(
-            update={"last_handled_reconcile": annotation(resource, RECONCILE_ANNOTATION)}
-        )
-        await self._publish(status, entries)
+        handled = annotation(resource, RECONCILE_ANNOTATION)
+        return status.model_copy(update={"last_handled_reconcile": handled}), entries
 
     async def _walk(self, resource: Json, client: Client) -> tuple[Status, list[HistoryEntry]]:
-        if not self._runners:
-            self._runners = {name: Runner(step, self._woken.set) for name, step in STEPS.items()}
         for runner in self._runners.values():
             runner.reap()
         await self.secrets.load(references(client.spec))
         stack = Stack(
             resource, client, self.kube, self.secrets, self.world.operator, self.memory, self.status
         )
+        generation = resource["metadata"]["generation"]
         synced = {step.name: step.synced_generation for step in self.status.steps or ()}
         outcomes = {}
         for name in steps_of(stack):
+            self._step, earlier = name, self._configs.get(synced.get(name) or 0)
             with metrics.duration.labels(name).time():
                 outcomes[name] = await self._runners[name].run(
-                    stack, was_in_sync=synced.get(name) == resource["metadata"]["generation"]
+                    stack, was_in_sync=synced.get(name) == generation, earlier=earlier
                 )
+            if outcomes["OpenSearch"].state != "InSync":
+                # The edit may be restarting it, and what that undoes is missing under both specs.
+                self._configs = {generation: client.config}
             self.heartbeat = time.time()
-        repairs = {name: text for name, runner in self._runners.items() if (text := runner.take_repair())}
-        return summary.summarize(stack, outcomes, repairs)
+        self._repairs |= {name: text for name, r in self._runners.items() if (text := r.take_repair())}
+        self._warnings |= {name: text for name, r in self._runners.items() if (text := r.take_warning())}
+        # A pass that was reported as stuck has a newer status to follow than the one that it began with.
+        return summary.summarize(
+            replace(stack, last_status=self.status), outcomes, self._repairs, self._warnings
+        )
 
-    async def _publish(self, status: Status, entries: list[HistoryEntry]) -> None:
+    async def _write(self, status: Status) -> None:
+        if (body := status.dump()) != self.resource.get("status"):
+            patch = [
+                {"op": "test", "path": "/metadata/uid", "value": self.resource["metadata"]["uid"]},
+                {"op": "add", "path": "/status", "value": body},
+            ]
+            self.update(await self.kube.patch(KIND, f"{self.name}/status", patch))
+
+    def _adopt(self, status: Status, entries: list[HistoryEntry]) -> None:
         if status != self._measured:
-            metrics.record(self.namespace, self.name, status, entries)
+            spec = self._client.spec if self._client else None
+            metrics.record(self.namespace, self.name, status, entries, spec)
             self._measured, self._changed = status, time.time()
         self.status, self._unsent = status, [*self._unsent, *entries][-summary.HISTORY :]
         for entry in entries:
             log.info("%s: %s", entry.reason, entry.message, extra={"step": entry.step})
-        uid = self.resource["metadata"]["uid"]
-        if (body := status.dump()) != self.resource.get("status"):
-            patch = [
-                {"op": "test", "path": "/metadata/uid", "value": uid},
-                {"op": "add", "path": "/status", "value": body},
-            ]
-            self.update(await self.kube.patch(KIND, f"{self.name}/status", patch))
+
+    async def _send_events(self) -> None:
+        """One that is refused is dropped, so that it holds up no other. The history still has it."""
         while self._unsent:
-            await self.kube.create(self._event(self._unsent[0]))
+            try:
+                await self.kube.create(self._event(self._unsent[0]))
+            except Exception as error:
+                log.warning("The Event %s was not sent. %s", self._unsent[0].reason, error)
+                if is_outage(error):
+                    return
             del self._unsent[0]
 
     def _event(self, entry: HistoryEntry) -> Json:

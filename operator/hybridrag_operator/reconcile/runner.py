@@ -5,12 +5,14 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from hybridrag.runtime.config import Config
 from hybridrag_operator.api.status import StepState
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Needs, Waiting
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import UNKNOWN, Step, observe
+from hybridrag_operator.reconcile.earlier import damage_under, is_damage
 from hybridrag_operator.reconcile.ladder import Ladder
 
 SEVERITY: list[StepState] = ["Stalled", "Waiting", "Working", "Pending"]
@@ -31,6 +33,7 @@ class Runner:
         self._step, self._wake = step, wake
         self._ladders: dict[str, Ladder] = defaultdict(Ladder)
         self._mended: list[str] = []
+        self._warnings: list[str] = []
         self._is_settled = False
         self.next_attempt = math.inf
         """When it needs a pass though nothing has changed: a remedy is due, or a wait runs out."""
@@ -43,36 +46,45 @@ class Runner:
                 ladder.running = None
 
     async def stop(self) -> None:
+        """Forgets what it has tried, but not the repairs that it has yet to tell of."""
         tasks = [ladder.running for ladder in self._ladders.values() if ladder.running]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        for ladder in self._ladders.values():
+            if ladder.drift and not ladder.error and not ladder.exhausted(ladder.drift):
+                self._mended += ladder.repairs
+        self._ladders.clear()
+        self._is_settled, self.next_attempt = False, math.inf
 
-    async def run(self, stack: Stack, *, was_in_sync: bool) -> Outcome:
+    async def run(self, stack: Stack, *, was_in_sync: bool, earlier: Config | None = None) -> Outcome:
+        """`was_in_sync` is for the current spec. `earlier` is the one before, if it was in sync for that."""
         observation = await observe(self._step, stack)
         busy = {subject: ladder for subject, ladder in self._ladders.items() if ladder.running}
         outcomes = [
             (name, self._standing(ladder.drift, ladder)) for name, ladder in busy.items() if ladder.drift
         ]
-        for finding in observation.findings:
-            if (subject := getattr(finding, "subject", "")) not in busy:
-                outcomes.append((subject, self._act(finding)))
-        troubles = [(subject, outcome) for subject, outcome in outcomes if outcome]
+        findings = [finding for finding in observation.findings if _subject(finding) not in busy]
+        if not was_in_sync:
+            findings = await self._excuse(findings, stack, earlier)
+        outcomes += [(_subject(finding), self._act(finding)) for finding in findings]
+        troubles = [(subject, outcome) for subject, outcome in outcomes if outcome.state != "InSync"]
 
         # What a step did not get as far as is unknown, and keeps its ladder.
         for subject in self._ladders.keys() - dict(troubles).keys():
             if observation.is_complete or subject == UNKNOWN:
                 ladder = self._ladders[subject]
-                self._mended += ladder.repairs if was_in_sync else []
+                self._mended += ladder.repairs
                 ladder.repairs = []
                 if subject not in dict(outcomes):
                     del self._ladders[subject]
 
         deadlines = [ladder.deadline for ladder in self._ladders.values() if not ladder.waited_out]
         self.next_attempt = min([self.next_attempt, *deadlines])
-        worst = min(
-            (o for _, o in troubles), key=lambda o: SEVERITY.index(o.state), default=Outcome("InSync")
-        )
+        # Sorted, since a remedy that is running comes first among the outcomes.
+        notes = " ".join(sorted(outcome.message for _, outcome in outcomes if outcome.message))
+        in_sync = Outcome("InSync", notes or None)
+        worst = min((o for _, o in troubles), key=lambda o: SEVERITY.index(o.state), default=in_sync)
         self._is_settled = observation.is_complete and worst.state in ("InSync", "Pending")
         return worst
 
@@ -83,7 +95,27 @@ class Runner:
         repair, self._mended = " ".join(dict.fromkeys(self._mended)), []
         return repair or None
 
-    def _act(self, finding: Finding) -> Outcome | None:
+    def take_warning(self) -> str | None:
+        """The routine remedies that keep failing. Each is told once."""
+        warning, self._warnings = " ".join(self._warnings), []
+        return warning or None
+
+    async def _excuse(self, findings: list[Finding], stack: Stack, earlier: Config | None) -> list[Finding]:
+        """To a step, what was never made looks like damage. It is, only if the earlier spec lacks it too."""
+        is_due = any(
+            self._ladders[finding.subject].choose(finding)[1] <= time.time()
+            for finding in findings
+            if is_damage(finding)
+        )
+        damage = await damage_under(earlier, self._step, stack) if earlier and is_due else set()
+        return [
+            replace(finding, cause=Cause.CHANGE)
+            if is_damage(finding) and finding.message not in damage
+            else finding
+            for finding in findings
+        ]
+
+    def _act(self, finding: Finding) -> Outcome:
         match finding:
             case Needs():
                 return Outcome("Pending", finding.message)
@@ -102,9 +134,18 @@ class Runner:
                     self.next_attempt = min(self.next_attempt, due)
                 return self._standing(finding, ladder)
 
-    def _standing(self, drift: Drift, ladder: Ladder) -> Outcome | None:
-        if drift.cause is Cause.ROUTINE:
-            return None
+    def _standing(self, drift: Drift, ladder: Ladder) -> Outcome:
+        outcome = self._outcome(drift, ladder)
+        if drift.cause is not Cause.ROUTINE:
+            return outcome
+        # A ladder outlives an outage that its remedy has since got past.
+        is_failing = outcome.state == "Stalled" and bool(ladder.error or ladder.exhausted(drift))
+        if is_failing and not ladder.is_reported:
+            self._warnings.append(outcome.message or "")
+        ladder.is_reported = is_failing
+        return Outcome("InSync", outcome.message if is_failing else None)
+
+    def _outcome(self, drift: Drift, ladder: Ladder) -> Outcome:
         message = f"{drift.message} {ladder.error}" if ladder.error else drift.message
         if ladder.exhausted(drift):
             tried = "; ".join(dict.fromkeys(ladder.tried))
@@ -118,3 +159,7 @@ class Runner:
             return Outcome("Waiting", message)
         progress = f": {ladder.progress}" if ladder.progress else ""
         return Outcome("Working", f"{message} Working to {ladder.action}{progress}.")
+
+
+def _subject(finding: Finding) -> str:
+    return getattr(finding, "subject", "")

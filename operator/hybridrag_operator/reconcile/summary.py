@@ -4,7 +4,16 @@ import time
 from collections.abc import Iterator
 
 from hybridrag.runtime.config import Config
-from hybridrag_operator.api.status import Condition, Endpoints, HistoryEntry, Status, StepStatus, timestamp
+from hybridrag.spec import Spec
+from hybridrag_operator.api.status import (
+    Condition,
+    Endpoints,
+    HistoryEntry,
+    SourceStatus,
+    Status,
+    StepStatus,
+    timestamp,
+)
 from hybridrag_operator.engines.registry import care_of
 from hybridrag_operator.manifests import dashboards, mcp
 from hybridrag_operator.observation.facts import McpAvailable, SearchWorks
@@ -16,14 +25,17 @@ HISTORY = 20
 MAX_MESSAGE = 1000
 LOSSES = {"Ready": "NotReady", "SearchReady": "SearchNotReady", "AnswersReady": "AnswersNotReady"}
 """The reason of the history entry for losing each condition."""
-WARNINGS = {*LOSSES.values(), "Stalled"}
+WARNINGS = {*LOSSES.values(), "Stalled", "SourcesNotFresh", "RemedyFailed"}
 
 Verdict = tuple[bool, str, str]
 """Whether a condition holds, its reason and its message."""
 
 
 def summarize(
-    stack: Stack, outcomes: dict[str, Outcome], repairs: dict[str, str]
+    stack: Stack,
+    outcomes: dict[str, Outcome],
+    repairs: dict[str, str],
+    warnings: dict[str, str] | None = None,
 ) -> tuple[Status, list[HistoryEntry]]:
     """The new status, and the entries that it adds to the history."""
     last, generation = stack.last_status, stack.resource["metadata"]["generation"]
@@ -54,16 +66,15 @@ def summarize(
         "repairs": (last.repairs or 0) + len(repairs),
         "llm_proof": stack.memory.llm_proof,
     }
+    status = last.model_copy(update=fields | stack.facts.status_fields())
+    verdicts["SourcesFresh"] = _freshness(stack.spec, status)
     entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
-    return _conclude(
-        last.model_copy(update=fields | stack.facts.status_fields()), generation, verdicts, entries
-    )
+    entries += [_entry("RemedyFailed", name, warning) for name, warning in (warnings or {}).items()]
+    return _conclude(status, generation, verdicts, entries)
 
 
 def suspended(last: Status, generation: int) -> tuple[Status, list[HistoryEntry]]:
-    kept = {
-        c.type: (c.status == "True", c.reason, c.message) for c in last.conditions or () if c.type in LOSSES
-    }
+    kept = _kept(last, *LOSSES, "SourcesFresh")
     paused = "Suspended", "spec.suspend is set, so nothing is checked or repaired."
     verdicts = {"Ready": (False, *paused)} | kept | {"Suspended": (True, *paused)}
     return _conclude(last, generation, verdicts, [])
@@ -73,7 +84,39 @@ def invalid(last: Status, generation: int, message: str) -> tuple[Status, list[H
     verdicts = {
         type: (type == "Stalled", "InvalidSpec", message[:MAX_MESSAGE]) for type in ("Ready", "Stalled")
     }
+    verdicts |= _kept(last, "SourcesFresh")
     return _conclude(last.model_copy(update={"step": None}), generation, verdicts, [])
+
+
+def failed(
+    last: Status, generation: int, message: str, *, stalled: bool
+) -> tuple[Status, list[HistoryEntry]]:
+    """The operator could not look, or could not tell what it saw, so it vouches for nothing."""
+    stalled |= last.holds("Stalled") and generation == last.observed_generation
+    cause = "PassFailed", message[:MAX_MESSAGE]
+    verdicts: dict[str, Verdict] = dict.fromkeys(LOSSES, (False, *cause))
+    verdicts |= {"Stalled" if stalled else "Reconciling": (True, *cause)} | _kept(last, "SourcesFresh")
+    steps = [step.model_copy(update={"state": "Pending", "message": None}) for step in last.steps or ()]
+    return _conclude(last.model_copy(update={"step": None, "steps": steps or None}), generation, verdicts, [])
+
+
+def _kept(last: Status, *types: str) -> dict[str, Verdict]:
+    return {
+        c.type: (c.status == "True", c.reason, c.message) for c in last.conditions or () if c.type in types
+    }
+
+
+def _freshness(spec: Spec, status: Status) -> Verdict:
+    # The status lists the sources of an earlier spec until the step Documents has run for this one.
+    known = {source.name: source for source in status.sources or ()}
+    sources = [known.get(source.name) or SourceStatus(name=source.name) for source in spec.sources]
+    failing = [f"Source {s.name} cannot sync. {s.last_error}" for s in sources if s.last_error]
+    unsynced = [
+        f"Source {s.name} has not synced yet." for s in sources if not (s.last_error or s.last_success)
+    ]
+    if failing or unsynced:
+        return False, "SyncFailed" if failing else "NotSynced", " ".join(failing + unsynced)[:MAX_MESSAGE]
+    return True, "Synced", "Every source has synced, and none is failing."
 
 
 def _culprit(steps: list[StepStatus]) -> StepStatus | None:
@@ -137,6 +180,12 @@ def _transitions(last: Status, generation: int, verdicts: dict[str, Verdict]) ->
         yield entry(LOSSES[lost[0]], lost[0])
     elif "Ready" in lost:
         yield entry("Reconciling", "Ready")
+    if "SourcesFresh" in verdicts.keys() - holding:
+        # A source that an edit has just added is no cause for a warning until its sync fails.
+        reason, before = verdicts["SourcesFresh"][1], last.condition("SourcesFresh")
+        starts_failing = reason == "SyncFailed" and not (before and before.reason == reason)
+        if starts_failing or (last.holds("SourcesFresh") and generation == last.observed_generation):
+            yield entry("SourcesNotFresh", "SourcesFresh")
     for type in sorted(holding & {"Ready", "Stalled", "Suspended"}):
         before = last.condition(type)
         if not before or (before.status, before.reason) != ("True", verdicts[type][1]):

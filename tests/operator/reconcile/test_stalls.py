@@ -76,7 +76,7 @@ async def test_a_source_that_keeps_failing_stalls_once_behind_one_message(simula
     assert await stack.until(lambda: stack.holds("Ready")) < 15
 
 
-async def test_a_failed_refresh_shows_only_in_the_status_of_its_source(simulated):
+async def test_a_failed_refresh_is_a_warning_and_the_stack_stays_ready(simulated):
     many = {f"{number}.md": f"Leaflet {number}." for number in range(30)}
     simulated.config_map("articles", ARTICLES | many)
     stack, started = await simulated.apply(**simulated.direct).ready(), time.time()
@@ -84,7 +84,7 @@ async def test_a_failed_refresh_shows_only_in_the_status_of_its_source(simulated
     await stack.until(lambda: stack.status.sources[0].last_error)
     await asyncio.sleep(started + 60 - time.time())
     assert "allowMassDelete" in stack.status.sources[0].last_error
-    assert [reason for reason, _ in stack.events] == ["Ready"]
+    assert [reason for reason, _ in stack.events] == ["Ready", "SourcesNotFresh"]
     assert stack.status.documents == len(ARTICLES | many)
 
 
