@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -5,8 +6,10 @@ import pytest
 import yaml
 
 from deploy.generate import CHART
+from hybridrag.runtime.config import Config
+from hybridrag_operator.manifests import common, dashboards, mcp
 from testkit.cache import ROOT
-from tests.deploy.tools import IMAGE, REFERENCE, apply, chart, helm, one
+from tests.deploy.tools import IMAGE, REFERENCE, apply, by_identity, chart, helm, one
 
 MONITORING = {
     "serviceMonitor": {"enabled": True, "labels": {"release": "prometheus"}},
@@ -84,7 +87,8 @@ def test_digest_also_pins_the_pods_that_the_operator_makes():
 
 def test_service_monitor_leads_to_the_operators_port():
     rendered = chart(**MONITORING)
-    monitor, service = one("ServiceMonitor", rendered), one("Service", rendered)
+    monitor = by_identity(rendered)["ServiceMonitor", "hybridrag-system", "hybridrag-operator"]
+    service = one("Service", rendered)
     pod = one("Deployment", rendered)["spec"]["template"]
     (port,) = service["spec"]["ports"]
     assert monitor["metadata"]["labels"]["release"] == "prometheus"
@@ -92,6 +96,28 @@ def test_service_monitor_leads_to_the_operators_port():
     assert monitor["spec"]["endpoints"] == [{"port": port["name"], "interval": "30s", "honorLabels": True}]
     assert service["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
     assert {"name": port["targetPort"], "containerPort": 8080} in pod["spec"]["containers"][0]["ports"]
+
+
+@pytest.mark.parametrize(
+    ("watched", "selector"), [([], {"any": True}), (["a", "b"], {"matchNames": ["a", "b"]})]
+)
+def test_the_mcp_servers_of_the_watched_namespaces_are_scraped_under_their_stacks_name(watched, selector):
+    rendered = chart("ops", watchNamespaces=watched, **MONITORING)
+    monitor = by_identity(rendered)["ServiceMonitor", "ops", "hybridrag-mcp"]
+    config = Config(name="demo", namespace="a", spec={})
+    service, other = mcp.service(config), common.service(config, "dashboards", dashboards.PORT)
+    wanted, (endpoint,) = monitor["spec"]["selector"]["matchLabels"].items(), monitor["spec"]["endpoints"]
+    assert monitor["metadata"]["labels"]["release"] == "prometheus"
+    assert monitor["spec"]["namespaceSelector"] == selector
+    assert wanted <= service["metadata"]["labels"].items()
+    assert not wanted <= other["metadata"]["labels"].items()
+    assert [endpoint["port"]] == [port["name"] for port in service["spec"]["ports"]]
+    discovered = {
+        "__meta_kubernetes_service_label_" + re.sub(r"\W", "_", name): value
+        for name, value in service["metadata"]["labels"].items()
+    }
+    (rule,) = endpoint["relabelings"]
+    assert (rule["targetLabel"], [discovered[name] for name in rule["sourceLabels"]]) == ("stack", ["demo"])
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="Prometheus's promtool is not on the PATH")
