@@ -16,7 +16,7 @@ from hybridrag_operator.api.status import (
 )
 from hybridrag_operator.engines.registry import care_of
 from hybridrag_operator.manifests import dashboards, mcp
-from hybridrag_operator.observation.facts import McpAvailable, SearchWorks
+from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.reconcile.runner import Outcome
 from hybridrag_operator.steps import STEPS
@@ -180,16 +180,22 @@ def _transitions(last: Status, generation: int, verdicts: dict[str, Verdict]) ->
         yield entry(LOSSES[lost[0]], lost[0])
     elif "Ready" in lost:
         yield entry("Reconciling", "Ready")
-    if "SourcesFresh" in verdicts.keys() - holding:
-        # A source that an edit has just added is no cause for a warning until its sync fails.
-        reason, before = verdicts["SourcesFresh"][1], last.condition("SourcesFresh")
-        starts_failing = reason == "SyncFailed" and not (before and before.reason == reason)
-        if starts_failing or (last.holds("SourcesFresh") and generation == last.observed_generation):
-            yield entry("SourcesNotFresh", "SourcesFresh")
+    if "SourcesFresh" in verdicts.keys() - holding and _loses_sources(last, generation, verdicts):
+        yield entry("SourcesNotFresh", "SourcesFresh")
     for type in sorted(holding & {"Ready", "Stalled", "Suspended"}):
         before = last.condition(type)
         if not before or (before.status, before.reason) != ("True", verdicts[type][1]):
             yield entry(type, type)
+
+
+def _loses_sources(last: Status, generation: int, verdicts: dict[str, Verdict]) -> bool:
+    """A new stack has no freshness to lose. An edit that adds a source loses it only if that sync fails."""
+    if last.holds("SourcesFresh") and generation == last.observed_generation:
+        return True
+    before = last.condition("SourcesFresh")
+    was_failing = before is not None and before.reason == "SyncFailed"
+    had_synced = any(step.name == Documents.step and step.synced_generation for step in last.steps or ())
+    return had_synced and not was_failing and verdicts["SourcesFresh"][1] == "SyncFailed"
 
 
 def _conclude(
