@@ -189,7 +189,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "hybridrag_operator.onlooker": {
         "NoModelServers": OPERATOR,
         "opensearch_of": OPERATOR,
-        "PartialVault": "hybridrag_operator.offline.onlooker:ReadableSecrets",
+        "PartialVault": "hybridrag_operator.kube.secrets:KubeSecrets",
     },
     "hybridrag_operator.runner": {"observe": OPERATOR},
     "hybridrag_operator.stack": {"Memory": STACK, "Stack": STACK},

@@ -25,6 +25,10 @@ SIZEABLE = 20
 """From this many documents on, losing more than half at once is more likely an accident than an edit."""
 
 
+def is_mass_delete(deletions: int, documents: int) -> bool:
+    return documents >= SIZEABLE and deletions > documents / 2
+
+
 class MassDelete(HybridRagError):
     """A sync would delete most of a source. The caller adds how to allow that."""
 
@@ -87,8 +91,7 @@ class Sync:
         return await _Pass(self, state, inputs).run(listing)
 
     def is_too_many(self, deletions: int, state: "_State") -> bool:
-        guarded = self.prune and not self.allow_mass_delete and state.size >= SIZEABLE
-        return guarded and deletions > state.size / 2
+        return self.prune and not self.allow_mass_delete and is_mass_delete(deletions, state.size)
 
 
 @dataclass

@@ -7,7 +7,8 @@ import typer
 StackOption = Annotated[str | None, typer.Option("--stack", "-s", help="Name of the HybridRagStack.")]
 StackArgument = Annotated[str, typer.Argument(metavar="NAME", help="Name of the HybridRagStack.")]
 NamespaceOption = Annotated[
-    str | None, typer.Option("--namespace", "-n", help="Its namespace; the kubeconfig's by default.")
+    str | None,
+    typer.Option("--namespace", "-n", help="Its namespace; the kubeconfig's or the pod's by default."),
 ]
 ContextOption = Annotated[str | None, typer.Option("--context", help="Context in the kubeconfig.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -10,7 +10,7 @@ from hybridrag.errors import HybridRagError
 from hybridrag.failures import message_for
 from hybridrag.spec import Source, Spec
 from hybridrag.spec.sources import KINDS
-from hybridrag.sync.run import SIZEABLE
+from hybridrag.sync.run import is_mass_delete
 from hybridrag_operator.observation.facts import Cluster
 from hybridrag_operator.observation.findings import Needs
 from hybridrag_operator.observation.stack import Stack
@@ -74,7 +74,7 @@ async def _count_left_out(stack: Stack, source: Source, patterns: Patterns, resu
         return
     paths = [entry.path or "" for entry in listing.values() if entry.origin == "spec"]
     lost = sum(not _is_read(path, source, patterns) for path in paths)
-    if lost > len(paths) / 2 and len(paths) >= SIZEABLE and not source.allow_mass_delete:
+    if is_mass_delete(lost, len(paths)) and not source.allow_mass_delete:
         result.blocks.append(
             f"The patterns of source {source.name} leave out {lost:,} of its {len(paths):,} documents, so "
             "its sync would stop and delete none. If that is meant, set allowMassDelete on the source."

@@ -27,6 +27,7 @@ from hybridrag_operator.reconcile.ladder import PATIENCE, is_outage
 from hybridrag_operator.reconcile.logs import current_stack
 from hybridrag_operator.reconcile.runner import Runner
 from hybridrag_operator.steps import STEPS, steps_of
+from hybridrag_operator.steps.index import wind_down
 
 log = logging.getLogger(__name__)
 
@@ -191,19 +192,21 @@ class Loop:
             if generation not in self._configs:
                 self._configs = dict([*self._configs.items(), (generation, self._client.config)][-2:])
             if self._client.spec.suspend:
+                await wind_down(await self._stack(resource, self._client))
                 status, entries = summary.suspended(self.status, generation)
             else:
                 status, entries = await self._walk(resource, self._client)
         handled = annotation(resource, RECONCILE_ANNOTATION)
         return status.model_copy(update={"last_handled_reconcile": handled}), entries
 
+    async def _stack(self, resource: Json, client: Client) -> Stack:
+        await self.secrets.load(references(client.spec))
+        return Stack(resource, client, self.kube, self.secrets, self.world.operator, self.memory, self.status)
+
     async def _walk(self, resource: Json, client: Client) -> tuple[Status, list[HistoryEntry]]:
         for runner in self._runners.values():
             runner.reap()
-        await self.secrets.load(references(client.spec))
-        stack = Stack(
-            resource, client, self.kube, self.secrets, self.world.operator, self.memory, self.status
-        )
+        stack = await self._stack(resource, client)
         generation = resource["metadata"]["generation"]
         synced = {step.name: step.synced_generation for step in self.status.steps or ()}
         outcomes = {}

@@ -4,10 +4,9 @@ from datetime import datetime
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from hybridrag.sources.registry import kind_of
-from hybridrag.spec import Source, Spec, seconds
+from hybridrag.spec import Spec
 from hybridrag_operator.api.status import HistoryEntry, Status
-from hybridrag_operator.steps.documents.source import DEFAULT_INTERVAL
+from hybridrag_operator.steps.documents.source import interval_of
 
 STACK = ["namespace", "stack"]
 ready = Gauge("hybridrag_stack_ready", "Whether every step is in sync.", STACK)
@@ -47,14 +46,8 @@ def record(
         failing.labels(*labels).set(bool(source.last_error))
         if source.last_success:
             last_success.labels(*labels).set(datetime.fromisoformat(source.last_success).timestamp())
-        if spec and not spec.suspend and (every := _interval(declared[source.name])):
-            interval.labels(*labels).set(seconds(every))
-
-
-def _interval(source: Source) -> str | None:
-    """None for a ConfigMap that is synced only when it changes, and so is fresh at any age."""
-    mount = kind_of(source).mount
-    return source.interval or (None if mount and mount.kind == "ConfigMap" else DEFAULT_INTERVAL)
+        if spec and not spec.suspend and (every := interval_of(declared[source.name])):
+            interval.labels(*labels).set(every)
 
 
 def forget(namespace: str, name: str, *, counts: bool = True) -> None:

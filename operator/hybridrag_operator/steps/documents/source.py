@@ -1,5 +1,6 @@
 """One source: when its Job runs, and what its outcome means."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +23,18 @@ DEFAULT_INTERVAL = "10m"
 LONGEST_RETRY = 300
 
 
+def _config_map(source: Source) -> str | None:
+    mount = kind_of(source).mount
+    return mount.name if mount and mount.kind == "ConfigMap" else None
+
+
+def interval_of(source: Source) -> int | None:
+    """Seconds between syncs. The operator sees when a ConfigMap changes, so such a source needs none."""
+    if _config_map(source) and not source.interval:
+        return None
+    return seconds(source.interval or DEFAULT_INTERVAL)
+
+
 @dataclass
 class SourceSync:
     """One source in one pass: its Job and its receipt, if it has them, and how many documents it has."""
@@ -38,9 +51,6 @@ class SourceSync:
     def __post_init__(self) -> None:
         self.subject = f"Source {self.source.name}"
         self.index = self.stack.spec.index_of(self.source)
-        mount = kind_of(self.source).mount
-        self.config_map = mount.name if mount and mount.kind == "ConfigMap" else None
-        """The operator sees when a ConfigMap changes, so such a source needs no interval."""
         self.spec_print = fingerprint(self.index, self.source.dump() | {"interval": None})
         success = self.receipt and self.receipt.success
         # Once it has synced for this spec, refreshes and their failures show only in its own status.
@@ -106,7 +116,7 @@ class SourceSync:
         content: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION)]
         if (serving := self.stack.lineages[self.index].serving) and serving.meta.format > 1:
             content.append(serving.meta.format)  # Files are read differently for it.
-        if name := self.config_map:
+        if name := _config_map(self.source):
             if not (found := await self.stack.kube.get("ConfigMap", name, watched=False)):
                 self.trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'
                 return None
@@ -123,9 +133,7 @@ class SourceSync:
             return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
         if None not in (receipt.numbers, self.numbers) and receipt.numbers != self.numbers:
             return 0  # Something else has written to its documents.
-        if self.config_map and not self.source.interval:
-            return float("inf")
-        return receipt.finished + seconds(self.source.interval or DEFAULT_INTERVAL)
+        return receipt.finished + (interval_of(self.source) or math.inf)
 
     async def _watch(self, job: Json, wanted: str | None) -> Finding | None:
         kube, receipt = self.stack.kube, self.receipt
