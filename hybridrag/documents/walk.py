@@ -10,6 +10,7 @@ from pathspec import GitIgnoreSpec
 
 from hybridrag.documents.formats import format_of, why_unsupported
 from hybridrag.documents.model import File, Problem, Skipped, Unreadable
+from hybridrag.runtime.pulse import beat
 
 
 @dataclass
@@ -75,6 +76,7 @@ class _Walker:
         for child in sorted(folder.iterdir()):
             if _is_hidden(child.name):
                 continue
+            beat()
             path = prefix + _composed(child.name)
             try:
                 yield from self._child(child, path)

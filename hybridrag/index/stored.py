@@ -1,6 +1,7 @@
 """What a stored record means. Any OpenSearch client may have written it, so no field's type is trusted."""
 
 import json
+import math
 from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,6 +14,9 @@ STAMP = "hybridragStamp"
 TEXT_FIELDS = ["id", "title", "body", "source", "origin", "path", "url", "revision", "metadata"]
 WITHOUT_PASSAGES = ["passages", "passages.*"]
 """For `excludes`. Without the second, k-NN reads every vector before it is left out."""
+
+DEEPEST = 90
+"""What is nested more deeply becomes text. OpenSearch takes 1,000 levels, and pydantic far fewer."""
 
 _OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP}
 _PASSAGES = TypeAdapter(list[Passage])
@@ -61,8 +65,8 @@ def document_of(key: str, record: Json) -> Document:
     return Document(
         **fields,
         body=as_text(record.get("body")),
-        metadata=_as_unicode(displaced | metadata),
-        extra=_as_unicode(extra),
+        metadata=_writable(displaced | metadata),
+        extra=_writable(extra),
     )
 
 
@@ -98,6 +102,12 @@ def _flattened(value: object) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _as_unicode(values: Json) -> Any:
-    """JSON can hold half of a surrogate pair."""
-    return json.loads(json.dumps(values, ensure_ascii=False).encode(errors="replace"))
+def _writable(value: object, depth: int = 0) -> Any:
+    """JSON can hold more than can be written again: half a surrogate pair, 1e999, and any depth."""
+    if depth > DEEPEST or (isinstance(value, float) and not math.isfinite(value)):
+        return json.dumps(value)
+    if isinstance(value, dict):
+        return {as_text(key): _writable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_writable(item, depth + 1) for item in value]
+    return as_text(value) if isinstance(value, str) else value

@@ -15,7 +15,7 @@ from hybridrag.documents.model import Fields
 from hybridrag.documents.walk import Patterns
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import cause_of_failure
-from hybridrag.runtime.pulse import Pulse, beat, with_reports
+from hybridrag.runtime.pulse import Pulse, beat
 from hybridrag.sources.base import MOUNT, Workplace
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
@@ -23,6 +23,7 @@ from hybridrag.sync import receipts
 from hybridrag.sync.holdings import Holding, holdings
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.reporting import with_reports
 from hybridrag.sync.run import MassDelete, Report, Sync
 from hybridrag.sync.skipped import keep_skipped
 from hybridrag.sync.store import OpenSearchStore

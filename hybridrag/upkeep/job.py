@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.failures import cause_of_failure
-from hybridrag.runtime.pulse import with_reports
+from hybridrag.sync.reporting import with_reports
 from hybridrag.upkeep.copy import adopt, copy
 from hybridrag.upkeep.mend import mend
 from hybridrag.upkeep.task import Kind, Progress, Task

@@ -82,6 +82,9 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
     for step in status.steps or ():
         yield _step(step.name, step.state, step.message)
     yield from (f"Index {index.name}: {index.advice}" for index in status.indexes or () if index.advice)
+    for records in status.records or ():
+        if records.waiting:
+            yield f"Index {records.index}: {records.waiting:,} documents wait to be checked or mended."
     if fresh := status.condition("SourcesFresh"):
         colour = "green" if fresh.status == "True" else "yellow"
         yield f"SourcesFresh {typer.style(fresh.status, fg=colour)}: {fresh.message}"

@@ -1,6 +1,7 @@
 """Records as plain OpenSearch clients leave them. None may break the reading of another, or be lost."""
 
 import json
+from functools import reduce
 
 import httpx
 import pytest
@@ -26,14 +27,17 @@ ODD = {
     "passages": {"body": "Stripes.", "passages": [{"page": 1}, None, [{"text": ["Str", "ipes"]}]]},
     "one passage": {"body": "Stripes.", "passages": {"text": "Stripes."}},
     "half a pair": {"title": "\ud83d", "body": "Stripes \ud83d", "metadata": {"\ud83d": "\ud83d"}},
+    "deep": {"body": "Stripes.", "metadata": {"a": reduce(lambda inner, _: [inner], range(400), 1)}},
+    "infinite": '{"body": "Stripes.", "metadata": {"size": 1e999}}',
     "empty": {},
 }
 
 
-async def put(client, records, **options):
+async def put(client, records):
     alias = client.collection().name
     for id, record in records.items():
-        await client.opensearch.index(index=alias, id=id, body=json.dumps(record), **options)
+        text = record if isinstance(record, str) else json.dumps(record)
+        await client.opensearch.index(index=alias, id=id, body=text)
     await client.collection().refresh()
 
 
