@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from hybridrag.records import Document, Filter
+from hybridrag_cli.commands.status import _lines
 from hybridrag_operator.steps import records
 from testkit.rig import damage
 from testkit.rig.healing import NOTE, finds, incident, set_up, suffer
@@ -24,7 +25,8 @@ async def test_a_document_written_without_the_pipeline_gets_its_vectors(stack):
     [repair] = found.repairs
     assert repair.startswith("Records") and "1 documents" in repair
     assert [write for write in found.writes if write.endswith("/jobs")] == [found.writes[0]]
-    assert 1 in [status.records[0].waiting for status in found.statuses]
+    waiting = next(status for status in found.statuses if status.records[0].waiting == 1)
+    assert "Index documents: 1 documents wait to be checked or mended." in _lines("demo", waiting, True)
     assert stack.status.records[0].waiting == 0 and not found.lost("SearchReady")
     [document] = [d async for d in stack.client.collection().read(["ice"], vectors=True)]
     assert document.passages[0].text == GLACIERS["body"]
