@@ -12,6 +12,8 @@ from hybridrag_operator.kube.client import KINDS, KubeError
 
 PATH = re.compile(r".*/namespaces/([^/]+)/([^/]+)(?:/([^/]+))?(/status)?")
 KIND_OF = {plural: kind for kind, (_, plural) in KINDS.items()}
+JOB_FAILURE_SECONDS = 3
+"""The Job controller notices a failed pod this much later."""
 POD_START_SECONDS = 0.5
 
 
@@ -112,7 +114,11 @@ class Kubernetes:
         await asyncio.sleep(POD_START_SECONDS)
         self.patch(pod, {"status": {"phase": "Running"}})
         succeeded = await self._run_job(job)
-        self.patch(pod, {"status": {"phase": "Succeeded" if succeeded else "Failed"}})
+        container = {"ready": False, "state": {"terminated": {"exitCode": 0 if succeeded else 1}}}
+        phase = "Succeeded" if succeeded else "Failed"
+        self.patch(pod, {"status": {"phase": phase, "containerStatuses": [container]}})
+        if not succeeded:
+            await asyncio.sleep(JOB_FAILURE_SECONDS)
         ending = {"type": "Complete" if succeeded else "Failed", "status": "True"}
         self.patch(job, {"status": {"conditions": [ending]}})
 

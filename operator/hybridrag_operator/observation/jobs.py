@@ -41,6 +41,7 @@ class JobPod:
 async def pod_of(stack: Stack, job: Json, manifest: Json) -> JobPod:
     """`manifest` is the same Job as it would be made now."""
     pods = await stack.kube.find("Pod", job["spec"]["template"]["metadata"]["labels"])
-    has_started = any(pod["status"].get("phase") in ("Running", "Succeeded") for pod in pods)
+    # A pod fails a moment before its Job does. It may have left a better account than its exit code.
+    has_started = any(pod["status"].get("phase") in ("Running", "Succeeded", "Failed") for pod in pods)
     differs = annotation(job, PODS_ANNOTATION) != annotation(manifest, PODS_ANNOTATION)
     return JobPod(has_started, differs and not has_started, await diagnose(stack, job, pods, 1, "spec.sync"))

@@ -112,7 +112,7 @@ def _freshness(spec: Spec, status: Status) -> Verdict:
     sources = [known.get(source.name) or SourceStatus(name=source.name) for source in spec.sources]
     failing = [f"Source {s.name} cannot sync. {s.last_error}" for s in sources if s.last_error]
     unsynced = [
-        f"Source {s.name} has not synced yet." for s in sources if not (s.last_error or s.last_success)
+        f"Source {s.name} waits for its sync." for s in sources if not (s.last_error or s.last_success)
     ]
     if failing or unsynced:
         return False, "SyncFailed" if failing else "NotSynced", " ".join(failing + unsynced)[:MAX_MESSAGE]

@@ -45,7 +45,7 @@ async def test_a_new_source_is_not_fresh_until_it_syncs_and_warns_only_if_it_fai
     sources = [SOURCE, SOURCE | {"name": "copy"}]
     stack.edit(sources=sources)
     await stack.until(lambda: stack.holds("Reconciling"))
-    assert stack.status.condition("SourcesFresh").message == "Source copy has not synced yet."
+    assert stack.status.condition("SourcesFresh").message == "Source copy waits for its sync."
     await stack.at_rest()
     assert stack.holds("SourcesFresh") and not warnings(simulated)
 
@@ -53,6 +53,16 @@ async def test_a_new_source_is_not_fresh_until_it_syncs_and_warns_only_if_it_fai
     await asyncio.sleep(90)
     [(reason, message)] = warnings(simulated)
     assert reason == "SourcesNotFresh" and "Source share" in message and 'no folder "absent"' in message
+
+
+async def test_the_cause_that_a_job_gave_is_never_replaced_by_its_exit_code(simulated):
+    share = {"name": "share", "volume": {"claimName": "share", "path": "absent"}}
+    stack, errors = simulated.apply(**simulated.direct, sources=[share]), set()
+    for _ in range(240):
+        await asyncio.sleep(0.5)
+        errors |= {source.last_error for source in stack.status.sources or ()}
+    [error] = errors - {None}
+    assert 'no folder "absent"' in error
 
 
 async def test_the_metrics_of_a_source_tell_its_age_and_interval_and_leave_with_it(simulated, sample):
