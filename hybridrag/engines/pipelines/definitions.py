@@ -8,6 +8,13 @@ from hybridrag.values import Json
 
 # A plain client sends only a title and a body. This fills in the rest, as `index/stored.py` does.
 COMPLETE_RECORD = r"""
+String text(def value) {
+  if (!(value instanceof List)) { return value == null ? '' : value.toString(); }
+  List lines = [];
+  for (item in value) { if (item != null) { lines.add(text(item)); } }
+  return String.join(String.valueOf((char) 10), lines);
+}
+if (ctx.metadata != null && !(ctx.metadata instanceof Map)) { ctx.metadata = ['metadata': ctx.metadata]; }
 if (ctx._id == null) { ctx._id = UUID.randomUUID().toString(); }
 String place = '' + ctx.id;
 if (ctx.source != params.api) { place = ('' + ctx.source + params.separator + place).sha256(); }
@@ -20,8 +27,9 @@ for (entry in ours.entrySet()) {
     ctx.metadata.putIfAbsent(entry.getKey(), theirs);
   }
 }
-ctx.title = ctx.title == null ? '' : ctx.title.toString();
-ctx.body = ctx.body == null ? '' : ctx.body.toString();
+ctx.title = text(ctx.title);
+ctx.body = text(ctx.body);
+for (name in ['path', 'url', 'revision']) { if (ctx[name] != null) { ctx[name] = text(ctx[name]); } }
 ctx.embedder = params.embedder;
 List given = ctx.tags instanceof List ? ctx.tags : [ctx.tags];
 ctx.tags = [];
@@ -40,6 +48,17 @@ List parts = [ctx.title, ctx.body, ctx.path ?: '', ctx.url ?: ''];
 parts.addAll(ctx.tags);
 ctx.hash = String.join(params.separator, parts).sha256();
 """
+
+# The neural processors split every key of a record at its dots, and refuse an empty one. So all that they
+# do not need waits outside the record, under `_ingest`.
+SET_ASIDE = """
+ctx.remove('passages');
+Map aside = new HashMap(ctx);
+aside.keySet().removeIf(name -> name.startsWith('_') || name == 'title' || name == 'body');
+ctx.keySet().removeAll(aside.keySet());
+ctx.aside = aside;
+"""
+TAKE_BACK = "ctx.putAll(ctx.remove('aside'));"
 
 # Chunking by characters can halve a surrogate pair, which is not text.
 PREPARE_PASSAGES = """
@@ -94,7 +113,8 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
     words = embedder.passage_words
     return {
         "processors": [
-            _script(COMPLETE_RECORD, api=API, embedder=embedder.id, separator="\0"),
+            _script(COMPLETE_RECORD + SET_ASIDE, api=API, embedder=embedder.id, separator="\0"),
+            {"rename": {"field": "aside", "target_field": "_ingest.aside"}},
             _chunk("body", "delimiter", delimiter="\f"),
             # The token chunker refuses more than 10,000 tokens at a time.
             _chunk("chunks", "fixed_char_length", char_limit=9000, overlap_rate=0.01),
@@ -111,7 +131,8 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
             ),
             # One bulk then takes one of the model's few threads, and queries do not queue behind it.
             {"text_embedding": {"model_id": model_id, "field_map": {"inputs": "vectors"}, "batch_size": 32}},
-            _script(PAIR_VECTORS),
+            {"rename": {"field": "_ingest.aside", "target_field": "aside"}},
+            _script(PAIR_VECTORS + TAKE_BACK),
         ]
     }
 

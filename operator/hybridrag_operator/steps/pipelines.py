@@ -90,11 +90,11 @@ def _rag_pipelines(
 
 
 def _is_of_another_release(actual: Json | None, wanted: Json) -> bool:
-    """Then only the text of its scripts differs."""
+    """Then only the text of its scripts differs, and how they hand fields on."""
 
     def without_scripts(pipeline: Json) -> Json:
-        steps = [step.get("script", step) | {"source": None} for step in pipeline.get("processors", ())]
-        return pipeline | {"processors": steps}
+        steps = [step for step in pipeline.get("processors", ()) if "rename" not in step]
+        return pipeline | {"processors": [step.get("script", step) | {"source": None} for step in steps]}
 
     return without_scripts(actual or {}) == without_scripts(wanted)
 

@@ -90,14 +90,21 @@ async def test_the_ingest_pipeline_leaves_nothing_to_mend_and_loses_no_field(
     client = await make_client(
         embedding={"archive": {"url": model_archive.url, "sha256": model_archive.sha256}}
     )
-    records = {name: ODD[name] for name in ("null", "claims", "extra", "empty")}
+    records = {name: ODD[name] for name in ("number", "null", "lists", "claims", "extra", "empty")}
+    records["listed"] = {"body": "Stripes.", "id": "mine", "metadata": ["a", "b"]}
+    keys = {"metadata": {"": "a", "app": "b", "app.name": "c"}, "a.b": 1, "chunks": 2, "aside": [3.5]}
+    records["keys"] = keys | {"body": "Stripes."}
     records["edited"] = {"body": "Stripes.", "metadata": {"team": "new", "n": 1}, "tags": ["team=old", "own"]}
     await put(client, records)
 
     assert [key for key, entry in (await client.collection().listing()).items() if not entry.hash] == []
     stored = {d.id: d async for d in client.collection().scan()}
     assert stored["claims"].metadata == {"id": 42, "source": "Reuters", "origin": "wire"}
+    assert (stored["number"].url, stored["number"].path, stored["lists"].title) == ("7", "a\nb", "Two\nlines")
+    assert stored["listed"].metadata == {"id": "mine", "metadata": ["a", "b"]}
     assert stored["edited"].tags == ["n=1", "team=new", "own"]
+    kept = await client.opensearch.get(index=client.collection().name, id="keys")
+    assert keys.items() <= kept["_source"].items()
 
 
 @pytest.mark.parametrize(
