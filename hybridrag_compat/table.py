@@ -130,6 +130,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         "VAULT_FOLDER": "hybridrag.runtime.secrets:SECRETS_FOLDER",
         "VAULT_VARIABLE": "hybridrag.runtime.secrets:SECRETS_VARIABLE",
     },
+    "hybridrag.documents.formats.text": {"read_rst": "hybridrag.documents.format1.rst"},
     "hybridrag.documents.reading": {"whole": "hybridrag.documents.formats:single_document"},
     "hybridrag.endpoints": {"Endpoint": LIBRARY},
     "hybridrag.engines": {"Engine": LIBRARY, "same_embedder": "hybridrag.search.queries"},

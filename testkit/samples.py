@@ -1,6 +1,7 @@
 """Makes files, and reads them in this process."""
 
 import io
+import zipfile
 
 from reportlab.pdfgen.canvas import Canvas
 
@@ -15,8 +16,15 @@ def write(folder, files):
     return folder
 
 
-def read(folder, name, content, **fields):
-    return list(read_file(File(name, write(folder, {name: content}) / name), Fields(**fields)))
+def read(folder, name, content, *, markdown=True, encoding=None, **fields):
+    file = File(name, write(folder, {name: content}) / name, markdown=markdown, encoding=encoding, named=True)
+    return list(read_file(file, Fields(**fields)))
+
+
+def body(folder, name, content):
+    [document] = read(folder, name, content)
+    assert isinstance(document, Parsed), document
+    return document.body
 
 
 def triples(items):
@@ -39,3 +47,43 @@ def pdf(*pages, title=None, **options):
         canvas.showPage()
     canvas.save()
     return file.getvalue()
+
+
+def saved(document):
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def zipped(parts):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in parts.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def word(text, **parts):
+    """A DOCX of this XML. Each other part is named by its kind, such as `numbering`, which is its id too."""
+
+    def links(targets):
+        return "<Relationships>{}</Relationships>".format(
+            "".join(f'<Relationship Id="{kind}" Type="t/{kind}" Target="{to}"/>' for kind, to in targets)
+        )
+
+    spaces = 'xmlns:w="w" xmlns:m="m" xmlns:r="r"'
+    return zipped(
+        {
+            "_rels/.rels": links([("officeDocument", "word/document.xml")]),
+            "word/_rels/document.xml.rels": links((kind, f"{kind}.xml") for kind in parts),
+            "word/document.xml": f"<w:document {spaces}><w:body>{text}</w:body></w:document>",
+            **{f"word/{kind}.xml": f"<w:{kind} {spaces}>{xml}</w:{kind}>" for kind, xml in parts.items()},
+        }
+    )
+
+
+def odt(text, styles=""):
+    spaces = " ".join(
+        f'xmlns:{name}="{name}"' for name in ("office", "text", "table", "style", "draw", "svg")
+    )
+    inside = f"<office:automatic-styles>{styles}</office:automatic-styles>"
+    inside += f"<office:body><office:text>{text}</office:text></office:body>"
+    return zipped({"content.xml": f"<office:document-content {spaces}>{inside}</office:document-content>"})

@@ -21,8 +21,12 @@ class File:
     # Where a download came from, and the extension that its media type adds to a path that has none.
     url: str | None = None
     extension: str = ""
-    # Whether to write its headings, lists, tables and code as Markdown, or to give only their text.
+    # Whether to read it as Markdown, or as for an index of format 1.
     markdown: bool = False
+    # That of its text, unless it states its own. None stands for UTF-8.
+    encoding: str | None = None
+    # Whether the user asked for it by its name or extension, and not only by its folder.
+    named: bool = False
 
     @property
     def name(self) -> str:
@@ -65,6 +69,14 @@ class Skipped:
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+@dataclass(frozen=True)
+class Vacant(Skipped):
+    """A file with no records, or a record with no text. If it gave documents before, a sync keeps them."""
+
+    # The record's, or None for the whole file.
+    id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,14 @@ from typing import BinaryIO, cast
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import Format, Input, format_of, is_gzipped, why_unsupported
-from hybridrag.documents.model import Fields, File, Item, Parsed, Problem, Skipped, Unreadable
+from hybridrag.documents.formats.records import NoRecords
+from hybridrag.documents.model import Fields, File, Item, Parsed, Problem, Skipped, Unreadable, Vacant
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 # A terminal's colour code would join the word after it.
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|\0")
+# So would a soft hyphen or a zero-width space part one.
+_INVISIBLE_IN_MARKDOWN = re.compile(f"{_INVISIBLE.pattern}|[\xad\u200b\u2060\ufeff]")
 
 
 def read_file(file: File, fields: Fields) -> Iterator[Item]:
@@ -31,11 +34,12 @@ def read_file(file: File, fields: Fields) -> Iterator[Item]:
     if problems > limits.PROBLEMS_PER_FILE:
         yield Problem(path, f"has {problems - limits.PROBLEMS_PER_FILE:,} more records that cannot be read.")
     if not items:
-        yield Skipped(path, "has no text")
+        is_records = check_size(file).max_bytes == limits.RECORDS_FILE_BYTES
+        yield Vacant(path, "holds no records") if is_records else Skipped(path, "has no text")
 
 
 def check_size(file: File) -> Format:
-    format = format_of(file.name)
+    format = format_of(file.name, file.markdown)
     if format is None:
         raise Unreadable(why_unsupported(file.name))
     if (size := file.location.stat().st_size) > format.max_bytes:
@@ -50,15 +54,24 @@ def _items(file: File, fields: Fields) -> Iterator[Item]:
     try:
         format = check_size(file)
         with _open(file.name, file.location, format) as stream:
-            for item in format.reader()(Input(path, stream, fields, file.markdown)):
-                yield _checked(path, item) if isinstance(item, Parsed) else item
+            for item in format.reader()(
+                Input(path, stream, fields, file.markdown, file.encoding, file.named)
+            ):
+                yield _checked(file, item) if isinstance(item, Parsed) else item
+    except NoRecords as error:
+        yield Vacant(path, str(error).removesuffix("."))
     except Unreadable as error:
         yield Problem(path, str(error))
     except UnicodeDecodeError as error:
         byte = error.object[error.start]
+        expected = file.encoding if error.encoding == "charmap" else error.encoding.upper()
         yield Problem(
-            path, f"is not UTF-8 text (it has the byte 0x{byte:02X}). Save it as UTF-8, or exclude it."
+            path,
+            f"is not {expected or 'valid'} text (it has the byte 0x{byte:02X}). Save it as UTF-8, "
+            "or name its encoding with --encoding or the source's encoding.",
         )
+    except RecursionError:
+        yield Problem(path, "is nested too deeply to be read. Simplify it, or exclude it.")
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         yield Problem(path, f"is not a whole gzip file ({error}). Copy or compress it again.")
     except OSError as error:
@@ -83,7 +96,8 @@ def _open(path: str, location: Path, format: Format) -> BinaryIO:
     return cast(BinaryIO, gzip.open(location))
 
 
-def _checked(path: str, entry: Parsed) -> Parsed | Problem:
+def _checked(file: File, entry: Parsed) -> Parsed | Problem:
+    path = file.path
     subject = "" if entry.id == path else f'record "{entry.id[:80]}" '
     try:
         json.dumps(
@@ -103,8 +117,9 @@ def _checked(path: str, entry: Parsed) -> Parsed | Problem:
         )
     if entry.exported is not None:
         return entry
+    invisible = _INVISIBLE_IN_MARKDOWN if file.markdown else _INVISIBLE
     # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
     title, body = (
-        unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) for text in (entry.title, entry.body)
+        unicodedata.normalize("NFC", invisible.sub("", text)) for text in (entry.title, entry.body)
     )
     return replace(entry, title=" ".join(title.split()), body=body)

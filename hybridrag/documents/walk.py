@@ -3,12 +3,12 @@
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from hybridrag.documents.formats import format_of, why_unsupported
+from hybridrag.documents.formats import format_of, why_left_out, why_unsupported
 from hybridrag.documents.model import File, Problem, Skipped, Unreadable
 from hybridrag.runtime.pulse import beat
 
@@ -21,6 +21,17 @@ class Listing:
     skipped: list[Skipped] = field(default_factory=list)
     # Files and folders that are there, or may be, but cannot be read.
     problems: list[Problem] = field(default_factory=list)
+
+    def as_read(self, markdown: bool, encoding: str | None = None) -> "Listing":
+        """For one index, which may not take every format. A download keeps the encoding that it declared."""
+        listing = Listing([], list(self.skipped), list(self.problems))
+        for listed in self.files:
+            file = replace(listed, markdown=markdown, encoding=listed.encoding or encoding)
+            if cause := why_left_out(file):
+                listing.skipped.append(Skipped(file.path, cause))
+            else:
+                listing.files.append(file)
+        return listing
 
 
 class Patterns:
@@ -38,6 +49,13 @@ class Patterns:
 
     def admits(self, path: str) -> bool:
         return self._include.match_file(path) and not self.excludes(path)
+
+    def names(self, path: str) -> bool:
+        """Whether a pattern asks for this file or its extension, and not just for any file in its folder."""
+        return any(
+            pattern.include and pattern.match_file(path) and not pattern.match_file(f"{path}.other")
+            for pattern in self._include.patterns
+        )
 
 
 def walk(root: Path, patterns: Patterns) -> Listing:
@@ -95,7 +113,7 @@ class _Walker:
             if not self.patterns.excludes(f"{path}/"):
                 yield from self.folder(child, f"{path}/")
         elif self.patterns.admits(path):
-            yield _file(path, child)
+            yield _file(path, child, self.patterns.names(path))
 
     def _why_not_followed(self, target: Path) -> str | None:
         if not target.is_relative_to(self.root):
@@ -113,17 +131,17 @@ def _has_links(target: Path) -> bool:
     return any(path.is_symlink() for path in target.rglob("*"))
 
 
-def _file(path: str, location: Path) -> File | Skipped:
+def _file(path: str, location: Path, named: bool) -> File | Skipped:
     if format_of(path) is None:
         return Skipped(path, why_unsupported(path))
     if not location.is_file():
         return Skipped(path, "is not a regular file")
-    return File(path, location)
+    return File(path, location, named=named)
 
 
 def _chosen_file(path: str, location: Path) -> File | Problem | Skipped:
     """To pass over the one file that the user named would be a failure."""
-    found = _file(path, location)
+    found = _file(path, location, named=True)
     return Problem(path, found.cause) if isinstance(found, Skipped) else found
 
 

@@ -1,5 +1,6 @@
 """The parser process: each line of input is a request, answered by a line for each item, then null."""
 
+import gc
 import json
 import os
 import resource
@@ -22,6 +23,7 @@ def main(seconds: float, memory_bytes: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # macOS has no such limit
         resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
+    gc.set_threshold(100_000)  # A reader makes millions of small objects, and hardly a cycle.
     for line in sys.stdin:
         file, fields = json.loads(line)
         items = _guarded(File(**file | {"location": Path(file["location"])}), Fields(**fields))

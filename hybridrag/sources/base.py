@@ -32,6 +32,8 @@ class Workplace:
     secrets: SecretReader
     keep_query: Collection[str] = ()
     """The query parameters of an address that may be shown."""
+    markdown: bool = False
+    """Whether the files are read as Markdown, or as for an index of format 1."""
 
 
 @dataclass(frozen=True)

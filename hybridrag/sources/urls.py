@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 import httpx
+from w3lib.encoding import resolve_encoding
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import format_of
@@ -34,6 +35,9 @@ _EXTENSIONS = {
     "application/x-ndjson": ".jsonl",
     "application/pdf": ".pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.oasis.opendocument.text": ".odt",
 }
 
 
@@ -101,7 +105,8 @@ async def _download(workplace: Workplace, download: Download, path: str, locatio
         if reply.status_code != 200:
             cure = "Check its tokenSecret." if reply.status_code in {401, 403} else "Check the address."
             raise Unreadable(f"answered {reply.status_code}. {cure}")
-        extension = _extension(path, reply.headers.get("Content-Type", "").partition(";")[0].strip().lower())
+        media_type = reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+        extension = _extension(path, media_type, workplace.markdown)
         too_large = Unreadable(
             f"is over the limit of {limits.in_mib(MAX_BYTES)} for a download. Use a volume."
         )
@@ -112,7 +117,9 @@ async def _download(workplace: Workplace, download: Download, path: str, locatio
                 if file.tell() + len(chunk) > MAX_BYTES:
                     raise too_large
                 file.write(chunk)
-    return File(path, location, _link(download.url, workplace.keep_query), extension)
+    declared = resolve_encoding(reply.charset_encoding or "") if workplace.markdown else None
+    link = _link(download.url, workplace.keep_query)
+    return File(path, location, link, extension, encoding=declared, named=True)
 
 
 def _link(url: str, kept: Collection[str]) -> str:
@@ -120,15 +127,18 @@ def _link(url: str, kept: Collection[str]) -> str:
     return url.partition("?")[0] + (f"?{'&'.join(pairs)}" if pairs else "")
 
 
-def _extension(path: str, media_type: str) -> str:
+def _extension(path: str, media_type: str, markdown: bool) -> str:
     """What the path lacks to name its format."""
     name = path.partition("/")[2]
     by_type = _EXTENSIONS.get(media_type)
-    if not PurePosixPath(name).suffix or not (format := format_of(name)):
+    format = format_of(name, markdown)
+    # A name such as page.php is that of the program that answered.
+    is_program = format and format.may_hold_secrets and by_type not in {None, ".txt"}
+    if not PurePosixPath(name).suffix or not format or is_program:
         if not by_type:
             raise Unreadable(f"is {media_type or 'of no stated type'}, which is not a format that is read.")
         return by_type if name and not name.endswith("/") else f"/index{by_type}"
-    if by_type == ".html" and format is not format_of("page.html"):
+    if by_type == ".html" and format is not format_of("page.html", markdown):
         raise Unreadable(
             "answered with a web page, such as a login or a preview. Give the raw file's address."
         )

@@ -97,6 +97,8 @@ class Source(Model):
     """Template of each hit's link, with `{path}`, `{stem}`, `{route}`, `{id}` and `{revision}`."""
     keep_query: Annotated[list[Key], Field(max_length=20)] | None = None
     """Query parameters of `urls` that stay in their links. The others may be credentials, and are hidden."""
+    encoding: Annotated[str, StringConstraints(pattern=r"^[-.:\w]+$", max_length=40)] | None = None
+    """Encoding of the text files that state none, such as `windows-1252`; UTF-8 when absent."""
     fields: Fields | None = None
     """Names of the fields in JSON, JSON Lines and CSV records."""
     allow_mass_delete: bool = False

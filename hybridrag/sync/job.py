@@ -129,6 +129,9 @@ class Job:
     async def _sync(self, scratch: Path) -> None:
         client, source, kind = self.client, self.source, kind_of(self.source)
         patterns = Patterns(source.include, source.exclude)
+        self.recipe = replace(
+            self.recipe, markdown=await self.store.wants_markdown(), encoding=source.encoding
+        )
         workplace = Workplace(
             patterns,
             scratch,
@@ -137,8 +140,8 @@ class Job:
             client.spec.network,
             client.secrets,
             source.keep_query or [],
+            self.recipe.markdown,
         )
-        self.recipe = replace(self.recipe, markdown=await self.store.wants_markdown())
         revision = await kind.revision(workplace)
         if revision and (note := await self._note_if_synced(revision)):
             await self._report_unchanged(revision, note)

@@ -7,12 +7,14 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from hybridrag.documents.formats import READERS_VERSION, plain_name
+from hybridrag.documents.formats.text import check_encoding
 from hybridrag.documents.model import Fields, File, Parsed, Unreadable
 from hybridrag.errors import InvalidInput
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint
 
+_ADDED = ("markdown", "encoding")
 _FOLDER_PAGES = ("index", "_index", "readme")
 """A site serves such a file as its folder."""
 
@@ -28,17 +30,18 @@ class Recipe:
     link: str | None = None
     markdown: bool = False
     """Whether readers give Markdown. For an index of format 1 they do not, so that its text stays."""
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if not re.match(LINK, self.link or ""):
             raise InvalidInput(f"The link cannot be used: {LINK_RULE}.")
+        check_encoding(self.encoding)
 
     @property
     def fingerprint(self) -> str:
-        settings = asdict(self)
-        if not self.markdown:
-            del settings["markdown"]  # The notes of a format 1 index were made without it.
-        return fingerprint(READERS_VERSION, settings)
+        # For an index of format 1 it must stay what it was, or every file is read again.
+        settings = {name: value for name, value in asdict(self).items() if value or name not in _ADDED}
+        return fingerprint(READERS_VERSION if self.markdown else 1, settings)
 
     def restores(self, parsed: Parsed) -> bool:
         """Only a person may restore. In a declared source, an export's lines are records like any other."""

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from hybridrag.documents.model import File, Parsed, Problem, Skipped, Unreadable
+from hybridrag.documents.formats.records import has_made_up_id
+from hybridrag.documents.model import File, Item, Parsed, Problem, Skipped, Unreadable, Vacant
 from hybridrag.documents.parser import Parser
 from hybridrag.documents.reading import check_size
 from hybridrag.documents.unique import Claims
@@ -72,14 +73,13 @@ class Sync:
 
         Without a revision, a digest of the files serves as one.
         """
+        listing = listing.as_read(self.recipe.markdown, self.recipe.encoding)
         self.report.files = len(listing.files)
         state = await _State.load(self.store, self.recipe)
         contents = {file.path: await asyncio.to_thread(_content_hash, file) for file in listing.files}
         self.report.revision = revision or digest(contents)[:12]
         inputs = {
-            file.path: fingerprint(self.recipe.fingerprint, contents[file.path], file.url, file.extension)
-            for file in listing.files
-            if contents[file.path]
+            file.path: self._input(file, contents[file.path]) for file in listing.files if contents[file.path]
         }
         vouched_for = sum(len(state.by_path[path]) for path in inputs if state.vouches(path, inputs[path]))
         if self.is_too_many(state.size - vouched_for, state) and not self.dry_run:
@@ -89,6 +89,10 @@ class Sync:
             )
             await _Pass(replace(rehearsal, parser=self.parser), state, inputs).run(listing)
         return await _Pass(self, state, inputs).run(listing)
+
+    def _input(self, file: File, content: str) -> str:
+        added = [file.encoding, file.named] if file.markdown else []
+        return fingerprint(self.recipe.fingerprint, content, file.url, file.extension, *added)
 
     def is_too_many(self, deletions: int, state: "_State") -> bool:
         return self.prune and not self.allow_mass_delete and is_mass_delete(deletions, state.size)
@@ -163,8 +167,12 @@ class _Pass:
         note = Note(input=self.inputs.get(file.path, ""), output="")
         hashes: dict[str, str] = {}
         restores = False
-        async for item in parser.read(replace(file, markdown=self.recipe.markdown)):
+        had_ids = not all(has_made_up_id(file.path, id) for id in self.state.by_path[file.path])
+        async for item in parser.read(file):
             beat()
+            if (loss := self._loss(file.path, item, had_ids)) and note.problems[-1:] == [loss]:
+                continue
+            item = loss or item
             if isinstance(item, Parsed):
                 restores |= self.recipe.restores(item)
                 try:
@@ -187,6 +195,26 @@ class _Pass:
         if not (restores or self.sync.dry_run or any(problem.transient for problem in note.problems)):
             await self.outbox.note(file.path, note)
         return note
+
+    def _loss(self, path: str, item: Item, had_ids: bool) -> Problem | None:
+        """Records that have turned empty are more often a failed export than a wish to delete them."""
+        held = self.state.by_path[path]
+        if isinstance(item, Vacant) and item.id is not None:
+            entry = self.state.entries[self.source].get(item.id)
+            if not entry or entry.origin != self.recipe.origin:
+                return None
+            self.unreadable.add(entry.path or "")
+            kept = f'"{item.id[:80]}" keeps what it had'
+            return Problem(path, f"{item.cause}, so {kept}. Fill it in, or remove it.")
+        if isinstance(item, Vacant) and held:
+            cause = item.cause
+        elif had_ids and isinstance(item, Parsed) and has_made_up_id(path, item.id):
+            cause = "no longer holds records with ids"
+        else:
+            return None
+        return Problem(
+            path, f"{cause}. The {len(held):,} that it had are kept. Export it again, or remove it."
+        )
 
     async def _compare(self, parsed: Parsed, file: File) -> tuple[Document, bool]:
         """The document as the index should hold it, and whether that takes a write."""

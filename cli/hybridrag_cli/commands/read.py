@@ -3,7 +3,6 @@
 import asyncio
 import json
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,15 +30,17 @@ def read(
         bool, typer.Option("--json", help="Write problems as JSON Lines too, on stderr.")
     ] = False,
     plain: Annotated[
-        bool, typer.Option("--plain", help="Leave out Markdown's marks, as for the splitter `windows`.")
+        bool, typer.Option("--plain", help="Read as for an index with the splitter `windows`.")
     ] = False,
+    encoding: options.Encoding = None,
 ) -> None:
     """Print what a sync would index, as JSON Lines. Needs no cluster."""
+    from hybridrag.documents.formats.text import check_encoding
     from hybridrag.documents.model import Fields
     from hybridrag.documents.walk import Patterns, walk
 
-    listing = walk(path, Patterns(include or (), exclude or ()))
-    listing.files[:] = [replace(file, markdown=not plain) for file in listing.files]
+    check_encoding(encoding)
+    listing = walk(path, Patterns(include or (), exclude or ())).as_read(not plain, encoding)
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
     if asyncio.run(_print(listing, fields, as_json)):
         raise typer.Exit(1)

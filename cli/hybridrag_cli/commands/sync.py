@@ -54,6 +54,7 @@ def sync(
     url_field: options.UrlField = None,
     metadata_field: options.MetadataField = None,
     as_json: JsonOption = False,
+    encoding: options.Encoding = None,
 ) -> None:
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
     from hybridrag.documents.model import Fields
@@ -65,7 +66,9 @@ def sync(
 
     listing = walk(path, Patterns(include or (), exclude or ()))
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
-    recipe = Recipe(source or source_name(path), "cli", fields, dict(pairs(metadata)), link)
+    recipe = Recipe(
+        source or source_name(path), "cli", fields, dict(pairs(metadata)), link, encoding=encoding
+    )
     report = Report(recipe.source)
     changes: list[dict[str, str]] = []
 

@@ -27,3 +27,9 @@ UrlField = Annotated[str | None, typer.Option(help="Instead of url.", rich_help_
 MetadataField = Annotated[
     list[str] | None, typer.Option(help="Keep this field as metadata. Repeatable.", rich_help_panel=_RECORDS)
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        help="Encoding of the text files that state none, such as windows-1252.", rich_help_panel=_FILES
+    ),
+]

@@ -1,26 +1,111 @@
 """Records in JSON and JSON Lines, streamed."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, islice
 
 import ijson
 
 from hybridrag.documents import limits
-from hybridrag.documents.formats import Input
-from hybridrag.documents.formats.records import EMPTY, entries, missing_role, no_such_field, normal
+from hybridrag.documents.formats import NOT_NAMED, Input, plain_name
+from hybridrag.documents.formats.markup import fenced
+from hybridrag.documents.formats.records import (
+    EMPTY,
+    EXPORT_MARK,
+    NoRecords,
+    entries,
+    missing_role,
+    names_for,
+    no_such_field,
+    normal,
+    with_own_ids,
+)
 from hybridrag.documents.formats.text import decoded, refuse_binary
-from hybridrag.documents.model import Item, Unreadable
+from hybridrag.documents.model import Item, Parsed, Unreadable
+
+Records = Iterator[tuple[str, object]]
+
+_RECORD_WITHIN = 1000
+"""A file whose first values include no record holds something else."""
+_SETTINGS_BYTES = 10_000
+# Such a file is a tool's settings, and no export that was cut short.
+_COMMENT_OR_TEMPLATE = re.compile(rb"(?m)^\s*(//|/\*|---$|\{[{%])")
 
 
 def read_json_lines(file: Input) -> Iterator[Item]:
-    return entries(file, _lines(file))
+    return entries(file, _if_any_is_a_record(file, _lines(file)))
 
 
 def read_json(file: Input) -> Iterator[Item]:
     """A list of records, an object that holds such a list, or records one after another."""
-    return entries(file, ((f"record {number}", record) for number, record in enumerate(_values(file), 1)))
+    values = ((f"record {number}", record) for number, record in enumerate(_values(file), 1))
+    try:
+        yield from entries(file, _if_any_is_a_record(file, values))
+    except NoRecords as error:
+        if not file.markdown or str(error) == EMPTY:
+            raise
+        if not file.named:
+            raise NoRecords(f"is JSON that {NOT_NAMED}. It {error}") from None
+        yield _as_text(file)
+
+
+def _lacks_only_an_id(file: Input, value: object) -> bool:
+    names = set(map(normal, value)) if isinstance(value, dict) else set()
+    return missing_role(names, file.fields) == "id" and not names.isdisjoint(names_for("body", file.fields))
+
+
+def _if_any_is_a_record(file: Input, records: Records) -> Records:
+    head = []
+    for place, value in islice(records, _RECORD_WITHIN):
+        head.append((place, value))
+        if (
+            isinstance(value, Unreadable)
+            or _is_record(file, value)
+            or (isinstance(value, dict) and EXPORT_MARK in value)
+        ):
+            return chain(head, records)
+    first = next((value for _, value in head if value), None)
+    if first is None:
+        raise NoRecords(EMPTY)
+    if not isinstance(first, dict):
+        raise NoRecords("holds no records.")
+    # One object by itself is more likely a setting that happens to be named text.
+    is_list = len(head) > 1 or plain_name(file.path).suffix.lower() != ".json"
+    if file.markdown and is_list and not file.fields.id and _lacks_only_an_id(file, first):
+        return with_own_ids(file, chain(head, records))
+    # When a wrapper's records lack a field, the message should list their fields and not the wrapper's.
+    lists = (
+        value for value in first.values() if isinstance(value, list) and value and isinstance(value[0], dict)
+    )
+    fields = first if len(head) > 1 else next(lists, [first])[0]
+    lack = no_such_field(
+        role := missing_role([*map(normal, fields)], file.fields) or "body", fields, file.fields
+    )
+    if getattr(file.fields, role) and (len(head) > 1 or fields is not first):
+        raise Unreadable(lack)
+    raise NoRecords(f"holds no records: it {lack}")
+
+
+def _as_text(file: Input) -> Parsed:
+    file.stream.seek(0)
+    text = decoded(file).read(limits.BODY_CHARACTERS + 1)
+    if len(text) > limits.BODY_CHARACTERS:
+        raise Unreadable(
+            f"holds no records, and is over the limit of {limits.BODY_CHARACTERS:,} characters. Exclude it."
+        )
+    # One value on each line lets a passage end between them, and escapes become the letters they stand for.
+    with suppress(ValueError):
+        text = _on_lines(text)
+    return Parsed(file.path, plain_name(file.path).name, fenced(text.strip(), "json"))
+
+
+def _on_lines(text: str) -> str:
+    """Numbers stay as they were typed: 1.10 is not 1.1."""
+    value = json.loads(text, parse_float=lambda typed: f"\0{typed}")
+    return re.sub(r'"\\u0000([-+.\deE]+)"', r"\1", json.dumps(value, indent=2, ensure_ascii=False))
 
 
 def _lines(file: Input) -> Iterator[tuple[str, object]]:
@@ -38,7 +123,7 @@ def _lines(file: Input) -> Iterator[tuple[str, object]]:
             cause = f"is not JSON ({error.msg}, column {error.colno}). Write one whole object on each line."
             yield f"line {number}", Unreadable(cause)
     if empty:
-        raise Unreadable(EMPTY)
+        raise NoRecords(EMPTY)
 
 
 class _Utf8:
@@ -62,6 +147,11 @@ def _values(file: Input) -> Iterator[object]:
             else:
                 yield value
     except ijson.JSONError as error:
+        file.stream.seek(0)
+        if not (start := file.stream.read(_SETTINGS_BYTES).strip(b" \t\r\n\xef\xbb\xbf")):
+            return
+        if not file.named and _COMMENT_OR_TEMPLATE.search(start):
+            raise NoRecords("holds no records, as it has comments or a template's tags.") from error
         detail = " ".join(str(error).split()).removesuffix("(right here) ------^").strip()
         raise Unreadable(f"is not valid JSON ({detail[:200]}). Mend it, or exclude it.") from error
 
@@ -94,17 +184,7 @@ def _record_or_wrapper(file: Input, events: Events) -> Iterator[object]:
         else:
             record[str(key)] = [*head, *elements]
     if not wraps or _is_record(file, record):
-        yield _explained(file, record)
-
-
-def _explained(file: Input, record: dict[str, object]) -> object:
-    """When a wrapper's records lack a field, the message should list their fields and not the wrapper's."""
-    if not _is_record(file, record):
-        for value in record.values():
-            if isinstance(value, list) and value and isinstance(value[0], dict):
-                role = missing_role([*map(normal, value[0])], file.fields) or "body"
-                return Unreadable(no_such_field(role, value[0], file.fields))
-    return record
+        yield record
 
 
 def _is_record(file: Input, value: object) -> bool:

@@ -4,20 +4,26 @@ import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from hashlib import sha256
 from typing import Any
 
 from hybridrag.documents.formats import Input
-from hybridrag.documents.model import Fields, Item, Parsed, Problem, Unreadable
+from hybridrag.documents.formats.values import as_text, flat_metadata
+from hybridrag.documents.model import Fields, Item, Parsed, Problem, Unreadable, Vacant
 
 # The key that marks a line of `hybridrag export`, so that a user's own "source" column is never obeyed.
 EXPORT_MARK = "hybridragExport"
 
-# More often a failed export than a wish to delete every record.
-EMPTY = "is empty. Export it again, or remove it."
+EMPTY = "is empty"
 
 _USUAL = {"id": ("id", "_id"), "title": ("title",), "body": ("body", "text", "content"), "url": ("url",)}
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
 _LINE_END = re.compile(r"\r\n?|\f")
+_HTML = re.compile(r"(?i)</(a|b|div|em|h\d|i|li|p|span|strong|su[bp]|td)>|<br ?/?>|&nbsp;")
+
+
+class NoRecords(Unreadable):
+    """The file is empty, or holds something else."""
 
 
 def normal(name: str) -> str:
@@ -47,28 +53,40 @@ def entries(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[Item
     """Each record comes with its place, such as "line 7". One that could not be parsed is an Unreadable."""
     for place, record in records:
         try:
-            yield _entry(record, file.fields)
+            entry = _entry(record, file)
         except Unreadable as error:
             yield Problem(file.path, f"{place} {error}")
+        else:
+            yield Vacant(file.path, f"{place} has no text", entry) if isinstance(entry, str) else entry
 
 
-def flat_metadata(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Text and lists of text, which is what a filter can match. Nested keys are joined with dots."""
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        if isinstance(value, dict):
-            # YAML aliases can nest without end.
-            if prefix.count(".") < 2:
-                flat |= flat_metadata(value, f"{prefix}{key}.")
-        elif isinstance(value, list):
-            if texts := [_scalar(item) for item in value if not isinstance(item, dict | list | None)]:
-                flat[f"{prefix}{key}"] = texts
-        elif text := _scalar(value):
-            flat[f"{prefix}{key}"] = text
-    return flat
+def with_own_ids(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
+    """For records that have no id. Each gets one from its values, so that its place does not matter."""
+    seen: set[str] = set()
+    for place, record in records:
+        if not isinstance(record, dict) or not set(map(normal, record)).isdisjoint(
+            names_for("id", file.fields)
+        ):
+            yield place, record
+            continue
+        # By lines, since the text of a row that has no column for it follows the order of the columns.
+        values = sorted(
+            (normal(name), line.split())
+            for name, value in record.items()
+            for line in normal(as_text(value)).splitlines()
+        )
+        if (digest := sha256(json.dumps(values).encode()).hexdigest()[:16]) not in seen:
+            seen.add(digest)
+            yield place, record | {names_for("id", file.fields)[0]: f"{file.path}#{digest}"}
 
 
-def _entry(record: object, fields: Fields) -> Parsed:
+def has_made_up_id(path: str, id: str) -> bool:
+    return id == path or id.startswith(f"{path}#")
+
+
+def _entry(record: object, file: Input) -> Parsed | str:
+    """Of a record that has no text, only its id."""
+    fields = file.fields
     if isinstance(record, Unreadable):
         raise record
     if not isinstance(record, dict):
@@ -76,19 +94,35 @@ def _entry(record: object, fields: Fields) -> Parsed:
     if EXPORT_MARK in record:
         return _exported(record)
     values = {normal(key): value for key, value in record.items()}
+    if not values:
+        return ""
     if role := missing_role(values, fields):
         raise Unreadable(no_such_field(role, record, fields))
     id, title, body, url = (_text(values, role, fields) for role in _USUAL)
+    if not body and not title:
+        return unicodedata.normalize("NFC", id)
     if not id:
         raise Unreadable("has an empty id. Give it one.")
     if _ROUNDED_BY_A_SPREADSHEET.fullmatch(id):
         raise Unreadable(f"has the id {id}, which a spreadsheet rounded. Format the column as text.")
-    if not body and not title:
-        raise Unreadable(f'(id "{id[:80]}") has no text. Fill it in, or remove it.')
+    if file.markdown:
+        body = _as_markdown(body)
     own = values.get("metadata")
     chosen = {name: values.get(normal(name)) for name in fields.metadata}
     metadata = flat_metadata((own if isinstance(own, dict) else {}) | chosen)
     return Parsed(unicodedata.normalize("NFC", id), title, body, url or None, metadata)
+
+
+def _as_markdown(text: str) -> str:
+    """Help desks and shops export HTML. Its reader is imported late, as most records need none."""
+    if not _HTML.search(text):
+        return text
+    from hybridrag.documents.formats.html import html_as_markdown
+    from hybridrag.documents.formats.markdown.noise import without_noise
+
+    if text.startswith("<") and "```" not in text:
+        return html_as_markdown(text)
+    return without_noise(text)
 
 
 def _exported(record: dict[str, Any]) -> Parsed:
@@ -109,16 +143,6 @@ def _text(values: Mapping[str, Any], role: str, fields: Fields) -> str:
             value = "\n".join(value)
         if isinstance(value, dict | list):
             raise Unreadable(f'has a list or an object as "{name}". Make it text.')
-        if text := _LINE_END.sub("\n", _scalar(value)):
+        if text := _LINE_END.sub("\n", as_text(value)):
             return text
     return ""
-
-
-def _scalar(value: object) -> str:
-    if value is None or value != value:  # pandas writes a missing value as NaN
-        return ""
-    if isinstance(value, bool):
-        return json.dumps(value)
-    if isinstance(value, float) and value.is_integer():  # and a column of whole numbers as 7.0
-        return str(int(value))
-    return str(value).strip()

@@ -1,22 +1,36 @@
-"""Plain text and reStructuredText, and the decoding that all text formats share."""
+"""Plain text and source code, and the decoding that all text formats share."""
 
 import io
-import re
 from collections.abc import Iterator
 
-from hybridrag.documents.formats import Input, single_document
-from hybridrag.documents.model import Item, Unreadable
+from w3lib.encoding import read_bom
 
-_RST_TITLE = re.compile(r"^ *(\S.*)\n([=\-~^\"'`#*+_])\2{2,} *$", re.MULTILINE)
-_RST_HEADING = re.compile(
-    r"(?:\A|(?<=\n\n))(?P<over>[^\w\s]{3,}\n *)?(?P<title>\S.*)\n(?P<mark>[=\-~^\"'`#*+_])(?P=mark){2,}$",
-    re.MULTILINE,
-)
-_RST_ROLE = re.compile(r":[\w:.-]+:`|`+")
+from hybridrag.documents.formats import Input, plain_name, single_document
+from hybridrag.documents.formats.markup import fenced
+from hybridrag.documents.model import Item, Skipped, Unreadable
+from hybridrag.errors import InvalidInput
 
 
-def decoded(file: Input) -> io.TextIOWrapper:
-    return io.TextIOWrapper(file.stream, encoding="utf-8-sig")
+class _Text(io.TextIOWrapper):
+    def close(self) -> None:
+        """The file stays open, for whoever opened it."""
+
+
+def decoded(file: Input, declared: str | None = None) -> io.TextIOWrapper:
+    marked, mark = read_bom(file.stream.read(4))
+    if not file.markdown and marked != "utf-8":  # What format 1 refused must not appear in it by itself.
+        marked = mark = None
+    file.stream.seek(len(mark or b""))
+    return _Text(file.stream, encoding=marked or declared or file.encoding or "utf-8")
+
+
+def check_encoding(name: str | None) -> None:
+    try:
+        "".encode(name or "utf-8")
+    except LookupError:
+        raise InvalidInput(
+            f'The encoding "{name}" is not known. Name one such as windows-1252 or shift_jis.'
+        ) from None
 
 
 def refuse_binary(text: str) -> str:
@@ -25,30 +39,19 @@ def refuse_binary(text: str) -> str:
     return text
 
 
-def text_of(file: Input) -> str:
+def text_of(file: Input, declared: str | None = None) -> str:
     # In a body a form feed ends a page, which only a PDF has.
-    lines = refuse_binary(decoded(file).read()).replace("\f", "\n").split("\n")
+    lines = refuse_binary(decoded(file, declared).read()).replace("\f", "\n").split("\n")
     return "\n".join(map(str.rstrip, lines)).strip("\n")
 
 
 def read_plain(file: Input) -> Iterator[Item]:
-    return single_document(file.path, None, text_of(file))
-
-
-def read_rst(file: Input) -> Iterator[Item]:
-    # The markup is kept: it reads as text, and rendering would drop every directive that Sphinx adds.
     text = text_of(file)
-    heading = _RST_TITLE.search(text)
-    body = _with_markdown_headings(text) if file.markdown else text
-    return single_document(file.path, _RST_ROLE.sub("", heading[1]) if heading else None, body)
+    if file.markdown and not plain_name(file.path).suffix and text.startswith(("#!", "-----BEGIN ")):
+        return iter([Skipped(file.path, "is a script or a key, not a document")])
+    return single_document(file.path, None, text)
 
 
-def _with_markdown_headings(rst: str) -> str:
-    """A heading's level is the order in which its kind of rule first appears. Tildes would open a fence."""
-    levels: dict[tuple[bool, str], int] = {}
-
-    def heading(found: re.Match[str]) -> str:
-        level = levels.setdefault((bool(found["over"]), found["mark"]), min(len(levels) + 1, 6))
-        return f"{'#' * level} {_RST_ROLE.sub('', found['title'].strip())}"
-
-    return _RST_HEADING.sub(heading, rst)
+def read_code(file: Input) -> Iterator[Item]:
+    name, text = plain_name(file.path), text_of(file)
+    return single_document(file.path, name.name, text and fenced(text, name.suffix[1:].lower()))

@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from testkit.samples import read, triples
+from hybridrag.documents.model import Fields, Problem, Vacant
+from hybridrag.documents.reading import read_file
+from hybridrag.documents.walk import Patterns, walk
+from testkit.samples import read, triples, write
 
 CLEAN = [("1", "Café", "Open daily,\nfrom 8."), ("2", "", "Ask; we help.")]
 RECORDS = [{"id": "1", "title": "Café", "body": "Open daily,\nfrom 8."}, {"id": "2", "body": "Ask; we help."}]
@@ -68,13 +71,12 @@ def test_a_bad_record_is_named_and_the_others_are_read(tmp_path, name, bad, caus
     "name, content, cause",
     [
         (
-            "a.csv",
-            "key;answer\n1;a",
+            "a.jsonl",
+            '{"key": 1, "answer": "a"}',
             '"id" or "_id" field (it has key, answer). Name the field with --id-field',
         ),
         ("a.csv", 'id,body\n1,"open\n2,b\n', "line 2 has a quote that is not closed"),
         ("a.csv", "id,body,Body\n1,a,b", 'two columns named "body"'),
-        ("a.json", '{"rows": [{"id": 1, "answer": "a"}]}', "(it has id, answer)"),
         ("a.json", '[{"id": 1, "bo', "is not valid JSON"),
         ("a.csv", "", "is empty"),
         ("a.jsonl", "\n", "is empty"),
@@ -86,5 +88,55 @@ def test_a_file_whose_records_cannot_be_found_says_why(tmp_path, name, content, 
 
 
 def test_a_file_of_bad_records_names_the_first_and_counts_the_rest(tmp_path):
-    problems = read(tmp_path, "a.jsonl", "{}\n" * 1020)
+    problems = read(tmp_path, "a.jsonl", "{oops\n" * 1020)
     assert len(problems) == 21 and "1,000 more" in problems[-1].cause
+
+
+def test_a_field_that_the_user_named_must_be_there(tmp_path):
+    for name, content in {
+        "a.csv": "id,answer\n1,a",
+        "a.json": '{"rows": [{"id": 1, "answer": "a"}]}',
+    }.items():
+        [problem] = read(tmp_path, name, content, body="reply")
+        assert isinstance(problem, Problem) and 'no "reply" field (it has id, answer)' in problem.cause
+
+
+@pytest.mark.parametrize("name, form", [("a.json", "[%s, %s]"), ("a.jsonl", "%s\n%s")])
+def test_a_list_of_texts_needs_no_ids(tmp_path, name, form):
+    records = read(tmp_path, name, form % ('{"text": "One"}', '{"text": "Two"}'))
+    assert [record.body for record in records] == ["One", "Two"] and records[0].id != records[1].id
+
+
+def test_rows_with_no_id_keep_theirs_when_rows_and_columns_are_reordered(tmp_path):
+    first = read(tmp_path, "a.csv", "Question,Answer\nWhere?,Row C\nWhen?,At 8\nWhere?,Row C")
+    second = read(tmp_path, "a.csv", "Answer;Question\nAt 8;When?\nRow C;Where?")
+
+    assert [row.body for row in first] == ["Question: Where?\nAnswer: Row C", "Question: When?\nAnswer: At 8"]
+    assert [row.id for row in first] == [row.id for row in reversed(second)]
+
+
+@pytest.mark.parametrize(
+    "name, content, id",
+    [
+        ("a.csv", "id,body\n7,", "7"),
+        ("a.jsonl", '{"id": 7, "body": " "}', "7"),
+        ("a.csv", "id,body\n", None),
+        ("a.json", "[]", None),
+        ("a.jsonl", '{"level": "info"}', None),
+        ("a.csv", "<!DOCTYPE html>\n<p>Sign in", None),
+    ],
+)
+def test_an_empty_record_or_a_file_with_none_is_skipped(tmp_path, name, content, id):
+    [skipped] = read(tmp_path, name, content)
+    assert isinstance(skipped, Vacant) and skipped.id == id
+
+
+def test_stray_settings_with_comments_are_skipped_and_a_cut_off_export_is_not(tmp_path):
+    write(tmp_path, {"tsconfig.json": '{\n  // Strict\n  "a": 1\n}', "export.json": '[{"id": 1, "bo'})
+    files = walk(tmp_path, Patterns()).as_read(markdown=True).files
+    assert [type(item) for file in files for item in read_file(file, Fields())] == [Problem, Vacant]
+
+
+def test_a_quote_in_a_tsv_is_text_unless_it_wraps_a_cell(tmp_path):
+    rows = read(tmp_path, "a.tsv", 'id\tbody\n1\t"No signal" shows\n2\t"3 inch\n3\t"A ""b"""')
+    assert [row.body for row in rows] == ['"No signal" shows', '"3 inch', 'A "b"']

@@ -16,6 +16,7 @@ GUIDE = "---\ntitle: Café guide\nversion: 1.10\ntags: [no, b]\nowner: {team: op
         ("a.md", "\ufeff" + GUIDE.replace("\n", "\r\n")),
         ("a.md", GUIDE.replace("é", "e\u0301").replace("title:", "Title:")),
         ("a.md", GUIDE.replace("\n", "  \n").replace("Text.", "\x1b[32mText.\x1b[0m")),
+        ("a.md", GUIDE.encode("utf-16")),
         ("Mon Été.MD", GUIDE),
         ("a.md.gz", gzip.compress(GUIDE.encode(), mtime=0)),
         (
@@ -37,7 +38,6 @@ def test_front_matter_gives_title_and_metadata_however_the_file_was_saved(tmp_pa
         ("a.md", "```sh\n# a comment\n```\n\n# The `real` *one* {#anchor}", "The real one"),
         ("a.md", "Underlined\n===\n\nText.", "Underlined"),
         ("notes.md", "Text.\n\n## Details", "notes"),
-        ("a.rst", ".. _label:\n\n=========\n:mod:`os` docs\n=========\n\nText.", "os docs"),
         ("read me.txt", "Text.", "read me"),
         ("README", "Text.", "README"),
     ],
@@ -56,28 +56,31 @@ def test_mdx_loses_its_imports_but_not_its_code_samples(tmp_path):
     assert read(tmp_path, "a.mdx", text)[0].body == "# T\n\n```js\nimport B from 'b'\n```"
 
 
-def test_html_loses_its_navigation_and_scripts(tmp_path):
-    page = """<title>Guide</title><header>Site</header><nav>Home</nav>
-        <div class="navheader"><a href=a>Up</a></div>
-        <h1>Setup<a class="headerlink" href="#s">¶</a></h1><script>track()</script><p>One <b>bo</b>ld
-        word &amp; more.</p><table><tr><th>Key<td>Value</table><pre>a\n  b</pre>
-        <div id="navigation"><h2>By the stars</h2>See <a href=b>this</a>.</div>
-        <footer>©</footer></body></html>End"""
-    body = "Setup\n\nOne bold word & more.\n\nKey | Value\n\na\n  b\n\nBy the stars\n\nSee this.\nEnd"
-    assert triples(read(tmp_path, "a.html", page)) == [("a.html", "Guide", body)]
-
-
-def test_html_with_a_main_element_gives_only_that(tmp_path):
-    page = "<div>Menu</div><main><header><h1>Title</h1></header>Text</main>Legal"
-    assert triples(read(tmp_path, "a.html", page)) == [("a.html", "Title", "Title\n\nText")]
+@pytest.mark.parametrize(
+    "name, content, encoding",
+    [
+        ("a.txt", "Café €".encode("utf-16"), None),
+        ("a.txt", "Café €".encode("cp1252"), "windows-1252"),
+        ("a.txt", "Café €".encode("utf-8-sig"), "windows-1252"),
+        ("a.html", '<meta charset="latin1">Café €'.encode("cp1252"), None),
+        ("a.html", '<meta charset="utf-8">Café €', "shift_jis"),
+        ("a.csv", "\ufeffid,body\n1,Café €".encode("utf-16-be"), None),
+        ("a.json", '[{"id": 1, "body": "Café €"}]'.encode("cp1252"), "cp1252"),
+        ("a.eml", "Subject: A\nContent-Type: text/plain; charset=iso-8859-15\n\nCafé €".encode("l9"), None),
+    ],
+)
+def test_the_encoding_is_the_one_that_the_file_states_or_else_the_user(tmp_path, name, content, encoding):
+    assert read(tmp_path, name, content, encoding=encoding)[0].body == "Café €"
 
 
 @pytest.mark.parametrize(
     "name, content, cause",
     [
         ("a.md", "Café".encode("cp1252"), "not UTF-8"),
-        ("a.html", '<meta charset="latin1">Café'.encode("latin1"), "not UTF-8"),
-        ("a.csv", "id,body\n1,a".encode("utf-16"), "not UTF-8"),
+        ("a.csv", "id,body\n1,Café".encode("cp1252"), "or name its encoding"),
+        ("a.ipynb", '{"cells": 1}', "not a notebook"),
+        ("a.eml", "Just text", "not an email"),
+        ("a.eml", "Subject: A\nContent-Type: text/plain; charset=x\n\nB", 'the charset "x"'),
         ("a.json", '[{"id": 1}]'.encode("utf-16-le"), "binary or UTF-16"),
         ("a.txt", b"\x7fELF\0\0", "binary"),
         ("a.md", "---\ntitle: Setup: step one\n---\nText", "line 2"),
@@ -99,3 +102,7 @@ def test_files_past_a_limit_are_refused(tmp_path):
     bomb = gzip.compress(b"\n" * limits.MIB) * 1000
     assert "expands past its limit" in read(tmp_path, "a.jsonl.gz", bomb)[0].cause
     assert "over the limit of 5,000,000" in read(tmp_path, "a.txt", "a" * 5_000_001)[0].cause
+    assert "over the limit of 4 MiB" in read(tmp_path, "a.rst", "a\n" * 3_000_000)[0].cause
+    assert "more than 3,000,000 tags" in read(tmp_path, "a.html", "<p>" * 3_000_001)[0].cause
+    assert "more than 5,000,000 characters" in read(tmp_path, "a.md", ("a" * 999 + "&lt;") * 5001)[0].cause
+    assert "nested too deeply" in read(tmp_path, "a.ipynb", "[" * 100_000)[0].cause

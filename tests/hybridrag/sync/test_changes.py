@@ -74,6 +74,31 @@ async def test_a_file_that_stops_parsing_keeps_its_last_version_and_stays_report
     assert (second.problems, second.files_parsed) == (first.problems, 0)
 
 
+@pytest.mark.parametrize(
+    "name, emptied",
+    [
+        ("r.json", ""),
+        ("r.json", "[]"),
+        ("r.json", '{"error": "The token has expired"}'),
+        ("r.json", lines({1: "One", 2: ""})),
+        ("r.csv", "id,body\n"),
+        ("r.csv", "id,body\n1,One\n2,"),
+        ("r.csv", "<html>\n<body>Sign in</body>\n</html>"),
+        ("r.csv", "error,detail\n401,The token has expired"),
+    ],
+)
+async def test_an_emptied_export_is_an_error_only_where_it_would_delete(stack, tmp_path, name, emptied):
+    assert not (await sync(stack, write(tmp_path, {name: emptied}) / name)).problems
+    full = lines({1: "One", 2: "Two"}) if name == "r.json" else "id,body\n1,One\n2,Two"
+    await sync(stack, write(tmp_path, {name: full}) / name)
+
+    write(tmp_path, {name: emptied})
+    first, second = await sync(stack, tmp_path / name), await sync(stack, tmp_path / name)
+
+    assert [problem.path for problem in first.problems] == [name] and second.problems == first.problems
+    assert await bodies(stack) == {"1": "One", "2": "Two"}
+
+
 async def test_a_folder_that_cannot_be_listed_keeps_its_documents(stack, tmp_path):
     await sync(stack, write(tmp_path, {"locked/a.txt": "A", "locked-not.txt": "B"}))
     listing = Listing(problems=[Problem("locked", "cannot be read")])

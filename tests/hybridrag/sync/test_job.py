@@ -45,6 +45,29 @@ async def test_progress_is_saved_while_the_sync_runs(stack, embedder, tmp_path, 
     assert (found[0].finished, found[0].done) == (None, 0) and (await running).done == 1
 
 
+async def test_a_download_has_the_encoding_that_its_server_or_else_its_source_names(stack):
+    pages = {
+        "/a.txt": (200, {"Content-Type": "text/plain; charset=koi8-r"}, "Привет".encode("koi8-r")),
+        "/b.txt": (200, {"Content-Type": "text/plain"}, "Café".encode("cp1252")),
+    }
+    with serve(lambda request, _: pages[request.path]) as url:
+        urls = [{"url": url + path} for path in pages]
+        await job(stack, urls=urls, encoding="windows-1252")
+        unknown = await job(stack, urls=urls, encoding="ansi-ish")
+
+    assert sorted((await bodies(stack)).values()) == ["Café", "Привет"]
+    assert 'The encoding "ansi-ish" is not known' in unknown.error
+
+
+async def test_the_receipt_says_why_a_manifest_is_left_out_until_include_names_it(stack, tmp_path):
+    write(tmp_path, {"pod.yaml": "kind: Pod"})
+    [skipped] = (await job(stack, tmp_path, volume={"claimName": "docs"})).skipped
+    assert "only if `include` names it" in skipped.reason
+
+    await job(stack, tmp_path, volume={"claimName": "docs"}, include=["*", "*.yaml"])
+    assert await bodies(stack) == {"pod.yaml": "```yaml\nkind: Pod\n```"}
+
+
 async def test_urls_are_read_by_type_and_a_failed_one_keeps_its_document(stack, secret):
     pages = {
         "/": (200, {"Content-Type": "text/html"}, b"<p>Home"),

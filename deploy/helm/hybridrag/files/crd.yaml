@@ -641,6 +641,12 @@ spec:
                       type: array
                       description: Query parameters of `urls` that stay in their links. The others may be credentials,
                         and are hidden.
+                    encoding:
+                      maxLength: 40
+                      pattern: ^[-.:\w]+$
+                      type: string
+                      description: Encoding of the text files that state none, such as `windows-1252`; UTF-8 when
+                        absent.
                     fields:
                       description: Names of the fields in JSON, JSON Lines and CSV records.
                       properties:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from lxml import etree, html
 
-from hybridrag.documents.formats import Input, single_document
-from hybridrag.documents.formats.markup import fenced, table
+from hybridrag.documents.format1 import single_document
+from hybridrag.documents.formats import Input
 from hybridrag.documents.formats.text import text_of
 from hybridrag.documents.model import Item, Unreadable
 
@@ -39,7 +39,6 @@ _SEPARATORS = {
     **dict.fromkeys(["summary", "tr"], "\n"),
 }
 _SPACE = re.compile(r"\s+")
-_IS_HEADING = " or ".join(f"self::h{level}" for level in range(1, 7))
 
 
 def read_html(file: Input) -> Iterator[Item]:
@@ -57,8 +56,6 @@ def read_html(file: Input) -> Iterator[Item]:
         element.drop_tree()
     heading = content.find(".//h1")
     title = title or ("" if heading is None else _text(heading))
-    if file.markdown:
-        _write_markdown_in(content)
     yield from single_document(file.path, title, _text(content))
 
 
@@ -80,40 +77,6 @@ def _is_mostly_links(element: html.HtmlElement) -> bool:
     return not element.xpath("descendant-or-self::*[self::p or self::h1 or self::h2][not(.//a)]") and bool(
         element.xpath("descendant-or-self::a[@href]")
     )
-
-
-def _write_markdown_in(content: html.HtmlElement) -> None:
-    """Changes the tree so that its text is Markdown."""
-    for element in content.xpath(".//pre[not(ancestor::pre)]"):
-        if code := _text(element):
-            _replace(element, "div", fenced(code))
-    # A table that holds headings, code or other tables lays out the page.
-    for element in content.xpath(f".//table[not(.//*[self::table or self::pre or {_IS_HEADING}])]"):
-        rows = [[_text(cell) for cell in row.xpath("th | td")] for row in element.iter("tr")]
-        caption = "".join(f"{_text(caption)}\n\n" for caption in element.iter("caption"))
-        _replace(element, "table", caption + table(rows))
-    for element in content.xpath(f".//*[{_IS_HEADING}]"):
-        if words := " ".join(_text(element).split()).rstrip(" ¶#\u200b"):
-            anchor = next((f" {{#{id}}}" for id in _ids(element) if re.fullmatch(r"[^\s{}]+", id)), "")
-            _replace(element, "p", f"{'#' * int(element.tag[1])} {words}{anchor}")
-    for element in content.xpath(".//ul | .//ol"):
-        for number, item in enumerate(element.findall("li"), 1):
-            # The marker must stand on the line of the item's first words.
-            while len(item) and not (item.text or "").strip() and item[0].tag in ("p", "div"):
-                item = item[0]
-            item.text = f"{f'{number}.' if element.tag == 'ol' else '-'} {item.text or ''}"
-
-
-def _ids(heading: html.HtmlElement) -> list[str]:
-    """What a link may name to land on it, best first. Sphinx puts the id on the section that it opens."""
-    places = ("@id", ".//*/@id | .//a/@name", "self::*[not(preceding-sibling::*[normalize-space()])]/../@id")
-    return [id for place in places for id in heading.xpath(place)]
-
-
-def _replace(element: html.HtmlElement, tag: str, markdown: str) -> None:
-    element.clear(keep_tail=True)
-    element.tag = tag
-    etree.SubElement(element, "pre").text = markdown
 
 
 def _text(root: html.HtmlElement) -> str:

@@ -1,0 +1,41 @@
+"""The block of YAML or TOML at the top of a Markdown file, or of a page for a site generator."""
+
+import re
+import tomllib
+from typing import Any
+
+import yaml
+
+from hybridrag.documents.model import Unreadable
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$\n*", re.DOTALL | re.MULTILINE)
+_STARTS_WITH_A_KEY = re.compile(r"(?:#.*\n)*[\w-]+[ \t]*[:=]")
+# A value that an editor's template, or the site's generator, has yet to fill in.
+_UNFILLED = re.compile(r"""(?m)^([ \t]*(?:[\w-]+[ \t]*:|-)[ \t]+)(?:\{\{|<%|\{%).*$|^[ \t]*(?:\{%|<%).*$""")
+
+
+def without_unfilled_values(text: str) -> str:
+    if not (block := _FRONT_MATTER.match(text)):
+        return text
+    return _UNFILLED.sub(r"\1", block[0]) + text[block.end() :]
+
+
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    if not (block := _FRONT_MATTER.match(text)):
+        return {}, text
+    try:
+        # BaseLoader keeps every value as typed: 1.10 is not a float, and NO is not false.
+        front = yaml.load(block[2], yaml.BaseLoader) if block[1] == "---" else tomllib.loads(block[2])
+    except (yaml.YAMLError, tomllib.TOMLDecodeError) as error:
+        if not _STARTS_WITH_A_KEY.match(block[2]):
+            return {}, text
+        detail = str(error)
+        if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
+            detail = f"line {error.problem_mark.line + 2}: {error.problem}"
+        raise Unreadable(
+            f"has front matter that cannot be read ({detail}). Mend it; a value with a colon needs quotes."
+        ) from error
+    if isinstance(front, dict) or not block[2].strip():
+        return front or {}, text[block.end() :]
+    # Two horizontal rules with prose between them.
+    return {}, text

@@ -1,0 +1,63 @@
+"""What a reader sees of the tags of Hugo, Liquid and JSX: at most a label."""
+
+import re
+from collections.abc import Mapping
+
+_NAME = re.compile(r"\s*(/|end)?\s*([\w./-]*)")
+_ARGUMENT = re.compile(
+    r"""(?:([\w-]+)\s*=\s*\{?\s*)?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|`([^`]*)`|([^\s"'`{}]+))"""
+)
+_LABELS = re.compile(
+    r"text|title|label|header|heading|caption|alt|summary|content|description|message|state|\w*version"
+)
+_SHOW_THEIR_ARGUMENT = {"ref", "relref", "link", "post_url", "tab", "heading", "details", "expand"}
+_NOTICES = {"note", "info", "tip", "important", "caution", "warning", "danger"}
+_UNKNOWN = "…"
+"""Stands for a value that only the site's settings know."""
+_TAG = re.compile(r"(?s)\{\{[<%]((?:(?!\{\{[<%]).)*?)[>%]\}\}|\{%-?((?:(?!\{%).)*?)-?%\}|\{\{[^{}\n]*\}\}")
+
+
+def without_tags(text: str, front_matter: Mapping[str, str]) -> str:
+    def shown(tag: re.Match[str]) -> str:
+        return (
+            shown_of_tag(tag[tag.lastindex], front_matter)
+            if tag.lastindex
+            else shown_of_value(tag[0], front_matter)
+        )
+
+    return _TAG.sub(shown, text)
+
+
+def shown_of_tag(inside: str, front_matter: Mapping[str, str]) -> str:
+    """`inside` is the tag's name and arguments."""
+    start = _NAME.match(inside)
+    assert start
+    closes, name = start[1], start[2].lower()
+    arguments = [
+        (key, "".join(value)) for key, *value in _ARGUMENT.findall(inside[start.end() :].rstrip("/ "))
+    ]
+    named = {key: value for key, value in arguments if key}
+    first = next((value for key, value in arguments if not key), "")
+    if closes or name == "tabs":
+        return ""
+    if name in {"param", "skew"}:
+        return front_matter.get(first.casefold(), _UNKNOWN)
+    labels = [value for key, value in named.items() if _LABELS.fullmatch(key)]
+    if not labels and first and name in _SHOW_THEIR_ARGUMENT:
+        return first
+    if not labels and name in {"tab", "tabitem", "glossary_tooltip"}:
+        labels = [named[key] for key in ("name", "value", "term_id") if key in named]
+    if notice := next((word for word in (name, first, *named.values()) if word in _NOTICES), None):
+        return " ".join([f"{notice.capitalize()}:", *labels, ""])
+    return ", ".join(dict.fromkeys(labels))
+
+
+def shown_of_value(whole: str, front_matter: Mapping[str, str]) -> str:
+    """Only Jekyll's own values. Any other {{ … }} is more likely an example, as of a Helm chart."""
+    inside = whole.strip("{}- ")
+    if literal := re.fullmatch(r"""["']([^"']*)["']\s*\|.*url.*""", inside):
+        return literal[1]
+    if known := re.match(r"(site|page|include)\.([\w.]+)", inside):
+        unknown = "" if "url" in known[2] else _UNKNOWN
+        return front_matter.get(known[2].casefold(), unknown) if known[1] == "page" else unknown
+    return whole
