@@ -13,6 +13,7 @@ from hybridrag_operator.api.resource import KIND, config_of
 from hybridrag_operator.api.status import status_of
 from hybridrag_operator.kube.client import KubeError, Send
 from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, references
+from hybridrag_operator.observation.catalogue import REREADING
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
 from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation.memory import Memory
@@ -119,6 +120,8 @@ def _estimate(stack: Stack, current: Config) -> Iterator[str]:
     splitters = {index.splitter or "windows" for index in status.indexes or ()} or {"windows"}
     if any(Embedder.of(old, splitter).id != Embedder.of(new, splitter).id for splitter in splitters):
         yield f"Up to {status.documents or 0:,} documents are re-embedded while the old index serves."
+        if splitters != {splitter := Embedder.for_new_index(new).splitter}:
+            yield REREADING[splitter]
     elif (old.retrieval.languages, old.opensearch.shards) != (new.retrieval.languages, new.opensearch.shards):
         yield f"{status.documents or 0:,} documents are copied to a new index; none is re-embedded."
     kept = {(new.index_of(source), source.name) for source in new.sources}

@@ -47,6 +47,16 @@ async def live(apiserver, opensearch_url, models):
         await opensearch.indices.delete_index_template(name=f"default.{live.name}.*")
 
 
+async def test_plan_says_that_an_edit_of_the_splitter_reads_the_files_again(live, opensearch_url):
+    windows = {"retrieval": {"splitter": "windows"}}
+    _, [away] = await live.plan(windows)
+    await settle(live.apiserver, live.name, merge(live.spec, windows), [])
+    _, [back] = await live.plan({"retrieval": {"splitter": "structure"}})
+
+    assert "read again, and those that only `structure` reads are deleted." in away["consequences"][0]
+    assert "read again, so their text may change and more formats appear." in back["consequences"][0]
+
+
 async def test_plan_tells_what_restarts_is_embedded_again_or_deleted_and_writes_nothing(live, opensearch_url):
     alias = f"default.{live.name}.documents"
     async with connect_to(opensearch_url) as opensearch:

@@ -13,7 +13,7 @@ from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 from hybridrag.values import Json
 from hybridrag_operator.api.status import IndexStatus
 from hybridrag_operator.engines.registry import care_of
-from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.catalogue import REREADING, Index, Lineage
 from hybridrag_operator.observation.facts import Indexes, LiveModels
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
@@ -28,7 +28,8 @@ FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
 FINAL_PIPELINE = "index.final_pipeline"
 SPLITTER_ADVICE = (
     "`retrieval.splitter: structure` is available. It gives passages whole sentences, headings and links to "
-    "their sections. Setting it embeds the documents again while this index serves."
+    "their sections, and reads files better and in more formats. Setting it embeds the documents again while "
+    "this index serves."
 )
 
 
@@ -195,6 +196,12 @@ async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
 
 
 async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
+    splitter = lineage.embedder(stack.spec).splitter
+    rereading = "" if splitter == serving.meta.embedder.splitter else f" {REREADING[splitter]}"
+    return await _embedding_cost(stack, lineage, serving) + rereading
+
+
+async def _embedding_cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
     if fitting := lineage.fitting(stack.spec):
         return f"{lineage.alias} moves to {fitting.name}; only documents that it lacks are embedded."
     count = (await stack.opensearch.count(index=serving.name))["count"]
