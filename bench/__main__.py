@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench import corpus, idling, operating, passages, searching, syncing
+from bench import corpus, idling, operating, passages, reading, searching, syncing
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
@@ -27,6 +27,7 @@ BENCHMARKS = {
         passages.pipelines_evidence,
         passages.direct_evidence,
         passages.splitting,
+        reading.reading,
     )
 }
 
@@ -57,6 +58,7 @@ def main(
     evidence: Annotated[
         list[Path] | None, typer.Option(exists=True, help="Holds documents/ and questions.jsonl. Repeatable.")
     ] = None,
+    pdf: Annotated[Path | None, typer.Option(exists=True, help="A PDF of about 1,000 pages.")] = None,
 ) -> None:
     if unknown := set(only or ()) - BENCHMARKS.keys():
         raise typer.BadParameter(f"There is no benchmark {', '.join(unknown)}.")
@@ -64,7 +66,7 @@ def main(
         if not any(data.glob(pattern)):
             raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [])
+        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [], pdf)
         if len(rig.sample(documents + 1)[1]) <= documents:
             raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:

@@ -69,6 +69,7 @@ class Rig:
     seconds: int
     int8: Path | None
     evidence: list[Path] = field(default_factory=list)
+    pdf: Path | None = None
     scores: dict[str, float] = field(default_factory=dict)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
