@@ -99,7 +99,8 @@ _SAVE_AS = {
 }
 _FOR_TOOLS = re.compile(
     r"(?i:(gnu)?make|docker|container|jenkins|just|tilt|vagrant|gem|rake|proc|pip|brew|caddy|doxy)file"
-    r"|CNAME|(CODE)?OWNERS(_ALIASES)?|BUILD|WORKSPACE|_redirects|_headers|kubeconfig|id_(rsa|ecdsa|ed25519)"
+    r"|CNAME|(CODE)?OWNERS(_ALIASES)?|BUILD|WORKSPACE|_redirects|_headers"
+    r"|(kube)?config|credentials|secrets?|token|passwd|shadow|known_hosts|authorized_keys|id_(rsa|ecdsa|ed25519)"
 )
 # What an editor or a print driver writes when the author gave no title.
 _DEFAULT_TITLE = re.compile(

@@ -27,9 +27,9 @@ _LONGEST_VALUE = 10_000
 _CONDITION = re.compile(r"(ifdef|ifndef|ifeval|endif)::([^\[]*)\[(.*)\]")
 _DELIMITER = re.compile(r"-{4,}|\.{4,}|/{4,}|\+{4,}|```.*|[|,]={3,}")
 _UNSEEN = re.compile(r"//.*|={4,}|\*{4,}|_{4,}|--|\+|<<<|(include|toc|video|audio)::.*\]")
-_CELL = re.compile(
-    r"(?:(?:^|(?<=\s))(?:(\d*)(?:\.(\d+))?([+*]))?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)\|", re.MULTILINE
-)
+_CELL = r"(?m)(?:(?:^|(?<=\s))(?:(\d*)(?:\.(\d+))?([+*]))?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)"
+"""What may stand before the separator that opens one."""
+_NUMERALS = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _INLINE = re.compile(
     r"""(?P<code>`[^`\n]+`)
     | \[\.?line-through\](?P<marks>\#\#?|\*\*?)(?P<struck>.+?)(?P=marks)
@@ -61,6 +61,7 @@ class _Document:
         self.options = ""
         """What stood in brackets above the next block."""
         self.count = Count()
+        self.numerals: dict[int, str] = {}
         self.follows_a_gap = False
 
     def markdown(self) -> Iterator[str]:
@@ -128,7 +129,9 @@ class _Document:
         if marker[0] == "*":
             return f"{'  ' * depth}- {text.replace('[*] ', '[x] ', 1)}"
         start = re.search(r"start=(\d{1,9})", options)
-        levels = {level: Level(f"%{level + 1}.") for level in range(depth + 1)}
+        if depth not in self.count.numbers:
+            self.numerals[depth] = next((one for name, one in _NUMERALS.items() if name in options), "1")
+        levels = {level: Level(f"%{level + 1}.", self.numerals.get(level, "1")) for level in range(depth + 1)}
         return (
             f"{'   ' * depth}{self.count.next_label(levels, depth, int(start[1]) if start else None)} {text}"
         )
@@ -154,7 +157,10 @@ class _Document:
 
     def _table(self, text: str, options: str) -> str:
         """Cells follow one another with no regard to lines, so a row ends when its columns are full."""
-        marks, first_line = list(_CELL.finditer(text)), text.partition("\n")[0]
+        [separator, *_] = [*re.findall(r"separator=[\"']?(.)", options), "|"]
+        if not (marks := list(re.finditer(_CELL + re.escape(separator), text))):
+            return self._inline(text)
+        first_line = text.partition("\n")[0]
         cells, in_first_line = list[Cell](), 0
         for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(text)], strict=False):
             content = self._inline(text[mark.end() : end].replace("\\|", "|").strip())

@@ -4,6 +4,7 @@ import csv
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from statistics import median_high
 
 from hybridrag.documents import limits
 from hybridrag.documents.formats import NEEDS_STRUCTURE, Input
@@ -49,7 +50,7 @@ def _records(file: Input) -> Iterator[tuple[str, object]]:
     rows = _Rows(chain(head[above:], lines), delimiter, len(header) if file.markdown else None)
     while row := rows.take(place := f"line {above + rows.count + 1}"):
         if any(cell.strip() for cell in row) and _names(row) != header:
-            record = _record(header, row, delimiter)
+            record = _record(header if has_text else [*map(normal, labels)], row, delimiter)
             if not has_text and isinstance(record, dict):
                 record = _with_text(record, labels, row, file.fields)
             yield place, record
@@ -156,7 +157,7 @@ def _likeliest(head: list[str]) -> Header:
             raise NoRecords(EMPTY)
         widths = Counter(len(row) for _, _, row in rows)
         width = max(widths, key=lambda width: (widths[width], width))
-        used = max(len(_names(row)) for _, _, row in rows if len(row) == width)
+        used = median_high(len(_names(row)) for _, _, row in rows if len(row) == width)
         full = (row for row in rows if len(_names(row[2])) >= used and sum(map(bool, row[2])) >= used - 1)
         found.append(((width > 1, widths[width], width), next(full, rows[0])))
     return max(found, key=lambda candidate: candidate[0])[1]

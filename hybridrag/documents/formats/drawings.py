@@ -1,11 +1,15 @@
 """The text of the charts and diagrams in Word and PowerPoint, which is kept in parts of its own."""
 
+import re
 from typing import Any
 
 from lxml.html import HtmlElement
 
 from hybridrag.documents.formats.html.builder import BULLET, child, list_item
+from hybridrag.documents.formats.numbers import formatted
 from hybridrag.documents.formats.package import Package
+
+_NUMBER = re.compile(r"-?\d*\.?\d+")
 
 
 def add_drawing(
@@ -18,10 +22,10 @@ def add_drawing(
     for paragraph in root.iter("p"):
         if text := "".join(paragraph.xpath(".//t/text()")).strip():
             list_item(parent, 0, BULLET).text = text
-    if series := root.xpath(".//ser[val]"):
+    if series := root.xpath(".//ser[val | yVal]"):
         table = child(parent, "table")
-        categories = _points(series[0], "cat")
-        columns = [_points(one, "val") for one in series]
+        categories = _points(series[0], "cat | xVal")
+        columns = [_points(one, "val | yVal") for one in series]
         rows = [["", *("".join(one.xpath("tx//v/text()")) for one in series)]]
         rows += [[name, *(column.get(place, "") for column in columns)] for place, name in categories.items()]
         for texts in rows:
@@ -31,4 +35,10 @@ def add_drawing(
 
 
 def _points(series: Any, name: str) -> dict[str, str]:
-    return {point.get("idx"): point.findtext("v") or "" for point in series.xpath(f"{name}//pt")}
+    points = {}
+    for point in series.xpath(f"({name})//pt"):
+        text, format = point.findtext("v") or "", point.getparent().findtext("formatCode")
+        points[point.get("idx")] = (
+            formatted(float(text), format) if format and _NUMBER.fullmatch(text) else text
+        )
+    return points

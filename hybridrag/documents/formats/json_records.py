@@ -81,9 +81,10 @@ def _if_any_is_a_record(file: Input, records: Records) -> Records:
         value for value in first.values() if isinstance(value, list) and value and isinstance(value[0], dict)
     )
     fields = first if len(head) > 1 else next(lists, [first])[0]
-    lack = no_such_field(
-        role := missing_role([*map(normal, fields)], file.fields) or "body", fields, file.fields
-    )
+    role = missing_role([*map(normal, fields)], file.fields) or "body"
+    if file.markdown and not file.fields.id and not _lacks_only_an_id(file, fields):
+        role = "body"
+    lack = no_such_field(role, fields, file.fields)
     if getattr(file.fields, role) and (len(head) > 1 or fields is not first):
         raise Unreadable(lack)
     raise NoRecords(f"holds no records: it {lack}")

@@ -41,10 +41,10 @@ def _blocks(cell: dict[str, Any], language: str) -> Iterator[str]:
         data = output.get("data", {})
         if "text/markdown" in data:
             yield _start(without_noise(_joined(data["text/markdown"])))
-        elif "<table" in (page := _joined(data.get("text/html", ""))):
-            yield _start(html_as_markdown(page))
+        elif "text/html" in data:
+            yield _start(html_as_markdown(_joined(data["text/html"])))
         # Beside a picture or a widget, the text only names the object.
-        elif data.keys() <= {"text/plain", "text/html", "text/latex"} and output.get("name") != "stderr":
+        elif data.keys() <= {"text/plain", "text/latex"} and output.get("name") != "stderr":
             printed = _joined(output.get("text") or data.get("text/plain", ""))
             yield printed and fenced(_start(printed))
 

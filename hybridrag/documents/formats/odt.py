@@ -59,6 +59,8 @@ class _Text:
         self.package, self.title = package, ""
         self.notes: list[HtmlElement] = []
         self.styles = {style.get("name"): style for root in roots for style in root.iter("style")}
+        faces = (face for root in roots for face in root.iter("font-face"))
+        self.fonts = {face.get("name"): face.get("font-family", "") for face in faces}
         self.lists = {one.get("name"): _levels(one) for root in roots for one in root.iter("list-style")}
         self.outline = next((_levels(one) for root in roots for one in root.iter("outline-style")), {})
         self.counts: defaultdict[str | None, Count] = defaultdict(Count)
@@ -74,6 +76,8 @@ class _Text:
         if (style := self.styles.get(name)) is None or depth > _LONGEST_ANCESTRY:
             return {f"is {name}": "yes"}
         own = {key: value for part in style.iter("text-properties") for key, value in part.items()}
+        if "font-name" in own:
+            own["font-name"] = self.fonts.get(own["font-name"], own["font-name"]).strip("'")
         return self.style(style.get("parent-style-name"), depth + 1) | own | {f"is {name}": "yes"}
 
     def add(self, source: Any, to: HtmlElement, style: Style) -> None:
@@ -184,6 +188,7 @@ def _levels(style: Any) -> dict[int, Level]:
         )
         if not level.get("num-format"):
             template = "" if level.tag.endswith(("number", "outline-level-style")) else BULLET
+            template = box if (box := level.get("bullet-char")) in {TICKED, UNTICKED, "☒"} else template
         levels[number - 1] = Level(template, level.get("num-format") or "1", int(level.get("start-value", 1)))
     return levels
 

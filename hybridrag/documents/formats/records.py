@@ -19,7 +19,9 @@ EMPTY = "is empty"
 _USUAL = {"id": ("id", "_id"), "title": ("title",), "body": ("body", "text", "content"), "url": ("url",)}
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
 _LINE_END = re.compile(r"\r\n?|\f")
-_HTML = re.compile(r"(?i)</(a|b|div|em|h\d|i|li|p|span|strong|su[bp]|td)>|<br ?/?>|&nbsp;")
+_HTML = re.compile(
+    r"(?i)</(a|b|div|em|h\d|i|li|p|span|strong|su[bp]|td)>|<br ?/?>|&(nbsp|amp|quot|lt|gt|#\d+);"
+)
 
 
 class NoRecords(Unreadable):

@@ -4,7 +4,6 @@ import datetime
 import re
 import warnings
 from collections.abc import Iterator
-from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 import openpyxl
@@ -14,16 +13,13 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from hybridrag.documents.formats import Input, markup, single_document
 from hybridrag.documents.formats.grid import Cell, filled
+from hybridrag.documents.formats.numbers import formatted
 from hybridrag.documents.formats.package import Package, open_package
 from hybridrag.documents.formats.symbols import in_unicode
 from hybridrag.documents.model import Item, Skipped, Unreadable
 
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _CALCULATED_AS_EMPTY = re.compile(rb't="str"[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)</c>')
-# In a number format: a quoted or escaped literal, a currency, a colour or padding, or the digits.
-_FORMAT_PART = re.compile(
-    r'"([^"]*)"|\\(.)|\[\$([^-\]]*)[^\]]*\]|\[[^\]]*\]|[_*].|([#0?][#0?,]*(?:\.[#0?]*)?)'
-)
 
 
 def read_xlsx(file: Input) -> Iterator[Item]:
@@ -60,7 +56,10 @@ def _check_sheets(package: Package) -> bool:
 
 def _blocks(sheet: Any) -> str:
     """Lines above a table, such as its title, are paragraphs, so that its header is its first row."""
-    hidden_rows = {number for number, row in sheet.row_dimensions.items() if row.hidden}
+    # A filter is one reader's view, and hides nothing from the next.
+    filters = [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]
+    is_filtered = any(one and one.filterColumn for one in filters)
+    hidden_rows = {number for number, row in sheet.row_dimensions.items() if row.hidden and not is_filtered}
     hidden_columns = {
         number
         for span in sheet.column_dimensions.values()
@@ -77,8 +76,19 @@ def _blocks(sheet: Any) -> str:
     top = next((number for number, row in enumerate(rows) if sum(map(bool, row)) > 1), len(rows))
     if top < len(rows) and top and not rows[top - 1][0] and rows[top][0]:
         top -= 1  # The header of a table with two columns, whose corner is empty.
-    above = [markup.escaped("".join(row)) for row in rows[:top]]
+    above = _margins(sheet) + [markup.escaped("".join(row)) for row in rows[:top]]
     return "\n\n".join(filter(None, [*above, markup.table(rows[top:])]))
+
+
+def _margins(sheet: Any) -> list[str]:
+    parts = (
+        getattr(one, side)
+        for one in (sheet.oddHeader, sheet.oddFooter)
+        for side in ("left", "center", "right")
+    )
+    # &P and &N count pages. The other codes give a style, the date or a name.
+    texts = (re.sub("&[A-Z]", "", re.sub("&[PN]", "#", part.text or "")) for part in parts)
+    return [words for text in texts if (words := markup.PAGE_LABEL.sub("", text).strip())]
 
 
 def _shown(cell: Any) -> str:
@@ -88,7 +98,7 @@ def _shown(cell: Any) -> str:
     if isinstance(value, bool):
         value = str(value).upper()
     elif isinstance(value, int | float):
-        value = _number(value, cell.number_format)
+        value = formatted(value, cell.number_format)
     elif isinstance(value, datetime.datetime | datetime.time):
         value = re.sub(r"( 00:00)?:00$", "", str(value.replace(microsecond=0)))
     return _styled(str(value), cell.font) if cell.has_style else str(value)
@@ -99,20 +109,3 @@ def _styled(text: str, font: Any) -> str:
     if font.vertAlign in {"superscript", "subscript"}:
         text = markup.superscript(text) if font.vertAlign == "superscript" else markup.subscript(text)
     return markup.struck(text) if font.strike else text
-
-
-def _number(value: float, format: str) -> str:
-    """With its format's unit, percent sign, decimals and leading zeros. Any other format gives the value."""
-    plain, positive = f"{value:.15g}", format.split(";")[0]
-    patterns = [part[3] for part in _FORMAT_PART.findall(positive) if part[3]]
-    if len(patterns) != 1 or patterns[0].endswith(",") or abs(value) > 1e15:
-        return plain
-    whole, _, decimals = patterns[0].partition(".")
-    exact = abs(Decimal(plain)) * (100 if "%" in _FORMAT_PART.sub("", positive) else 1)
-    exact = exact.quantize(Decimal(1).scaleb(-min(len(decimals), 9)), ROUND_HALF_UP)
-    rounded = f"{exact:,f}" if "," in whole else f"{exact:f}"
-    digits = rounded.zfill(whole.count("0") + len(rounded) - len(rounded.partition(".")[0]))
-    written = _FORMAT_PART.sub(
-        lambda part: digits if part[4] else part[1] or part[2] or part[3] or "", positive
-    )
-    return f"{'-' if value < 0 else ''}{written.strip()}"

@@ -4,7 +4,7 @@ import re
 
 from hybridrag.documents.formats.markup import TICKED, UNTICKED
 
-_FONT = re.compile(r"(?i)(?:\w{6}\+)?(symbol|webdings|wingdings ?[23]?)(?:mt|-regular)?")
+_FONT = re.compile(r"(?i)(?:\w{6}\+)?(?:open(?=symbol))?(symbol|webdings|wingdings ?[23]?)(?:mt|-regular)?")
 # Few fonts have these boxes and ticks, and no one types them.
 _PLAINER = str.maketrans("□🞎🞏🞐❑❒🗹🗷🗵⌧⮽🗸🗶🗴🡪🡨", f"{UNTICKED * 6}{TICKED}☒☒☒☒✓✗✗→←")
 
@@ -12,6 +12,8 @@ _PLAINER = str.maketrans("□🞎🞏🞐❑❒🗹🗷🗵⌧⮽🗸🗶🗴�
 def in_unicode(text: str, font: str | None) -> str:
     if not (found := _FONT.fullmatch(font or "")):
         return text
+    if "open" in found[0].lower() and not re.fullmatch("[\uf020-\uf0ff]+", text):
+        return text  # LibreOffice draws Symbol with this font, which has ordinary characters too.
     from mammoth.docx.dingbats import dingbats  # It takes longer to import than most files take to read.
 
     name = re.sub(r" ?(\d)", r" \1", found[1].capitalize())

@@ -10,7 +10,6 @@ _ARGUMENT = re.compile(
 _LABELS = re.compile(
     r"text|title|label|header|heading|caption|alt|summary|content|description|message|state|\w*version"
 )
-_SHOW_THEIR_ARGUMENT = {"ref", "relref", "link", "post_url", "tab", "heading", "details", "expand"}
 _NOTICES = {"note", "info", "tip", "important", "caution", "warning", "danger"}
 _UNKNOWN = "…"
 """Stands for a value that only the site's settings know."""
@@ -40,16 +39,23 @@ def shown_of_tag(inside: str, front_matter: Mapping[str, str]) -> str:
     first = next((value for key, value in arguments if not key), "")
     if closes or name == "tabs":
         return ""
+    if name in {"else", "elsif", "elif", "when"}:
+        return " / "
+    if name.endswith("field"):  # A parameter in the reference of an API.
+        return ", ".join(f"{key}: {value}" for key, value in named.items()) + " "
     if name in {"param", "skew"}:
         return front_matter.get(first.casefold(), _UNKNOWN)
     labels = [value for key, value in named.items() if _LABELS.fullmatch(key)]
-    if not labels and first and name in _SHOW_THEIR_ARGUMENT:
+    if first and name in {"ref", "relref", "link", "post_url"}:
         return first
+    if first and not labels and name in {"tab", "heading", "details", "expand"}:
+        labels = [first]
     if not labels and name in {"tab", "tabitem", "glossary_tooltip"}:
         labels = [named[key] for key in ("name", "value", "term_id") if key in named]
     if notice := next((word for word in (name, first, *named.values()) if word in _NOTICES), None):
         return " ".join([f"{notice.capitalize()}:", *labels, ""])
-    return ", ".join(dict.fromkeys(labels))
+    is_in_a_sentence = name.endswith("tooltip") or "text" in named or inside.endswith("/")
+    return ", ".join(dict.fromkeys(labels)) + ("" if is_in_a_sentence or not labels else " ")
 
 
 def shown_of_value(whole: str, front_matter: Mapping[str, str]) -> str:

@@ -30,6 +30,7 @@ def test_html_keeps_its_headings_with_their_ids_and_its_tables_lists_and_code(tm
         "<style>.x { display:none }</style><p class=x>Draft</p><span class=sr-only>Skip</span>",
         "<nav>Home</nav><footer>Legal</footer><div class=navheader><a href=a>Up</a></div>",
         "<ul><li><a href=fi hreflang=fi>Suomi</a><li><a href=de hreflang=de>Deutsch</a></ul>",
+        "<div><p><a href='#cmnt_ref1'>[a]</a>Is this right?</p></div>",
         "<p>{% include banner.html %}{{ site.baseurl }}</p>",
     ],
 )
@@ -45,6 +46,8 @@ def test_a_page_loses_what_is_not_its_content(tmp_path, noise):
         ("<div id=navigation>Steer by <a href=b>stars</a> at night.</div>", "Steer by stars at night."),
         ("<p>Write <code>{% if x %}</code></p></body></html>End", "Write `{% if x %}`\n\nEnd"),
         ("<p># of seats</p><p>```</p>", "\\# of seats\n\n\\```"),
+        ("<header><h1>Leave</h1>Until March<nav>Home</nav></header>", "# Leave\n\nUntil March"),
+        ("<p>Click <button>Save</button> now</p><button>Share</button>", "Click Save now"),
         ("---\nlayout: page\n---\n<p>Text</p>", "Text"),
     ],
 )
@@ -91,6 +94,7 @@ def test_source_is_read_as_its_finished_page(tmp_path, name, source, wanted):
         "```html\n<!-- kept -->\n{{< tag >}}\nimport A from 'a'\n```",
         "Write `<!-- this -->` and ``{% that %}``.",
         "Code:\n\n    <!-- kept --> &amp;",
+        "Copy <source> if a<b and c>d",
         "Run get <name> if a < b, for AT&T. An open <!-- stays",
     ],
 )

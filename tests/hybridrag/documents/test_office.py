@@ -6,6 +6,8 @@ import docx
 import openpyxl
 import pptx
 import pytest
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from hybridrag.documents import limits
 from testkit.samples import body, odt, read, saved, triples, word, zipped
@@ -40,6 +42,7 @@ def test_word_keeps_its_title_and_headings_and_says_its_header_once(tmp_path):
         (f"<w:sdt><w:sdtContent>{run('In a control')}</w:sdtContent></w:sdt>", "In a control"),
         (f"{run('To')}<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr>{run('Click here')}</w:sdt>", "To"),
         (f'{run("5 ")}<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>{run("g")}', "5 μg"),
+        (run("10") + run("6", '<w:position w:val="8"/>'), "10⁶"),
         (run("þ", '<w:rFonts w:ascii="Wingdings"/>') + run(" Approved"), "☑ Approved"),
         ("<w:r><w:fldChar><w:ffData><w:checkBox><w:checked/></w:checkBox></w:ffData></w:fldChar></w:r>", "☑"),
         (f"{run('1')}<m:oMath><m:f><m:num>{run(3)}</m:num><m:den>{run(4)}</m:den></m:f></m:oMath>", "1 3/4"),
@@ -93,6 +96,12 @@ def test_each_shown_slide_is_a_section_with_its_notes(tmp_path):
         (0.125, "0.0%", "12.5%"),
         (-1234.5, '#,##0.00 "€"', "-1,234.50 €"),
         (7, "000", "007"),
+        (1234567, '0.0,,"M"', "1.2M"),
+        (1500, '[>=1000]0.0,"k";0', "1.5k"),
+        (0, '"Yes";;"No"', "No"),
+        (-3, "▲0;▼0", "▼3"),
+        (-7, "0;[Red]0", "-7"),
+        (1.75, "# ?/?", "1.75"),
         (0.1 + 0.2, "General", "0.3"),
         (datetime.date(2026, 3, 1), "dd/mm/yy", "2026-03-01"),
         (True, "General", "TRUE"),
@@ -116,6 +125,24 @@ def test_a_workbook_leaves_out_what_is_hidden_and_names_formulas_with_no_result(
 
     assert document.body == "## Sheet\n\nPrices\n\n| Part | Price |\n| --- | --- |\n| Valve |  |"
     assert "formulas with no saved result" in note.cause
+
+
+def test_a_sheet_keeps_its_page_header_and_the_rows_that_a_filter_hides(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet["A1"], sheet["A2"], sheet.auto_filter.ref = "Part", "Valve", "A1:A2"
+    sheet.auto_filter.add_filter_column(0, ["Pump"])
+    sheet.row_dimensions[2].hidden = True
+    sheet.oddHeader.left.text, sheet.oddFooter.right.text = "QX-204", "Page &P of &N"
+    assert body(tmp_path, "a.xlsx", saved(book)) == "## Sheet\n\nQX-204\n\nPart\n\nValve"
+
+
+def test_a_chart_gives_its_values_in_their_format(tmp_path):
+    data, deck = CategoryChartData(number_format="0%"), pptx.Presentation()
+    data.categories = [datetime.date(2026, 1, 1)]
+    data.add_series("Share", [0.25])
+    deck.slides.add_slide(deck.slide_layouts[6]).shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 900, 900, data)
+    assert body(tmp_path, "a.pptx", saved(deck)).endswith("|  | Share |\n| --- | --- |\n| 2026-01-01 | 25% |")
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)

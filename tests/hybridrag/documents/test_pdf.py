@@ -114,6 +114,21 @@ def test_the_document_shows_whether_a_hyphen_belongs_to_its_word(tmp_path, text,
     assert body(tmp_path, "a.pdf", pdf(text)) == f"{wanted}\f"
 
 
+def test_the_number_of_an_invoice_is_no_page_number(tmp_path):
+    pages = [drawn((50, 810, f"Invoice {number}"), (50, 500, "Due")) for number in range(1041, 1045)]
+    assert "Invoice 1043" in body(tmp_path, "a.pdf", pdf(*pages))
+
+
+def test_a_watermark_is_left_out(tmp_path):
+    def page(canvas):
+        canvas.drawString(50, 500, "The gate opens at six.")
+        canvas.setFontSize(80)
+        canvas.rotate(45)
+        canvas.drawString(300, 100, "DRAFT")
+
+    assert body(tmp_path, "a.pdf", pdf(page)) == "The gate opens at six.\f"
+
+
 def test_large_text_is_a_heading_and_a_fixed_pitch_is_code(tmp_path):
     def page(canvas):
         for font, size, y, text in [

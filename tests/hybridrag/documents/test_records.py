@@ -73,7 +73,7 @@ def test_a_bad_record_is_named_and_the_others_are_read(tmp_path, name, bad, caus
         (
             "a.jsonl",
             '{"key": 1, "answer": "a"}',
-            '"id" or "_id" field (it has key, answer). Name the field with --id-field',
+            '"content" field (it has key, answer). Name the field with --body-field',
         ),
         ("a.csv", 'id,body\n1,"open\n2,b\n', "line 2 has a quote that is not closed"),
         ("a.csv", "id,body,Body\n1,a,b", 'two columns named "body"'),
@@ -105,6 +105,14 @@ def test_a_field_that_the_user_named_must_be_there(tmp_path):
 def test_a_list_of_texts_needs_no_ids(tmp_path, name, form):
     records = read(tmp_path, name, form % ('{"text": "One"}', '{"text": "Two"}'))
     assert [record.body for record in records] == ["One", "Two"] and records[0].id != records[1].id
+
+
+def test_a_row_that_is_wider_than_the_header_does_not_take_its_place(tmp_path):
+    rows = read(tmp_path, "a.csv", "Name,Notes,,\nAnn,ok,call first,urgent\nBob,fine,,")
+    assert [row.body for row in rows] == [
+        "Name: Ann\nNotes: ok\ncall first\nurgent",
+        "Name: Bob\nNotes: fine",
+    ]
 
 
 def test_rows_with_no_id_keep_theirs_when_rows_and_columns_are_reordered(tmp_path):

@@ -9,6 +9,7 @@ from lxml.html import HtmlElement
 from hybridrag.documents.formats import markup
 from hybridrag.documents.formats.formulas import mathml_text
 from hybridrag.documents.formats.grid import Cell, laid_out
+from hybridrag.documents.formats.html.styles import write_out_styles
 from hybridrag.documents.formats.numerals import numeral
 from hybridrag.documents.model import Unreadable
 
@@ -26,16 +27,11 @@ _BLOCKS = ["p", "div", "li", "dt", "dd", "pre", "td", "th", "tr", "br", "blockqu
 # Emphasis and the targets of links would take room in passages, and say nothing that a search needs.
 _EMPHASIS = ["b", "cite", "dfn", "em", "i", "ins", "mark", "strong", "u", "var"]
 _ONLY_THEIR_TEXT = ["a", "abbr", "font", "span", *_EMPHASIS]
-_STYLED = {
-    "del": re.compile(r"(?i)text-decoration[^;]*line-through|(^| )(line-through|strike(through)?)( |$)"),
-    "sup": re.compile(r"(?i)vertical-align\s*:\s*super"),
-    "sub": re.compile(r"(?i)vertical-align\s*:\s*sub"),
-}
 
 
 def to_markdown(root: HtmlElement) -> str:
     """It changes the tree."""
-    _mark_styled(root)
+    write_out_styles(root)
     _write_out_inline(root)
     _name_headings(root)
     for element in root.xpath(".//pre[not(ancestor::pre)]"):
@@ -46,7 +42,7 @@ def to_markdown(root: HtmlElement) -> str:
     for element in reversed(list(root.iter("table"))):
         _make_rectangular(element)
     for element in root.iter("summary", "legend", "figcaption", "button"):
-        element.tag = "p"
+        element.tag = "span" if element.xpath("parent::p") else "p"
     for element in root.iter("p"):
         if element.text and markup.READS_AS_MARKUP.match(element.text):
             element.text = _ESCAPE + element.text
@@ -61,17 +57,6 @@ def to_markdown(root: HtmlElement) -> str:
 def _put(element: HtmlElement, text: str, tag: str = "span") -> None:
     element.clear(keep_tail=True)
     element.tag, element.text = tag, text
-
-
-def _mark_styled(root: HtmlElement) -> None:
-    for element in root.xpath(".//*[@style or @class]"):
-        for tag, pattern in _STYLED.items():
-            if element.tag != tag and pattern.search(
-                f"{element.get('style', '')}; {element.get('class', '')}"
-            ):
-                inner = html.Element(tag)
-                inner.text, inner[:], element.text = element.text, list(element), None
-                element.append(inner)
 
 
 def _write_out_inline(root: HtmlElement) -> None:

@@ -12,6 +12,10 @@ _UNSEEN_CLASSES = {"d-none", "hidden", "modal", "screen-reader-text", "sr-only",
 # As in "hidden md:block" and "d-none d-lg-block".
 _SHOWN_WHEN_WIDE = re.compile(r"\b(sm|md|lg|xl)[:-](block|flex|grid|inline|table)")
 
+_COMMENTS_OF_GOOGLE_DOCS = (
+    "//sup[a[starts-with(@href, '#cmnt')]] | //div[p/a[starts-with(@href, '#cmnt_ref')]]"
+)
+
 _AT_RULE = re.compile(r"@[^{};]*+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
 _CLASS_RULE = re.compile(r"(?:^|(?<=[};/]))\s*+\w*+\.([\w-]++)\s*+\{([^{}]*+)\}")
 _MEANINGFUL = re.compile(r"line-through|vertical-align\s*:\s*su|display\s*:\s*none")
@@ -46,7 +50,8 @@ def drop_template_tags(page: HtmlElement) -> None:
 
 
 def drop_unseen(root: HtmlElement) -> None:
-    for element in [element for element in root.iterdescendants() if _is_unseen(element)]:
+    comments = root.xpath(_COMMENTS_OF_GOOGLE_DOCS)
+    for element in [*comments, *(element for element in root.iterdescendants() if _is_unseen(element))]:
         element.drop_tree()
 
 
@@ -77,12 +82,13 @@ def drop_furniture(content: HtmlElement) -> None:
 
 
 def _is_furniture(element: HtmlElement) -> bool:
+    if element.tag == "header" and element.xpath(".//h1[not(a)][count(//h1) = 1]"):
+        return False
     if element.tag in {"header", "footer"}:
         return not element.xpath("ancestor::*[self::article or self::main or self::section or @role='main']")
-    if element.tag == "button":  # One that opens a section is that section's name.
-        return element.get("aria-controls") is None and not element.xpath(
-            "parent::h2 | parent::h3 | parent::h4"
-        )
+    if element.tag == "button":  # Unless it names a section or a tab, or a sentence speaks of it.
+        names = "@aria-controls | @role[. = 'tab'] | parent::h2 | parent::h3 | parent::h4"
+        return not element.xpath(f"{names} | parent::p/text()[normalize-space()]")
     if element.tag == "select":
         return element.get("onchange") is not None
     if element.tag in {"ul", "ol"} and element.xpath("li/a[@hreflang]"):

@@ -26,7 +26,7 @@ _PIECE = re.compile(
     | (?P<code>\\.|(?P<ticks>`++)(?:[^`\n]|\n(?!\n)|(?!(?P=ticks)(?!`))`++){{1,2000}}?(?P=ticks)(?!`))
     | (?P<comment><!--(?s:.*?)(?:-->|\Z) | \{{/\*(?s:.*?)(?:\*/\}}|\Z) | (?<!\S)%%(?s:.*?)(?:%%|\Z)
         | \{{(?:\{{[<%]|%-?)\s*comment\b(?s:.*?)(?:\{{[{{<%-]+\s*(?:/|end)\s*comment[^}}]*\}}+|\Z)
-        | ^\[[^\]\n]*\]:\ *(?:\#|<>)\ +[("].*)
+        | \{{\#\s(?:(?!\{{\#)(?s:.))*?\#\}} | ^\[[^\]\n]*\]:\ *(?:\#|<>)\ +[("].*)
     | \{{%-?\s*raw\s*-?%\}}(?P<raw>(?s:.*?))(?:\{{%-?\s*endraw\s*-?%\}}|\Z)
     | (?P<listing>\{{(?:\{{[<%]|%-?)\s*highlight\b(?P<language>[^}}]*)\}}+(?P<lines>(?s:.*?))
           (?:\{{[{{<%-]+\s*(?:/|end)\s*highlight[^}}]*\}}+|\Z))
@@ -41,7 +41,7 @@ _PIECE = re.compile(
         \b(?=[\s>])
         | \w++(?=[^<>]*?(?:\shidden[\s>=]|display:\s*none|line-through))){_ATTRIBUTES}>
     | (?P<single><(?i:img|input)(?=\s){_ATTRIBUTES}>)
-    | (?P<layout></?(?:{_LAYOUT}){_ATTRIBUTES}>)
+    | (?P<layout></?(?P<tag>{_LAYOUT}){_ATTRIBUTES}>)
     | (?P<entity>&\#?\w{{1,30}};) | (?P<line><br\ ?/?>\n?)
     | (?P<module>(?:\A|(?<=\n\n))(?:import|export)\ (?:.+\n?)+)
     | <(?P<component>/?[A-Z][\w.]*+{_ATTRIBUTES})>
@@ -62,6 +62,12 @@ def without_noise(text: str, is_mdx: bool = False, front_matter: Mapping[str, st
         parts.append(text[position : piece.start()])
         if piece["indented"] and (is_mdx or _is_contained(text, piece.start())):
             shown, position = text[piece.start()], piece.start() + 1
+        elif (
+            piece["tag"]
+            and not re.search("[/=]|<(p|div)>", piece[0])
+            and piece.start() not in ends(piece["tag"])
+        ):
+            shown, position = piece[0], piece.end()  # As in "copy <source>", or "a<b and c>d".
         elif piece["element"]:
             shown, position = _element(piece, ends(piece["element"].lower()), front_matter or {})
         else:
@@ -104,7 +110,7 @@ def _shown(piece: re.Match[str], is_mdx: bool, front_matter: Mapping[str, str]) 
                 piece["lines"].strip("\n"), "".join(re.findall(r"\w+", piece["language"])[:1])
             )
         case "shortcode" | "liquid":
-            return shown_of_tag(piece[piece.lastgroup], front_matter)
+            return shown_of_tag(piece[piece.lastgroup], front_matter) + _GONE
         case "value":
             return shown_of_value(whole, front_matter)
         case "alt":
@@ -114,7 +120,7 @@ def _shown(piece: re.Match[str], is_mdx: bool, front_matter: Mapping[str, str]) 
         case "module" if is_mdx:
             return ""
         case "component" if is_mdx:
-            return shown_of_tag(piece["component"], front_matter)
+            return shown_of_tag(piece["component"], front_matter) + _GONE
     return whole
 
 

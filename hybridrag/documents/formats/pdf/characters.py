@@ -84,6 +84,10 @@ class Characters:
         _, bottom, _, top = self.box(at)  # A font that is drawn in the file may have any scale.
         return max(top - bottom, 1)
 
+    def is_slanted(self, at: int) -> bool:
+        calls.char_matrix(self._raw, at, byref(matrix := self._matrix))
+        return bool(min(abs(matrix.a), abs(matrix.b)) > 0.2 * math.hypot(matrix.a, matrix.b))
+
     def font(self, at: int) -> str:
         calls.char_font(self._raw, at, self._font, _FONT_NAME_BYTES, None)
         return self._font.value.decode("latin-1")

@@ -17,7 +17,7 @@ _OF_ALL = re.compile(r" ?(of|von|de|di|sur|van|/) ?\d+")
 def drop_running_text(pages: list[Page], body_size: float) -> None:
     """A line in a margin is running if it recurs there, or has the page's number. Its words are kept once."""
     lines = [(number, line) for number, page in enumerate(pages) for line in _in_margins(page, body_size)]
-    places = [(round(line[0].baseline / 4), " ".join(span.text for span in line)) for _, line in lines]
+    places = [(round(line[0].baseline / 4), "\t".join(span.text for span in line)) for _, line in lines]
     # The difference between a printed number and the page's place in the file stays the same.
     offsets = [
         {
@@ -53,8 +53,8 @@ def _may_count_pages(number: re.Match[str]) -> bool:
     is_labelled = PAGE_LABEL.search(f"{before[-8:]}#")
     return (
         bool(is_labelled and is_labelled[1])
-        or not before.strip(" -–")
-        or not after.strip(" -–")
+        or not before.rpartition("\t")[2].strip(" -–")
+        or after.startswith((" |", " ·"))
         or bool(_OF_ALL.fullmatch(after))
         or before.endswith(("| ", "- ", "· "))
     )

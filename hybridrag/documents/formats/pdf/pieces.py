@@ -13,6 +13,7 @@ from hybridrag.documents.formats.pdf.runs import Run, runs_of
 from hybridrag.documents.formats.symbols import in_unicode
 
 _OF_A_SYMBOL_FONT = re.compile("[\uf020-\uf0ff]")
+_WATERMARK_SIZE = 30
 _FIXED_PITCH = re.compile(
     r"(?i)mono(?!type)|courier|consol|menlo|monaco|cm[a-z]*tt\d|[es][cf]tt\d|typewriter|nimbusmon|code"
 )
@@ -48,6 +49,8 @@ def pieces_of(page: Characters, rules: list[Rule]) -> list[Piece]:
     pieces = []
     for run in runs_of(page, has_right_to_left):
         piece = _piece(page, run)
+        if piece.size > _WATERMARK_SIZE and page.is_slanted(run.start):
+            continue
         if rules and (through := _rules_through(piece, rules)):
             pieces += _struck_apart(page, run, through)
         else:

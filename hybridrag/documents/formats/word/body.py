@@ -59,7 +59,8 @@ class Part:
                     if not is_on(merged, "vanish"):
                         self.add(element, to, merged)
                 case "t":
-                    write(to, in_unicode(element.text or "", run.get("rFonts")), _tags(run))
+                    shown = in_unicode(element.text or "", run.get("rFonts"))
+                    write(to, shown, _tags(run, is_short=len(shown) < 4))
                 case "sym":
                     write(to, in_unicode(chr(int(element.get("char"), 16)), element.get("font")), _tags(run))
                 case "tbl":
@@ -146,8 +147,12 @@ class Part:
             self.document.unread.add(name)
 
 
-def _tags(run: Properties) -> list[str]:
+def _tags(run: Properties, is_short: bool = False) -> list[str]:
     tags = ["del"] if is_on(run, "strike", "dstrike") else []
     if shift := _SHIFTS.get(run.get("vertAlign", "")):
         tags.append(shift)
+    elif is_short and (
+        moved := re.fullmatch(r"(-?)([4-9]|\d\d)", run.get("position", ""))
+    ):  # In half points.
+        tags.append("sub" if moved[1] else "sup")
     return tags
