@@ -65,6 +65,8 @@ async def incident(stack, step, *, note=True):
         lambda: any(not s.holds("Ready") for s in stack.statuses[marks[0] :])
     )
     await stack.at_rest()
+    # A Job that only checks records may still be running, with the stack Ready and the operator silent.
+    await stack.until(lambda: not rig.kube.all("Job", NAMESPACE))
     await asyncio.sleep(0.1)
     found.statuses, found.events = stack.statuses[marks[0] :], stack.events[marks[1] :]
     found.writes = rig.operator.writes[marks[2] :]

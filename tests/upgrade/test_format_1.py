@@ -6,6 +6,8 @@ from urllib.parse import quote
 import pytest
 
 from hybridrag.engines.pipelines.ml_commons import MlCommons
+from hybridrag.index.probe import try_write
+from hybridrag_operator.steps import checks
 from testkit.syncing import hybridrag, sync
 from tests.upgrade.loader import FORMAT_1, INDEX, STATE_INDEX
 
@@ -17,15 +19,23 @@ def embedded(rig, api, recording, monkeypatch):
     """`embedded()` counts the recorded passages that were embedded, and the documents that were ingested."""
     records = recording.records(INDEX).values()
     openings = [passage["text"][:20] for record in records for passage in record["passages"]]
-    sent, embed_all = rig.ollama.embedded, MlCommons.embed_all
+    sent, embed_all, probes = rig.ollama.embedded, MlCommons.embed_all, []
 
     async def watched(self, model_id, texts, timeout=None):
         sent.extend(texts)
         return await embed_all(self, model_id, texts, timeout)
 
+    async def probed(alias):
+        before = api.documents_ingested()
+        await try_write(alias)
+        probes.append(min(api.documents_ingested() - before, 1))
+
     monkeypatch.setattr(MlCommons, "embed_all", watched)
-    # The operator embeds its own probes too.
-    return lambda: api.documents_ingested() + sum(any(o in text for o in openings) for text in sent)
+    monkeypatch.setattr(checks, "try_write", probed)
+    # The operator embeds its own probes too, and one of them passes the ingest pipeline.
+    return lambda: (
+        api.documents_ingested() - sum(probes) + sum(any(o in text for o in openings) for text in sent)
+    )
 
 
 def notes(records):
