@@ -31,12 +31,12 @@ class Live:
 
 
 @pytest.fixture
-async def live(apiserver, opensearch_url, models):
+async def live(request, apiserver, opensearch_url, models):
     spec = {
         "opensearch": {"external": {"url": opensearch_url, "loginSecret": {"name": "login"}}},
         "sources": [{"name": "wiki", "configMap": {"name": "wiki"}}],
     }
-    live = Live(apiserver, merge(spec, models.spec("first-64")))
+    live = Live(apiserver, merge(spec | getattr(request, "param", {}), models.spec("first-64")))
     login = [f"--from-literal={key}=secret" for key in ("username", "password", "apiKey")]
     apiserver.kubectl("create", "secret", "generic", "login", *login)
     await settle(apiserver, live.name, live.spec, WIKI)
@@ -47,14 +47,17 @@ async def live(apiserver, opensearch_url, models):
         await opensearch.indices.delete_index_template(name=f"default.{live.name}.*")
 
 
-async def test_plan_says_that_an_edit_of_the_splitter_reads_the_files_again(live, opensearch_url):
-    windows = {"retrieval": {"splitter": "windows"}}
-    _, [away] = await live.plan(windows)
-    await settle(live.apiserver, live.name, merge(live.spec, windows), [])
-    _, [back] = await live.plan({"retrieval": {"splitter": "structure"}})
-
-    assert "read again, and those that only `structure` reads are deleted." in away["consequences"][0]
-    assert "read again, so their text may change and more formats appear." in back["consequences"][0]
+@pytest.mark.parametrize(
+    "live, splitter, outcome",
+    [
+        ({"retrieval": {"splitter": "windows"}}, "structure", "so their text may change"),
+        ({}, "windows", "and those that only `structure` reads are deleted"),
+    ],
+    indirect=["live"],
+)
+async def test_plan_says_that_an_edit_of_the_splitter_reads_the_files_again(live, splitter, outcome):
+    _, [plan] = await live.plan({"retrieval": {"splitter": splitter}})
+    assert f"files are read again, {outcome}" in plan["consequences"][0]
 
 
 async def test_plan_tells_what_restarts_is_embedded_again_or_deleted_and_writes_nothing(live, opensearch_url):
