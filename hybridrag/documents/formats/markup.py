@@ -6,8 +6,10 @@ from hybridrag.documents import limits
 
 TICKED, UNTICKED = "☑", "☐"
 
+OUT_OF = " ?(of|von|de|di|sur|van|/) ?"
+"""What stands between a page's number and the count of pages."""
 # With each number written as #.
-PAGE_LABEL = re.compile(r"(?i)(\b(page|seite|p[aá]gina|p\.) ?)?#(?!\w)( ?(of|von|de|di|sur|van|/) ?#)?")
+PAGE_LABEL = re.compile(rf"(?i)(\b(page|seite|p[aá]gina|p\.) ?)?#(?!\w)({OUT_OF}#)?")
 
 _RAISED = dict(zip("0123456789+-−–=()n", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁼⁽⁾ⁿ", strict=True))
 _LOWERED = dict(zip("0123456789+-−–=()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₌₍₎", strict=True))

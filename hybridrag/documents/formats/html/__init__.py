@@ -10,12 +10,7 @@ from hybridrag.documents import limits
 from hybridrag.documents.formats import Input, real_title, single_document
 from hybridrag.documents.formats.front_matter import split_front_matter, without_unfilled_values
 from hybridrag.documents.formats.html.convert import to_markdown
-from hybridrag.documents.formats.html.noise import (
-    apply_class_rules,
-    drop_furniture,
-    drop_template_tags,
-    drop_unseen,
-)
+from hybridrag.documents.formats.html.noise import drop_furniture, drop_template_tags, drop_unseen
 from hybridrag.documents.formats.text import text_of
 from hybridrag.documents.model import Item, Unreadable
 
@@ -29,7 +24,6 @@ def read_html(file: Input) -> Iterator[Item]:
     page = parse(source)
     drop_template_tags(page)
     stated = str(front.get("title") or page.findtext("head/title") or "")
-    apply_class_rules(page)
     drop_unseen(page)
     content = next(iter(page.xpath("//main | //*[@role='main']")), page)
     drop_furniture(content)
@@ -51,7 +45,6 @@ def html_as_markdown(source: str) -> str:
 def seen(source: str) -> html.HtmlElement:
     """What a browser shows of some HTML."""
     page = parse(source)
-    apply_class_rules(page)
     drop_unseen(page)
     for frame in page.iter("html", "body"):
         frame.tag = "div"

@@ -29,7 +29,7 @@ _FURNITURE_NAME = re.compile(
 )
 
 
-def apply_class_rules(page: HtmlElement) -> None:
+def _apply_class_rules(page: HtmlElement) -> None:
     """Google Docs and Word say only in the page's style sheet what is struck, raised or hidden."""
     sheet = _AT_RULE.sub("", "".join(page.xpath("//style[not(@media)]/text()")))
     rules = {name: rule for name, rule in _CLASS_RULE.findall(sheet) if _MEANINGFUL.search(rule)}
@@ -50,6 +50,7 @@ def drop_template_tags(page: HtmlElement) -> None:
 
 
 def drop_unseen(root: HtmlElement) -> None:
+    _apply_class_rules(root)
     comments = root.xpath(_COMMENTS_OF_GOOGLE_DOCS)
     for element in [*comments, *(element for element in root.iterdescendants() if _is_unseen(element))]:
         element.drop_tree()

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from hybridrag.documents.formats.markup import PAGE_LABEL
+from hybridrag.documents.formats.markup import OUT_OF, PAGE_LABEL
 from hybridrag.documents.formats.pdf.spans import Page, Span
 
 _MARGIN = 0.18
 """Of the page's height."""
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,5}(?![\w]|[.,:]\d)")
-_OF_ALL = re.compile(r" ?(of|von|de|di|sur|van|/) ?\d+")
+_OF_ALL = re.compile(rf"{OUT_OF}\d+")
 
 
 def drop_running_text(pages: list[Page], body_size: float) -> None:
