@@ -23,10 +23,16 @@ async def request_defaults(llm: Llm, max_tokens: int, endpoint: Endpoint) -> Jso
     return {"temperature": 0, "max_tokens": max_tokens} | no_thinking
 
 
+class CutOff(str):
+    """The text of a reply that the token limit ended."""
+
+
 def reply_text(completion: Json) -> str:
     try:
-        return str(completion["choices"][0]["message"]["content"] or "")
+        choice = completion["choices"][0]
+        text = str(choice["message"]["content"] or "")
     except (LookupError, TypeError):
         raise ModelError(
             "The LLM does not answer in OpenAI's format. Check spec.llm.url.", status=406
         ) from None
+    return CutOff(text) if choice.get("finish_reason") == "length" else text
