@@ -70,7 +70,7 @@ async def compare(spec: Row, k: int, log: Path | None) -> dict[str, dict[str, in
         limits = {"answers": spec["answers"] | answers}
         return Remembering(Config.model_validate({"name": name, "namespace": "bench", "spec": spec | limits}))
 
-    cases = [json.loads(line) for line in (HERE / "questions.jsonl").read_text().splitlines()]
+    cases = [json.loads(line) for line in (HERE / "questions/articles.jsonl").read_text().splitlines()]
     totals: dict[str, dict[str, int]] = {}
     async with client() as loop, client(maxAttempts=1) as one_shot:
         try:
