@@ -26,11 +26,14 @@ class ModelError(Unavailable):
         status: int | None = None,
         retry_after: float | None = None,
         timed_out: bool = False,
+        parameter: str | None = None,
     ) -> None:
         super().__init__(message)
         self.status = status
         self.retry_after = retry_after
         self.timed_out = timed_out
+        self.parameter = parameter
+        """The parameter of the request that the server refused."""
 
     @property
     def transient(self) -> bool:

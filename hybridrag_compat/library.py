@@ -29,6 +29,8 @@ __all__ = [
     "Pipelines", "Writer", "connect", "http_options", "tls",
 ]  # fmt: skip
 
+PLAIN_TEXT = {"type": "text"}
+
 add_alias(MlModel, "whole", "is_intact")
 add_alias(current_client.Client, "vault", "secrets")
 

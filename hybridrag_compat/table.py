@@ -1,7 +1,11 @@
 """Where each released name is now."""
 
 MOVED_MODULES: dict[str, list[str]] = {
-    "hybridrag.chat": ["hybridrag.models.chat", "hybridrag.engines.pipelines.connector"],
+    "hybridrag.chat": [
+        "hybridrag.models.chat",
+        "hybridrag.models.dialects",
+        "hybridrag.engines.pipelines.connector",
+    ],
     "hybridrag.client": ["hybridrag.api.client"],
     "hybridrag.collection": [
         "hybridrag.api.collection",
@@ -10,7 +14,7 @@ MOVED_MODULES: dict[str, list[str]] = {
         "hybridrag.index.stored",
     ],
     "hybridrag.config": ["hybridrag.runtime.config", "hybridrag.runtime.secrets"],
-    "hybridrag.endpoints": ["hybridrag.models.endpoints"],
+    "hybridrag.endpoints": ["hybridrag.models.endpoints", "hybridrag.models.addresses"],
     "hybridrag.engines.fusion": ["hybridrag.engines.direct.fusion"],
     "hybridrag.layout": [
         "hybridrag.index.layout",
@@ -122,7 +126,10 @@ SERVER = "hybridrag_compat.server"
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
     "hybridrag.answers.citations": {"FILLER": "hybridrag.passages.words"},
-    "hybridrag.chat": {"connector": "hybridrag.engines.pipelines.connector:connector_body"},
+    "hybridrag.chat": {
+        "connector": "hybridrag.engines.pipelines.connector:connector_body",
+        "PLAIN_TEXT": LIBRARY,
+    },
     "hybridrag.client": {"Client": LIBRARY},
     "hybridrag.collection": {"Collection": LIBRARY},
     "hybridrag.config": {

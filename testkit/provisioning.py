@@ -12,7 +12,7 @@ from hybridrag.engines.pipelines.definitions import (
 from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
 from hybridrag.engines.registry import index_body
 from hybridrag.index import layout
-from hybridrag.models import chat
+from hybridrag.models.dialects import request_defaults
 from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 
 ML_SETTINGS = {
@@ -37,7 +37,7 @@ async def shared_model(client, embedder):
 
 async def llm_model(client):
     ml, endpoint = MlCommons(client.opensearch, client.config.prefix), client.endpoint(client.llm)
-    defaults = await chat.request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
+    defaults = await request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
     connector = connector_body(client.llm, endpoint, defaults) | {
         "credential": {"key": endpoint.api_key or "none"}
     }

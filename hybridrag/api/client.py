@@ -8,6 +8,7 @@ from hybridrag.api.collection import Collection
 from hybridrag.engines.registry import ENGINES
 from hybridrag.errors import InvalidInput
 from hybridrag.models.chat import Message, reply_text
+from hybridrag.models.dialects import first_accepted, format_choices
 from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.opensearch.connection import connect
 from hybridrag.runtime.config import Config
@@ -78,10 +79,11 @@ class Client:
         self, messages: list[Message], *, schema: Json | None = None, timeout: float | None = None
     ) -> str:
         """One reply of the LLM's, in JSON if given a schema. Raises ModelError."""
-        request: Json = {"messages": messages}
-        if schema:
-            shape = {"name": "reply", "strict": True, "schema": schema}
-            request["response_format"] = {"type": "json_schema", "json_schema": shape}
         limit = seconds(self.llm.timeout)
         engine = self.engines[self.spec.inference]
-        return reply_text(await engine.complete(request, min(timeout or limit, limit)))
+        _, completion = await first_accepted(
+            self.endpoint(self.llm),
+            format_choices(schema) if schema else [{}],
+            lambda form: engine.complete({"messages": messages} | form, min(timeout or limit, limit)),
+        )
+        return reply_text(completion)

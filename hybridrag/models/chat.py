@@ -3,8 +3,6 @@
 from typing import Literal, TypedDict
 
 from hybridrag.errors import ModelError
-from hybridrag.models.endpoints import Endpoint
-from hybridrag.spec import Llm
 from hybridrag.values import Json
 
 
@@ -15,14 +13,6 @@ class Message(TypedDict):
     content: str
 
 
-async def request_defaults(llm: Llm, max_tokens: int, endpoint: Endpoint) -> Json:
-    if llm.parameters is not None:
-        return llm.parameters
-    # A thinking model can spend its whole reply on reasoning. Hosted servers refuse this switch.
-    no_thinking = {"reasoning_effort": "none"} if await endpoint.is_ollama() else {}
-    return {"temperature": 0, "max_tokens": max_tokens} | no_thinking
-
-
 class CutOff(str):
     """The text of a reply that the token limit ended."""
 
@@ -30,9 +20,12 @@ class CutOff(str):
 def reply_text(completion: Json) -> str:
     try:
         choice = completion["choices"][0]
-        text = str(choice["message"]["content"] or "")
-    except (LookupError, TypeError):
+        # Gemini leaves the content out when thinking has used up the limit.
+        content = choice["message"].get("content") or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part["type"] == "text")
+    except (LookupError, TypeError, AttributeError):
         raise ModelError(
             "The LLM does not answer in OpenAI's format. Check spec.llm.url.", status=406
         ) from None
-    return CutOff(text) if choice.get("finish_reason") == "length" else text
+    return CutOff(content) if choice.get("finish_reason") == "length" else str(content)

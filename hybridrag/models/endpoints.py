@@ -5,7 +5,7 @@ import re
 import socket
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from hybridrag.errors import ModelError
+from hybridrag.models.addresses import address, api_base, is_azure, key_header, listing_headers
+from hybridrag.models.refusals import BAD_KEY, bad_chat_request
 from hybridrag.runtime.network import Http, root_cause
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import Embedding, Llm, Network
@@ -26,10 +28,9 @@ NOT_OLLAMA_SECONDS = 300
 MODEL_NAME = re.compile(r"[\w./:@-]{1,60}", re.ASCII)
 
 
-def api_base(url: str) -> str:
-    """The address that `/chat/completions` follows, however much of it the user wrote."""
-    base = re.sub(r"/(chat/completions|embeddings|api/chat|api/embed)$", "", url.rstrip("/"))
-    return base if re.search(r"/v\d\w*(/|$)", urlsplit(base).path) else f"{base}/v1"
+def _bare(model: str) -> str:
+    """Gemini lists a model after `models/`, and Anthropic lists some only with their date."""
+    return re.sub(r"^models/|(:latest|-\d{8})$", "", model.lower())
 
 
 def _retry_after(response: httpx.Response) -> float | None:
@@ -47,11 +48,14 @@ class Endpoint:
         assert model.url
         self.url, self.model, self._key = model.url, model.model, model.api_key_secret
         self._is_llm = isinstance(model, Llm)
+        self.parameters = model.parameters if isinstance(model, Llm) else None
         self.field = "spec.llm" if self._is_llm else "spec.embedding"
         self.base = api_base(self.url)
         self._http, self._network, self._secrets = http, network, secrets
         self._is_ollama: bool | None = None
         self._ask_again = 0.0
+        self.accepted: dict[tuple[str, ...], int] = {}
+        """What `dialects.first_accepted` has learnt about this server."""
 
     def __str__(self) -> str:
         if self._seems_ollama:
@@ -73,9 +77,10 @@ class Endpoint:
     async def embed(self, texts: list[str], timeout: float) -> list[list[float]]:
         reply = await self._call("/embeddings", {"model": self.model, "input": texts}, timeout)
         try:
-            vectors = {item["index"]: item["embedding"] for item in reply["data"]}
-            return [vectors[position] for position in range(len(texts))]
-        except (KeyError, TypeError):
+            # Gemini leaves out an index of 0.
+            items = sorted(reply["data"], key=lambda item: item.get("index") or 0)
+            return [item["embedding"] for item, _ in zip(items, texts, strict=True)]
+        except (KeyError, TypeError, AttributeError, ValueError):
             raise self._not_openai() from None
 
     async def chat(self, request: Json, timeout: float) -> Json:
@@ -84,17 +89,20 @@ class Endpoint:
     async def models(self) -> list[str] | None:
         """What the server offers, or None if it does not tell."""
         try:
-            listing = (await self._call("/models", None, PROBE_TIMEOUT)).get("data")
-            return [str(model["id"]).removesuffix(":latest") for model in listing or ()]
+            listing = await self._call("/models", None, PROBE_TIMEOUT)
+            # Azure lists the models that could be deployed, while requests name a deployment.
+            if is_azure(self.url) or listing.get("has_more"):
+                return None
+            return [str(model["id"]).removesuffix(":latest") for model in listing.get("data") or ()]
         except (KeyError, TypeError):
             return None
         except ModelError as error:
-            if error.status in (403, 404, 405):
+            if error.status in (400, 403, 404, 405):
                 return None
             raise
 
     def offered_in(self, models: list[str]) -> bool:
-        return self.model.removesuffix(":latest").lower() in map(str.lower, models)
+        return _bare(self.model) in map(_bare, models)
 
     async def problem(self) -> str | None:
         """Why the model cannot be used, if the server's list shows it."""
@@ -129,7 +137,8 @@ class Endpoint:
         request = self._request("/../api/pull", {"model": self.model}, 300)
         try:
             async with self._client.stream(**request) as response:
-                self._check(response)
+                if not response.is_success:
+                    raise self.refusal(response.status_code, _retry_after(response))
                 async for line in response.aiter_lines():
                     update = json.loads(line)
                     # A failed pull still answers 200.
@@ -150,13 +159,21 @@ class Endpoint:
             cure = f"Run `ollama pull {self.model}`{alternative}."
         return f'{self} has no model "{self.model}"{f" (it has {others})" if others else ""}. {cure}'
 
-    def refusal(self, status: int, retry_after: float | None = None) -> ModelError:
+    def refusal(
+        self, status: int, retry_after: float | None = None, *, said: str = "", sent: Collection[str] = ()
+    ) -> ModelError:
+        """`said` is the server's reply, and `sent` has the names of the request's parameters."""
+        opening = f'{self} answered {status} for "{self.model}".'
+        if status == 400 and BAD_KEY.search(said):
+            return ModelError(f"{self} refuses the key. Check {self.field}.apiKeySecret.", status=401)
+        if status in (400, 422) and self._is_llm and (error := bad_chat_request(opening, status, said, sent)):
+            return error
         if status == 404:
             message = self.lacks_model(None)
         elif status in (401, 403):
             message = f"{self} answered {status}. Check {self.field}.apiKeySecret."
         else:
-            message = f'{self} answered {status} for "{self.model}". Its log has the reason.'
+            message = f"{opening} Its log has the reason."
         return ModelError(message, status=status, retry_after=retry_after)
 
     @property
@@ -164,18 +181,23 @@ class Endpoint:
         return self._http.to(self.url, self._network, self._secrets)
 
     def _request(self, path: str, body: Json | None, timeout: float) -> Json:
+        headers = key_header(self.url, key) if (key := self.api_key) else {}
+        if path == "/models":
+            headers |= listing_headers(self.url, self.model)
         return {
             "method": "GET" if body is None else "POST",
-            "url": self.base + path,
+            "url": address(self.url, path),
             "json": body,
-            "headers": {"Authorization": f"Bearer {key}"} if (key := self.api_key) else {},
+            "headers": headers,
             "timeout": timeout,
         }
 
     async def _call(self, path: str, body: Json | None, timeout: float) -> Json:
         try:
             response = await self._client.request(**self._request(path, body, timeout))
-            self._check(response)
+            if not response.is_success:
+                wait = _retry_after(response)
+                raise self.refusal(response.status_code, wait, said=response.text, sent=body or ())
             reply: Any = response.json()
         except httpx.TransportError as error:
             raise self._unreachable(error) from error
@@ -184,10 +206,6 @@ class Endpoint:
         if not isinstance(reply, dict):
             raise self._not_openai()
         return reply
-
-    def _check(self, response: httpx.Response) -> None:
-        if not response.is_success:
-            raise self.refusal(response.status_code, _retry_after(response))
 
     def _not_openai(self) -> ModelError:
         return ModelError(f"{self} does not answer in OpenAI's format. Check {self.field}.url.", status=406)

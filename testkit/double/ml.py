@@ -24,6 +24,11 @@ def _now():
     return int(time.time() * 1000)
 
 
+def _expand(template, parameters):
+    """Placeholders within a parameter's value are expanded too."""
+    return re.sub(r"\$\{parameters\.(\w+)}", lambda m: _expand(parameters[m[1]], parameters), template)
+
+
 class Jvm:
     def __init__(self):
         self.started, self.has_pytorch = _now(), None
@@ -300,7 +305,7 @@ class MlCommons:
         if not private:
             raise illegal("Remote inference host name has private ip address: 127.0.0.1")
         parameters = connector["parameters"] | request.body["parameters"]
-        content = re.sub(r"\$\{parameters\.(\w+)}", lambda m: parameters[m[1]], action["request_body"])
+        content = _expand(action["request_body"], parameters)
         headers = {name: value.replace("${credential.key}", key) for name, value in action["headers"].items()}
         timeout = connector["client_config"]["read_timeout"]
         try:

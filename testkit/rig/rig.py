@@ -263,8 +263,9 @@ class Stack:
 
 
 @asynccontextmanager
-async def on_double():
-    ollama = Ollama()
+async def on_double(models=None):
+    """`models` is a model server in Ollama's place."""
+    ollama = models or Ollama()
     double, archive = OpenSearch(ollama), {"url": "http://127.0.0.1:8099/model.zip", "sha256": "a" * 64}
     double.ml.archives[archive["url"]] = archive["sha256"]
     urls = {"opensearch_url": "http://127.0.0.1:9200", "ollama_url": "http://127.0.0.1:11434"}

@@ -7,7 +7,7 @@ from hybridrag.engines.direct.fusion import fuse
 from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
-from hybridrag.models import chat
+from hybridrag.models.dialects import default_choices, first_accepted
 from hybridrag.search.queries import Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
@@ -47,8 +47,11 @@ class Direct(Engine):
 
     async def complete(self, request: Json, timeout: float) -> Json:
         endpoint = self.servers.endpoint(self.llm)
-        defaults = await chat.request_defaults(self.llm, self.config.spec.answers.max_tokens, endpoint)
-        return await endpoint.chat(defaults | request, timeout)
+        choices = await default_choices(self.llm, self.config.spec.answers.max_tokens, endpoint)
+        _, completion = await first_accepted(
+            endpoint, choices, lambda defaults: endpoint.chat(defaults | request, timeout)
+        )
+        return completion
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:
         return await self.servers.endpoint(embedder).problem()

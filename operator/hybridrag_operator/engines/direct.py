@@ -1,15 +1,13 @@
 """The care of `Direct`, whose models are on servers that the operator can only ask."""
 
 from collections.abc import AsyncIterator
-from functools import partial
 
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.index.layout import Embedder
 from hybridrag.index.signature import PROBE
-from hybridrag.spec import seconds
 from hybridrag.values import fingerprint
 from hybridrag_operator.engines.base import EngineCare
-from hybridrag_operator.engines.llm import GREETING, SUBJECT, LlmSetUp, prove
+from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp, prove
 from hybridrag_operator.observation.facts import LiveModel, LlmAnswered
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
 from hybridrag_operator.observation.stack import Stack
@@ -37,14 +35,16 @@ class DirectCare(EngineCare):
             yield Waiting(f"Model {embedder.model}", message, error=error)
 
     async def observe_llm(self, stack: Stack, set_up: LlmSetUp) -> Findings:
-        proof = fingerprint(set_up.connector, set_up.is_listed)
+        proof = fingerprint(set_up.connectors, set_up.is_listed)
         if stack.memory.llm_proof == proof:
             stack.facts.publish(LlmAnswered())
             return
-        call = partial(set_up.endpoint.chat, set_up.defaults | GREETING, seconds(set_up.llm.timeout))
-        yield Drift(
-            SUBJECT, "has not answered yet", {"ask it": partial(prove, stack, proof, call)}, Cause.CHANGE
-        )
+
+        async def ask() -> None:
+            _, completion = await set_up.greet()
+            prove(stack, proof, completion)
+
+        yield Drift(SUBJECT, "has not answered yet", {"ask it": ask}, Cause.CHANGE)
 
     def is_answering(self, stack: Stack) -> bool:
         return stack.facts.get(LlmAnswered) is not None

@@ -1,11 +1,11 @@
 """Proving that the LLM answers, once for each way that it is set up."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from hybridrag.models import chat
+from hybridrag.models.dialects import first_accepted
 from hybridrag.models.endpoints import Endpoint
-from hybridrag.spec import Llm
+from hybridrag.spec import Llm, seconds
 from hybridrag.values import Json
 from hybridrag_operator.observation.findings import Refused
 from hybridrag_operator.observation.stack import Stack
@@ -20,15 +20,29 @@ class LlmSetUp:
 
     llm: Llm
     endpoint: Endpoint
-    defaults: Json
-    """Sent with each request."""
-    connector: Json
-    """All of the above as ML Commons takes it. In every engine, a change to it calls for a new proof."""
+    choices: list[Json]
+    """What may be sent with each request. The first that the server takes is used."""
+    connectors: list[Json]
+    """Each choice as ML Commons takes it. In every engine, a change to these calls for a new proof."""
     is_listed: bool
     """False if its server lists models, and this one is not among them."""
 
+    async def greet(self) -> tuple[Json, Json]:
+        """Asks the LLM directly. Gives the choice that it took, and its reply."""
+        limit = seconds(self.llm.timeout)
+        return await first_accepted(
+            self.endpoint, self.choices, lambda defaults: self.endpoint.chat(defaults | GREETING, limit)
+        )
 
-async def prove(stack: Stack, proof: str, call: Callable[[], Awaitable[Json]]) -> None:
-    if not chat.reply_text(await call()).strip():
+    async def accepted_connector(self) -> Json:
+        """A connector cannot try again in another way, and plain OpenSearch clients call it too."""
+        if len(self.choices) == 1:
+            return self.connectors[0]
+        defaults, _ = await self.greet()
+        return self.connectors[self.choices.index(defaults)]
+
+
+def prove(stack: Stack, proof: str, completion: Json) -> None:
+    if not chat.reply_text(completion).strip():
         raise Refused("The LLM gave an empty reply. If it is a thinking model, raise spec.answers.maxTokens.")
     stack.memory.llm_proof = proof

@@ -4,7 +4,7 @@ from functools import partial
 
 from hybridrag.engines.pipelines.connector import connector_body
 from hybridrag.errors import Unavailable
-from hybridrag.models import chat
+from hybridrag.models.dialects import default_choices
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.values import fingerprint
 from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp
@@ -26,8 +26,8 @@ async def observe(stack: Stack) -> Findings:
         offered = await endpoint.models()
         is_listed = offered is None or endpoint.offered_in(offered)
         is_lacking = not is_listed and await endpoint.is_ollama()
-        defaults = await chat.request_defaults(llm, stack.spec.answers.max_tokens, endpoint)
-        connector = connector_body(llm, endpoint, defaults)
+        choices = await default_choices(llm, stack.spec.answers.max_tokens, endpoint)
+        connectors = [connector_body(llm, endpoint, defaults) for defaults in choices]
     except Unavailable as error:
         stack.memory.llm_proof = None
         yield Waiting(SUBJECT, str(error), error=error)
@@ -41,8 +41,9 @@ async def observe(stack: Stack) -> Findings:
         return
 
     # A connector never gives its credential back, so its description holds a fingerprint.
-    connector["description"] = fingerprint(connector, stack.config.prefix, endpoint.api_key)
-    async for finding in care.observe_llm(stack, LlmSetUp(llm, endpoint, defaults, connector, is_listed)):
+    for connector in connectors:
+        connector["description"] = fingerprint(connector, stack.config.prefix, endpoint.api_key)
+    async for finding in care.observe_llm(stack, LlmSetUp(llm, endpoint, choices, connectors, is_listed)):
         yield finding
 
 

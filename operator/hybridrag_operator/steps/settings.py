@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
-from hybridrag.models.endpoints import api_base
+from hybridrag.models.addresses import address
 from hybridrag.runtime.network import INSIDE
 from hybridrag.spec import Spec
 from hybridrag.values import Json
@@ -51,7 +51,7 @@ def needed(spec: Spec, current: Json, has_ml_nodes: bool, *, private_llm: bool =
         chosen = current.keys() | (spec.opensearch.settings or {}).keys()
         changes |= {name: value for name, value in MANAGED_DEFAULTS.items() if name not in chosen}
     if llm:
-        pattern = f"^{re.escape(api_base(llm.url))}/chat/completions$"
+        pattern = f"^{re.escape(address(llm.url, '/chat/completions'))}$"
         for name in [TRUSTED, TRUSTED_PRIVATE] if current.get(TRUSTED_PRIVATE) else [TRUSTED]:
             if pattern not in _as_list(current.get(name)):
                 changes[name] = [*_as_list(current.get(name)), pattern]

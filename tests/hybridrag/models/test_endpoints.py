@@ -6,7 +6,7 @@ import pytest
 
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError
-from hybridrag.models.endpoints import api_base
+from hybridrag.models.addresses import api_base
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from testkit.double.clock import simulated_time

@@ -22,16 +22,19 @@ def connector_llm(spec: Spec) -> Llm | None:
 
 
 async def observe(stack: Stack, set_up: LlmSetUp) -> Findings:
-    endpoint, wanted, listed = set_up.endpoint, set_up.connector, set_up.is_listed
+    endpoint, listed = set_up.endpoint, set_up.is_listed
     ml = ml_commons(stack)
     connectors = await ml.connectors()
-    matching = [id for id, actual in connectors.items() if _matches(actual, wanted)]
+    matching = [
+        id for id, actual in connectors.items() if any(_matches(actual, one) for one in set_up.connectors)
+    ]
     model = next((m for m in (await inventory_of(stack)).of(ml.llm_name) if m.connector_id in matching), None)
 
     async def create(connector_id: str | None) -> str:
-        # ML Commons refuses a connector with no credential, even for a server that needs none.
-        body = wanted | {"credential": {"key": endpoint.api_key or "none"}}
-        connector_id = connector_id or await ml.create_connector(body)
+        if not connector_id:
+            # ML Commons refuses a connector with no credential, even for a server that needs none.
+            credential = {"credential": {"key": endpoint.api_key or "none"}}
+            connector_id = await ml.create_connector(await set_up.accepted_connector() | credential)
         remote = {"name": ml.llm_name, "function_name": "remote", "connector_id": connector_id}
         model_id = await ml.register(ml.llm_name, remote)
         await ml.deploy(model_id)
@@ -44,8 +47,8 @@ async def observe(stack: Stack, set_up: LlmSetUp) -> Findings:
 
     async def ask(model_id: str = model.id) -> None:
         limit = seconds(set_up.llm.timeout) + 5
-        call = partial(through_connector, stack.opensearch, model_id, endpoint, GREETING, limit)
-        await prove(stack, fingerprint(model_id, listed), call)
+        completion = await through_connector(stack.opensearch, model_id, endpoint, GREETING, limit)
+        prove(stack, fingerprint(model_id, listed), completion)
 
     async def reload() -> None:
         await redeploy(stack, model.id)
