@@ -14,7 +14,7 @@ import httpx
 
 from hybridrag.errors import ModelError
 from hybridrag.models.addresses import address, api_base, is_azure, key_header, listing_headers
-from hybridrag.models.refusals import BAD_KEY, bad_chat_request
+from hybridrag.models.refusals import BAD_KEY, diagnose
 from hybridrag.runtime.network import Http, root_cause
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import Embedding, Llm, Network
@@ -163,18 +163,16 @@ class Endpoint:
         self, status: int, retry_after: float | None = None, *, said: str = "", sent: Collection[str] = ()
     ) -> ModelError:
         """`said` is the server's reply, and `sent` has the names of the request's parameters."""
-        opening = f'{self} answered {status} for "{self.model}".'
         if status == 400 and BAD_KEY.search(said):
             return ModelError(f"{self} refuses the key. Check {self.field}.apiKeySecret.", status=401)
-        if status in (400, 422) and self._is_llm and (error := bad_chat_request(opening, status, said, sent)):
-            return error
+        parameter, advice = diagnose(said, sent, self.field) if status in (400, 422) else (None, None)
         if status == 404:
             message = self.lacks_model(None)
         elif status in (401, 403):
             message = f"{self} answered {status}. Check {self.field}.apiKeySecret."
         else:
-            message = f"{opening} Its log has the reason."
-        return ModelError(message, status=status, retry_after=retry_after)
+            message = f'{self} answered {status} for "{self.model}". {advice or "Its log has the reason."}'
+        return ModelError(message, status=status, retry_after=retry_after, parameter=parameter)
 
     @property
     def _client(self) -> httpx.AsyncClient:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Collection
 
-from hybridrag.errors import ModelError
-
 BAD_KEY = re.compile(r"API_KEY_INVALID|valid API key")
 """Gemini answers 400 to a wrong key."""
-# These name a token limit too, though another parameter in its place would not help.
-LIMITS = {
+FIELD = re.compile(r'"(?:param|loc)\\?":\W*(?:body\W+)?(\w+)')
+"""Where OpenAI and FastAPI name a parameter. ML Commons escapes the quotes."""
+# Some of these name a token limit, though another parameter in its place would not help.
+CHAT_CAUSES = {
     r"context.(length|window|size)|prompt is too long": (
         "The request is too long for the model. Lower spec.llm.contextTokens."
     ),
@@ -18,33 +18,34 @@ LIMITS = {
     r"output limit was reached": (
         "The model ran out of tokens. Raise spec.answers.maxTokens, or the limit in spec.llm.parameters."
     ),
+    r"content_filter": "Its content filter stopped the request. Reword the question, or change the filter.",
 }
-CURES = {
-    "model": "Check spec.llm.model.",
-    "messages": "Check that spec.llm.model is a chat model.",
-    "response_format": "Ask without a JSON schema, or choose a model that takes one.",
+ALWAYS_SENT = {
+    "model": "Check {field}.model.",
+    "messages": "Check that {field}.model is a chat model.",
+    "input": "Check that {field}.model is an embedding model.",
 }
-OTHER_CURE = "Set spec.llm.parameters to what the model takes."
+CURES = ALWAYS_SENT | {"response_format": "Ask without a JSON schema, or choose a model that takes one."}
 
 
 def _parameter_at_fault(said: str, sent: Collection[str]) -> str | None:
-    if (field := re.search(r'"param\\?":\s*\\?"(\w+)', said)) and field[1] in sent:
-        return field[1]
+    if (named := FIELD.search(said)) and named[1] in sent:
+        return named[1]
     # The first counts: advice on what to use instead, or a copy of the request, comes after it.
     for word in re.findall(r"(?<![\\\w])\w+", said):
-        name = "response_format" if word in ("schema", "json_schema", "response_schema") else word
-        # Nearly every error has one of these two in its prose.
-        if name in sent and name not in ("model", "messages"):
+        name = "response_format" if word in ("schema", "json_schema", "response_schema") else str(word)
+        # Those are ordinary words too, and nearly every error has one.
+        if name in sent and name not in ALWAYS_SENT:
             return name
     return None
 
 
-def bad_chat_request(opening: str, status: int, said: str, sent: Collection[str]) -> ModelError | None:
-    """The error for a 400 or 422 whose text shows the cause. `sent` has the request's parameters."""
-    for pattern, cure in LIMITS.items():
-        if re.search(pattern, said):
-            return ModelError(f"{opening} {cure}", status=status)
+def diagnose(said: str, sent: Collection[str], field: str) -> tuple[str | None, str | None]:
+    """For a 400 or 422: the parameter at fault, and what to tell the user, as far as the reply shows them."""
+    for pattern, advice in CHAT_CAUSES.items():
+        if "messages" in sent and re.search(pattern, said):
+            return None, advice
     if name := _parameter_at_fault(said, sent):
-        message = f'{opening} It refuses the parameter "{name}". {CURES.get(name, OTHER_CURE)}'
-        return ModelError(message, status=status, parameter=name)
-    return None
+        cure = CURES.get(name, "Set {field}.parameters to what the model takes.").format(field=field)
+        return name, f'It refuses the parameter "{name}". {cure}'
+    return None, None

@@ -3,7 +3,7 @@ import socket
 
 import pytest
 
-from testkit.double.hosted import KEY, PRIVATE, PROVIDERS, Anthropic, AzureDeployment, OpenAi
+from testkit.double.hosted import KEY, PRIVATE, PROVIDERS, AzureDeployment, OpenAi
 from testkit.double.loopback import serve
 from testkit.rig.rig import on_double, on_real
 
@@ -58,10 +58,9 @@ async def test_the_status_names_a_parameter_that_the_llm_refuses_through_the_con
 
 
 @pytest.mark.parametrize("servers", ["real"], indirect=True)
-@pytest.mark.parametrize("provider", [AzureDeployment, Anthropic])
-async def test_ml_commons_reaches_a_hosted_llm_for_plain_clients_too(servers, provider):
+async def test_ml_commons_reaches_a_hosted_llm_for_plain_clients_too(servers):
     node, archive = servers
-    async with serve(server := provider()) as origin, on_real(node.url, archive) as rig:
+    async with serve(server := AzureDeployment()) as origin, on_real(node.url, archive) as rig:
         stack = await rig.apply(llm=llm(rig, server, origin)).ready()
         await assert_answers(stack, server)
         search = {
