@@ -1,9 +1,9 @@
-"""One shot against the loop, with a real LLM, over the example articles.
+"""One shot against the loop, with a real LLM.
 
-    python -m bench.answers --opensearch http://127.0.0.1:9200 --ollama http://127.0.0.1:11434
+    python -m bench.answers DOCUMENTS QUESTIONS --opensearch URL --ollama URL
 
-The questions in questions.jsonl are model-labelled. `answer` is a pattern that a right answer matches, and
-null where the articles hold no answer. One shot is the loop with `maxAttempts: 1`, and shares its first call.
+A question's `answer` is a pattern that a right answer matches, and null where the documents hold no answer.
+One shot is the loop with `maxAttempts: 1`, and shares its first call.
 """
 
 import asyncio
@@ -11,7 +11,7 @@ import json
 import re
 import shelve
 import sys
-import uuid
+from collections import Counter
 from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,8 +25,9 @@ from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from testkit.provisioning import provision
 
-HERE = Path(__file__).parent
 Row = dict[str, Any]
+AMPLE = "30m"
+"""So that the machine's speed plays no part."""
 
 
 class Remembering(Client):
@@ -41,68 +42,70 @@ class Remembering(Client):
         return self.replies[key]
 
 
-def marks(case: Row, result: Answer) -> dict[str, int]:
-    calls = {"calls to the LLM": len(result.attempts)}
+def verdict(case: Row, result: Answer) -> str:
     if case["answer"] is None:
-        return calls | {"unanswerable": 1, "unanswerable: refused": not result.complete}
-    right = bool(re.search(case["answer"], result.answer, re.IGNORECASE))
-    cited = [hit.id for hit in result.citations]
-    return calls | {
-        "answerable": 1,
-        "answerable: right and complete": right and result.complete,
-        "answerable: right, but not called complete": right and not result.complete,
-        "answerable: wrong, yet called complete": not right and result.complete,
-        "answerable: refused": not right and not result.complete,
-        "answerable: cites the article": case["article"] in cited,
-        "answerable: cites nothing else": cited == [case["article"]],
-    }
+        return "unanswerable: " + ("complete" if result.complete else "not complete")
+    is_right = re.search(case["answer"], result.answer, re.IGNORECASE)
+    if result.complete:
+        return "answerable: " + ("right and complete" if is_right else "wrong, yet complete")
+    if result.quoted:
+        return "answerable: quotations " + ("that hold the answer" if is_right else "that lack it")
+    return "answerable: refused or partial"
 
 
-def articles() -> list[Document]:
-    texts = {file.name: file.read_text() for file in sorted(HERE.parent.glob("examples/articles/*.md"))}
-    return [Document(id=id, title=text.splitlines()[0].lstrip("# "), body=text) for id, text in texts.items()]
+def marks(case: Row, result: Answer) -> list[str]:
+    changes = [attempt.change.partition(" (")[0] for attempt in result.attempts[1:]]
+    found = [verdict(case, result), *["calls to the LLM"] * len(result.attempts)]
+    found += [f"retries with {change}: made" for change in changes]
+    if changes and result.complete:
+        found.append(f"retries with {changes[-1]}: {verdict(case, result)}")
+    return found
 
 
-async def compare(spec: Row, k: int, log: Path | None) -> dict[str, dict[str, int]]:
-    name = f"answers-{uuid.uuid4().hex[:8]}"
+def documents_in(folder: Path) -> list[Document]:
+    texts = {file: file.read_text() for file in sorted(folder.iterdir())}
+    return [
+        Document(
+            id=file.name, title=text[2:].partition("\n")[0] if text[:2] == "# " else file.stem, body=text
+        )
+        for file, text in texts.items()
+    ]
 
-    def client(**answers: int) -> Client:
-        limits = {"answers": spec["answers"] | answers}
-        return Remembering(Config.model_validate({"name": name, "namespace": "bench", "spec": spec | limits}))
 
-    cases = [json.loads(line) for line in (HERE / "questions/articles.jsonl").read_text().splitlines()]
-    totals: dict[str, dict[str, int]] = {}
+async def compare(
+    name: str, spec: Row, folder: Path, cases: list[Row], log: Path | None
+) -> dict[str, Counter[str]]:
+    def client(**limits: int) -> Client:
+        answers = {"answers": {"timeBudget": AMPLE} | limits}
+        return Remembering(
+            Config.model_validate({"name": name, "namespace": "bench", "spec": spec | answers})
+        )
+
+    totals: dict[str, Counter[str]] = {"loop": Counter(), "one shot": Counter()}
     async with client() as loop, client(maxAttempts=1) as one_shot:
-        try:
+        if not await loop.opensearch.indices.exists_alias(name=loop.collection().name):
             await provision(loop)
-            await loop.collection().write(articles())
-            for number, case in enumerate(cases, 1):
-                for side, asker in {"loop": loop, "one shot": one_shot}.items():
-                    result = await answer(asker, case["question"], k=k)
-                    for mark, count in marks(case, result).items():
-                        totals.setdefault(mark, {"one shot": 0, "loop": 0})[side] += count
-                    if log:
-                        with log.open("a") as lines:
-                            print(
-                                json.dumps(case | {"side": side, "result": result.model_dump()}), file=lines
-                            )
-                print(f"{number}/{len(cases)} {case['question']}", file=sys.stderr)
-        finally:
-            await loop.opensearch.indices.delete(index=f"{loop.config.prefix}.*")
+        await loop.collection().write(documents_in(folder))
+        for number, case in enumerate(cases, 1):
+            for side, asker in {"loop": loop, "one shot": one_shot}.items():
+                result = await answer(asker, case["question"])
+                totals[side].update(marks(case, result))
+                if log:
+                    with log.open("a") as lines:
+                        print(json.dumps(case | {"side": side, "result": result.model_dump()}), file=lines)
+            print(f"{number}/{len(cases)} {case['question']}", file=sys.stderr)
     return totals
 
 
 def main(
-    opensearch: Annotated[str, typer.Option(help="An OpenSearch with k-NN.")],
+    documents: Annotated[Path, typer.Argument(exists=True, help="A folder of Markdown or text files.")],
+    questions: Annotated[Path, typer.Argument(exists=True, help="One of those in bench/questions.")],
+    opensearch: Annotated[
+        str, typer.Option(help="An OpenSearch with k-NN. The index stays, for the next run.")
+    ],
     ollama: Annotated[str, typer.Option(help="Serves all-minilm:l12 and the LLM.")],
     model: str = "smollm2:360m",
-    k: int = 5,
-    context_tokens: int = 4096,
-    max_attempts: int = 4,
-    max_tokens: int = 512,
-    time_budget: Annotated[
-        str, typer.Option(help="Ample, so that the machine's speed plays no part.")
-    ] = "30m",
+    name: Annotated[str, typer.Option(help="Of the index. Give each folder its own.")] = "articles",
     log: Annotated[Path | None, typer.Option(help="Append every answer to this file.")] = None,
     replies: Annotated[
         Path | None, typer.Option(help="Keep the LLM's replies here, to resume a run.")
@@ -114,12 +117,13 @@ def main(
         "inference": "Direct",
         "opensearch": {"external": {"url": opensearch}},
         "embedding": {"url": ollama, "model": "all-minilm:l12"},
-        "llm": {"url": ollama, "model": model, "timeout": time_budget, "contextTokens": context_tokens},
-        "answers": {"timeBudget": time_budget, "maxAttempts": max_attempts, "maxTokens": max_tokens},
+        "llm": {"url": ollama, "model": model, "timeout": AMPLE},
     }
+    cases = [json.loads(line) for line in questions.read_text().splitlines()]
+    totals = asyncio.run(compare(name, spec, documents, cases, log))
     print("| | One shot | Loop |\n|---|---|---|")
-    for mark, sides in sorted(asyncio.run(compare(spec, k, log)).items()):
-        print(f"| {mark} | {sides['one shot']} | {sides['loop']} |")
+    for mark in sorted(totals["loop"] | totals["one shot"]):
+        print(f"| {mark} | {totals['one shot'][mark]} | {totals['loop'][mark]} |")
 
 
 if __name__ == "__main__":

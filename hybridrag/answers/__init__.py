@@ -1,6 +1,6 @@
 """Cited answers from a bounded loop, in which every retry changes something."""
 
 from hybridrag.answers.loop import answer
-from hybridrag.answers.results import Answer, Attempt
+from hybridrag.answers.results import Answer, Attempt, Citation
 
-__all__ = ["Answer", "Attempt", "answer"]
+__all__ = ["Answer", "Attempt", "Citation", "answer"]

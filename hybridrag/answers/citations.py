@@ -1,63 +1,32 @@
-"""From the numbers that a model gives to citations that the caller can follow.
-
-A small model copies the right words, then names no passage or the wrong one. The words tell which it was.
-"""
+"""From the sentences that support an answer to citations that the caller can follow."""
 
 import re
-from collections import Counter
 
-from hybridrag.answers.replies import MARKER, Reply
-from hybridrag.passages.words import stems
+from hybridrag.answers.replies import MARKER
+from hybridrag.answers.results import Citation
+from hybridrag.answers.statements import Statement, quotes_of
 from hybridrag.records import Hit
 
-ANSWER_SHARE = 0.75
-QUESTION_SHARE = 0.5
+
+def citation(excerpt: Hit, quote: str) -> Citation:
+    return Citation(**dict(excerpt) | {"quote": quote})
 
 
-def _held(excerpt: Hit) -> set[str]:
-    return stems(f"{excerpt.title} {excerpt.passage}")
+def citations_of(support: list[Statement]) -> list[Citation]:
+    return [citation(excerpt, quote) for excerpt, quote in quotes_of(support)]
 
 
-def speaks_of(question: str, excerpt: Hit) -> bool:
-    """Whether the excerpt holds most of the question's words."""
-    asked = stems(question)
-    return len(asked & _held(excerpt)) > QUESTION_SHARE * len(asked)
+def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str:
+    """Markers such as [4] count through the prompt. They must count through the citations, or go."""
+    cited = [(hit.key, hit.passage) for hit in citations]
+    places = [(excerpt.key, excerpt.passage) for excerpt in excerpts]
+    numbers = {old: cited.index(place) + 1 for old, place in enumerate(places, 1) if place in cited}
 
+    def marker(found: re.Match[str]) -> str:
+        marked = [int(number) for number in found[2].split(",")]
+        if not all(1 <= number <= len(excerpts) for number in marked):
+            return found[0]
+        kept = [numbers[number] for number in marked if number in numbers]
+        return f"{found[1]}{kept}" if kept else ""
 
-def _found(claim: set[str], question: str, excerpts: list[Hit]) -> list[int]:
-    """The best-ranked passage that speaks of the question and holds nearly all of the answer."""
-    return [
-        number
-        for number, excerpt in enumerate(excerpts, 1)
-        if len(claim & _held(excerpt)) >= max(1, ANSWER_SHARE * len(claim)) and speaks_of(question, excerpt)
-    ][:1]
-
-
-def _corrected(numbers: list[int], claim: set[str], excerpts: list[Hit]) -> list[int]:
-    held = dict(enumerate(map(_held, excerpts), 1))
-    holders = Counter(stem for some in held.values() for stem in some)
-    support = {number: sum(1 / holders[stem] for stem in claim & some) for number, some in held.items()}
-    best = max(support, key=support.__getitem__)
-    if support[best] > 2 * max(support[number] for number in numbers):
-        return [best, *(number for number in numbers if support[number])]
-    return numbers
-
-
-def cite(reply: Reply, question: str, excerpts: list[Hit]) -> tuple[str, list[Hit]]:
-    """The answer and its citations. Markers such as [4] then count through these, not through the prompt."""
-    text, numbers = reply.answer.strip(), list(dict.fromkeys(reply.citations))
-    if not text:
-        return text, []
-    claim = stems(text) - stems(question)
-    if not numbers:
-        numbers = _found(claim, question, excerpts) if reply.complete else []
-    elif not MARKER.search(text):
-        numbers = _corrected(numbers, claim, excerpts)
-
-    def renumbered(marker: re.Match[str]) -> str:
-        marked = [int(number) for number in marker[1].split(",")]
-        if not set(marked) <= set(numbers):
-            return marker[0]
-        return f"[{', '.join(str(numbers.index(number) + 1) for number in marked)}]"
-
-    return MARKER.sub(renumbered, text), [excerpts[number - 1] for number in numbers]
+    return re.sub(f"( ?){MARKER.pattern}", marker, text)

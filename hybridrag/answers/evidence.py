@@ -1,14 +1,18 @@
-"""The passages that a prompt may quote, and how they are widened."""
+"""The passages that a prompt may quote, and the ways to choose others."""
 
-import asyncio
 from functools import reduce
-from itertools import zip_longest
 
+from hybridrag.answers.question import Question
+from hybridrag.answers.statements import Statement, quotes_of, statements_of
 from hybridrag.api.collection import Collection
-from hybridrag.records import Filter, Hit
-from hybridrag.search.request import MAX_HITS
+from hybridrag.records import Filter, Hit, Results
+from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, MAX_HITS
 
 SHORTEST_OVERLAP = 4
+PASSAGE_CHARACTERS = 250
+RUNNER_UP = 0.7
+OPENING = 40
+"""This much of a sentence finds its stored passage."""
 
 
 def _joined(left: str, right: str) -> str:
@@ -19,21 +23,42 @@ def _joined(left: str, right: str) -> str:
     return f"{left}\n{right}"
 
 
-class Evidence:
-    """One excerpt for each document found, as a hit whose passage may have grown."""
+def _excerpts(results: Results) -> list[Hit]:
+    """A hit for each passage. If none fits the budget, the best one is taken all the same."""
+    return [
+        hit.model_copy(update={"passage": passage.text, "page": passage.page, "passages": [passage]})
+        for hit in results.hits
+        for passage in hit.passages
+    ] or results.hits[:1]
 
-    def __init__(self, collection: Collection, question: str, k: int, where: Filter | None) -> None:
+
+def _with_text(excerpt: Hit, text: str) -> Hit:
+    return excerpt.model_copy(update={"passage": text})
+
+
+class Evidence:
+    """What the search found for one question. An excerpt is a hit with one passage."""
+
+    def __init__(
+        self, collection: Collection, question: str, k: int, where: Filter | None, characters: int = 0
+    ) -> None:
         self.collection, self.question, self.k, self.where = collection, question, k, where
+        self.characters = min(max(characters, k * PASSAGE_CHARACTERS), MAX_BUDGET)
         self.hits: list[Hit] = []
         self.excerpts: list[Hit] = []
-        """Those to keep when the prompt cannot hold all come first."""
+        """For the next prompt. Those to keep when it cannot hold all come first."""
+        self.asked = Question(question, [])
         self.warning: str | None = None
         self.is_weak = False
-        self._reach = 0
         self._read: set[tuple[str, str]] = set()
 
     async def gather(self) -> None:
-        self.hits = self.excerpts = await self._search(self.k)
+        results = await self._search(self.k, self.characters)
+        self.hits, self.excerpts, self.is_weak = results.hits, _excerpts(results), results.weak
+        if self.hits and not self.is_weak:
+            # The check knows more than the model is shown, so it can tell that a better sentence exists.
+            self._learn(self.excerpts)
+            self._learn(_excerpts(await self._search(self.k, max(self.characters, DEFAULT_BUDGET))))
 
     def mark_read(self, excerpts: list[Hit]) -> None:
         self._read |= {(excerpt.key, excerpt.passage) for excerpt in excerpts}
@@ -45,27 +70,56 @@ class Evidence:
         keys = [hit.key for hit in self.hits]
         return sorted(excerpts, key=lambda excerpt: keys.index(excerpt.key))
 
+    def best_sentences(self) -> list[Statement]:
+        """The one that fits the question best, and the next best unless it is far behind."""
+        asked = self.asked
+        if not (ranked := asked.best(asked.known)):
+            return []
+        best = ranked[0]
+        others = [s for s in ranked if s.text not in best.with_antecedents][:1]
+        chosen = [best, *(s for s in others if asked.fit([s]) >= RUNNER_UP * asked.fit([best]))]
+        if not asked.wants_fact:
+            chosen += [statement for statement in asked.known if statement.previous is best]
+        return chosen
+
+    def narrow(self) -> None:
+        """Keeps only the best sentences."""
+        quotes = quotes_of(self.best_sentences())
+        self.excerpts = [_with_text(excerpt, quote) for excerpt, quote in quotes] or self.excerpts
+
+    async def read_section(self) -> None:
+        """Keeps only the section of the best sentence, or as much of it as the first passages took."""
+        for best in self.best_sentences()[:1]:
+            opening = best.text[:OPENING]
+            if not (texts := await self.collection.section(best.excerpt.key, opening)):
+                return
+            middle = next(place for place, text in enumerate(texts) if opening in text)
+            kept, room = [], self.characters
+            for place in sorted(range(len(texts)), key=lambda place: (abs(place - middle), -place)):
+                if (room := room - len(texts[place])) < 0 and kept:
+                    break
+                kept.append(place)
+            self.excerpts = [_with_text(best.excerpt, reduce(_joined, texts[min(kept) : max(kept) + 1]))]
+            self._learn(self.excerpts)
+
     async def widen(self, cited: list[Hit]) -> None:
-        """Adds k further documents, and a passage on each side of the first k."""
-        self._reach += 1
-        known = {hit.key for hit in self.hits}
-        found = await self._search(min(len(known) + self.k, MAX_HITS))
-        self.hits = self.hits + [hit for hit in found if hit.key not in known]
-        longer = await asyncio.gather(*map(self._with_neighbours, self.hits[: self.k]))
-        in_turn = [hit for pair in zip_longest(longer, self.hits[self.k :]) for hit in pair if hit]
-        useful = {hit.key for hit in cited}
-        self.excerpts = sorted(in_turn, key=lambda hit: (hit.key not in useful, not self.is_new(hit)))
+        """Keeps what was cited, and takes what is unread from twice as many documents and characters."""
+        results = await self._search(min(2 * self.k, MAX_HITS), min(2 * self.characters, MAX_BUDGET))
+        if unread := list(filter(self.is_new, _excerpts(results))):
+            kept = [hit for hit in cited if not any(hit.passage in new.passage for new in unread)]
+            self.excerpts = kept + unread
+            self._learn(unread)
 
-    async def _search(self, k: int) -> list[Hit]:
-        results = await self.collection.search(self.question, k, self.where)
+    async def _search(self, k: int, characters: int) -> Results:
+        results = await self.collection.search(self.question, k, self.where, max_characters=characters)
         self.warning = self.warning or results.warning
-        self.is_weak = results.weak
-        # A citation keeps only the passage that is quoted, which has the link to its section.
-        return [
-            hit.model_copy(update={"passages": [p for p in hit.passages if hit.passage in p.text]})
-            for hit in results.hits
-        ]
+        return results
 
-    async def _with_neighbours(self, hit: Hit) -> Hit:
-        passages = await self.collection.around(hit, self._reach)
-        return hit.model_copy(update={"passage": reduce(_joined, passages)})
+    def _learn(self, excerpts: list[Hit]) -> None:
+        hits = {hit.key: hit for hit in self.hits}
+        known = {(statement.excerpt.key, statement.text): statement for statement in self.asked.known}
+        for excerpt in excerpts:
+            hits.setdefault(excerpt.key, excerpt)
+            for statement in statements_of(excerpt):
+                known.setdefault((excerpt.key, statement.text), statement)
+        self.hits, self.asked = list(hits.values()), Question(self.question, list(known.values()))

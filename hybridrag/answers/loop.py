@@ -7,15 +7,18 @@ from dataclasses import dataclass, replace
 
 from opensearchpy import TransportError
 
-from hybridrag.answers.citations import cite
+from hybridrag.answers.check import Unsupported, check
+from hybridrag.answers.citations import citations_of, renumbered
+from hybridrag.answers.conclusion import NO_ANSWER, NOT_PASSED, PARTIAL, best_matches, quotations
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
-from hybridrag.answers.replies import JSON, TEXT, Unusable
-from hybridrag.answers.results import Answer, Attempt, Ending, Outcome
+from hybridrag.answers.replies import JSON, REFUSAL, TEXT, Unusable
+from hybridrag.answers.results import Answer, Attempt, Citation, Ending, Outcome
+from hybridrag.answers.statements import statements_of
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
-from hybridrag.models.chat import Message
+from hybridrag.models.chat import CutOff, Message
 from hybridrag.records import Filter, Hit
 from hybridrag.spec import seconds
 
@@ -24,7 +27,9 @@ Progress = Callable[[str], Awaitable[None]]
 BACKOFF = 1.0
 TIME_SHARE = 0.7
 """Of the time left, the share that a call may plan to use. The rest is for a shorter one, should it fail."""
-NO_ANSWER = "The documents do not hold the answer to this question."
+LONGEST_START = 12_000
+"""Characters of the documents in a first prompt, however large the context."""
+CUT_OFF = "it was cut off by the token limit. Keep the answer short."
 
 
 class Stop(Exception):
@@ -39,9 +44,15 @@ class Draft:
     """One attempt's answer, with its citations resolved."""
 
     text: str
-    citations: list[Hit]
+    citations: list[Citation]
     complete: bool
     confidence: float
+    objection: str | None = None
+    """Why it failed the check."""
+
+
+Step = Callable[[Draft], Awaitable[str]]
+"""Chooses other passages, and says which."""
 
 
 async def _silent(_: str) -> None:
@@ -58,7 +69,10 @@ async def answer(
     progress: Progress = _silent,
 ) -> Answer:
     """Raises only when the first search fails. After that the caller gets at least the passages."""
-    return await Inquiry(client, Evidence(client.collection(index), question, k, where), progress).run()
+    # A small model answers best from little text, and quickest. A large context marks a large model.
+    characters = min(client.llm.context_tokens // 4, LONGEST_START)
+    evidence = Evidence(client.collection(index), question, k, where, characters)
+    return await Inquiry(client, evidence, progress).run()
 
 
 class Inquiry:
@@ -79,6 +93,7 @@ class Inquiry:
         self.attempts: list[Attempt] = []
         self.answered: list[list[Message]] = []
         self.best: Draft | None = None
+        self.tried: list[Step] = []
 
     @property
     def time_left(self) -> float:
@@ -92,7 +107,7 @@ class Inquiry:
         except TimeoutError:
             raise Unavailable("The search used up spec.answers.timeBudget. Try again.") from None
         try:
-            if not self.evidence.hits:
+            if not self.evidence.hits or self.evidence.is_weak:
                 raise Stop("no_hits")
             change = "none"
             while True:
@@ -123,7 +138,9 @@ class Inquiry:
                 change=change,
                 documents=len(excerpts),
                 outcome=self.judge(result),
-                detail=f"confidence {result.confidence:g}" if isinstance(result, Draft) else str(result),
+                detail=(result.objection or f"confidence {result.confidence:g}")
+                if isinstance(result, Draft)
+                else str(result),
                 seconds=round(self.now() - started, 2),
             )
         )
@@ -150,20 +167,42 @@ class Inquiry:
         return text
 
     def read(self, text: str, excerpts: list[Hit]) -> Draft:
-        reply = self.prompt.form.read(text, len(excerpts))
         self.evidence.mark_read(excerpts)
-        said, citations = cite(reply, self.prompt.question, excerpts)
-        draft = Draft(said, citations, reply.complete and bool(citations), reply.confidence)
+        try:
+            draft = self.checked(text, excerpts)
+        except Unsupported as objection:
+            draft = Draft("", [], False, 0, str(objection))
         self.best = max(
             draft, self.best or draft, key=lambda d: (bool(d.citations), d.complete, d.confidence)
         )
         return draft
+
+    def checked(self, text: str, excerpts: list[Hit]) -> Draft:
+        """The model's doubt counts against its answer. Its confidence counts for nothing."""
+        if isinstance(text, CutOff):
+            raise Unsupported(CUT_OFF)
+        reply = self.prompt.form.read(text, len(excerpts))
+        if not reply.answer or REFUSAL.match(reply.answer):
+            return Draft("", [], False, reply.confidence)
+        # Where two passages say the same, the one that the model names is cited.
+        named_first = sorted(enumerate(excerpts, 1), key=lambda numbered: numbered[0] not in reply.citations)
+        shown = [statement for _, excerpt in named_first for statement in statements_of(excerpt)]
+        try:
+            citations = citations_of(check(reply.answer, self.evidence.asked, shown))
+        except Unsupported:
+            if reply.complete:
+                raise
+            return Draft("", [], False, reply.confidence)
+        said = renumbered(reply.answer.strip(), excerpts, citations)
+        return Draft(said, citations, reply.complete, reply.confidence)
 
     def judge(self, result: Draft | Unusable | ModelError) -> Outcome:
         if isinstance(result, Unusable):
             return "invalid_reply"
         if isinstance(result, ModelError):
             return "timeout" if result.timed_out or result.status in (408, 504) else "llm_error"
+        if result.objection:
+            return "cut_off" if result.objection == CUT_OFF else "unsupported"
         if not result.complete:
             return "incomplete"
         return "low_confidence" if result.confidence < self.limits.min_confidence else "complete"
@@ -177,12 +216,12 @@ class Inquiry:
         if len(self.attempts) == self.limits.max_attempts:
             raise Stop("max_attempts")
         if isinstance(result, Draft):
-            return await self.widen(result)
+            return await self.choose_other_passages(result)
         if isinstance(result, Unusable):
             return self.correct(result)
         if classify(result) is not Failure.PERMANENT:
             return await self.back_off(result)
-        if result.status in (400, 422):
+        if result.status in (400, 422) and result.parameter in (None, "response_format"):
             # Not every server takes a JSON schema.
             return self.simplify()
         raise Stop("llm_failed")
@@ -199,26 +238,38 @@ class Inquiry:
         self.prompt = replace(self.prompt, form=TEXT, objection=None)
         return "plain text in place of JSON"
 
-    async def widen(self, draft: Draft) -> str:
+    async def choose_other_passages(self, draft: Draft) -> str:
+        """A model that found no answer is shown more. One that gave a wrong answer is shown less."""
         before, last = self.excerpts(), self.attempts[-1]
-        if self.time_left < last.seconds:
-            raise Stop("time_budget")
+        self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
+        self.prompt = replace(self.prompt, objection=CUT_OFF if draft.objection == CUT_OFF else None)
+        steps = [self.narrow] if draft.objection else [self.widen]
         try:
             async with asyncio.timeout_at(self.deadline):
-                await self.evidence.widen(draft.citations)
+                for step in (step for step in [*steps, self.read_section] if step not in self.tried):
+                    self.tried.append(step)
+                    change = await step(draft)
+                    if self.prompt.messages(self.excerpts()) not in self.answered:
+                        return change
         except TimeoutError:
             raise Stop("time_budget") from None
         except (Unavailable, TransportError):
-            self.evidence.warning = "The search could not be widened: OpenSearch did not answer."
-            raise Stop("nothing_new") from None
-        self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
-        self.prompt = replace(self.prompt, objection=None)
-        if not (new := list(filter(self.evidence.is_new, self.excerpts()))):
-            raise Stop("nothing_new")
-        longer = len({hit.key for hit in new} & {hit.key for hit in before})
-        return (
-            f"wider retrieval (further documents: {len(new) - longer}, with neighbouring passages: {longer})"
-        )
+            self.evidence.warning = "No further passages could be read: OpenSearch did not answer."
+        raise Stop("nothing_new")
+
+    async def narrow(self, _: Draft) -> str:
+        self.evidence.narrow()
+        return "fewer passages: the best sentences"
+
+    async def read_section(self, _: Draft) -> str:
+        await self.evidence.read_section()
+        return "the whole section of the best sentence"
+
+    async def widen(self, draft: Draft) -> str:
+        if self.time_left < self.attempts[-1].seconds:
+            raise Stop("time_budget")
+        await self.evidence.widen(list(draft.citations))
+        return "wider retrieval: passages not yet read"
 
     async def back_off(self, error: ModelError) -> str:
         failures = sum(attempt.outcome in ("llm_error", "timeout") for attempt in self.attempts)
@@ -245,17 +296,23 @@ class Inquiry:
         return None if self.best else f"The LLM gave no answer. Its reply could not be used: {last.detail}"
 
     def conclude(self, ending: Ending) -> Answer:
-        best, hits = self.best, self.evidence.hits[: self.evidence.k]
-        if best and best.citations:
-            doubt = "" if ending == "complete" else "The documents do not fully answer this question. "
-            text, citations = doubt + best.text, best.citations
-        elif hits and (failure := self.failure(ending)):
-            text, citations = f"{failure} The citations hold the passages that match best.", hits
-        else:
+        best, is_quoted = self.best, False
+        citations: list[Citation]
+        if ending == "no_hits":
             text, citations = NO_ANSWER, []
+        elif best and best.citations:
+            text, citations = best.text if ending == "complete" else f"{PARTIAL} {best.text}", best.citations
+        elif failure := self.failure(ending):
+            text = f"{failure} The citations hold the passages that match best."
+            citations = best_matches(self.evidence)
+        else:
+            has_guessed = any(attempt.outcome in ("unsupported", "cut_off") for attempt in self.attempts)
+            text, citations = quotations(self.evidence, NOT_PASSED if has_guessed else NO_ANSWER)
+            is_quoted = bool(citations)
         return Answer(
             answer=text,
             complete=ending == "complete",
+            quoted=is_quoted,
             citations=citations,
             attempts=self.attempts,
             ending=ending,

@@ -3,24 +3,37 @@
 import re
 from dataclasses import dataclass
 
-from hybridrag.answers.citations import speaks_of
 from hybridrag.answers.replies import Form, Reply
+from hybridrag.answers.statements import heading_of
 from hybridrag.models.chat import Message
 from hybridrag.passages.embedded import TITLE_CHARACTERS
+from hybridrag.passages.markdown import HEADING_SEPARATOR
+from hybridrag.passages.words import stems
 from hybridrag.records import Hit
 
 TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")
+QUESTION_SHARE = 0.5
 TEMPLATE_TOKENS = 16
 """What a chat template may add to each message."""
 
 # A small model follows examples where it ignores instructions.
 EXAMPLE_PASSAGES = (
-    "Passage 2 (Ferry):\nThe ferry takes cars and bicycles.\n\n"
-    "Passage 1 (Museum):\nThe museum opened in 1931. It is closed on Mondays.\n\n"
+    "Passage 2 (Ferry):\nThe ferry takes cars and bicycles. It leaves every 40 minutes.\n\n"
+    "Passage 1 (Museum):\nThe museum opened in 1931. It is closed on Mondays. "
+    "Its largest room holds the maps.\n\n"
+)
+GARDEN_PASSAGES = (
+    "Passage 2 (Garden > Watering):\nRoses need water twice a week. "
+    "The option `drip` saves water in summer, and `mist` cools the leaves.\n\n"
+    "Passage 1 (Garden > Tools):\nThe shed holds spades and a hose.\n\n"
 )
 ANSWER_EXAMPLE = (
     "When is the museum closed?",
     Reply(answer="The museum is closed on Mondays.", citations=[1], complete=True, confidence=0.9),
+)
+GARDEN_EXAMPLE = (
+    "Which option cools the leaves?",
+    Reply(answer="The option `mist` cools the leaves.", citations=[2], complete=True, confidence=0.9),
 )
 REFUSAL_EXAMPLE = (
     "What does the ferry cost?",
@@ -34,7 +47,17 @@ def tokens(text: str) -> int:
 
 
 def _quoted(number: int, excerpt: Hit) -> str:
-    return f"Passage {number} ({excerpt.title[:TITLE_CHARACTERS]}):\n{excerpt.passage}\n\n"
+    headings = [
+        heading for heading in heading_of(excerpt).split(HEADING_SEPARATOR) if heading != excerpt.title
+    ]
+    place = [excerpt.title[:TITLE_CHARACTERS], HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]]
+    return f"Passage {number} ({HEADING_SEPARATOR.join(filter(None, place))}):\n{excerpt.passage}\n\n"
+
+
+def speaks_of(question: str, excerpt: Hit) -> bool:
+    """Whether the excerpt holds most of the question's words."""
+    asked = stems(question)
+    return len(asked & stems(f"{excerpt.title} {excerpt.passage}")) > QUESTION_SHARE * len(asked)
 
 
 def cost(excerpts: list[Hit]) -> int:
@@ -72,20 +95,21 @@ class Prompt:
         if self.objection:
             user += f"Your last reply could not be used: {self.objection}\n\n"
         messages: list[Message] = [{"role": "system", "content": system}]
-        for question, reply in self._examples(excerpts):
+        for passages, question, reply in self._examples(excerpts):
             messages += [
-                {"role": "user", "content": f"{EXAMPLE_PASSAGES}Question: {question}"},
+                {"role": "user", "content": f"{passages}Question: {question}"},
                 {"role": "assistant", "content": self.form.write(reply)},
             ]
         return [*messages, {"role": "user", "content": f"{user}Question: {self.question}"}]
 
-    def _examples(self, excerpts: list[Hit]) -> list[tuple[str, Reply]]:
+    def _examples(self, excerpts: list[Hit]) -> list[tuple[str, str, Reply]]:
         if not self.with_examples:
             return []
+        examples = [(EXAMPLE_PASSAGES, *ANSWER_EXAMPLE), (GARDEN_PASSAGES, *GARDEN_EXAMPLE)]
         # A small model never refuses unless shown how, and once shown it refuses far too often.
         if any(speaks_of(self.question, excerpt) for excerpt in excerpts):
-            return [ANSWER_EXAMPLE]
-        return [ANSWER_EXAMPLE, REFUSAL_EXAMPLE]
+            return examples
+        return [*examples, (EXAMPLE_PASSAGES, *REFUSAL_EXAMPLE)]
 
     @property
     def overhead(self) -> int:

@@ -2,11 +2,20 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from hybridrag.records import Hit
 
-Outcome = Literal["complete", "incomplete", "low_confidence", "invalid_reply", "llm_error", "timeout"]
+Outcome = Literal[
+    "complete",
+    "unsupported",
+    "cut_off",
+    "incomplete",
+    "low_confidence",
+    "invalid_reply",
+    "llm_error",
+    "timeout",
+]
 Ending = Literal[
     "complete", "no_hits", "nothing_new", "time_budget", "max_attempts", "llm_failed", "question_too_long"
 ]
@@ -23,12 +32,24 @@ class Attempt(BaseModel):
     seconds: float
 
 
+class Citation(Hit):
+    """A passage, and the part of it that an answer rests on."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    quote: str = Field(default="", description="The sentences that support the answer, exactly as written")
+
+
 class Answer(BaseModel):
     """An answer, the passages behind it, and how it was reached."""
 
     answer: str
-    complete: bool = Field(description="False when the answer is partial, doubtful or missing")
-    citations: list[Hit] = Field(
+    complete: bool = Field(description="True only when the answer was checked against its citations' quotes")
+    quoted: bool = Field(
+        default=False,
+        description="True when no answer passed the check, and `answer` only quotes the documents",
+    )
+    citations: list[Citation] = Field(
         description="The passages behind the answer; the best matches when the LLM gave no answer"
     )
     attempts: list[Attempt]

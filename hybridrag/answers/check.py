@@ -1,0 +1,140 @@
+"""The check of an answer against the documents' own sentences. The model has no say in it."""
+
+import re
+
+from hybridrag.answers.question import Question
+from hybridrag.answers.replies import MARKER
+from hybridrag.answers.statements import Statement, sentence_spans
+from hybridrag.answers.wording import Wording, clauses
+
+SUPPORTED_SHARE = 2 / 3
+"""Of the words that a clause adds to the question's, the share that its quote must have."""
+RIVAL_LEAD = 1.25
+"""An answer is taken from the wrong place if another sentence fits the question this many times better."""
+FEW_NAMES = 3
+RUN_UP = 2
+
+_VERDICT = re.compile(r"\W*(yes|no)\b\s*(?:[,.!:;]|$)", re.IGNORECASE)
+_ITEM_NUMBER = re.compile(r"^\s*\d+[.)] +(?=\S)", re.MULTILINE)
+_NO_AMOUNT = {"1", "no", "none", "nothing", "all", "any", "unlimited", "free", "half", "several"}
+
+
+class Unsupported(Exception):
+    """Says, to the model and to the caller, why an answer cannot be called complete."""
+
+
+def check(answer: str, question: Question, shown: list[Statement]) -> list[Statement]:
+    """The sentences that support the answer, from those that the model was shown. Raises Unsupported."""
+    answer = _ITEM_NUMBER.sub("", MARKER.sub("", answer))
+    support: list[Statement] = []
+    if question.wants_yes_or_no and (verdict := _VERDICT.match(answer)):
+        answer = answer[verdict.end() :]
+        support += _for_verdict(verdict[1].casefold() == "yes", answer, question, shown)
+    said = Wording.of(answer)
+    is_choice = question.offers_choice and said.terms < question.terms
+    given = set() if question.wants_yes_or_no or is_choice else question.terms
+    if not support and not said.terms - given:
+        raise Unsupported("it only repeats the question.")
+    if question.wants_amount and not (
+        said.numbers.keys() - question.wording.exact or said.exact & _NO_AMOUNT
+    ):
+        raise Unsupported("the question asks for a number, and the answer has none.")
+    for start, end in sentence_spans(answer):
+        support += _for_sentence(answer[start:end], given, question, shown)
+    support += _for_subject(said, support, question)
+    _check_relevance(said, support, question)
+    return list(dict.fromkeys(support))
+
+
+def _for_verdict(is_yes: bool, reason: str, question: Question, shown: list[Statement]) -> list[Statement]:
+    """Yes claims what the question says. No denies it, or gives a reason that is checked as any other."""
+    asked = question.wording
+    affirming = [statement for statement in shown if not _lack(asked, set(), {}, statement)]
+    denying = [s for s in shown if not _lack(Wording((*asked.words, "not")), set(), {}, s)]
+    found = affirming if is_yes else [statement for statement in denying if statement not in affirming]
+    if not found and not (Wording.of(reason).terms - asked.terms and (is_yes or not affirming)):
+        raise Unsupported(f"no passage says {'yes' if is_yes else 'no'} to it.")
+    return question.best(found)[:1]
+
+
+def _for_sentence(
+    sentence: str, given: set[str], question: Question, shown: list[Statement]
+) -> list[Statement]:
+    """One statement for the whole sentence, or else one for each of its clauses."""
+    whole = Wording.of(sentence)
+    first = whole.words[0].casefold() if whole.words else ""
+    is_ordinary = first.endswith("ly") or any(first in statement.own.words for statement in question.known)
+    names = whole.names(first_counts=not is_ordinary)
+    try:
+        return _for_clause(whole, given, names, question, shown)
+    except Unsupported:
+        parts = map(Wording.of, clauses(sentence))
+        return [statement for part in parts for statement in _for_clause(part, given, names, question, shown)]
+
+
+def _for_clause(
+    clause: Wording, given: set[str], names: dict[str, str], question: Question, shown: list[Statement]
+) -> list[Statement]:
+    if not (claim := clause.terms - given):
+        return []
+    exact = clause.numbers | {key: name for key, name in names.items() if key in clause.exact}
+    # Those that the question has may stand in an earlier sentence, which `_for_subject` adds.
+    new = {key: word for key, word in exact.items() if key not in question.wording.exact}
+    ranked = sorted(question.best(shown), key=lambda statement: -len(claim & statement.terms))
+    if fitting := [statement for statement in ranked if not _lack(clause, given, new, statement)]:
+        return [max(fitting, key=lambda statement: question.fit([statement]))]
+    raise Unsupported(_lack(clause, given, new, ranked[0]) if ranked else "no passage supports it.")
+
+
+def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: Statement) -> str | None:
+    """Why this statement does not support the clause."""
+    claim = clause.terms - given
+    if missing := [word for key, word in exact.items() if key not in statement.in_context.exact]:
+        return f'the sentence that comes closest to it does not have "{missing[0][:60]}".'
+    if len(claim & statement.terms) < SUPPORTED_SHARE * len(claim):
+        return "no sentence of the passages says so. Keep to their words."
+    if not statement.own.is_negated if clause.is_negated else clause.terms & statement.own.denied:
+        return "the passages say the opposite."
+    return None
+
+
+def _run_up(statement: Statement, length: int) -> list[Statement]:
+    """The sentences before it, nearest first."""
+    previous = statement.previous
+    return [previous, *_run_up(previous, length - 1)] if previous and length else []
+
+
+def _for_subject(said: Wording, support: list[Statement], question: Question) -> list[Statement]:
+    """Earlier sentences that name what the answer is about, where its own support does not."""
+    added: list[Statement] = []
+    for statement in support:
+        own = question.terms & statement.own.terms
+        for earlier in _run_up(statement, RUN_UP):
+            # Facts about different things stand side by side in like words: one default, then another.
+            continues = not question.wants_fact or (own and not own & earlier.own.terms)
+            if continues and question.fit([*support, *added, earlier]) > question.fit([*support, *added]):
+                added.append(earlier)
+    for key, word in (said.numbers | question.names).items():
+        if key in said.exact and not any(key in s.in_context.exact for s in (*support, *added)):
+            before = [earlier for statement in support for earlier in _run_up(statement, 3 * RUN_UP)]
+            if not (naming := [earlier for earlier in before if key in earlier.own.exact]):
+                raise Unsupported(f'the sentence that comes closest to it does not have "{word[:60]}".')
+            added.append(naming[0])
+    return added
+
+
+def _check_relevance(said: Wording, support: list[Statement], question: Question) -> None:
+    """A small model often copies a true sentence that answers some other question."""
+    documents = {statement.excerpt.key for statement in support}
+    around = [*support, *(s for s in question.known if s.excerpt.key in documents)]
+    named = {word for statement in around for word in statement.in_context.exact}
+    missing = [name for key, name in question.names.items() if key not in named]
+    if len(missing) > (0 if len(question.names) <= FEW_NAMES else len(question.names) / 2):
+        raise Unsupported(f'what was found of its document does not mention "{missing[0][:60]}".')
+    if question.fit(question.best(question.known)[:1]) > RIVAL_LEAD * question.fit(support):
+        raise Unsupported("another sentence fits the question better than the one that it comes from.")
+    held = question.terms & {term for statement in support for term in statement.terms}
+    # The documents may use other words than the question. An answer in the question's words bridges them.
+    unheld = question.terms - held - question.kind
+    if question.terms and len(held) <= len(unheld - said.terms):
+        raise Unsupported("it speaks of too little of the question. Answer in a full sentence.")

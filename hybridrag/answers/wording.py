@@ -1,0 +1,123 @@
+"""The words of a text, in the forms in which an answer is compared with the documents."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from hybridrag.passages.words import FILLER, WORD
+
+_COUNTED = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBERS = {
+    **{word: str(number) for number, word in enumerate(_COUNTED.split())},
+    **{word: str(20 + 10 * number) for number, word in enumerate(_TENS.split())},
+    **{"sixteen": "16", "seventeen": "17", "eighteen": "18", "nineteen": "19", "once": "1", "twice": "2"},
+}
+_UNIT = re.compile(
+    r"(milli)?second|minute|hour|day|week|month|year|hundred|thousand|[mb]illion|percent"
+    r"|(kilo|mega|giga|tera)?byte|[kmgt]i?b|m|km|kg|euro|dollar"
+)
+_NEGATION = re.compile("no|not|never|cannot|none|neither|nor|without|nobody|nothing")
+_GLUE = re.compile(
+    "there|they|them|their|these|those|he|she|him|his|her|you|your|us|been|being|had|will|would|could|may|must"
+    "|also|but|so|if|than|then|because|since|while|about|into|up|out|such|some|any|each|every|per|both|all"
+    "|yes|just|only|very|however|therefore|usually|typically|commonly|generally|often|simply|instead|please"
+    "|according|based|passages?|answer|question|context|mentioned|states?|stated|says?|following|provided"
+    "|called|known|named?|means?|stands?|refers?|includes?|included|including|uses?|used|using|value|size|number"
+    "|kind|type|way|main|specific|reasons?|due|long|large|big|need"
+)
+_ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|e[sd]|ly|[sey])$")
+_CLAUSE_END = re.compile(r"[,;:()—]\s|\s(?:and|but|while|whereas|because|so)\s|[，；：]")
+
+
+def clauses(sentence: str) -> list[str]:
+    return _CLAUSE_END.split(sentence)
+
+
+def _written(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("%", " percent ")
+    text = re.sub(r"(?i)\b(?:can|won)'t\b|n't\b", " not", text)
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)|'(?:s|re|ve|ll|d|m)\b", "", text)
+    # 10GB is the same as 10 GB.
+    text = re.sub(r"\b(\d[\d.]*)([A-Za-z]{1,3})\b", r"\1 \2", text)
+    return [word for found in WORD.findall(text) if (word := found.strip("_"))]
+
+
+def _exact(word: str) -> str:
+    word = word.casefold()
+    return _NUMBERS.get(word) or (word.removesuffix("s") if len(word) > 1 else word)
+
+
+def _stem(word: str) -> str:
+    word = _NUMBERS.get(word.casefold(), word.casefold())
+    return re.sub(r"(.)\1$", r"\1", _ENDING.sub("", word))[:6] if word.isalpha() else word
+
+
+def _has_meaning(word: str) -> bool:
+    if word.isupper() and len(word) > 1:  # US, IT
+        return True
+    return not any(kind.fullmatch(word.casefold()) for kind in (FILLER, _GLUE, _NEGATION))
+
+
+def _is_number(word: str) -> bool:
+    # "One" and "once" are as often a pronoun and a conjunction.
+    return _exact(word)[0].isdecimal() and word.casefold() not in ("one", "once")
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What a text says, as far as its words tell."""
+
+    words: tuple[str, ...]
+
+    @classmethod
+    def of(cls, *texts: str) -> "Wording":
+        return cls(tuple(word for text in texts for word in _written(text)))
+
+    @property
+    def terms(self) -> set[str]:
+        """The words that carry meaning, without their endings."""
+        return {_stem(word) for word in self.words if _has_meaning(word)}
+
+    @property
+    def exact(self) -> set[str]:
+        """Every word, as numbers and names are compared."""
+        return set(map(_exact, self.words))
+
+    @property
+    def numbers(self) -> dict[str, str]:
+        """With their units. Each is given as it is compared, and as it is written."""
+        return {
+            _exact(word): word
+            for before, word in zip(("a", *self.words), self.words, strict=False)
+            if _is_number(word) or (_exact(before)[0].isdecimal() and _UNIT.fullmatch(_exact(word)))
+        }
+
+    def names(self, *, first_counts: bool = False) -> dict[str, str]:
+        """Identifiers, and words with a capital. A sentence's first word has one anyway."""
+        has_case = any(word.islower() for word in self.words) or len(self.words) < 4
+        return {
+            _exact(word): word
+            for place, word in enumerate(self.words)
+            if _has_meaning(word) and not _exact(word)[0].isdecimal()
+            if re.search(r"[\d_]", word)
+            or (has_case and any(map(str.isupper, word if place or first_counts else word[1:])))
+        }
+
+    @property
+    def is_negated(self) -> bool:
+        return any(_NEGATION.fullmatch(word.casefold()) for word in self.words)
+
+    @property
+    def denied(self) -> set[str]:
+        """The terms that stand only right after a negation."""
+        denied: set[str] = set()
+        affirmed: set[str] = set()
+        is_denied = False
+        for word in self.words:
+            if _NEGATION.fullmatch(word.casefold()):
+                is_denied = True
+            elif _has_meaning(word):
+                (denied if is_denied else affirmed).add(_stem(word))
+                is_denied = False
+        return denied - affirmed
