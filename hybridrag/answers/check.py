@@ -13,6 +13,7 @@ RIVAL_LEAD = 1.25
 """An answer is taken from the wrong place if another sentence fits the question this many times better."""
 FEW_NAMES = 3
 RUN_UP = 2
+NOT_SAID = "no sentence of the passages says so."
 
 _VERDICT = re.compile(r"\W*(yes|no)\b\s*(?:[,.!:;]|$)", re.IGNORECASE)
 _ITEM_NUMBER = re.compile(r"^\s*\d+[.)] +(?=\S)", re.MULTILINE)
@@ -20,7 +21,7 @@ _NO_AMOUNT = {"1", "no", "none", "nothing", "all", "any", "unlimited", "free", "
 
 
 class Unsupported(Exception):
-    """Says, to the model and to the caller, why an answer cannot be called complete."""
+    """Says why an answer cannot be called complete."""
 
 
 def check(answer: str, question: Question, shown: list[Statement]) -> list[Statement]:
@@ -81,9 +82,12 @@ def _for_clause(
     # Those that the question has may stand in an earlier sentence, which `_for_subject` adds.
     new = {key: word for key, word in exact.items() if key not in question.wording.exact}
     ranked = sorted(question.best(shown), key=lambda statement: -len(claim & statement.terms))
+    # A fact can be what a pronoun stands for. An explanation is in the sentence itself.
+    if not question.wants_fact:
+        ranked = [statement for statement in ranked if claim & statement.own.terms]
     if fitting := [statement for statement in ranked if not _lack(clause, given, new, statement)]:
         return [max(fitting, key=lambda statement: question.fit([statement]))]
-    raise Unsupported(_lack(clause, given, new, ranked[0]) if ranked else "no passage supports it.")
+    raise Unsupported(_lack(clause, given, new, ranked[0]) if ranked else NOT_SAID)
 
 
 def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: Statement) -> str | None:
@@ -92,7 +96,7 @@ def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: St
     if missing := [word for key, word in exact.items() if key not in statement.in_context.exact]:
         return f'the sentence that comes closest to it does not have "{missing[0][:60]}".'
     if len(claim & statement.terms) < SUPPORTED_SHARE * len(claim):
-        return "no sentence of the passages says so. Keep to their words."
+        return NOT_SAID
     if not statement.own.is_negated if clause.is_negated else clause.terms & statement.own.denied:
         return "the passages say the opposite."
     return None
@@ -137,4 +141,4 @@ def _check_relevance(said: Wording, support: list[Statement], question: Question
     # The documents may use other words than the question. An answer in the question's words bridges them.
     unheld = question.terms - held - question.kind
     if question.terms and len(held) <= len(unheld - said.terms):
-        raise Unsupported("it speaks of too little of the question. Answer in a full sentence.")
+        raise Unsupported("it speaks of too little of the question.")

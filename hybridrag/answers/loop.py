@@ -242,11 +242,13 @@ class Inquiry:
         """A model that found no answer is shown more. One that gave a wrong answer is shown less."""
         before, last = self.excerpts(), self.attempts[-1]
         self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
+        # Told of any other objection, a small model answers worse.
         self.prompt = replace(self.prompt, objection=CUT_OFF if draft.objection == CUT_OFF else None)
-        steps = [self.narrow] if draft.objection else [self.widen]
+        # Once is enough for a wrong answer: further guesses pass the check by chance more often than by right.
+        steps = [self.narrow] if draft.objection else [self.read_section, self.widen]
         try:
             async with asyncio.timeout_at(self.deadline):
-                for step in (step for step in [*steps, self.read_section] if step not in self.tried):
+                for step in (step for step in steps if step not in self.tried):
                     self.tried.append(step)
                     change = await step(draft)
                     if self.prompt.messages(self.excerpts()) not in self.answered:

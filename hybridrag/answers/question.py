@@ -44,14 +44,13 @@ class Question:
 
     @cached_property
     def _weights(self) -> dict[str, float]:
-        """From 1 for a word that every sentence has, to 2 for a name or a word that only one has."""
-        named = Wording.of(*self.names.values()).terms
-        holders = {
-            term: sum(term in statement.terms for statement in self.known) for term in self.terms - named
-        }
-        return dict.fromkeys(named, 2.0) | {
-            term: 2 - math.log(max(1, count), max(2, len(self.known))) for term, count in holders.items()
-        }
+        """From 0.5 for a word that every sentence has to 2 for one that only one has, and more for a name."""
+        named, everywhere = Wording.of(*self.names.values()).terms, max(2, len(self.known))
+        weights = {}
+        for term in self.terms:
+            holders = max(1, sum(term in statement.terms for statement in self.known))
+            weights[term] = 2 - 1.5 * math.log(holders, everywhere) + (0.75 if term in named else 0)
+        return weights
 
     def fit(self, statements: Iterable[Statement]) -> float:
         """The weight of the question's words that they hold together."""

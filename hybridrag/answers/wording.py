@@ -39,7 +39,7 @@ def _written(text: str) -> list[str]:
     text = re.sub(r"(?i)\b(?:can|won)'t\b|n't\b", " not", text)
     text = re.sub(r"(?<=\d),(?=\d{3}\b)|'(?:s|re|ve|ll|d|m)\b", "", text)
     # 10GB is the same as 10 GB.
-    text = re.sub(r"\b(\d[\d.]*)([A-Za-z]{1,3})\b", r"\1 \2", text)
+    text = re.sub(rf"(?i)\b(\d[\d.]*)((?:{_UNIT.pattern})s?)\b", r"\1 \2", text)
     return [word for found in WORD.findall(text) if (word := found.strip("_"))]
 
 
