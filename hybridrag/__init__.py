@@ -22,17 +22,18 @@ _HOMES = {
     "Results": "records",
     "answer": "answers",
     "Answer": "answers",
+    "Citation": "answers",
     "HybridRagError": "errors",
     "InvalidInput": "errors",
     "Unavailable": "errors",
 }
 __all__ = [
-    "Answer", "Client", "Collection", "Config", "Document", "Excerpt", "Filter", "Hit", "HybridRagError",
-    "InvalidInput", "Rejection", "Results", "Unavailable", "answer",
+    "Answer", "Citation", "Client", "Collection", "Config", "Document", "Excerpt", "Filter", "Hit",
+    "HybridRagError", "InvalidInput", "Rejection", "Results", "Unavailable", "answer",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
-    from hybridrag.answers import Answer, answer
+    from hybridrag.answers import Answer, Citation, answer
     from hybridrag.api.client import Client
     from hybridrag.api.collection import Collection
     from hybridrag.errors import HybridRagError, InvalidInput, Unavailable

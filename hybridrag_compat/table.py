@@ -118,6 +118,7 @@ MOVED_MODULES: dict[str, list[str]] = {
 }
 """Modules that are gone. A name is looked for in each of their successors, in order."""
 
+ANSWERS = "hybridrag_compat.answers"
 LIBRARY = "hybridrag_compat.library"
 SOURCES = "hybridrag_compat.sources"
 OPERATOR = "hybridrag_compat.operator"
@@ -125,7 +126,14 @@ STACK = "hybridrag_compat.stack"
 SERVER = "hybridrag_compat.server"
 
 MOVED_NAMES: dict[str, dict[str, str]] = {
-    "hybridrag.answers.citations": {"FILLER": "hybridrag.passages.words"},
+    "hybridrag.answers.citations": {
+        "ANSWER_SHARE": ANSWERS,
+        "FILLER": "hybridrag.passages.words",
+        "QUESTION_SHARE": "hybridrag.answers.prompts",
+        "cite": ANSWERS,
+        "speaks_of": "hybridrag.answers.prompts",
+    },
+    "hybridrag.answers.evidence": {"SHORTEST_OVERLAP": ANSWERS},
     "hybridrag.chat": {
         "connector": "hybridrag.engines.pipelines.connector:connector_body",
         "PLAIN_TEXT": LIBRARY,

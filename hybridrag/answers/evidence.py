@@ -1,39 +1,28 @@
 """The passages that a prompt may quote, and the ways to choose others."""
 
-from functools import reduce
-
 from hybridrag.answers.question import Question
 from hybridrag.answers.statements import Statement, quotes_of, statements_of
 from hybridrag.api.collection import Collection
-from hybridrag.records import Filter, Hit, Results
+from hybridrag.records import Excerpt, Filter, Hit, Results
+from hybridrag.search.passages import section_around
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, MAX_HITS
 
-SHORTEST_OVERLAP = 4
 PASSAGE_CHARACTERS = 250
 RUNNER_UP = 0.7
+"""A second sentence is taken if it fits the question this well, compared with the best."""
 OPENING = 40
 """This much of a sentence finds its stored passage."""
 
 
-def _joined(left: str, right: str) -> str:
-    """Neighbouring passages, with the text that they share written once."""
-    for length in range(min(len(left), len(right)), SHORTEST_OVERLAP - 1, -1):
-        if left.endswith(right[:length]):
-            return left + right[length:]
-    return f"{left}\n{right}"
+def _with_passage(hit: Hit, passage: Excerpt) -> Hit:
+    return hit.model_copy(update={"passage": passage.text, "page": passage.page, "passages": [passage]})
 
 
 def _excerpts(results: Results) -> list[Hit]:
     """A hit for each passage. If none fits the budget, the best one is taken all the same."""
-    return [
-        hit.model_copy(update={"passage": passage.text, "page": passage.page, "passages": [passage]})
-        for hit in results.hits
-        for passage in hit.passages
-    ] or results.hits[:1]
-
-
-def _with_text(excerpt: Hit, text: str) -> Hit:
-    return excerpt.model_copy(update={"passage": text})
+    return [_with_passage(hit, passage) for hit in results.hits for passage in hit.passages] or results.hits[
+        :1
+    ]
 
 
 class Evidence:
@@ -85,22 +74,16 @@ class Evidence:
     def narrow(self) -> None:
         """Keeps only the best sentences."""
         quotes = quotes_of(self.best_sentences())
-        self.excerpts = [_with_text(excerpt, quote) for excerpt, quote in quotes] or self.excerpts
+        self.excerpts = [hit.model_copy(update={"passage": quote}) for hit, quote in quotes] or self.excerpts
 
     async def read_section(self) -> None:
         """Keeps only the section of the best sentence, or as much of it as the first passages took."""
         for best in self.best_sentences()[:1]:
-            opening = best.text[:OPENING]
-            if not (texts := await self.collection.section(best.excerpt.key, opening)):
-                return
-            middle = next(place for place, text in enumerate(texts) if opening in text)
-            kept, room = [], self.characters
-            for place in sorted(range(len(texts)), key=lambda place: (abs(place - middle), -place)):
-                if (room := room - len(texts[place])) < 0 and kept:
-                    break
-                kept.append(place)
-            self.excerpts = [_with_text(best.excerpt, reduce(_joined, texts[min(kept) : max(kept) + 1]))]
-            self._learn(self.excerpts)
+            if section := await section_around(
+                self.collection, best.excerpt, best.text[:OPENING], self.characters
+            ):
+                self.excerpts = [_with_passage(best.excerpt, section)]
+                self._learn(self.excerpts)
 
     async def widen(self, cited: list[Hit]) -> None:
         """Keeps what was cited, and takes what is unread from twice as many documents and characters."""

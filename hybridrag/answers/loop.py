@@ -3,22 +3,20 @@
 import asyncio
 import random
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from opensearchpy import TransportError
 
-from hybridrag.answers.check import Unsupported, check
-from hybridrag.answers.citations import citations_of, renumbered
 from hybridrag.answers.conclusion import NO_ANSWER, NOT_PASSED, PARTIAL, best_matches, quotations
+from hybridrag.answers.drafts import CUT_OFF, Draft, draft_of
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
-from hybridrag.answers.replies import JSON, REFUSAL, TEXT, Unusable
+from hybridrag.answers.replies import JSON, TEXT, Unusable
 from hybridrag.answers.results import Answer, Attempt, Citation, Ending, Outcome
-from hybridrag.answers.statements import statements_of
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
-from hybridrag.models.chat import CutOff, Message
+from hybridrag.models.chat import Message
 from hybridrag.records import Filter, Hit
 from hybridrag.spec import seconds
 
@@ -29,7 +27,6 @@ TIME_SHARE = 0.7
 """Of the time left, the share that a call may plan to use. The rest is for a shorter one, should it fail."""
 LONGEST_START = 12_000
 """Characters of the documents in a first prompt, however large the context."""
-CUT_OFF = "it was cut off by the token limit. Keep the answer short."
 
 
 class Stop(Exception):
@@ -37,18 +34,6 @@ class Stop(Exception):
 
     def __init__(self, ending: Ending) -> None:
         self.ending = ending
-
-
-@dataclass(frozen=True)
-class Draft:
-    """One attempt's answer, with its citations resolved."""
-
-    text: str
-    citations: list[Citation]
-    complete: bool
-    confidence: float
-    objection: str | None = None
-    """Why it failed the check."""
 
 
 Step = Callable[[Draft], Awaitable[str]]
@@ -138,9 +123,7 @@ class Inquiry:
                 change=change,
                 documents=len(excerpts),
                 outcome=self.judge(result),
-                detail=(result.objection or f"confidence {result.confidence:g}")
-                if isinstance(result, Draft)
-                else str(result),
+                detail=result.detail if isinstance(result, Draft) else str(result),
                 seconds=round(self.now() - started, 2),
             )
         )
@@ -167,34 +150,12 @@ class Inquiry:
         return text
 
     def read(self, text: str, excerpts: list[Hit]) -> Draft:
+        draft = draft_of(text, self.prompt.form, self.evidence.asked, excerpts)
         self.evidence.mark_read(excerpts)
-        try:
-            draft = self.checked(text, excerpts)
-        except Unsupported as objection:
-            draft = Draft("", [], False, 0, str(objection))
         self.best = max(
             draft, self.best or draft, key=lambda d: (bool(d.citations), d.complete, d.confidence)
         )
         return draft
-
-    def checked(self, text: str, excerpts: list[Hit]) -> Draft:
-        """The model's doubt counts against its answer. Its confidence counts for nothing."""
-        if isinstance(text, CutOff):
-            raise Unsupported(CUT_OFF)
-        reply = self.prompt.form.read(text, len(excerpts))
-        if not reply.answer or REFUSAL.match(reply.answer):
-            return Draft("", [], False, reply.confidence)
-        # Where two passages say the same, the one that the model names is cited.
-        named_first = sorted(enumerate(excerpts, 1), key=lambda numbered: numbered[0] not in reply.citations)
-        shown = [statement for _, excerpt in named_first for statement in statements_of(excerpt)]
-        try:
-            citations = citations_of(check(reply.answer, self.evidence.asked, shown))
-        except Unsupported:
-            if reply.complete:
-                raise
-            return Draft("", [], False, reply.confidence)
-        said = renumbered(reply.answer.strip(), excerpts, citations)
-        return Draft(said, citations, reply.complete, reply.confidence)
 
     def judge(self, result: Draft | Unusable | ModelError) -> Outcome:
         if isinstance(result, Unusable):
@@ -244,7 +205,7 @@ class Inquiry:
         self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
         # Told of any other objection, a small model answers worse.
         self.prompt = replace(self.prompt, objection=CUT_OFF if draft.objection == CUT_OFF else None)
-        # Once is enough for a wrong answer: further guesses pass the check by chance more often than by right.
+        # Once is enough for a wrong answer: further guesses mostly pass the check by chance.
         steps = [self.narrow] if draft.objection else [self.read_section, self.widen]
         try:
             async with asyncio.timeout_at(self.deadline):
@@ -291,10 +252,12 @@ class Inquiry:
             return "The question leaves no room for a passage in spec.llm.contextTokens. Shorten it."
         last = self.attempts[-1]
         if last.outcome in ("llm_error", "timeout"):
-            start = "The first passages held no answer, and a wider look failed." if self.best else None
+            start = "The first passages gave no answer, and the next attempt failed." if self.best else None
             return f"{start or 'The LLM gave no answer.'} {last.detail}"
+        if last.outcome == "cut_off":
+            return "The LLM's reply was cut off by the token limit. Raise spec.answers.maxTokens."
         if self.best and ending == "time_budget" and len(self.answered) == 1:
-            return "The first passages held no answer, and spec.answers.timeBudget left no time for more."
+            return "The first passages gave no answer, and spec.answers.timeBudget left no time for more."
         return None if self.best else f"The LLM gave no answer. Its reply could not be used: {last.detail}"
 
     def conclude(self, ending: Ending) -> Answer:
@@ -302,14 +265,15 @@ class Inquiry:
         citations: list[Citation]
         if ending == "no_hits":
             text, citations = NO_ANSWER, []
-        elif best and best.citations:
-            text, citations = best.text if ending == "complete" else f"{PARTIAL} {best.text}", best.citations
-        elif failure := self.failure(ending):
-            text = f"{failure} The citations hold the passages that match best."
+        elif not best:
+            text = f"{self.failure(ending)} The citations hold the passages that match best."
             citations = best_matches(self.evidence)
+        elif best.citations:
+            text, citations = best.text if ending == "complete" else f"{PARTIAL} {best.text}", best.citations
         else:
-            has_guessed = any(attempt.outcome in ("unsupported", "cut_off") for attempt in self.attempts)
-            text, citations = quotations(self.evidence, NOT_PASSED if has_guessed else NO_ANSWER)
+            has_guessed = any(attempt.outcome == "unsupported" for attempt in self.attempts)
+            lead = self.failure(ending) or (NOT_PASSED if has_guessed else NO_ANSWER)
+            text, citations = quotations(self.evidence, lead)
             is_quoted = bool(citations)
         return Answer(
             answer=text,

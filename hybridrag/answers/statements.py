@@ -85,7 +85,7 @@ class Statement:
         ]
         return Wording.of(*above, self.text)
 
-    @cached_property
+    @property
     def terms(self) -> set[str]:
         return self.in_context.terms
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 from hybridrag.passages.words import FILLER, WORD
 
@@ -74,17 +75,17 @@ class Wording:
     def of(cls, *texts: str) -> "Wording":
         return cls(tuple(word for text in texts for word in _written(text)))
 
-    @property
+    @cached_property
     def terms(self) -> set[str]:
         """The words that carry meaning, without their endings."""
         return {_stem(word) for word in self.words if _has_meaning(word)}
 
-    @property
+    @cached_property
     def exact(self) -> set[str]:
         """Every word, as numbers and names are compared."""
         return set(map(_exact, self.words))
 
-    @property
+    @cached_property
     def numbers(self) -> dict[str, str]:
         """With their units. Each is given as it is compared, and as it is written."""
         return {
@@ -104,11 +105,11 @@ class Wording:
             or (has_case and any(map(str.isupper, word if place or first_counts else word[1:])))
         }
 
-    @property
+    @cached_property
     def is_negated(self) -> bool:
         return any(_NEGATION.fullmatch(word.casefold()) for word in self.words)
 
-    @property
+    @cached_property
     def denied(self) -> set[str]:
         """The terms that stand only right after a negation."""
         denied: set[str] = set()

@@ -5,7 +5,6 @@ import contextlib
 import json
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
-from itertools import groupby
 
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 from pydantic import TypeAdapter
@@ -72,15 +71,6 @@ class IndexReader:
         if texts[hit.position : hit.position + 1] != [hit.passage]:
             return [hit.passage]
         return texts[max(0, hit.position - reach) : hit.position + reach + 1]
-
-    async def section(self, key: str, holding: str) -> list[str]:
-        """The passages under the same heading as the first one that holds this text; none if it is gone."""
-        async for _, record in self.records([key], ["passages.text", "passages.heading"]):
-            for _, passages in groupby(passages_of(record), lambda passage: passage.get("heading")):
-                texts = [as_text(passage.get("text")) for passage in passages]
-                if any(holding in text for text in texts):
-                    return texts
-        return []
 
     async def passages(self, key: str) -> list[str]:
         """The text of each passage of a document; none if it is gone."""

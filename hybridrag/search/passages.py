@@ -8,7 +8,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.stored import as_text, described
+from hybridrag.index.stored import as_text, described, passages_of
 from hybridrag.passages.links import link_into
 from hybridrag.passages.piece import Piece, gap_at
 from hybridrag.passages.words import WORD
@@ -20,6 +20,7 @@ from hybridrag.values import Json
 
 NEIGHBOUR_SHARE = 0.25
 """An answer often stands just after the passage that names its subject, or runs on into the next."""
+_PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 
 class Match(NamedTuple):
@@ -54,6 +55,24 @@ async def choose_passages(index: IndexReader, request: SearchRequest, found: lis
         if not hit.passage:  # Only its title matched.
             hit.passage = next(iter(await index.passages(hit.key)), "")
     return hits
+
+
+async def section_around(index: IndexReader, hit: Hit, text: str, characters: int) -> Excerpt | None:
+    """The section that holds this text, or as much around it as fits. It stays on one page."""
+    pieces = [
+        Piece(**{name: passage.get(name) for name in _PLACE}, text=as_text(passage.get("text")))
+        async for _, record in index.records([hit.key], [f"passages.{name}" for name in ("text", *_PLACE)])
+        for passage in passages_of(record)
+    ]
+    if not (holding := [place for place, piece in enumerate(pieces) if text in piece.text]):
+        return None
+    near = hit.passages[0].offset if hit.passages else 0
+    middle = min(holding, key=lambda place: abs((pieces[place].offset or 0) - near))
+    outward = sorted(range(len(pieces)), key=lambda place: (abs(place - middle), -place))
+    nearest = [pieces[place] for place in outward[: characters // 50 + 1]]
+    section = [(hit.key, p) for p in nearest if (p.anchor, p.page) == (nearest[0].anchor, nearest[0].page)]
+    taken = share_out(await _located(index, section), max(characters, len(pieces[middle].text)))
+    return _excerpt(hit, taken[hit.key][0]) if taken else None
 
 
 def read_hit(query: str, hit: Json) -> Hit:

@@ -81,7 +81,7 @@ class Answers(Model):
     max_attempts: Annotated[int, Field(ge=1, le=10)] = 4
     """Most calls to the LLM for one question."""
     min_confidence: Share = 0.6
-    """If the model is less confident of its answer than this, it is asked again with more passages."""
+    """If the model is less confident of its answer than this, it is asked again with other passages."""
     max_tokens: Annotated[int, Field(ge=32, le=32768)] = 512
     """Longest reply, in tokens."""
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from hybridrag.models.chat import CutOff
 from hybridrag.passages.words import WORD
 
 HANG = object()
@@ -55,7 +56,9 @@ class Models:
                 self.waiting -= 1
             step = reply()
         if isinstance(step, str):
-            return web.json_response({"choices": [{"message": {"role": "assistant", "content": step}}]})
+            ending = "length" if isinstance(step, CutOff) else "stop"
+            choice = {"message": {"role": "assistant", "content": step}, "finish_reason": ending}
+            return web.json_response({"choices": [choice]})
         status, headers = step if isinstance(step, tuple) else (step, {})
         return web.json_response({"error": {"message": "private detail"}}, status=status, headers=headers)
 

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
+from testkit.double.scripted import reply
 from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import beir
 from hybridrag_cli.main import commands
@@ -40,6 +41,10 @@ async def test_search_prints_hits_and_takes_filters(run, server):
 async def test_ask_prints_the_answer_with_its_sources(run, models):
     asked = await run("ask", "When does the library open?")
     assert asked.exit_code == 0 and asked.stdout.startswith("It opens at nine.\n\nSources\n\n[1] Hours")
+    models.script = [reply("It opens at ten.")]
+    quoted = await run("ask", "When does the library open?")
+    assert quoted.exit_code == 0 and quoted.stdout.count("The library opens at nine.") == 1
+    assert "> The library opens at nine.\n> [1]\n\nSources\n\n[1] Hours" in quoted.stdout
     models.script = [404]
     failed = await run("ask", "When does the library open?", "--json")
     assert failed.exit_code == 1 and json.loads(failed.stdout)["citations"]

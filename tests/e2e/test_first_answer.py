@@ -9,7 +9,7 @@ def test_dev_up_ends_with_a_ready_stack_and_a_cited_answer(dev_up):
     assert "McpServer" in before
     assert re.search(r"^demo +True +30 ", after, re.MULTILINE)
     answer, _, sources = after.partition("Sources")
-    assert "vocabulary mismatch" in answer
+    assert "vocabulary mismatch" in answer and "quotations" not in answer
     assert "bm25.md" in sources
 
 

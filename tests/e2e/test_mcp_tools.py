@@ -16,13 +16,13 @@ async def test_client_calls_the_four_tools(demo, path):
         await tools.index_document(id="kettle", title="Office kettle", body="The office kettle is green.")
         try:
             found = await tools.hybrid_search(query="office kettle")
-            answer = await tools.rag_query(question="What colour is the office kettle?", k=1)
+            answer = await tools.rag_query(question="What colour is the office kettle?", path="kettle")
             health = await tools.cluster_health()
         finally:
             await tools.delete_document(id="kettle")
     assert found["hits"][0]["id"] == "kettle"
-    assert "green" in answer["answer"].lower()
-    assert answer["citations"][0]["id"] == "kettle"
+    assert answer["complete"] and "green" in answer["answer"].lower()
+    assert [cited["quote"] for cited in answer["citations"]] == ["The office kettle is green."]
     assert health["indexes"][0]["documents"] == 31
     assert [model["ready"] for model in health["models"]] == [True, True]
 

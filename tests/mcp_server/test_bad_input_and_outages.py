@@ -87,13 +87,15 @@ async def test_a_bug_reaches_the_log_and_not_the_caller(server, monkeypatch, cap
 async def test_overload_is_refused_and_searches_go_on(server, models):
     models.script, limit = [HANG], server.app.calls.offers["rag_query"].limit
     async with server.mcp() as mcp:
-        held = asyncio.gather(*(mcp.call_tool("rag_query", {"question": "When?"}) for _ in range(limit)))
+        held = asyncio.gather(
+            *(mcp.call_tool("rag_query", {"question": "When does the library open?"}) for _ in range(limit))
+        )
         await until(lambda: models.waiting == limit)
-        assert "busy" in await server.refusal("rag_query", question="When?")
+        assert "busy" in await server.refusal("rag_query", question="When does the library open?")
         assert (await server.call("hybrid_search", query="library"))["hits"]
         models.release.set()
         assert all(result.structured_content["complete"] for result in await held)
-    assert (await server.call("rag_query", question="When?"))["complete"]
+    assert (await server.call("rag_query", question="When does the library open?"))["complete"]
 
 
 async def test_calls_are_logged_and_counted(server, caplog):

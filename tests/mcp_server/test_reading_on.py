@@ -1,6 +1,7 @@
 import pytest
 
 from hybridrag.records import Document
+from testkit.double.scripted import reply
 
 GUIDE = (
     "# Guide\n\nWelcome.\n\n## Linux\n\n### Install\n\nUse the package 😀.\n\n### Remove\n\nPurge it.\n\n"
@@ -58,7 +59,8 @@ async def test_the_outline_lists_the_headings_in_place_of_the_text(read):
 
 
 async def test_an_answer_can_be_kept_to_one_path_and_cites_its_section(server, read, models):
-    answer = await server.call("rag_query", question="How do I purge it?", path="g")
+    models.script = [reply("Purge it.")]
+    answer = await server.call("rag_query", question="How do I remove it on Linux?", path="g")
     assert "library" not in models.prompts[0]
     assert [passage["url"] for passage in answer["citations"][0]["passages"]] == [
         "https://d.example/g#remove"

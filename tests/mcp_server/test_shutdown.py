@@ -36,7 +36,9 @@ async def test_sigterm_lets_calls_finish_and_closes_idle_streams(server, models,
             async with mcp:
                 # Otherwise the client lists them after the call, and there is no other replica here.
                 await mcp.list_tools()
-                return (await mcp.call_tool("rag_query", {"question": "When?"})).structured_content
+                return (
+                    await mcp.call_tool("rag_query", {"question": "When does the library open?"})
+                ).structured_content
 
         async with server.http.stream("GET", f"{pod.url}/sse", headers={"authorization": "Bearer secret"}):
             answers = asyncio.gather(*map(ask, ways))

@@ -46,7 +46,7 @@ async def test_the_spec_removes_tools(serve):
     async with server.mcp() as mcp:
         assert {tool.name for tool in await mcp.list_tools()} == READING - {"rag_query"}
     assert "readOnly" in await server.refusal("delete_document", id="fees.md")
-    assert "spec.llm" in await server.refusal("rag_query", question="When?")
+    assert "spec.llm" in await server.refusal("rag_query", question="When does the library open?")
 
 
 async def test_ids_round_trip(server):

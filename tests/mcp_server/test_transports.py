@@ -50,16 +50,18 @@ async def test_both_transports_work_behind_a_tls_proxy_that_strips_a_prefix(serv
             server.mcp("/sse"),
         ):
             async with client:
-                assert (await client.call_tool("rag_query", {"question": "When?"})).structured_content[
-                    "complete"
-                ]
+                assert (
+                    await client.call_tool("rag_query", {"question": "When does the library open?"})
+                ).structured_content["complete"]
 
 
 async def test_a_caller_that_leaves_ends_the_call_to_the_llm(server, models):
     models.script = [HANG]
     for path, mode in [("/mcp", "auto"), ("/mcp", "legacy"), ("/sse", "legacy")]:
         async with server.mcp(path, mode=mode) as mcp:
-            call = asyncio.create_task(mcp.call_tool("rag_query", {"question": "When?"}))
+            call = asyncio.create_task(
+                mcp.call_tool("rag_query", {"question": "When does the library open?"})
+            )
             await until(lambda: models.waiting)
             call.cancel()
             await until(lambda: not models.waiting)
@@ -71,7 +73,7 @@ async def test_a_cancellation_ends_only_its_own_sessions_call(server, models):
     ask = {
         "id": 1,
         "method": "tools/call",
-        "params": {"name": "rag_query", "arguments": {"question": "When?"}},
+        "params": {"name": "rag_query", "arguments": {"question": "When does the library open?"}},
     }
     mine, theirs = (asyncio.create_task(server.post(ask, **{"mcp-session-id": id})) for id in "ab")
     await until(lambda: models.waiting == 2)

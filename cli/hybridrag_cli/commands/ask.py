@@ -22,7 +22,7 @@ from hybridrag_cli.inputs.stack_options import (
     TokenOption,
     UrlOption,
 )
-from hybridrag_cli.output.hits import numbered, show
+from hybridrag_cli.output.hits import cited, show
 
 app = typer.Typer()
 
@@ -55,7 +55,7 @@ def ask(
     if as_json:
         print(json.dumps(answer, indent=2, ensure_ascii=False))
     else:
-        sources = numbered(answer["citations"])
+        sources = cited(answer)
         show("\n\n".join([answer["answer"], *(["Sources"] if sources else []), *sources]))
     outcomes = {attempt["outcome"] for attempt in answer["attempts"]}
     if answer["ending"] != "no_hits" and outcomes <= {"invalid_reply", "llm_error", "timeout"}:

@@ -12,6 +12,16 @@ def numbered(hits: list[dict[str, Any]]) -> list[str]:
     return [_hit(number, hit) for number, hit in enumerate(hits, 1)]
 
 
+def cited(answer: dict[str, Any]) -> list[str]:
+    """Each citation with its quote, unless the answer is made of those quotes."""
+
+    def shown(hit: dict[str, Any]) -> dict[str, Any]:
+        text = "" if answer.get("quoted") else hit.get("quote") or hit["passage"]
+        return hit | {"passage": text, "passages": [p | {"text": text} for p in hit.get("passages", [])[:1]]}
+
+    return [source.rstrip() for source in numbered(list(map(shown, answer["citations"])))]
+
+
 def _hit(number: int, hit: dict[str, Any]) -> str:
     where = _place(f"{hit['source']}: {hit['id']}", hit)
     parts = list(map(_passage, hit.get("passages", ()))) or [hit["passage"]]

@@ -39,7 +39,8 @@ class RagQuery(StackTool):
         """Have this server's own LLM answer a question from the documents, with citations.
 
         Use it when a finished answer is wanted; it can take most of a minute. To find or read documents, use
-        hybrid_search. When `complete` is false, do not present the answer as settled.
+        hybrid_search. Each citation's `quote` has the sentences that support the answer. When `complete` is
+        false, do not present the answer as settled. When `quoted` is true, it is only quotations.
         """
         steps = count(1)
         answer = await answers.answer(

@@ -19,8 +19,9 @@ def library(make_client, models):
 
         def body(number):
             filler = [f"d{number}w{word}" for word in range(words)]
-            filler.insert(words // 2, "The library opens at nine.")
-            return "\n\n".join(" ".join(filler[start : start + 45]) for start in range(0, len(filler), 45))
+            lines = [" ".join(filler[start : start + 20]) + "." for start in range(0, len(filler), 20)]
+            lines.insert(len(lines) // 2, "The library opens at nine.")
+            return "\n\n".join(lines)
 
         await client.collection().write(
             Document(id=f"branch-{n}", title=f"Branch {n}", body=body(n)) for n in range(documents)

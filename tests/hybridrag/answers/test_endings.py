@@ -4,18 +4,45 @@ import pytest
 
 from hybridrag.answers import answer
 from hybridrag.errors import InvalidInput
-from hybridrag.records import Filter
+from hybridrag.models.chat import CutOff
+from hybridrag.records import Document, Filter
 from testkit.double.scripted import HANG, REFUSAL, reply
 
 QUESTION = "When does the library open?"
 
 
-async def test_a_complete_answer_takes_one_call(library, models):
-    models.script = [reply(citations=[3, 1, 3])]
-    client = await library()
-    result, hits = await answer(client, QUESTION), (await client.collection().search(QUESTION)).hits
+async def test_a_complete_answer_takes_one_call_and_quotes_the_passage_that_it_names(library, models):
+    models.script = [reply(citations=[2])]
+    result = await answer(await library(), QUESTION)
     assert (result.answer, result.complete, result.ending) == ("It opens at nine.", True, "complete")
-    assert result.citations == [hits[2], hits[0]] and len(models.requests) == 1
+    [cited] = result.citations
+    assert cited.quote == "The library opens at nine." and not result.quoted
+    assert f"Passage 2 ({cited.title}):" in models.prompts[0] and len(models.requests) == 1
+
+
+async def test_after_a_weak_search_the_llm_is_not_called(make_client, models, engine):
+    client = await make_client(**engine, llm=models.spec["llm"])
+    await client.collection().write([Document(id="hours", body="The library opens at nine.")])
+    result = await answer(client, "How do volcanoes form under the ocean?")
+    assert (result.ending, result.weak, result.citations, models.requests) == ("no_hits", True, [], [])
+    assert "do not hold the answer" in result.answer and not result.complete
+
+
+async def test_when_no_answer_passes_the_best_sentences_are_quoted_in_its_place(library, models):
+    models.script = [reply("It opens at ten.")]
+    result = await answer(await library(), QUESTION)
+    assert (result.ending, result.complete, result.quoted) == ("nothing_new", False, True)
+    assert result.answer == (
+        "No answer passed the check. These quotations come closest to the question:\n\n"
+        "> The library opens at nine.\n> [1]"
+    )
+    assert [cited.quote for cited in result.citations] == ["The library opens at nine."]
+
+
+async def test_a_reply_that_is_always_cut_off_names_the_limit(library, models):
+    models.script = [CutOff(reply())]
+    result = await answer(await library(), QUESTION)
+    assert result.quoted and not result.complete and "spec.answers.maxTokens" in result.answer
 
 
 async def test_without_hits_the_llm_is_not_called(library, models):
@@ -27,8 +54,8 @@ async def test_without_hits_the_llm_is_not_called(library, models):
 async def test_it_ends_when_widening_finds_nothing_new(library, models):
     models.script = [REFUSAL]
     result = await answer(await library(documents=3, words=10), QUESTION, k=2)
-    assert (result.ending, result.complete, result.citations) == ("nothing_new", False, [])
-    assert len(models.requests) == 2 and "do not hold the answer" in result.answer
+    assert (result.ending, result.complete, result.quoted) == ("nothing_new", False, True)
+    assert len(set(models.prompts)) == len(models.prompts) == 3 and "do not hold the answer" in result.answer
 
 
 async def test_it_ends_at_the_cap_and_repeats_no_prompt(library, models):
@@ -63,21 +90,21 @@ async def test_a_failing_llm_leaves_the_passages(library, models, step, ending, 
     limits = {"maxAttempts": 4 if ending == "max_attempts" else 10}
     result = await answer(await library(answers=limits), QUESTION)
     assert (result.ending, result.complete, len(models.requests)) == (ending, False, calls)
-    assert len(result.citations) == 5 and all("opens at nine" in hit.passage for hit in result.citations)
+    assert len(result.citations) == 5 and all("opens at nine" in hit.quote for hit in result.citations)
     assert cause in result.answer and "private detail" not in result.model_dump_json()
 
 
 async def test_a_partial_answer_outlasts_later_failures(library, models):
-    models.script = [reply("Nine on weekdays.", complete=False), REFUSAL, 401]
+    models.script = [reply("At nine.", complete=False), REFUSAL, 401]
     result = await answer(await library(), QUESTION, k=1)
-    assert result.answer == "The documents do not fully answer this question. Nine on weekdays."
+    assert result.answer == "The documents do not fully answer this question. At nine."
     assert not result.complete and len(result.citations) == 1
 
 
-async def test_a_refusal_that_could_not_be_checked_leaves_the_passages(library, models):
+async def test_a_refusal_that_could_not_be_confirmed_leaves_quotations(library, models):
     models.script = [REFUSAL, 401]
     result = await answer(await library(), QUESTION, k=2)
-    assert "a wider look failed" in result.answer and len(result.citations) == 2
+    assert "the next attempt failed" in result.answer and "> The library opens at nine." in result.answer
 
 
 async def test_a_question_that_fills_the_context_is_not_cut(library, models):

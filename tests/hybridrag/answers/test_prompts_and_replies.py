@@ -4,8 +4,9 @@ import httpx
 import pytest
 
 from hybridrag.answers import answer
-from hybridrag.answers.citations import cite
+from hybridrag.answers.drafts import draft_of
 from hybridrag.answers.prompts import Prompt, cost, fit, tokens
+from hybridrag.answers.question import Question
 from hybridrag.answers.replies import JSON, TEXT, Unusable
 from hybridrag.records import Document, Hit
 from testkit.double.scripted import REFUSAL, reply
@@ -20,7 +21,7 @@ async def test_prompts_hold_passages_and_fit_the_context(library, models):
     client = await library(words=600, llm={"contextTokens": 2048, "systemPrompt": "Answer in Welsh."})
     await answer(client, "When does the library open?", k=12)
     assert (
-        len(models.requests) == 4 and "opens at nine" in models.prompts[0] and "w0 " not in models.prompts[0]
+        len(models.requests) == 3 and "opens at nine" in models.prompts[0] and "w0 " not in models.prompts[0]
     )
     for request in models.requests:
         assert (
@@ -33,7 +34,7 @@ async def test_document_text_arrives_unchanged(make_client, models, engine):
     text = 'Set ${parameters.model} and {{name}} to "C:\\new" <b>$1</b>\n\tthen 再起動 🙂'
     client = await make_client(**engine, llm=models.spec["llm"])
     await client.collection().write([Document(id="a", title="${parameters.messages}", body=text)])
-    await answer(client, "What do I set?")
+    await answer(client, "Set parameters.model and name to new")
     assert f"(${{parameters.messages}}):\n{text}" in models.prompts[0]
 
 
@@ -68,29 +69,10 @@ def test_an_array_index_is_no_citation():
     assert TEXT.read("Read argv[0] [2].", 2).citations == [2]
 
 
-def test_a_citation_moves_to_the_passage_that_holds_the_answer():
-    excerpts = [hit("A flush commits the segments."), hit("A refresh makes documents visible.")]
-    wrong = JSON.read(reply("A flush commits the segments.", [2]), 2)
-    assert cite(wrong, "What does a flush do?", excerpts)[1] == excerpts[:1]
-    translated = JSON.read(reply("Es macht Dokumente sichtbar.", [2]), 2)
-    assert cite(translated, "Was tut ein Refresh?", excerpts)[1] == excerpts[1:]
-
-
-@pytest.mark.parametrize(
-    ("question", "text", "cited"),
-    [
-        ("What does a flush commit?", "It commits segments.", True),
-        ("What does a flush commit?", "It commits the translog.", False),
-        ("Who invented the flush?", "Lucene.", False),
-        ("What does a flush commit?", "The passages do not say.", False),
-    ],
-)
-def test_an_uncited_answer_stands_only_if_one_passage_bears_it_out(question, text, cited):
-    excerpts = [
-        hit("Passages do not say much."),
-        hit("In Lucene a flush commits segments. Passages do not say."),
-    ]
-    assert cite(JSON.read(reply(text, []), 2), question, excerpts)[1] == excerpts[1:] * cited
+def test_markers_count_through_the_citations_and_those_without_a_quote_go():
+    excerpts = [hit("Bread is sold."), hit("Soup is sold."), hit("The library opens at nine.")]
+    question = Question("When does it open?", [])
+    assert draft_of("At nine [3] [1], [1, 3].", TEXT, question, excerpts).text == "At nine [1], [1]."
 
 
 def test_the_token_estimate_is_not_below_a_real_tokenizers_count(ollama_url):

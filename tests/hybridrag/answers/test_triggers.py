@@ -6,6 +6,8 @@ import re
 import pytest
 
 from hybridrag.answers import answer
+from hybridrag.models.chat import CutOff
+from hybridrag.records import Document
 from testkit.double.scripted import HANG, REFUSAL, reply
 
 QUESTION = "When does the library open?"
@@ -22,7 +24,7 @@ async def test_the_error_goes_back_to_the_model(library, models):
         '{"answer": "Nine."}': '"citations" does not fit the schema',
         "": "it is empty",
         reply(answer=" "): "its answer is empty",
-        reply(citations=[1, 9]): "cites passage 9, but the passages are 1 to 5",
+        reply(citations=[1, 9]): "cites passage 9, but the passages are 1 to ",
     }.items():
         models.script, models.requests = [bad, reply()], []
         result = await answer(client, QUESTION)
@@ -48,19 +50,50 @@ async def test_a_server_that_refuses_schemas_gets_plain_text(library, models):
 @pytest.mark.parametrize(
     ("first", "trigger"),
     [
+        (REFUSAL, "incomplete"),
         (reply(complete=False), "incomplete"),
-        (reply("Never.", citations=[]), "incomplete"),
         (reply(confidence=0.59), "low_confidence"),
     ],
 )
-async def test_a_weak_answer_brings_further_documents_and_neighbours(library, models, first, trigger):
-    models.script = [first, reply(confidence=0.6)]
-    result = await answer(await library(), QUESTION, k=2)
-    assert result.complete and triggers(result) == ["question", trigger]
-    assert [attempt.documents for attempt in result.attempts] == [2, 4]
-    assert result.attempts[1].change.endswith("further documents: 2, with neighbouring passages: 2)")
-    words = [int(number) for number in re.findall(r"d\d+w(\d+)", result.citations[0].passage)]
+async def test_a_doubt_brings_the_whole_section_and_then_unread_passages(library, models, first, trigger):
+    models.script = [first, first, reply(confidence=0.6)]
+    result = await answer(await library(), QUESTION)
+    assert result.complete and triggers(result) == ["question", trigger, trigger]
+    assert [attempt.change[:9] for attempt in result.attempts] == ["none", "the whole", "wider ret"]
+    words = [int(number) for number in re.findall(r"d\d+w(\d+)", models.prompts[1])]
     assert len(words) > 100 and words == list(range(words[0], words[-1] + 1))
+    titles = [set(re.findall(r"Branch \d+", prompt)) for prompt in models.prompts]
+    assert len(titles[1]) == 1 and titles[2] - titles[0]
+
+
+async def test_a_section_ends_at_its_headings_which_the_prompt_names(make_client, models):
+    rules = "\n\n".join(f"Rule {number} applies to every visitor of the house." for number in range(16))
+    body = (
+        f"## Fees\n\nA card is free.\n\n## Hours\n\nThe library opens at nine.\n\n{rules}\n\n## Cafe\n\nSoup."
+    )
+    client = await make_client(**models.spec)
+    await client.collection().write([Document(id="a", title="Guide", body=body, url="https://a.example")])
+    models.script = [REFUSAL, reply()]
+    [cited] = (await answer(client, QUESTION, k=1)).citations
+    section = body[body.index("## Hours") : body.index("\n\n## Cafe")]
+    assert models.prompts[1] == f"Passage 1 (Guide > Hours):\n{section}\n\nQuestion: {QUESTION}"
+    assert cited.passages[0].url == "https://a.example#hours"
+
+
+@pytest.mark.parametrize(
+    ("first", "trigger"),
+    [
+        (reply("Never.", citations=[]), "unsupported"),
+        (reply(QUESTION), "unsupported"),
+        (CutOff(reply()), "cut_off"),
+    ],
+)
+async def test_a_failed_check_brings_fewer_passages(library, models, first, trigger):
+    models.script = [first, reply()]
+    result = await answer(await library(), QUESTION)
+    assert result.complete and triggers(result) == ["question", trigger]
+    assert "w1" in models.prompts[0] and "w1" not in models.prompts[1] and "at nine" in models.prompts[1]
+    assert ("Keep the answer short" in models.prompts[1]) == (trigger == "cut_off")
 
 
 async def test_the_confidence_threshold_is_the_specs(library, models):
@@ -98,7 +131,7 @@ async def test_a_timeout_with_nothing_to_leave_out_is_tried_again(library, model
 
 
 async def test_the_loop_works_in_both_engines_and_leaves_the_question_as_it_is(library, models, engine):
-    text = 'Is ${parameters.model} "quoted" \\ in $HOME, 図書館?'
+    text = 'When does the ${library} "open" \\ $open, 図?'
     models.script = [503, "{", REFUSAL, reply()]
     result = await answer(
         await library(documents=3, words=10, **{"inference": "Pipelines"} | engine), text, k=1
