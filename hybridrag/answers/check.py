@@ -1,6 +1,8 @@
 """The check of an answer against the documents' own sentences. The model has no say in it."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from hybridrag.answers.question import Question
 from hybridrag.answers.replies import MARKER
@@ -53,7 +55,7 @@ def _for_verdict(is_yes: bool, reason: str, question: Question, shown: list[Stat
     affirming = [statement for statement in shown if not _lack(asked, set(), {}, statement)]
     denying = [s for s in shown if not _lack(Wording((*asked.words, "not")), set(), {}, s)]
     found = affirming if is_yes else [statement for statement in denying if statement not in affirming]
-    if not found and not (Wording.of(reason).terms - asked.terms and (is_yes or not affirming)):
+    if not found and (is_yes or affirming or not Wording.of(reason).terms - asked.terms):
         raise Unsupported(f"no passage says {'yes' if is_yes else 'no'} to it.")
     return question.best(found)[:1]
 
@@ -94,7 +96,7 @@ def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: St
     """Why this statement does not support the clause."""
     claim = clause.terms - given
     if missing := [word for key, word in exact.items() if key not in statement.in_context.exact]:
-        return f'the sentence that comes closest to it does not have "{missing[0][:60]}".'
+        return _lacking(missing[0])
     if len(claim & statement.terms) < SUPPORTED_SHARE * len(claim):
         return NOT_SAID
     if not statement.own.is_negated if clause.is_negated else clause.terms & statement.own.denied:
@@ -102,29 +104,38 @@ def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: St
     return None
 
 
-def _run_up(statement: Statement, length: int) -> list[Statement]:
-    """The sentences before it, nearest first."""
-    previous = statement.previous
-    return [previous, *_run_up(previous, length - 1)] if previous and length else []
+def _run_up(statement: Statement, said: Wording, question: Question) -> Iterator[Statement]:
+    """The sentences before it that may name its subject, nearest first.
+
+    Facts about different things stand side by side in like words: one default, and then another.
+    """
+    has_other_subject = statement.own.names().keys() - said.exact - question.wording.exact
+    if question.wants_fact and (has_other_subject or statement.is_part_of_block):
+        return
+    own, earlier = question.terms & statement.own.terms, statement.previous
+    while earlier and not (question.wants_fact and (not own or own & earlier.own.terms)):
+        yield earlier
+        earlier = earlier.previous
 
 
 def _for_subject(said: Wording, support: list[Statement], question: Question) -> list[Statement]:
     """Earlier sentences that name what the answer is about, where its own support does not."""
     added: list[Statement] = []
     for statement in support:
-        own = question.terms & statement.own.terms
-        for earlier in _run_up(statement, RUN_UP):
-            # Facts about different things stand side by side in like words: one default, then another.
-            continues = not question.wants_fact or (own and not own & earlier.own.terms)
-            if continues and question.fit([*support, *added, earlier]) > question.fit([*support, *added]):
+        for earlier in islice(_run_up(statement, said, question), RUN_UP):
+            if question.fit([*support, *added, earlier]) > question.fit([*support, *added]):
                 added.append(earlier)
     for key, word in (said.numbers | question.names).items():
         if key in said.exact and not any(key in s.in_context.exact for s in (*support, *added)):
-            before = [earlier for statement in support for earlier in _run_up(statement, 3 * RUN_UP)]
-            if not (naming := [earlier for earlier in before if key in earlier.own.exact]):
-                raise Unsupported(f'the sentence that comes closest to it does not have "{word[:60]}".')
-            added.append(naming[0])
+            before = (earlier for statement in support for earlier in _run_up(statement, said, question))
+            if not (naming := next((earlier for earlier in before if key in earlier.own.exact), None)):
+                raise Unsupported(_lacking(word))
+            added.append(naming)
     return added
+
+
+def _lacking(word: str) -> str:
+    return f'the sentence that comes closest to it does not have "{word[:60]}".'
 
 
 def _check_relevance(said: Wording, support: list[Statement], question: Question) -> None:
@@ -140,5 +151,7 @@ def _check_relevance(said: Wording, support: list[Statement], question: Question
     held = question.terms & {term for statement in support for term in statement.terms}
     # The documents may use other words than the question. An answer in the question's words bridges them.
     unheld = question.terms - held - question.kind
-    if question.terms and len(held) <= len(unheld - said.terms):
+    # "No" may rest on a sentence that has another word in the place of one of the question's.
+    allowance = 1 if question.wants_yes_or_no and held else 0
+    if question.terms and len(unheld - said.terms) >= len(held) + allowance:
         raise Unsupported("it speaks of too little of the question.")

@@ -14,8 +14,12 @@ _ABBREVIATION = re.compile(r"\b(?:[^\W\d]|vs|Drs?|Mrs?|Ms|St|Inc|No|al|approx)\.
 _ROW = re.compile(r"^.*(?:^\|| \| ).*\n?", re.MULTILINE)
 _PART_OF_BLOCK = re.compile(r"\s*(?:[-*+•] |\d+[.)] |```|~~~)|.*(?:^\|| \| )")
 _REFERS_BACK = re.compile(
-    r"(?:\S+\s+){0,3}\W*(?:its?|they|them|their|he|his|she|her)\b|.*\b(?:this|these)\b|(?:that|those|both|such)\b",
-    re.IGNORECASE | re.DOTALL,
+    r"""(?:\S+\s+){0,3}\W*(?:its|they|them|their|he|his|she|her)\b   # among the first words
+    | (?:(?!\b(?:and|that|when|which|if)\b)[^,:;])*\bit\b            # in the first clause
+    | .*\b(?:this|these)\b
+    | (?:that|those|both|such)\b
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 MOST_ANTECEDENTS = 2
 
@@ -68,6 +72,11 @@ class Statement:
         return self.excerpt.passage[self.first : self.end]
 
     @property
+    def is_part_of_block(self) -> bool:
+        """Whether it is a list's item, a table's row or code."""
+        return bool(_PART_OF_BLOCK.match(self.text))
+
+    @property
     def is_heading(self) -> bool:
         return bool(re.fullmatch(r"#+ .*", self.text))
 
@@ -113,10 +122,10 @@ def quotes_of(statements: list[Statement]) -> list[tuple[Hit, str]]:
 def _antecedents(statement: Statement) -> list[Statement]:
     if not (previous := statement.previous) or previous.is_heading:
         return []
-    if _PART_OF_BLOCK.match(statement.text) and _PART_OF_BLOCK.match(previous.text):
+    if statement.is_part_of_block and previous.is_part_of_block:
         is_header = _ROW.match(previous.text) and not any(_ROW.match(s.text) for s in previous.antecedents)
         return [*previous.antecedents, previous] if is_header else previous.antecedents
-    is_introduced = _PART_OF_BLOCK.match(statement.text) or previous.text.rstrip("*_").endswith((":", "?"))
+    is_introduced = statement.is_part_of_block or previous.text.rstrip("*_").endswith((":", "?"))
     if is_introduced or _REFERS_BACK.match(statement.text):
         return [*previous.antecedents, previous][-MOST_ANTECEDENTS:]
     return []

@@ -25,7 +25,7 @@ _GLUE = re.compile(
     "|yes|just|only|very|however|therefore|usually|typically|commonly|generally|often|simply|instead|please"
     "|according|based|passages?|answer|question|context|mentioned|states?|stated|says?|following|provided"
     "|called|known|named?|means?|stands?|refers?|includes?|included|including|uses?|used|using|value|size|number"
-    "|kind|type|way|main|specific|reasons?|due|long|large|big|need"
+    "|kind|type|way|main|specific|reasons?|due|long|large|big|need|error|message"
 )
 _ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|e[sd]|ly|[sey])$")
 _CLAUSE_END = re.compile(r"[,;:()—]\s|\s(?:and|but|while|whereas|because|so)\s|[，；：]")

@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
-from testkit.double.scripted import reply
 from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import beir
 from hybridrag_cli.main import commands
+from testkit.double.scripted import reply
 from testkit.servers.server import free_port
 
 QUERIES = (

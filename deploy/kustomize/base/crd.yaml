@@ -454,7 +454,7 @@ spec:
                   minConfidence:
                     default: 0.6
                     description: If the model is less confident of its answer than this, it is asked again with
-                      more passages.
+                      other passages.
                     maximum: 1
                     minimum: 0
                     type: number

@@ -74,7 +74,7 @@ def test_a_supported_answer_gets_its_quote(question, answer, quote):
         ("What is the default of max_body?", "The default is 45 seconds.", "another sentence fits"),
         (
             "What is the price of the Starter plan?",
-            "The Starter plan's price is $32.",
+            "The price is $32.",
             "another sentence fits",
         ),
         ("When was the ferry built?", "The ferry was built by Meyer in 1998.", '"Meyer"'),

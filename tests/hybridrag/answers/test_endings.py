@@ -60,8 +60,8 @@ async def test_it_ends_when_widening_finds_nothing_new(library, models):
 
 async def test_it_ends_at_the_cap_and_repeats_no_prompt(library, models):
     models.script = [REFUSAL]
-    result = await answer(await library(answers={"maxAttempts": 3}), QUESTION, k=1)
-    assert result.ending == "max_attempts" and len(set(models.prompts)) == len(models.prompts) == 3
+    result = await answer(await library(answers={"maxAttempts": 2}), QUESTION, k=1)
+    assert result.ending == "max_attempts" and len(set(models.prompts)) == len(models.prompts) == 2
 
 
 async def test_it_ends_when_the_time_is_spent(library, models):

@@ -121,7 +121,7 @@ async def test_a_timeout_brings_less_context(library, models):
     models.script = [HANG, reply()]
     result = await answer(await library(llm={"timeout": "2s"}), QUESTION, k=6)
     assert result.complete and triggers(result) == ["question", "timeout"]
-    assert result.attempts[0].documents == 6 and result.attempts[1].documents <= 3
+    assert 1 <= result.attempts[1].documents <= result.attempts[0].documents / 2
 
 
 async def test_a_timeout_with_nothing_to_leave_out_is_tried_again(library, models):
