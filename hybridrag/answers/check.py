@@ -6,19 +6,21 @@ from itertools import islice
 
 from hybridrag.answers.question import Question
 from hybridrag.answers.replies import MARKER
-from hybridrag.answers.statements import Statement, sentence_spans
+from hybridrag.answers.statements import Statement, heading_of, sentence_spans
 from hybridrag.answers.wording import Wording, clauses
 
 SUPPORTED_SHARE = 2 / 3
 """Of the words that a clause adds to the question's, the share that its quote must have."""
 RIVAL_LEAD = 1.25
-"""An answer is taken from the wrong place if another sentence fits the question this many times better."""
+"""A fact is taken from the wrong place if another sentence fits the question this many times better."""
+RIVAL_LEAD_OVER_EXPLANATION = 2
 FEW_NAMES = 3
 RUN_UP = 2
 NOT_SAID = "no sentence of the passages says so."
 
 _VERDICT = re.compile(r"\W*(yes|no)\b\s*(?:[,.!:;]|$)", re.IGNORECASE)
 _ITEM_NUMBER = re.compile(r"^\s*\d+[.)] +(?=\S)", re.MULTILINE)
+_CODE = re.compile(r"`([^`\n]+)`")
 _NO_AMOUNT = {"1", "no", "none", "nothing", "all", "any", "unlimited", "free", "half", "several"}
 
 
@@ -36,7 +38,7 @@ def check(answer: str, question: Question, shown: list[Statement]) -> list[State
     said = Wording.of(answer)
     is_choice = question.offers_choice and said.terms < question.terms
     given = set() if question.wants_yes_or_no or is_choice else question.terms
-    if not support and not said.terms - given:
+    if not support and _is_echo(said.terms - given, said, question):
         raise Unsupported("it only repeats the question.")
     if question.wants_amount and not (
         said.numbers.keys() - question.wording.exact or said.exact & _NO_AMOUNT
@@ -49,10 +51,18 @@ def check(answer: str, question: Question, shown: list[Statement]) -> list[State
     return list(dict.fromkeys(support))
 
 
+def _is_echo(claim: set[str], said: Wording, question: Question) -> bool:
+    """A pasted error may come back with the ids that the documents' example has."""
+    has_other_ids = bool(question.wording.numbers.keys() - said.exact) and not question.wants_fact
+    return not claim or (has_other_ids and not any(map(str.isalpha, claim)))
+
+
 def _for_verdict(is_yes: bool, reason: str, question: Question, shown: list[Statement]) -> list[Statement]:
-    """Yes claims what the question says. No denies it, or gives a reason that is checked as any other."""
+    """Yes needs a sentence that affirms the question. No needs a denial, or a reason and no such sentence."""
     asked = question.wording
-    affirming = [statement for statement in shown if not _lack(asked, set(), {}, statement)]
+    # In a list of frequent questions the heading has all the words, whatever the answer.
+    stating = [s for s in shown if not heading_of(s.excerpt).endswith("?") or s.text.startswith("Yes")]
+    affirming = [s for s in stating if asked.terms <= s.terms and not _lack(asked, set(), {}, s)]
     denying = [s for s in shown if not _lack(Wording((*asked.words, "not")), set(), {}, s)]
     found = affirming if is_yes else [statement for statement in denying if statement not in affirming]
     if not found and (is_yes or affirming or not Wording.of(reason).terms - asked.terms):
@@ -67,7 +77,10 @@ def _for_sentence(
     whole = Wording.of(sentence)
     first = whole.words[0].casefold() if whole.words else ""
     is_ordinary = first.endswith("ly") or any(first in statement.own.words for statement in question.known)
-    names = whole.names(first_counts=not is_ordinary)
+    # An instruction starts with a verb, which need not be the documents' own.
+    names = whole.names(first_counts=question.wants_fact and not is_ordinary)
+    names = {key: name for key, name in names.items() if key not in question.wording.exact} | question.names
+    names |= Wording.of(*_CODE.findall(sentence)).spellings
     try:
         return _for_clause(whole, given, names, question, shown)
     except Unsupported:
@@ -78,28 +91,36 @@ def _for_sentence(
 def _for_clause(
     clause: Wording, given: set[str], names: dict[str, str], question: Question, shown: list[Statement]
 ) -> list[Statement]:
+    """The statement that supports it, and any earlier one with a name that it takes from the question."""
     if not (claim := clause.terms - given):
         return []
     exact = clause.numbers | {key: name for key, name in names.items() if key in clause.exact}
-    # Those that the question has may stand in an earlier sentence, which `_for_subject` adds.
-    new = {key: word for key, word in exact.items() if key not in question.wording.exact}
-    ranked = sorted(question.best(shown), key=lambda statement: -len(claim & statement.terms))
     # A fact can be what a pronoun stands for. An explanation is in the sentence itself.
-    if not question.wants_fact:
-        ranked = [statement for statement in ranked if claim & statement.own.terms]
-    if fitting := [statement for statement in ranked if not _lack(clause, given, new, statement)]:
-        return [max(fitting, key=lambda statement: question.fit([statement]))]
-    raise Unsupported(_lack(clause, given, new, ranked[0]) if ranked else NOT_SAID)
+    candidates = [s for s in question.best(shown) if question.wants_fact or claim & s.own.terms]
+    lacks = {}
+    for statement in candidates:
+        earlier = list(_run_up(statement, clause, question))
+        naming = {
+            key: holder
+            for key in exact.keys() & question.wording.exact - statement.in_context.exact
+            if (holder := next((before for before in earlier if key in before.own.exact), None))
+        }
+        own = {key: word for key, word in exact.items() if key not in naming}
+        if not (lack := _lack(clause, given, own, statement)):
+            return [statement, *naming.values()]
+        lacks[statement] = lack
+    raise Unsupported(lacks[max(lacks, key=lambda s: len(claim & s.terms))] if lacks else NOT_SAID)
 
 
 def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: Statement) -> str | None:
     """Why this statement does not support the clause."""
     claim = clause.terms - given
     if missing := [word for key, word in exact.items() if key not in statement.in_context.exact]:
-        return _lacking(missing[0])
+        return f'the sentence that comes closest to it does not have "{missing[0][:60]}".'
     if len(claim & statement.terms) < SUPPORTED_SHARE * len(claim):
         return NOT_SAID
-    if not statement.own.is_negated if clause.is_negated else clause.terms & statement.own.denied:
+    is_denied = not statement.own.is_negated if clause.is_negated else clause.terms & statement.own.denied
+    if is_denied or clause.opposes(statement.in_context):
         return "the passages say the opposite."
     return None
 
@@ -110,7 +131,7 @@ def _run_up(statement: Statement, said: Wording, question: Question) -> Iterator
     Facts about different things stand side by side in like words: one default, and then another.
     """
     has_other_subject = statement.own.names().keys() - said.exact - question.wording.exact
-    if question.wants_fact and (has_other_subject or statement.is_part_of_block):
+    if statement.is_row or (question.wants_fact and (has_other_subject or statement.is_part_of_block)):
         return
     own, earlier = question.terms & statement.own.terms, statement.previous
     while earlier and not (question.wants_fact and (not own or own & earlier.own.terms)):
@@ -125,17 +146,7 @@ def _for_subject(said: Wording, support: list[Statement], question: Question) ->
         for earlier in islice(_run_up(statement, said, question), RUN_UP):
             if question.fit([*support, *added, earlier]) > question.fit([*support, *added]):
                 added.append(earlier)
-    for key, word in (said.numbers | question.names).items():
-        if key in said.exact and not any(key in s.in_context.exact for s in (*support, *added)):
-            before = (earlier for statement in support for earlier in _run_up(statement, said, question))
-            if not (naming := next((earlier for earlier in before if key in earlier.own.exact), None)):
-                raise Unsupported(_lacking(word))
-            added.append(naming)
     return added
-
-
-def _lacking(word: str) -> str:
-    return f'the sentence that comes closest to it does not have "{word[:60]}".'
 
 
 def _check_relevance(said: Wording, support: list[Statement], question: Question) -> None:
@@ -146,7 +157,8 @@ def _check_relevance(said: Wording, support: list[Statement], question: Question
     missing = [name for key, name in question.names.items() if key not in named]
     if len(missing) > (0 if len(question.names) <= FEW_NAMES else len(question.names) / 2):
         raise Unsupported(f'what was found of its document does not mention "{missing[0][:60]}".')
-    if question.fit(question.best(question.known)[:1]) > RIVAL_LEAD * question.fit(support):
+    lead = RIVAL_LEAD if question.wants_fact else RIVAL_LEAD_OVER_EXPLANATION
+    if question.fit(question.best(question.known)[:1]) > lead * question.fit(support):
         raise Unsupported("another sentence fits the question better than the one that it comes from.")
     held = question.terms & {term for statement in support for term in statement.terms}
     # The documents may use other words than the question. An answer in the question's words bridges them.

@@ -4,16 +4,24 @@ import re
 
 from hybridrag.answers.replies import MARKER
 from hybridrag.answers.results import Citation
-from hybridrag.answers.statements import Statement, quotes_of
+from hybridrag.answers.statements import Statement, by_passage
 from hybridrag.records import Hit
 
+_OUTER_FENCES = re.compile(r"\A\s*(?:```|~~~).*\n|\n\s*(?:```+|~~~+)\s*\Z")
 
-def citation(excerpt: Hit, quote: str) -> Citation:
-    return Citation(**dict(excerpt) | {"quote": quote})
+
+def citation(excerpt: Hit, support: list[Statement]) -> Citation:
+    """Its quote runs from the first of these sentences to the last.
+
+    A passage may repeat a table's header or add a fence, so the quote starts and ends with neither.
+    """
+    start = min((s.start if s.is_row else s.first for s in support), default=0)
+    end = max((statement.end for statement in support), default=0)
+    return Citation(**dict(excerpt) | {"quote": _OUTER_FENCES.sub("", excerpt.passage[start:end])})
 
 
 def citations_of(support: list[Statement]) -> list[Citation]:
-    return [citation(excerpt, quote) for excerpt, quote in quotes_of(support)]
+    return [citation(some[0].excerpt, some) for some in by_passage(support)]
 
 
 def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str:

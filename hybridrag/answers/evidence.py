@@ -1,7 +1,7 @@
 """The passages that a prompt may quote, and the ways to choose others."""
 
 from hybridrag.answers.question import Question
-from hybridrag.answers.statements import Statement, quotes_of, statements_of
+from hybridrag.answers.statements import Statement, by_passage, statements_of
 from hybridrag.api.collection import Collection
 from hybridrag.records import Excerpt, Filter, Hit, Results
 from hybridrag.search.passages import section_around
@@ -65,16 +65,19 @@ class Evidence:
         if not (ranked := asked.best(asked.known)):
             return []
         best = ranked[0]
-        others = [s for s in ranked if s.text not in best.with_antecedents][:1]
+        others = [s for s in ranked if s.text not in best.with_antecedents and best.text not in s.text][:1]
         chosen = [best, *(s for s in others if asked.fit([s]) >= RUNNER_UP * asked.fit([best]))]
-        if not asked.wants_fact:
+        if not asked.wants_fact or best.text.endswith(":"):
             chosen += [statement for statement in asked.known if statement.previous is best]
         return chosen
 
     def narrow(self) -> None:
         """Keeps only the best sentences."""
-        quotes = quotes_of(self.best_sentences())
-        self.excerpts = [hit.model_copy(update={"passage": quote}) for hit, quote in quotes] or self.excerpts
+        narrowed = []
+        for some in by_passage(self.best_sentences()):
+            text = some[0].excerpt.passage[min(s.first for s in some) : max(s.end for s in some)]
+            narrowed.append(some[0].excerpt.model_copy(update={"passage": text}))
+        self.excerpts = narrowed or self.excerpts
 
     async def read_section(self) -> None:
         """Keeps only the section of the best sentence, or as much of it as the first passages took."""

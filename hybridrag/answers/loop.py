@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opensearchpy import TransportError
 
-from hybridrag.answers.conclusion import NO_ANSWER, NOT_PASSED, PARTIAL, best_matches, quotations
+from hybridrag.answers.conclusion import NO_ANSWER, NOT_PASSED, NOT_READ, PARTIAL, best_matches, quotations
 from hybridrag.answers.drafts import CUT_OFF, Draft, draft_of
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
@@ -272,7 +272,7 @@ class Inquiry:
             text, citations = best.text if ending == "complete" else f"{PARTIAL} {best.text}", best.citations
         else:
             has_guessed = any(attempt.outcome == "unsupported" for attempt in self.attempts)
-            lead = self.failure(ending) or (NOT_PASSED if has_guessed else NO_ANSWER)
+            lead = self.failure(ending) or (NOT_PASSED if has_guessed else NOT_READ)
             text, citations = quotations(self.evidence, lead)
             is_quoted = bool(citations)
         return Answer(

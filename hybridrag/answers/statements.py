@@ -15,7 +15,7 @@ _ROW = re.compile(r"^.*(?:^\|| \| ).*\n?", re.MULTILINE)
 _PART_OF_BLOCK = re.compile(r"\s*(?:[-*+•] |\d+[.)] |```|~~~)|.*(?:^\|| \| )")
 _REFERS_BACK = re.compile(
     r"""(?:\S+\s+){0,3}\W*(?:its|they|them|their|he|his|she|her)\b   # among the first words
-    | (?:(?!\b(?:and|that|when|which|if)\b)[^,:;])*\bit\b            # in the first clause
+    | (?:(?!\b(?:that|when|which|if)\b)[^,:;])*\bit\b                # in the first clause
     | .*\b(?:this|these)\b
     | (?:that|those|both|such)\b
     """,
@@ -77,6 +77,10 @@ class Statement:
         return bool(_PART_OF_BLOCK.match(self.text))
 
     @property
+    def is_row(self) -> bool:
+        return "\n" not in self.text and bool(_ROW.match(self.text))
+
+    @property
     def is_heading(self) -> bool:
         return bool(re.fullmatch(r"#+ .*", self.text))
 
@@ -108,22 +112,18 @@ def statements_of(excerpt: Hit) -> list[Statement]:
     return [statement for statement in statements if not statement.is_heading] or statements
 
 
-def quotes_of(statements: list[Statement]) -> list[tuple[Hit, str]]:
-    """For each excerpt, its text from the first of these sentences to the last."""
-    by_passage: dict[tuple[str, str], list[Statement]] = {}
+def by_passage(statements: list[Statement]) -> list[list[Statement]]:
+    groups: dict[tuple[str, str], list[Statement]] = {}
     for statement in statements:
-        by_passage.setdefault((statement.excerpt.key, statement.excerpt.passage), []).append(statement)
-    return [
-        (some[0].excerpt, passage[min(s.first for s in some) : max(s.end for s in some)])
-        for (_, passage), some in by_passage.items()
-    ]
+        groups.setdefault((statement.excerpt.key, statement.excerpt.passage), []).append(statement)
+    return list(groups.values())
 
 
 def _antecedents(statement: Statement) -> list[Statement]:
     if not (previous := statement.previous) or previous.is_heading:
         return []
     if statement.is_part_of_block and previous.is_part_of_block:
-        is_header = _ROW.match(previous.text) and not any(_ROW.match(s.text) for s in previous.antecedents)
+        is_header = previous.is_row and not any(earlier.is_row for earlier in previous.antecedents)
         return [*previous.antecedents, previous] if is_header else previous.antecedents
     is_introduced = statement.is_part_of_block or previous.text.rstrip("*_").endswith((":", "?"))
     if is_introduced or _REFERS_BACK.match(statement.text):

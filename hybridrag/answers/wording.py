@@ -27,6 +27,21 @@ _GLUE = re.compile(
     "|called|known|named?|means?|stands?|refers?|includes?|included|including|uses?|used|using|value|size|number"
     "|kind|type|way|main|specific|reasons?|due|long|large|big|need|error|message"
 )
+_OPPOSITES = [
+    [set(side.split()) for side in sides.split("|")]
+    for sides in (
+        "min minimum lowest | max maximum highest upper | default",
+        "before | after",
+        "first | last",
+        "increase increases increased raises | decrease decreases decreased reduce reduces reduced lowers",
+        "enable enables enabled | disable disables disabled",
+        "more | less fewer",
+        "higher larger longer | lower smaller shorter",
+        "fast faster | slow slower",
+        "true | false",
+    )
+]
+_FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
 _ENDING = re.compile(r"(?<=...)(?:ie[sd]|ing|e[sd]|ly|[sey])$")
 _CLAUSE_END = re.compile(r"[,;:()—]\s|\s(?:and|but|while|whereas|because|so)\s|[，；：]")
 
@@ -41,7 +56,7 @@ def _written(text: str) -> list[str]:
     text = re.sub(r"(?<=\d),(?=\d{3}\b)|'(?:s|re|ve|ll|d|m)\b", "", text)
     # 10GB is the same as 10 GB.
     text = re.sub(rf"(?i)\b(\d[\d.]*)((?:{_UNIT.pattern})s?)\b", r"\1 \2", text)
-    return [word for found in WORD.findall(text) if (word := found.strip("_"))]
+    return [word for found in WORD.findall(text) if (word := found.strip("_"))] + _FLAG.findall(text)
 
 
 def _exact(word: str) -> str:
@@ -81,13 +96,17 @@ class Wording:
         return {_stem(word) for word in self.words if _has_meaning(word)}
 
     @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Every word as numbers and names are compared, and as it is written."""
+        return {_exact(word): word for word in self.words}
+
+    @cached_property
     def exact(self) -> set[str]:
-        """Every word, as numbers and names are compared."""
-        return set(map(_exact, self.words))
+        return set(self.spellings)
 
     @cached_property
     def numbers(self) -> dict[str, str]:
-        """With their units. Each is given as it is compared, and as it is written."""
+        """With their units."""
         return {
             _exact(word): word
             for before, word in zip(("a", *self.words), self.words, strict=False)
@@ -101,9 +120,23 @@ class Wording:
             _exact(word): word
             for place, word in enumerate(self.words)
             if _has_meaning(word) and not _exact(word)[0].isdecimal()
-            if re.search(r"[\d_]", word)
+            if re.search(r"[\d_-]", word)
             or (has_case and any(map(str.isupper, word if place or first_counts else word[1:])))
         }
+
+    def opposes(self, other: "Wording") -> bool:
+        """Whether it has a word such as "before" or "unsafe" where the other has only "after" or "safe"."""
+        mine, theirs = ({word.casefold() for word in wording.words} for wording in (self, other))
+        only_mine, only_theirs = mine - theirs, theirs - mine
+        if any(f"un{word}" in only_theirs for word in only_mine) or any(
+            f"un{word}" in only_mine for word in only_theirs
+        ):
+            return True
+        return any(
+            side & mine and not side & theirs and any(rest & theirs and not rest & mine for rest in sides)
+            for sides in _OPPOSITES
+            for side in sides
+        )
 
     @cached_property
     def is_negated(self) -> bool:

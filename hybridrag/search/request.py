@@ -1,5 +1,6 @@
 """What a search asks for."""
 
+import re
 from dataclasses import dataclass
 
 from hybridrag.errors import InvalidInput
@@ -28,6 +29,8 @@ class SearchRequest:
             raise InvalidInput(
                 f"The query has {len(self.query):,} characters; the limit is {MAX_QUERY_CHARACTERS:,}."
             )
+        if re.search("[\ud800-\udfff]", self.query):
+            raise InvalidInput("The query is not valid Unicode. Send it as UTF-8.")
         if not 1 <= self.k <= MAX_HITS:
             raise InvalidInput(f"k must be between 1 and {MAX_HITS}.")
         if not 0 <= self.max_characters <= MAX_BUDGET:

@@ -44,7 +44,7 @@ async def test_ask_prints_the_answer_with_its_sources(run, models):
     models.script = [reply("It opens at ten.")]
     quoted = await run("ask", "When does the library open?")
     assert quoted.exit_code == 0 and quoted.stdout.count("The library opens at nine.") == 1
-    assert "> The library opens at nine.\n> [1]\n\nSources\n\n[1] Hours" in quoted.stdout
+    assert "[1]\n> The library opens at nine.\n\nSources\n\n[1] Hours" in quoted.stdout
     models.script = [404]
     failed = await run("ask", "When does the library open?", "--json")
     assert failed.exit_code == 1 and json.loads(failed.stdout)["citations"]

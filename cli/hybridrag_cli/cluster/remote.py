@@ -108,6 +108,10 @@ def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str,
         async with remote.tools() as tools:
             return await tools.call(tool, arguments, report)
 
+    try:
+        json.dumps(arguments, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InvalidInput("An argument is not valid UTF-8. Check the terminal's encoding.") from None
     result = asyncio.run(call())
     if result.get("warning"):
         print(f"hybridrag: {result['warning']}", file=sys.stderr)

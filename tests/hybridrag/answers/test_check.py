@@ -42,7 +42,8 @@ def quotes(question, answer):
         ("What is the default of max_body?", "10 MB.", "max_body limits a request. Its default is 10MB."),
         ("What is the price of the Business plan?", "$32.", "| Business | $32 | 50 |"),
         ("How do I rotate a token?", "Delete its Secret.", "at any time. Delete its Secret, and"),
-        ("How do I list the tokens?", "Run `vault list --all`.", "run:\n\n```sh\nvault list --all\n```"),
+        ("How do I list the tokens?", "Run `vault list --all`.", "run:\n\n```sh\nvault list --all"),
+        ("How do I list the tokens?", "Launch `vault list --all`.", "vault list --all"),
         ("connection refused on port 5432", "Start the database.", "5432. Start the database, then retry."),
         ("Are backups encrypted?", "No.", "Backups are not encrypted."),
         ("Is the kiosk red?", "Yes, it is red.", "The kiosk on the ferry is red."),
@@ -89,12 +90,21 @@ def test_a_supported_answer_gets_its_quote(question, answer, quote):
         ("Is the kiosk green?", "Yes, the kiosk is red.", "no passage says yes"),
         ("How many cars does the ferry take?", "The kiosk on the ferry is red.", "asks for a number"),
         ("Who owns the ferry?", "Nordwerft.", "too little of the question"),
+        ("How do I list the tokens?", "Run `vault list --every`.", "every"),
+        ("How do I list the tokens?", "Run vault list --all --force.", '"--force"'),
+        ("What is the maximum of max_body?", "The maximum is 10 MB.", "the opposite"),
+        ("Has the Starter plan seats?", "Yes, Starter has 50 seats.", '"Starter"|"50"'),
+        ("connection refused on port 9000", "connection refused on port 5432", "only repeats the question"),
         ("When was the ferry built?", "Backups run every night.", "another sentence fits"),
     ],
 )
 def test_an_answer_that_the_documents_do_not_bear_out_fails(question, answer, objection):
     with pytest.raises(Unsupported, match=objection):
         quotes(question, answer)
+
+
+def test_a_row_is_quoted_without_the_rows_above_it():
+    assert quotes("What is the price of the Business plan?", "$32.") == ["| Business | $32 | 50 |"]
 
 
 def test_each_part_of_an_answer_has_its_own_quote():

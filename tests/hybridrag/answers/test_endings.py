@@ -34,7 +34,7 @@ async def test_when_no_answer_passes_the_best_sentences_are_quoted_in_its_place(
     assert (result.ending, result.complete, result.quoted) == ("nothing_new", False, True)
     assert result.answer == (
         "No answer passed the check. These quotations come closest to the question:\n\n"
-        "> The library opens at nine.\n> [1]"
+        "[1]\n> The library opens at nine."
     )
     assert [cited.quote for cited in result.citations] == ["The library opens at nine."]
 
