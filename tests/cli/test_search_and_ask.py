@@ -58,6 +58,7 @@ async def test_failures_name_their_cause(run, server):
         ([], {"url": "127.0.0.1:8000"}, "must start with http"),
         (["--index", "other"], {}, "It has: documents"),
         (["--metadata", "year"], {}, "KEY=VALUE"),
+        (["--source", "caf\udce9"], {}, "not valid UTF-8"),
     ]:
         with pytest.raises(HybridRagError, match=message):
             await run("search", "library", *arguments, **options)

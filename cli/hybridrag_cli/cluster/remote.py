@@ -1,6 +1,7 @@
 """Calls to a stack's MCP server."""
 
 import contextlib
+import json
 import re
 import sys
 from collections.abc import AsyncIterator
