@@ -3,6 +3,7 @@
 The Helm chart is the source of the kustomize base and of `hybridrag manifests`.
 """
 
+import json
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +12,14 @@ import yaml
 
 from deploy import reference
 from hybridrag_operator import install
+from hybridrag_operator.manifests.roles import role
 from testkit.cache import ROOT, program
 
 CHART = ROOT / "deploy/helm/hybridrag"
 BASE = ROOT / "deploy/kustomize/base"
 HEALTH = ROOT / "deploy/argocd/resource_customizations/hybridrag.dev/HybridRagStack"
 EXAMPLES = ROOT / "examples"
+EXAMPLE_PREFIX = "team-search"
 
 
 class Blocks(yaml.SafeDumper):
@@ -42,6 +45,10 @@ def demo() -> str:
     return dump(config_map, yaml.safe_load((EXAMPLES / "minimal.yaml").read_bytes()))
 
 
+def role_file(engine: str) -> Path:
+    return ROOT / f"deploy/opensearch/role-{engine.lower()}.json"
+
+
 def generated() -> Iterator[tuple[Path, str]]:
     def file(path: Path, source: str, text: str) -> tuple[Path, str]:
         return path, f"# Written by `python -m deploy.generate` from {source}.\n{text}"
@@ -57,6 +64,8 @@ def generated() -> Iterator[tuple[Path, str]]:
     }
     patch = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "argocd-cm"}, "data": health}
     yield file(ROOT / "deploy/argocd/argocd-cm.patch.yaml", "health.lua", dump(patch))
+    for engine in ("Direct", "Pipelines"):
+        yield role_file(engine), json.dumps(role("operator", EXAMPLE_PREFIX, engine), indent=2) + "\n"
     note = "<!-- Written by `python -m deploy.generate` from the spec types. -->\n"
     yield ROOT / "docs/resource.md", note + reference.page()
     definition = install.as_yaml([install.definition()])

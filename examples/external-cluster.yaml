@@ -1,4 +1,5 @@
 # An OpenSearch that someone else runs. `Direct` needs only its k-NN plugin, and changes no cluster setting.
+# Give its user the role in deploy/opensearch/role-direct.json.
 #   kubectl create secret generic opensearch --from-literal=username=hybridrag \
 #     --from-literal=password="$PASSWORD" --from-file=ca.crt
 apiVersion: hybridrag.dev/v1alpha1

@@ -34,6 +34,9 @@ spec:
           - path: /sse
             pathType: Prefix
             backend: {service: {name: search-mcp, port: {number: 8000}}}
+          - path: /.well-known/oauth-protected-resource   # for signing in, with mcp.auth.jwt
+            pathType: ImplementationSpecific
+            backend: {service: {name: search-mcp, port: {number: 8000}}}
           - path: /messages
             pathType: Prefix
             backend: {service: {name: search-mcp, port: {number: 8000}}}

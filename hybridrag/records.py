@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.spec import API
 
 Origin = Literal["spec", "cli", "api"]
-FILTER_FIELDS = ["source", "tags", "path", "id"]
+FILTER_FIELDS = ["source", "tags", "path", "id", "origin"]
 LONGEST_TAG = 1024
 """The index ignores a longer one. It counts in UTF-16."""
 
@@ -111,6 +111,14 @@ class Rejection(NamedTuple):
 
     document: Document
     reason: str
+
+
+class Scope(Protocol):
+    """A limit on what can be read, as a query's clauses and as a test of one record. `Filter` is one."""
+
+    def clauses(self) -> list[dict[str, Any]]: ...
+
+    def admits(self, record: Mapping[str, Any]) -> bool: ...
 
 
 class Filter(BaseModel):

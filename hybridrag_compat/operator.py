@@ -12,11 +12,13 @@ from hybridrag.runtime.secrets import SecretReader
 from hybridrag.sources.base import MOUNT
 from hybridrag.spec import KeyReference, Spec
 from hybridrag.upkeep.work import refusal_of
+from hybridrag.values import Json
 from hybridrag_compat import library
 from hybridrag_compat.adapting import add_alias, with_vault
 from hybridrag_compat.stack import Stack
 from hybridrag_operator.engines.pipelines import local_model
 from hybridrag_operator.engines.registry import CARE, care_of
+from hybridrag_operator.manifests import common
 from hybridrag_operator.observation import stack as current
 from hybridrag_operator.observation import step as current_step
 from hybridrag_operator.observation.facts import LiveModel
@@ -67,3 +69,7 @@ def client_keys(stack: Stack) -> list[KeyReference]:
 async def copy_into(stack: Stack, index: str, documents: AsyncIterator[Document], **options: Any) -> None:
     if rejected := await stack.client.open(index, is_alias=False).write(documents, **options):
         raise Refused(refusal_of(index, rejected))
+
+
+def token_secret(config: Config, token: str) -> Json:
+    return common.manifest(config, "Secret", "mcp", stringData={config.tokens.key: token})

@@ -201,6 +201,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     ),
     "hybridrag_operator.ladder": {"describe": "hybridrag_operator.observation.step:status_message"},
     "hybridrag_operator.loop": {"Loop": OPERATOR, "World": OPERATOR},
+    "hybridrag_operator.manifests.mcp": {"token_secret": OPERATOR},
     "hybridrag_operator.manifests.sync": {"FOLDER": OPERATOR},
     "hybridrag_operator.onlooker": {
         "NoModelServers": OPERATOR,
@@ -225,8 +226,9 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
         ["HEALTH_TIMEOUT", "REREAD_SECONDS"], "hybridrag_operator.steps.opensearch.step"
     ),
     "hybridrag_operator.vault": {"KubeVault": "hybridrag_operator.kube.secrets:KubeSecrets"},
+    "hybridrag_mcp.health": {"health": SERVER},
     "hybridrag_mcp.reading": {"Reading": SERVER},
-    "hybridrag_mcp.writing": {"Writing": SERVER},
+    "hybridrag_mcp.writing": {"Writing": SERVER, "PATIENCE": "hybridrag_mcp.access.view"},
     "hybridrag_cli.cluster": {
         **dict.fromkeys(["connect", "requests_to"], "hybridrag_cli.cluster.kubeconfig"),
         **dict.fromkeys(

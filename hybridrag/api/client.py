@@ -1,5 +1,7 @@
 """A stack as its users see it: named indexes and an LLM."""
 
+from collections.abc import Mapping
+from copy import copy
 from typing import Self
 
 from opensearchpy import AsyncOpenSearch
@@ -11,6 +13,7 @@ from hybridrag.models.chat import Message, reply_text
 from hybridrag.models.dialects import first_accepted, format_choices
 from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.opensearch.connection import connect
+from hybridrag.records import Scope
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader, mounted
@@ -28,9 +31,11 @@ class Client:
         *,
         opensearch: AsyncOpenSearch | None = None,
         http: Http | None = None,
+        login: str | None = None,
     ) -> None:
+        """With `opensearch.security`, `login` names the one to use outside the stack's pods."""
         self.config, self.spec, self.secrets = config, config.spec, secrets
-        self.opensearch = opensearch or connect(config, secrets)
+        self.opensearch = opensearch or connect(config, secrets, login)
         self.http = http or Http()
         self.servers = ModelServers(self.http, self.spec.network, secrets)
         # During a change of engine, the index that serves still belongs to the other one.
@@ -56,10 +61,21 @@ class Client:
 
     def collection(self, index: str | None = None) -> Collection:
         """One of the stack's declared indexes; the first by default."""
+        return self._collections[self.index_name(index)]
+
+    def index_name(self, index: str | None = None) -> str:
         names = self.spec.index_names
         if index and index not in names:
             raise InvalidInput(f"This stack has no index {index[:100]!r}. It has: {', '.join(names)}.")
-        return self._collections[index or names[0]]
+        return index or names[0]
+
+    def within(self, scopes: Mapping[str, Scope | None]) -> Self:
+        """The same stack with only these indexes, each limited to its scope. It shares the connections."""
+        view, own = copy(self), self._collections
+        indexes = [index for index in self.spec.indexes if index.name in scopes]
+        view.spec = self.spec.model_copy(update={"indexes": indexes})
+        view._collections = {name: own[name].within(to) if to else own[name] for name, to in scopes.items()}
+        return view
 
     def open(self, name: str, *, is_alias: bool = True) -> Collection:
         """An alias or an index by its name in OpenSearch."""

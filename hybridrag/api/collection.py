@@ -12,7 +12,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Weak
+from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope, Weak
 from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
@@ -37,7 +37,7 @@ class Collection(IndexReader):
         self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
         self.yardstick = Yardstick(self)
 
-    def within(self, scope: Filter) -> Self:
+    def within(self, scope: Scope) -> Self:
         """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
         view = copy(self)
         view.scope = (*self.scope, scope)

@@ -22,7 +22,7 @@ from hybridrag.index.stored import (
     with_vectors,
 )
 from hybridrag.opensearch.replies import in_full
-from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Hit, Listed, record_key
+from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Hit, Listed, Scope, record_key
 from hybridrag.runtime.pulse import beat
 from hybridrag.spec import API
 from hybridrag.values import Json
@@ -39,7 +39,7 @@ def in_batches(keys: list[str]) -> Iterator[list[str]]:
 class IndexReader:
     """Reads an index's description, and those of its documents that every filter in `scope` admits."""
 
-    def __init__(self, opensearch: AsyncOpenSearch, name: str, scope: tuple[Filter, ...] = ()) -> None:
+    def __init__(self, opensearch: AsyncOpenSearch, name: str, scope: tuple[Scope, ...] = ()) -> None:
         self.opensearch, self.name, self.scope = opensearch, name, scope
         self.index_name = name
         """The index behind the name, as of the last call of `meta`."""
@@ -122,6 +122,15 @@ class IndexReader:
         body = {"query": self.where(source=source, origin=origin)}
         return int(in_full(await self.opensearch.count(index=self.name, body=body))["count"])
 
+    async def count_by_source(self) -> tuple[int, dict[str, int]]:
+        """All documents, and those of each of the 200 largest sources."""
+        by_source = {"sources": {"terms": {"field": "source", "size": 200}}}
+        found = await self.query(
+            {"size": 0, "track_total_hits": True, "query": self.where(), "aggs": by_source}
+        )
+        buckets = found["aggregations"]["sources"]["buckets"]
+        return found["hits"]["total"]["value"], {bucket["key"]: bucket["doc_count"] for bucket in buckets}
+
     async def keys(self, *, source: str | None = None, origin: str | None = None) -> list[str]:
         """The key of every record. The list is complete, or this raises."""
         await self.refresh()
@@ -181,7 +190,8 @@ class IndexReader:
                     yield entry["_id"], record
 
     def _is_in_scope(self, key: str, record: Json) -> bool:
-        return all(filter.admits(described(key, record) | {"tags": tags_of(record)}) for filter in self.scope)
+        fields = {"tags": tags_of(record), "origin": record.get("origin")}
+        return all(filter.admits(described(key, record) | fields) for filter in self.scope)
 
 
 def _place(cursor: str) -> tuple[str | None, str | None]:

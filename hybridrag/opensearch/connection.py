@@ -1,14 +1,15 @@
 """The connection to OpenSearch, and the requests that it may send again."""
 
+import base64
 import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from opensearchpy import AIOHttpConnection, AsyncOpenSearch, ConnectionTimeout, TransportError
 from opensearchpy import ConnectionError as NoConnection
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
-from urllib3 import make_headers
 
 from hybridrag.opensearch.replies import failure_of, reason
 from hybridrag.runtime.config import Config
@@ -59,30 +60,47 @@ class Connection(AIOHttpConnection):
 
         def request(method: str, url: Any, *, headers: Json, fingerprint: None, **options: Any) -> Any:
             route = self._route()
-            return send(method, url, headers=headers | route.pop("headers", {}), **route, **options)
+            return send(method, url, headers=route.pop("headers", {}) | headers, **route, **options)
 
         self.session.request = request
 
 
-def _route(config: Config, secrets: SecretReader) -> Json:
-    external, network = config.spec.opensearch.external, config.spec.network
-    if not external:
+def authorization(login: str) -> Json:
+    """The header for `user:password`."""
+    return {"authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+
+
+def _login_in(secret: str, secrets: SecretReader) -> str:
+    parts = (secrets(SecretKey(name=secret, key=key)).strip("\r\n") for key in ("username", "password"))
+    return ":".join(parts)
+
+
+def _route(config: Config, secrets: SecretReader, login: str | None) -> Json:
+    opensearch, network = config.spec.opensearch, config.spec.network
+    if opensearch.is_secure:
+        own = _login_in(config.login_secret(login), secrets) if login else secrets(config.pods_login)
+        return {
+            "headers": authorization(own),
+            "ssl": tls(secrets, config.opensearch_ca),
+            # A forwarded port leads to the same server.
+            "server_hostname": config.host("opensearch"),
+        }
+    if not (external := opensearch.external):
         return {}
-    headers = {}
-    if secret := external.login_secret:
-        login = (
-            secrets(SecretKey(name=secret.name, key=key)).strip("\r\n") for key in ("username", "password")
-        )
-        headers = make_headers(basic_auth=":".join(login))
+    secret = external.login_secret
     return {
-        "headers": headers,
+        "headers": authorization(_login_in(secret.name, secrets)) if secret else {},
         "proxy": proxy_for(external.url, network),
         "ssl": tls(secrets, network.ca_bundle, external.ca_secret),
     }
 
 
-def connect(config: Config, secrets: SecretReader) -> AsyncOpenSearch:
-    return connect_to(config.opensearch_url, partial(_route, config, secrets))
+def connect(
+    config: Config, secrets: SecretReader, login: str | None = None, *, through: str | None = None
+) -> AsyncOpenSearch:
+    """`login` is one of a secured stack's, in place of its pods'. `through` is a forwarded port's address."""
+    url = f"{urlsplit(config.opensearch_url).scheme}://{through}" if through else config.opensearch_url
+    return connect_to(url, partial(_route, config, secrets, login))
 
 
 def connect_to(url: str, route: Callable[[], Json] = dict) -> AsyncOpenSearch:

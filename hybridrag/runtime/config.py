@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Self
 
 from hybridrag.errors import InvalidInput
-from hybridrag.spec import Model, SecretKey, Spec
+from hybridrag.spec import Access, Model, SecretKey, Spec
+from hybridrag.spec.base import CaBundle
 
 STACK_VARIABLE = "HYBRIDRAG_STACK"
+MCP_PORT = 8000
 
 
 class Config(Model):
@@ -35,13 +37,39 @@ class Config(Model):
 
     @property
     def opensearch_url(self) -> str:
-        external = self.spec.opensearch.external
-        return external.url if external else f"http://{self.name}-opensearch.{self.namespace}.svc:9200"
+        if external := self.spec.opensearch.external:
+            return external.url
+        return f"{'https' if self.spec.opensearch.is_secure else 'http'}://{self.host('opensearch')}:9200"
+
+    @property
+    def mcp_url(self) -> str:
+        """As clients reach the server, without the transport's path."""
+        url = self.spec.mcp.public_url or f"http://{self.host('mcp')}:{MCP_PORT}"
+        return url.rstrip("/").removesuffix("/mcp")
+
+    def host(self, component: str) -> str:
+        return f"{self.name}-{component}.{self.namespace}.svc"
+
+    @property
+    def opensearch_ca(self) -> CaBundle:
+        """What a client of the managed OpenSearch trusts, when security is on."""
+        return CaBundle(name=f"{self.name}-opensearch-ca")
+
+    def login_secret(self, login: str) -> str:
+        return f"{self.name}-opensearch-{login}"
+
+    @property
+    def pods_login(self) -> SecretKey:
+        """`user:password` under one key, so that a pod never reads half of a change."""
+        return SecretKey(name=self.login_secret("pods"), key="login")
 
     @property
     def tokens(self) -> SecretKey:
         """Where the MCP server's bearer tokens are."""
         return self.spec.mcp.auth.token_secret or SecretKey(name=f"{self.name}-mcp")
+
+    def token_of(self, entry: Access) -> SecretKey:
+        return SecretKey(name=f"{self.name}-mcp-{entry.name}")
 
     def alias(self, index: str) -> str:
         return f"{self.prefix}.{index}"

@@ -1,5 +1,6 @@
 """The spec types. The CRD and its reference page are generated from them."""
 
+from hybridrag.spec.access import Access
 from hybridrag.spec.base import KeyReference, Model, SecretKey, seconds
 from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval
 from hybridrag.spec.sources import API, Download, Fields, Git, Source, Volume
@@ -7,6 +8,6 @@ from hybridrag.spec.stack import Network, Spec
 from hybridrag.spec.workloads import Mcp, Workload
 
 __all__ = [
-    "API", "Answers", "Check", "Download", "Embedding", "Fields", "Git", "KeyReference", "Llm", "Mcp",
-    "Model", "Network", "Retrieval", "SecretKey", "Source", "Spec", "Volume", "Workload", "seconds",
+    "API", "Access", "Answers", "Check", "Download", "Embedding", "Fields", "Git", "KeyReference", "Llm",
+    "Mcp", "Model", "Network", "Retrieval", "SecretKey", "Source", "Spec", "Volume", "Workload", "seconds",
 ]  # fmt: skip

@@ -56,7 +56,7 @@ class Network(Model):
     """Who may call in, and how calls get out."""
 
     policy: bool = True
-    """Guard OpenSearch and Dashboards, which have no login, with a NetworkPolicy."""
+    """Guard OpenSearch and Dashboards with a NetworkPolicy."""
     allow_from: Annotated[list[Peer], Field(max_length=50)] = []
     """Who may reach them besides the stack's own pods and the operator."""
     proxy: Url | None = None
@@ -139,6 +139,24 @@ class Spec(Model):
         _names_an_index("checks"),
         _has_unique_names("indexes"),
         _has_unique_names("sources"),
+        Rule(
+            "each index named in mcp.access must be listed in indexes",
+            "!has(self.mcp.access) || self.mcp.access.all(a, !has(a.indexes) || "
+            "a.indexes.all(name, self.indexes.exists(i, i.name == name)))",
+            lambda self: all({*(a.indexes or ())} <= {*self.index_names} for a in self.mcp.access or ()),
+        ),
+        Rule(
+            "the source api-<name> belongs to the entry <name> of mcp.access: rename one of them",
+            "!has(self.mcp.access) || "
+            "self.mcp.access.all(a, !self.sources.exists(s, s.name == 'api-' + a.name))",
+            lambda self: not {a.own_source for a in self.mcp.access or ()} & {s.name for s in self.sources},
+        ),
+        Rule(
+            "the entries of mcp.access must have different names",
+            "!has(self.mcp.access) || "
+            "self.mcp.access.all(a, self.mcp.access.exists_one(b, a.name == b.name))",
+            lambda self: len({a.name for a in self.mcp.access or ()}) == len(self.mcp.access or ()),
+        ),
     )
 
     @property

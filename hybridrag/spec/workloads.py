@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from hybridrag.spec.access import Access
 from hybridrag.spec.base import (
     CaSecret,
     Key,
@@ -16,9 +17,11 @@ from hybridrag.spec.base import (
     Size,
     Text,
     Url,
+    keyed_by_name,
 )
 
 OPENSEARCH_IMAGE = "opensearchproject/opensearch:3.7.0"
+OAuthScope = Annotated[str, StringConstraints(pattern=r"^[!#-\[\]-~]+$", max_length=256)]
 
 
 class Resources(Model):
@@ -72,7 +75,7 @@ class Storage(Model):
     class_name: ObjectName | None = None
     """Storage class; the cluster's default when absent. Immutable."""
     retain: bool = True
-    """Keep the claims and the generated token when the stack is deleted."""
+    """Keep the claims and the generated Secrets when the stack is deleted."""
 
 
 class External(Model):
@@ -84,6 +87,23 @@ class External(Model):
     """Secret with the keys `username` and `password`. It may rotate."""
     ca_secret: CaSecret | None = None
     """Secret with the cluster's private CA. It may rotate."""
+
+
+class Security(Model):
+    """TLS and logins for the managed cluster."""
+
+    enabled: bool = False
+    """Require TLS and a login. Changing it restarts all nodes together."""
+    tls_secret: Reference | None = None
+    """Your own certificate for HTTP, as `tls.crt`, `tls.key` and `ca.crt`. It may rotate."""
+
+    rules = (
+        Rule(
+            "tlsSecret needs enabled: true",
+            "self.enabled || !has(self.tlsSecret)",
+            lambda self: self.enabled or not self.tls_secret,
+        ),
+    )
 
 
 class EnvVar(Model):
@@ -120,8 +140,15 @@ class OpenSearch(Workload):
     """Extra node settings, as in `opensearch.yml`."""
     external: External | None = None
     """Use a cluster that someone else runs."""
+    security: Security | None = None
+    """TLS and logins. Without them, only the NetworkPolicy guards the documents."""
 
     rules = (
+        Rule(
+            "security is for the managed cluster; an external one takes loginSecret and caSecret",
+            "!has(self.external) || !has(self.security) || !self.security.enabled",
+            lambda self: not (self.external and self.is_secure),
+        ),
         Rule(
             "an external cluster takes no image, storage or replicas",
             "!has(self.external) || !(has(self.image) || has(self.storage) || self.replicas > 1)",
@@ -153,6 +180,10 @@ class OpenSearch(Workload):
         ),
     )
 
+    @property
+    def is_secure(self) -> bool:
+        return bool(self.security and self.security.enabled)
+
 
 class Jwt(Model):
     """The issuer whose tokens are accepted."""
@@ -160,11 +191,15 @@ class Jwt(Model):
     jwks_url: Url
     """Where the issuer publishes its keys."""
     issuer: Text
-    """Required `iss` claim."""
+    """Required `iss` claim. If it is a URL, clients are sent there to sign in."""
     audience: Text
     """Required `aud` claim."""
     write_scope: Text = "hybridrag:write"
     """Scope that the writing tools require."""
+    groups_claim: Text = "groups"
+    """Claim that lists a user's groups, for `mcp.access`."""
+    scopes: Annotated[list[OAuthScope], Field(max_length=20)] | None = None
+    """Scopes that a client asks for at sign-in; when absent, `writeScope` unless the stack is read-only."""
 
 
 class Auth(Model):
@@ -191,12 +226,18 @@ class Mcp(Workload):
     """Number of server pods."""
     auth: Auth = Auth()
     """How callers prove who they are."""
+    access: Annotated[list[Access], keyed_by_name(max_length=100)] | None = None
+    """Limited rights, by team. Once it is set, a JWT that matches no entry is refused."""
     read_only: bool = False
     """Remove the writing tools."""
     public_url: Url | None = None
     """The server's address behind a proxy, with any path prefix that the proxy strips."""
     service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
     """Type of the Service `<stack>-mcp`."""
+
+    @property
+    def entries_with_tokens(self) -> list[Access]:
+        return [] if self.auth.jwt else self.access or []
 
 
 class Dashboards(Workload):

@@ -9,8 +9,9 @@ from mcp_types import ToolAnnotations
 
 from hybridrag.api.client import Client
 from hybridrag.spec import Spec
-from hybridrag_mcp.access.auth import verifier
 from hybridrag_mcp.access.calls import Calls, Offer
+from hybridrag_mcp.access.listing import Listing
+from hybridrag_mcp.access.sign_in import provider
 from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.registry import TOOLS
 
@@ -37,8 +38,6 @@ def _offer(own: StackTool, spec: Spec) -> Offer:
     tool.parameters = dereference_refs(tool.parameters)
     tool.parameters.pop("additionalProperties", None)
     tool.output_schema = tool.output_schema and dereference_refs(tool.output_schema)
-    if index := tool.parameters["properties"].get("index"):
-        index.update(default=spec.index_names[0], description=f"One of: {', '.join(spec.index_names)}")
     jwt = spec.mcp.auth.jwt
     return Offer(tool, own.limit, scope=jwt.write_scope if jwt and own.writes else None)
 
@@ -48,9 +47,9 @@ def build(client: Client, calls: Calls) -> FastMCP[None]:
         f"hybridrag {client.config.name}",
         INSTRUCTIONS,
         version=version("hybridrag"),
-        auth=verifier(client),
+        auth=provider(client),
         tools=[offer.tool for offer in calls.offers.values()],
-        middleware=[calls],
+        middleware=[calls, Listing(client.spec.index_names)],
         mask_error_details=True,
         # Done once above; FastMCP would do it again at each call.
         dereference_schemas=False,

@@ -9,6 +9,7 @@ import json
 import logging
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -39,6 +40,7 @@ from testkit.rig import kstatus
 from testkit.rig.process import Operator
 
 NAMESPACE = "test"
+LOGIN = "opensearch-login"
 ARTICLES = {
     "bees.md": "# Bees\n\nA colony keeps honey in wax cells through the winter.",
     "tides.md": "# Tides\n\nThe moon pulls the ocean into two bulges.",
@@ -61,6 +63,7 @@ class Rig(logging.Handler):
         self.kube = Kubernetes(self._run_job)
         self.operator = Operator(self.kube, self.connect, interval)
         self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
+        self._external = {"url": opensearch_url}
         self.kube.watchers.append(self._watch_status)
         self.config_map("articles", ARTICLES)
 
@@ -108,6 +111,11 @@ class Rig(logging.Handler):
         node.ml.archives = self.double.ml.archives
         return node
 
+    def log_in(self, login):
+        """The operator logs in as `operator` and the pods as `writer`. Damage is done as `root`."""
+        self._external |= {"loginSecret": {"name": LOGIN}, "caSecret": {"name": LOGIN}}
+        self.secret(LOGIN, login)
+
     def connect(self, config, secrets=None):
         """A Client as a pod would have it. The rig closes it."""
         node = self._nodes.get(config.opensearch_url, self.double)
@@ -115,7 +123,9 @@ class Rig(logging.Handler):
         self._clients.append(Client(config, secrets or self._secrets, **wires))
         return self._clients[-1]
 
-    def _secrets(self, reference):
+    def _secrets(self, reference, user="writer"):
+        if (reference.name, reference.key) == (LOGIN, "username"):
+            return user
         found = self.kube.get(reference.kind, NAMESPACE, reference.name) or {"data": {}}
         if (value := found["data"].get(reference.key)) is None:
             raise MissingKey(reference)
@@ -173,7 +183,7 @@ class Rig(logging.Handler):
     def apply(self, name="demo", **changes):
         """A stack with an LLM and the source `articles`; `changes` is a merge patch of its spec."""
         spec = {
-            "opensearch": {"external": {"url": self.opensearch_url}},
+            "opensearch": {"external": self._external},
             "embedding": {"archive": self.archive},
             "llm": {"url": self.ollama_url, "model": "chat"},
             "sources": [{"name": "articles", "configMap": {"name": "articles"}}],
@@ -189,7 +199,7 @@ class Stack:
         self.rig, self.name = rig, name
         self.statuses = [Status()]
         """Every status that it has had."""
-        self._client = None
+        self._clients = {}
 
     @property
     def resource(self):
@@ -211,13 +221,17 @@ class Stack:
 
     @property
     def client(self):
-        if not self._client or self._client.config != config_of(self.resource):
-            self._client = self.rig.connect(config_of(self.resource))
-        return self._client
+        return self.client_of("writer")
+
+    def client_of(self, user):
+        config = config_of(self.resource)
+        if user not in self._clients or self._clients[user].config != config:
+            self._clients[user] = self.rig.connect(config, partial(self.rig._secrets, user=user))
+        return self._clients[user]
 
     @property
     def opensearch(self):
-        return self.client.opensearch
+        return self.client_of("root").opensearch
 
     @property
     def ml(self):

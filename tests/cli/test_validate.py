@@ -24,7 +24,34 @@ def problems(text):
 def test_example_is_valid_and_its_config_map_is_passed_over():
     result = validate(str(ROOT / "examples/demo.yaml"))
     assert result.exit_code == 0
-    assert result.output.endswith("demo.yaml: demo is valid\n")
+    assert result.stdout.endswith("demo.yaml: demo is valid\n")
+    assert "spec.opensearch.security is off" in result.stderr
+
+
+def test_production_example_gives_no_warning():
+    result = validate(str(ROOT / "examples/production.yaml"))
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+JWT = "auth: {jwt: {jwksUrl: 'https://a/keys', issuer: 'https://a', audience: b}}"
+
+
+@pytest.mark.parametrize(
+    ("mcp", "warning"),
+    [
+        (JWT, "publicUrl is not set"),
+        (JWT + ", publicUrl: 'https://b', access: [{name: a}]", "applies to no JWT"),
+        ("access: [{name: a, groups: [b]}]", "have no effect"),
+        ("access: [{name: a, admin: true, sources: []}]", "limit nothing"),
+        ("readOnly: true, access: [{name: a, write: true}]", "cannot write"),
+    ],
+)
+def test_rights_that_do_not_mean_what_they_say_are_warned_of(mcp, warning):
+    result = validate(
+        "-", "--json", text=HEAD + f"spec: {{opensearch: {{security: {{enabled: true}}}}, mcp: {{{mcp}}}}}"
+    )
+    [[found]] = [stack["warnings"] for stack in json.loads(result.output)]
+    assert result.exit_code == 0 and warning in found
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,10 @@
 import ssl
-import time
 
 import pytest
 import trustme
-from aiohttp import web
-from aiohttp.test_utils import TestServer as Listener
-from joserfc import jwt
-from joserfc.jwk import ECKey, RSAKey
+from joserfc.jwk import RSAKey
+
+from testkit.double.issuer import authorization_server
 
 LIST = {"id": 1, "method": "tools/list"}
 
@@ -48,33 +46,12 @@ async def test_origin_is_checked(serve):
 @pytest.fixture
 async def issuer(tmp_path):
     """Publishes its keys over TLS, under a private CA."""
-    keys = {"RS256": RSAKey.generate_key(auto_kid=True), "ES256": ECKey.generate_key(auto_kid=True)}
-
-    async def jwks(_):
-        return web.json_response({"keys": [key.as_dict(private=False) for key in keys.values()]})
-
-    def sign(algorithm="RS256", key=None, **claims):
-        valid = {"iss": "https://login.example", "aud": "search", "sub": "reader", "exp": time.time() + 600}
-        return jwt.encode(
-            {"alg": algorithm, "kid": keys[algorithm].kid}, valid | claims, key or keys[algorithm]
-        )
-
-    ca, context, app = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), web.Application()
+    ca, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     ca.issue_cert("127.0.0.1").configure_cert(context)
     (tmp_path / "configmap/ca").mkdir(parents=True)
     ca.cert_pem.write_to_path(tmp_path / "configmap/ca/ca.crt")
-    app.router.add_get("/keys", jwks)
-    listener = Listener(app)
-    await listener.start_server(ssl=context)
-    sign.auth = {
-        "jwt": {
-            "jwksUrl": str(listener.make_url("/keys")),
-            "issuer": "https://login.example",
-            "audience": "search",
-        }
-    }
-    yield sign
-    await listener.close()
+    async with authorization_server(context) as issuer:
+        yield issuer
 
 
 async def test_jwts_are_verified_and_writing_needs_its_scope(serve, issuer):

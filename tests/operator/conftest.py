@@ -1,11 +1,19 @@
-"""`stack` runs a test on the double and on the real plugins; `simulated` only on the double."""
+"""`stack` runs a test on the double and on the real plugins; `simulated` only on the double.
+
+If the distribution has the security plugin, it is on, and the operator and the pods have their least roles.
+"""
+
+import json
 
 import pytest
 
+from deploy.generate import EXAMPLE_PREFIX, role_file
+from hybridrag_operator.manifests.roles import role
 from testkit.rig.healing import set_up
-from testkit.rig.rig import on_double, on_real
+from testkit.rig.rig import NAMESPACE, on_double, on_real
 from testkit.servers.archive import ArchiveServer, archive_file
 from testkit.servers.opensearch import ML_PLUGINS, NO_ML_PLUGINS, OpenSearch, distribution
+from testkit.servers.secure import SecureOpenSearch, has_security_plugin
 from testkit.servers.server import free_port
 
 OLLAMA_PORT = free_port()
@@ -19,7 +27,14 @@ def node(tmp_path_factory):
         pytest.skip(NO_ML_PLUGINS)
     # The default counts garbage, and would open in tests that are about something else.
     settings = {"plugins.ml_commons.jvm_heap_memory_threshold": 100}
-    server = OpenSearch(tmp_path_factory.mktemp("node"), settings=settings)
+    if has_security_plugin():
+        roles = {name: role(name, NAMESPACE) for name in ("writer", "reader")} | {
+            user: json.loads(role_file(engine).read_text().replace(EXAMPLE_PREFIX, NAMESPACE))
+            for user, engine in (("operator", "Pipelines"), ("direct", "Direct"))
+        }
+        server = SecureOpenSearch(tmp_path_factory.mktemp("node"), roles, settings=settings)
+    else:
+        server = OpenSearch(tmp_path_factory.mktemp("node"), settings=settings)
     # It lives too briefly to repay the optimising compiler.
     with (server.state / "config/jvm.options").open("a") as options:
         options.write("\n-XX:TieredStopAtLevel=1\n")
@@ -50,6 +65,8 @@ async def rig(servers):
     async with (
         on_real(servers[0].url, servers[1], ollama_port=OLLAMA_PORT) if servers else on_double() as rig
     ):
+        if servers and isinstance(servers[0], SecureOpenSearch):
+            rig.log_in(servers[0].login("operator"))
         yield rig
 
 

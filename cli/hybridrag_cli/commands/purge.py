@@ -25,7 +25,7 @@ def purge(
     namespace: NamespaceOption = None,
     context: ContextOption = None,
 ) -> None:
-    """Delete what a deleted stack left behind: its claims, its token, its objects in an external cluster."""
+    """Delete what a deleted stack left behind: claims, Secrets, and objects in an external cluster."""
     import asyncio
 
     asyncio.run(_purge(name, file, url, yes, namespace, context))

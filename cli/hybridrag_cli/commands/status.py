@@ -81,6 +81,11 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
         yield f"  {ready.message}"
     for step in status.steps or ():
         yield _step(step.name, step.state, step.message)
+    if security := status.security:
+        yield (
+            f"OpenSearch logins: Secrets {security.reader_secret} and {security.writer_secret}. "
+            f"CA: ConfigMap {security.ca_config_map}."
+        )
     yield from (f"Index {index.name}: {index.advice}" for index in status.indexes or () if index.advice)
     for records in status.records or ():
         if records.waiting:

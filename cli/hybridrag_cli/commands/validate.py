@@ -21,10 +21,16 @@ def validate(
 
     found = [(file, stack) for file in files for stack in read_stacks(file)]
     if as_json:
-        typer.echo(json.dumps([{"file": str(f), "stack": s.name, "problems": s.problems} for f, s in found]))
+        rows = [
+            {"file": str(file), "stack": stack.name, "problems": stack.problems, "warnings": stack.warnings}
+            for file, stack in found
+        ]
+        typer.echo(json.dumps(rows))
     else:
         for file, stack in found:
             typer.echo(f"{file}: {stack.name or 'a stack'} is {'invalid' if stack.problems else 'valid'}")
             for problem in stack.problems:
                 typer.echo(f"  {problem}")
+            for warning in stack.warnings:
+                typer.echo(f"  Warning: {warning}", err=True)
     raise typer.Exit(int(any(stack.problems for _, stack in found)))

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from hybridrag.errors import InvalidInput
 from hybridrag.spec import Model, Spec
 from hybridrag.spec.base import DURATION, QUANTITY, URL
+from hybridrag_cli.inputs.warnings import warnings_about
 from hybridrag_operator.api.resource import GROUP, KIND, MAX_NAME, NAME_PATTERN, NAME_RULE
 
 WORDING = {
@@ -39,6 +40,10 @@ class Manifest(NamedTuple):
     name: str
     body: dict[str, Any]
     problems: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [] if self.problems else list(warnings_about(Spec.model_validate(self.body["spec"])))
 
     def in_namespace(self, chosen: str | None, default: str) -> dict[str, Any]:
         """The body, placed as kubectl places it."""

@@ -204,7 +204,7 @@ spec:
                         description: Storage class; the cluster's default when absent. Immutable.
                       retain:
                         default: true
-                        description: Keep the claims and the generated token when the stack is deleted.
+                        description: Keep the claims and the generated Secrets when the stack is deleted.
                         type: boolean
                     type: object
                   env:
@@ -269,8 +269,32 @@ spec:
                     required:
                     - url
                     type: object
+                  security:
+                    description: TLS and logins. Without them, only the NetworkPolicy guards the documents.
+                    properties:
+                      enabled:
+                        default: false
+                        description: Require TLS and a login. Changing it restarts all nodes together.
+                        type: boolean
+                      tlsSecret:
+                        description: Your own certificate for HTTP, as `tls.crt`, `tls.key` and `ca.crt`. It may
+                          rotate.
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required: *id001
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'tlsSecret needs enabled: true'
+                      rule: self.enabled || !has(self.tlsSecret)
                 type: object
                 x-kubernetes-validations:
+                - message: security is for the managed cluster; an external one takes loginSecret and caSecret
+                  rule: '!has(self.external) || !has(self.security) || !self.security.enabled'
                 - message: an external cluster takes no image, storage or replicas
                   rule: '!has(self.external) || !(has(self.image) || has(self.storage) || self.replicas > 1)'
                 - message: 'a stack cannot move between managed and external: export it, and sync into a new stack'
@@ -959,7 +983,7 @@ spec:
                             pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
                             type: string
                           issuer:
-                            description: Required `iss` claim.
+                            description: Required `iss` claim. If it is a URL, clients are sent there to sign in.
                             maxLength: 1024
                             minLength: 1
                             type: string
@@ -974,6 +998,21 @@ spec:
                             maxLength: 1024
                             minLength: 1
                             type: string
+                          groupsClaim:
+                            default: groups
+                            description: Claim that lists a user's groups, for `mcp.access`.
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          scopes:
+                            items:
+                              maxLength: 256
+                              pattern: ^[!#-\[\]-~]+$
+                              type: string
+                            maxItems: 20
+                            type: array
+                            description: Scopes that a client asks for at sign-in; when absent, `writeScope` unless
+                              the stack is read-only.
                         required:
                         - jwksUrl
                         - issuer
@@ -984,6 +1023,59 @@ spec:
                     - message: set tokenSecret or jwt, not both
                       rule: '!(has(self.tokenSecret) && has(self.jwt))'
                     default: {}
+                  access:
+                    items:
+                      description: The rights of one team or program.
+                      properties:
+                        name:
+                          description: Names the caller in the log. Its token is in the Secret `<stack>-mcp-<name>`.
+                          maxLength: 40
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        indexes:
+                          items:
+                            maxLength: 63
+                            pattern: ^[a-z]([-_a-z0-9]*[a-z0-9])?$
+                            type: string
+                          maxItems: 20
+                          minItems: 1
+                          type: array
+                          description: Indexes that it may use; all when absent.
+                        sources:
+                          items:
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                          description: Sources that it may read besides its own; when absent, all but other entries'
+                            own.
+                        write:
+                          default: false
+                          description: Let it write and delete in a source of its own, `api-<name>`.
+                          type: boolean
+                        admin:
+                          default: false
+                          description: Grant everything that the stack's own token may do.
+                          type: boolean
+                        groups:
+                          default: []
+                          description: With `auth.jwt`, the entry applies to a JWT that has any of these groups.
+                          items:
+                            maxLength: 1024
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          type: array
+                      required:
+                      - name
+                      type: object
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                    description: Limited rights, by team. Once it is set, a JWT that matches no entry is refused.
                   readOnly:
                     default: false
                     description: Remove the writing tools.
@@ -1092,7 +1184,7 @@ spec:
                 properties:
                   policy:
                     default: true
-                    description: Guard OpenSearch and Dashboards, which have no login, with a NetworkPolicy.
+                    description: Guard OpenSearch and Dashboards with a NetworkPolicy.
                     type: boolean
                   allowFrom:
                     default: []
@@ -1285,6 +1377,14 @@ spec:
               rule: self.indexes.all(a, self.indexes.exists_one(b, a.name == b.name))
             - message: sources must have different names
               rule: self.sources.all(a, self.sources.exists_one(b, a.name == b.name))
+            - message: each index named in mcp.access must be listed in indexes
+              rule: '!has(self.mcp.access) || self.mcp.access.all(a, !has(a.indexes) || a.indexes.all(name, self.indexes.exists(i,
+                i.name == name)))'
+            - message: 'the source api-<name> belongs to the entry <name> of mcp.access: rename one of them'
+              rule: '!has(self.mcp.access) || self.mcp.access.all(a, !self.sources.exists(s, s.name == ''api-''
+                + a.name))'
+            - message: the entries of mcp.access must have different names
+              rule: '!has(self.mcp.access) || self.mcp.access.all(a, self.mcp.access.exists_one(b, a.name == b.name))'
           status:
             description: What it is.
             properties:
@@ -1382,6 +1482,28 @@ spec:
                 - sse
                 - opensearch
                 type: object
+              security:
+                description: Logins and CA, while `opensearch.security` is on.
+                properties:
+                  readerSecret:
+                    description: Secret with the `username` and `password` of a login that can only read.
+                    type: string
+                  writerSecret:
+                    description: The same for a login that can also write documents.
+                    type: string
+                  caConfigMap:
+                    description: ConfigMap with the CAs to trust, under `ca.crt`.
+                    type: string
+                required:
+                - readerSecret
+                - writerSecret
+                - caConfigMap
+                type: object
+              tokenSecrets:
+                items:
+                  type: string
+                type: array
+                description: Secrets with the tokens of the entries in `mcp.access`.
               documents:
                 type: integer
                 description: Documents in all indexes.

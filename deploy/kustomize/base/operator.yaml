@@ -105,11 +105,19 @@ rules:
   - ''
   resources:
   - configmaps
+  verbs:
+  - get
+  - create
+  - patch
+- apiGroups:
+  - ''
+  resources:
   - secrets
   verbs:
   - get
   - create
   - patch
+  - delete
 - apiGroups:
   - ''
   resources:

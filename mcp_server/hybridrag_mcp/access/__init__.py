@@ -1,1 +1,1 @@
-"""Who is calling, and whether a call is admitted."""
+"""Who is calling, what they may see, and whether a call is admitted."""

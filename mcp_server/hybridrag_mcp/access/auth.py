@@ -3,23 +3,40 @@
 import hmac
 import logging
 from hashlib import sha256
-from typing import Any
+from typing import Any, cast
 
 import httpx
 from fastmcp.server.auth import AccessToken, TokenVerifier
 from fastmcp.server.auth.providers.jwt import JWTVerifier
+from fastmcp.server.dependencies import get_access_token
 from fastmcp.utilities.auth import decode_jwt_header
+from pydantic import InstanceOf
 
 from hybridrag.api.client import Client
 from hybridrag.errors import Unavailable
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec.workloads import Jwt
+from hybridrag_mcp.access.rights import Rights
 
 log = logging.getLogger("hybridrag.auth")
 ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA")
 
 
+class Caller(AccessToken):
+    """A token that has been verified."""
+
+    rights: InstanceOf[Rights]
+
+
+def current_rights() -> Rights:
+    """A call has no token only if it is made in this process."""
+    token = get_access_token()
+    return cast(Caller, token).rights if token else Rights()
+
+
 def caller(token: AccessToken | None) -> str | None:
+    if isinstance(token, Caller) and token.rights.entries:
+        return ",".join(entry.name for entry in token.rights.entries)
     return (token.subject or token.client_id) if token else None
 
 
@@ -29,24 +46,32 @@ def verifier(client: Client) -> TokenVerifier:
 
 
 class Tokens(TokenVerifier):
-    """Reads the Secret at each request, so that tokens rotate without a restart."""
+    """Reads the Secrets at each request, so that tokens rotate without a restart."""
 
     def __init__(self, client: Client) -> None:
         super().__init__()
+        config = client.config
         self.client = client
+        self.holders = [
+            (config.token_of(entry), Rights((entry,))) for entry in client.spec.mcp.entries_with_tokens
+        ]
+        # Last, so that a token which has been put in both kinds of Secret is limited.
+        self.holders.append((config.tokens, Rights()))
 
     async def verify_token(self, token: str) -> AccessToken | None:
-        try:
-            lines = self.client.secrets(self.client.config.tokens).removeprefix("\ufeff").splitlines()
-        except (MissingKey, UnicodeError) as error:
-            log.error("The tokens cannot be read: %s", error)
-            return None
-        valid = filter(None, map(str.strip, lines))
-        if not any(hmac.compare_digest(token.encode(), known.encode()) for known in valid):
-            return None
-        return AccessToken(
-            token=token, client_id=f"token:{sha256(token.encode()).hexdigest()[:8]}", scopes=[]
-        )
+        given, faults = token.encode(), []
+        for secret, rights in self.holders:
+            try:
+                lines = self.client.secrets(secret).removeprefix("\ufeff").splitlines()
+            except (MissingKey, UnicodeError):
+                faults.append(secret.name)
+                continue
+            if any(hmac.compare_digest(given, known.encode()) for known in map(str.strip, lines) if known):
+                name = f"token:{sha256(given).hexdigest()[:8]}"
+                return Caller(token=token, client_id=name, scopes=[], rights=rights)
+        if faults:
+            log.error("The tokens in the Secret %s cannot be read.", ", ".join(faults))
+        return None
 
 
 class Jwts(TokenVerifier):
@@ -54,6 +79,7 @@ class Jwts(TokenVerifier):
 
     def __init__(self, client: Client, jwt: Jwt) -> None:
         super().__init__()
+        self.access, self.groups_claim = client.spec.mcp.access, jwt.groups_claim
         self.verifiers = {algorithm: _JwtVerifier(client, jwt, algorithm) for algorithm in ALGORITHMS}
 
     async def verify_token(self, token: str) -> AccessToken | None:
@@ -61,7 +87,16 @@ class Jwts(TokenVerifier):
             chosen = self.verifiers[decode_jwt_header(token)["alg"]]
         except (ValueError, LookupError, TypeError):
             return None
-        return await chosen.verify_token(token)
+        verified = await chosen.verify_token(token)
+        return verified and Caller(**dict(verified), rights=self._rights(verified.claims))
+
+    def _rights(self, claims: dict[str, Any]) -> Rights:
+        if self.access is None:
+            return Rights()
+        # Some issuers send a single group without the list.
+        claim = claims.get(self.groups_claim)
+        groups = claim if isinstance(claim, list) else [claim]
+        return Rights(tuple(entry for entry in self.access if any(group in groups for group in entry.groups)))
 
 
 class _JwtVerifier(JWTVerifier):

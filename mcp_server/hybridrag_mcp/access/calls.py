@@ -21,6 +21,7 @@ from hybridrag.errors import HybridRagError, InvalidInput
 from hybridrag.opensearch.replies import explain
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.auth import caller
+from hybridrag_mcp.access.view import Forbidden
 
 log = logging.getLogger("hybridrag.calls")
 _documents: ContextVar[list[str]] = ContextVar("documents")
@@ -55,6 +56,8 @@ def _refusal(error: BaseException) -> Refusal:
         return Refusal("invalid", complaint(error.__cause__))
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, Forbidden):
+        return Refusal("forbidden", str(error))
     if isinstance(error, HybridRagError):
         return Refusal("invalid" if isinstance(error, InvalidInput) else "unavailable", str(error))
     if isinstance(error, TransportError):
@@ -93,8 +96,10 @@ class Calls(Middleware):
             seconds = time.perf_counter() - started
             metrics.CALLS.labels(name, outcome).inc()
             metrics.SECONDS.labels(name).observe(seconds)
+            token = get_access_token()
             line: dict[str, Any] = {
-                "caller": caller(get_access_token()),
+                "caller": caller(token),
+                "subject": token and token.subject,
                 "tool": name,
                 "index": str(arguments.get("index") or "")[:100] or None,
                 "documents": _documents.get(),

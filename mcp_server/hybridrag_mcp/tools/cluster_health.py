@@ -7,12 +7,10 @@ from typing import Literal
 from opensearchpy import TransportError
 from pydantic import BaseModel, Field
 
-from hybridrag.api.client import Client
 from hybridrag.errors import Unavailable
 from hybridrag.index.layout import Embedder
-from hybridrag.opensearch.replies import in_full
 from hybridrag.spec import Llm
-from hybridrag.sync.receipts import receipts
+from hybridrag_mcp.access.view import View
 from hybridrag_mcp.tools.base import StackTool
 
 TIMEOUT = 5
@@ -50,13 +48,13 @@ class Health(BaseModel):
     syncs: list[SourceHealth] = Field(default=[], description="The last sync of each declared source")
 
 
-async def health(client: Client) -> Health:
-    spec = client.spec
+async def _health(view: View) -> Health:
+    spec = view.spec
     status, syncs, indexes, models = await asyncio.gather(
-        _status(client),
-        _syncs(client),
-        asyncio.gather(*(_index(client, name) for name in spec.index_names)),
-        asyncio.gather(_embedding(client), *([_model(client, spec.llm)] if spec.llm else [])),
+        _status(view),
+        _syncs(view),
+        asyncio.gather(*(_index(view, name) for name in spec.index_names)),
+        asyncio.gather(_embedding(view), *([_model(view, spec.llm)] if spec.llm else [])),
     )
     if status != "unreachable" and any(index.documents is None for index in indexes):
         status = "red"
@@ -72,64 +70,49 @@ async def health(client: Client) -> Health:
     )
 
 
-async def _syncs(client: Client) -> list[SourceHealth] | None:
+async def _syncs(view: View) -> list[SourceHealth] | None:
     try:
-        stored = await asyncio.wait_for(receipts(client), TIMEOUT)
+        receipts = await asyncio.wait_for(view.receipts(), TIMEOUT)
     except (TransportError, Unavailable, TimeoutError):
         return None
     return [
         SourceHealth(
-            name=source,
+            name=receipt.source,
             last_success=receipt.success and datetime.fromtimestamp(int(receipt.success.time), UTC),
             problem=receipt.problem,
         )
-        for (index, source), receipt in sorted(stored.items())
-        if index in client.spec.index_names
+        for receipt in receipts
     ]
 
 
-async def _status(client: Client) -> str:
-    own = [f"{client.config.alias(name)}.*" for name in client.spec.index_names]
+async def _status(view: View) -> str:
     try:
-        return str((await client.opensearch.cluster.health(index=own, request_timeout=TIMEOUT))["status"])
+        return await view.colour(TIMEOUT)
     except TransportError:
         return "unreachable"
 
 
-async def _index(client: Client, name: str) -> IndexHealth:
-    by_source = {"terms": {"field": "source", "size": 200}}
+async def _index(view: View, name: str) -> IndexHealth:
     try:
-        found = in_full(
-            await client.opensearch.search(
-                index=client.config.alias(name),
-                body={"size": 0, "track_total_hits": True, "aggs": {"sources": by_source}},
-                search_pipeline="_none",
-                request_timeout=TIMEOUT,
-            )
-        )
-    except (TransportError, Unavailable):
+        total, sources = await asyncio.wait_for(view.collection(name).count_by_source(), TIMEOUT)
+    except (TransportError, Unavailable, TimeoutError):
         return IndexHealth(name=name)
-    sources = {bucket["key"]: bucket["doc_count"] for bucket in found["aggregations"]["sources"]["buckets"]}
-    return IndexHealth(name=name, documents=found["hits"]["total"]["value"], sources=sources)
+    return IndexHealth(name=name, documents=total, sources=sources)
 
 
-async def _embedding(client: Client) -> ModelHealth:
+async def _embedding(view: View) -> ModelHealth:
     """The model that serves, which during a rollout is not the spec's."""
     try:
         async with asyncio.timeout(TIMEOUT):
-            embedder = (await client.collection().meta(fresh=True)).embedder
+            embedder = (await view.collection().meta(fresh=True)).embedder
     except (TransportError, Unavailable, TimeoutError):
-        embedder = Embedder.of(client.spec)
-    return await _model(client, embedder)
+        embedder = Embedder.of(view.spec)
+    return await _model(view, embedder)
 
 
-async def _model(client: Client, model: Llm | Embedder) -> ModelHealth:
+async def _model(view: View, model: Llm | Embedder) -> ModelHealth:
     try:
-        async with asyncio.timeout(TIMEOUT):
-            if isinstance(model, Embedder):
-                problem = await client.engines[model.inference].embedder_problem(model)
-            else:
-                problem = await client.endpoint(model).problem()
+        problem = await asyncio.wait_for(view.problem_of(model), TIMEOUT)
     except Unavailable as error:
         problem = str(error)
     except (TransportError, TimeoutError):
@@ -150,4 +133,4 @@ class ClusterHealth(StackTool):
 
         Use it to learn what can be searched, or why another tool fails.
         """
-        return await health(self.client)
+        return await _health(self.view())

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from hybridrag_mcp.access.calls import touched
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool
-from hybridrag_mcp.tools.documents import PATIENCE, managed_by_source, only
+from hybridrag_mcp.tools.documents import managed_by_source, only
 
 
 class Deleted(BaseModel):
@@ -29,10 +29,11 @@ class DeleteDocument(StackTool):
         Use it only when asked to. It cannot delete documents that the stack keeps in sync with a source.
         """
         touched([id])
-        collection = self.client.collection(index)
-        if found := await collection.find(id, source):
-            document = only(found)
+        view = self.view()
+        view.writable_sources(index)
+        if found := await view.collection(index).find(id, source):
+            document = only([own for own in found if view.may_change(index, own)] or found[:1])
             if document.origin == "spec":
                 raise managed_by_source(document, "Remove it there: the next sync would bring it back.")
-            await collection.delete([document.key], patience=PATIENCE)
-        return Deleted(id=id, index=index or self.client.spec.index_names[0], deleted=bool(found))
+            await view.delete(index, document)
+        return Deleted(id=id, index=view.index_name(index), deleted=bool(found))

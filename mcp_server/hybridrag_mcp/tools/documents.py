@@ -3,9 +3,6 @@
 from hybridrag.errors import InvalidInput
 from hybridrag.records import Document
 
-PATIENCE = 20
-"""Seconds of retrying: long enough for an alias swap, and well short of a client's timeout."""
-
 
 def only(documents: list[Document]) -> Document:
     if len(documents) > 1:

@@ -71,7 +71,7 @@ class GetDocument(StackTool):
         `section`. While `next_offset` is not null, there is more.
         """
         touched([id])
-        if not (found := await self.client.collection(index).find(id, source)):
+        if not (found := await self.view().collection(index).find(id, source)):
             raise InvalidInput(f"No document has the id {id[:200]!r}. Find ids with hybrid_search.")
         document = only(found)
         characters = end = len(document.body)

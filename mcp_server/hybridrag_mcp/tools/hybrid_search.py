@@ -39,7 +39,7 @@ class HybridSearch(StackTool):
         the query: answer only if a passage plainly says so.
         """
         where = Filter(sources=source, metadata=metadata, path=path)
-        results = await self.client.collection(index).search(query, k, where, max_characters=max_characters)
+        results = await self.view().collection(index).search(query, k, where, max_characters=max_characters)
         touched(hit.id for hit in results.hits)
         if isinstance(results.caveat, KeywordOnly):
             metrics.KEYWORD_ONLY.inc()

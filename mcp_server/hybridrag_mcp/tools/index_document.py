@@ -7,11 +7,10 @@ from pydantic import BaseModel, Field
 from hybridrag.errors import InvalidInput
 from hybridrag.index.writer import MAX_ID_BYTES
 from hybridrag.records import Document
-from hybridrag.spec import API
 from hybridrag_mcp.access.calls import touched
 from hybridrag_mcp.tools.arguments import Id, Index, Metadata
 from hybridrag_mcp.tools.base import StackTool
-from hybridrag_mcp.tools.documents import PATIENCE, managed_by_source
+from hybridrag_mcp.tools.documents import managed_by_source
 
 MAX_BODY_CHARACTERS = 1_000_000
 
@@ -24,7 +23,7 @@ class Indexed(BaseModel):
 
 
 class IndexDocument(StackTool):
-    """Writes one document of the source `api`."""
+    """Writes one document of the source `api`, or of the caller's own."""
 
     name = "index_document"
     title = "Store a document"
@@ -45,19 +44,18 @@ class IndexDocument(StackTool):
         Use it only when asked to save something. It cannot change documents that come from a source.
         """
         touched([id])
-        collection = self.client.collection(index)
+        view = self.view()
+        collection, source = view.collection(index), view.writable_sources(index)[0]
         if not body.strip():
             raise InvalidInput("The body is empty. To remove a document, use delete_document.")
         if len(id.encode()) > MAX_ID_BYTES:
             raise InvalidInput(f"The id is longer than {MAX_ID_BYTES} bytes.")
-        document = Document(id=id, title=title, body=body, metadata=metadata)
-        # The id becomes the record's key, so it could be the key of another source's record.
+        document = Document(id=id, title=title, body=body, source=source, metadata=metadata)
+        # In `api` the id becomes the record's key, so it could be the key of another source's record.
         replaced = [record async for record in collection.read([document.key])]
         for other in replaced or [found for found in await collection.find(id) if found.origin == "spec"]:
-            if other.source != API or other.origin == "spec":
+            if other.source != source or other.origin == "spec":
                 raise managed_by_source(other, "Change it there, or choose another id.")
-        for rejection in await collection.write([document], patience=PATIENCE):
+        for rejection in await view.write(index, document):
             raise InvalidInput(f"The document was not stored: {rejection.reason}.")
-        return Indexed(
-            id=id, index=index or self.client.spec.index_names[0], source=API, replaced=bool(replaced)
-        )
+        return Indexed(id=id, index=view.index_name(index), source=source, replaced=bool(replaced))

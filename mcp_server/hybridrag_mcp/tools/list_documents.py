@@ -32,4 +32,4 @@ class ListDocuments(StackTool):
         null, there are more.
         """
         where = Filter(sources=source, metadata=metadata, path=path)
-        return await self.client.collection(index).page(where, limit=limit, cursor=cursor)
+        return await self.view().collection(index).page(where, limit=limit, cursor=cursor)

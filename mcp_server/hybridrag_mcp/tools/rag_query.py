@@ -24,7 +24,7 @@ class RagQuery(StackTool):
 
     @property
     def is_offered(self) -> bool:
-        return self.client.spec.llm is not None
+        return self.spec.llm is not None
 
     async def call(
         self,
@@ -43,8 +43,7 @@ class RagQuery(StackTool):
         false, do not present the answer as settled. When `quoted` is true, it is only quotations.
         """
         steps = count(1)
-        answer = await answers.answer(
-            self.client,
+        answer = await self.view().answer(
             question,
             index=index,
             k=k,

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hybridrag.api.client import Client
 from hybridrag_mcp.access.calls import Calls
+from hybridrag_mcp.access.sign_in import AFTER_SIGN_IN
 from hybridrag_mcp.server import build, offers
 from hybridrag_mcp.transport.streamable import Streamable
 
@@ -40,7 +41,7 @@ class App:
         server = build(client, self.calls)
         streamable = Streamable(server)
         self.lifespan = Router(lifespan=streamable.lifespan)
-        sse = server.http_app("/sse", transport="sse")
+        sse = server.http_app("/sse", transport="sse", middleware=AFTER_SIGN_IN)
         self.routes: dict[str, ASGIApp] = {
             "/mcp": streamable,
             "/sse": sse,
@@ -48,6 +49,10 @@ class App:
             "/healthz": _healthz,
             "/metrics": _metrics,
         }
+        assert server.auth
+        for transport in ("/mcp", "/sse"):
+            discovery = server.auth.get_well_known_routes(transport)
+            self.routes |= {unquote(route.path): route.app for route in discovery}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

@@ -11,6 +11,7 @@ from fastmcp import FastMCP
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import Message, Receive, Scope, Send
 
+from hybridrag_mcp.access.sign_in import AFTER_SIGN_IN
 from hybridrag_mcp.tools.registry import TOOLS
 
 SLOW_TOOLS = tuple(tool.name for tool in TOOLS if tool.is_slow)
@@ -36,8 +37,10 @@ class Streamable:
     """
 
     def __init__(self, server: FastMCP[None]) -> None:
-        self.plain = server.http_app("/mcp", stateless_http=True, json_response=True)
-        self.streaming = server.http_app("/mcp", stateless_http=True)
+        self.plain = server.http_app(
+            "/mcp", stateless_http=True, json_response=True, middleware=AFTER_SIGN_IN
+        )
+        self.streaming = server.http_app("/mcp", stateless_http=True, middleware=AFTER_SIGN_IN)
         self.cancellable: dict[tuple[str | None, ...], anyio.CancelScope] = {}
 
     @asynccontextmanager

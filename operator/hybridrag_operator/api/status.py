@@ -61,6 +61,17 @@ class Endpoints(Model):
     """OpenSearch Dashboards."""
 
 
+class SecurityStatus(Model):
+    """What a plain client of the secured OpenSearch needs."""
+
+    reader_secret: str
+    """Secret with the `username` and `password` of a login that can only read."""
+    writer_secret: str
+    """The same for a login that can also write documents."""
+    ca_config_map: str
+    """ConfigMap with the CAs to trust, under `ca.crt`."""
+
+
 class IndexStatus(Model):
     """One declared index, by its names in OpenSearch."""
 
@@ -147,6 +158,10 @@ class Status(Model):
     """Each step, in order."""
     endpoints: Endpoints | None = None
     """Addresses of the stack."""
+    security: SecurityStatus | None = None
+    """Logins and CA, while `opensearch.security` is on."""
+    token_secrets: list[str] | None = None
+    """Secrets with the tokens of the entries in `mcp.access`."""
     documents: int | None = None
     """Documents in all indexes."""
     indexes: list[IndexStatus] | None = None

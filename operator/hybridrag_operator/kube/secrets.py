@@ -4,9 +4,13 @@ import base64
 from collections.abc import Iterable
 
 from hybridrag.errors import Unavailable
+from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import KeyReference, SecretKey, Spec
 from hybridrag_operator.kube.client import Kube, KubeError
+
+OPERATOR = "operator"
+"""Its login, in a managed OpenSearch with security on."""
 
 
 def references(spec: Spec) -> list[KeyReference]:
@@ -20,6 +24,12 @@ def references(spec: Spec) -> list[KeyReference]:
         login = external.login_secret
         found += [external.ca_secret, SecretKey(name=login.name) if login else None]
     return [reference for reference in found if reference]
+
+
+def operator_keys(config: Config) -> list[KeyReference]:
+    """What the operator's own client reads."""
+    own = [SecretKey(name=config.login_secret(OPERATOR)), config.opensearch_ca]
+    return references(config.spec) + (own if config.spec.opensearch.is_secure else [])
 
 
 class UnreadableKey(Unavailable):

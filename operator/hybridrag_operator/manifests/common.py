@@ -121,11 +121,13 @@ def for_clients(config: Config, *sections: str) -> str:
         "opensearch": ("prefix", "external"),
         "embedding": ("url",),
         "network": ("proxy", "noProxy", "caBundle"),
-        "mcp": ("auth", "readOnly", "publicUrl") if "mcp" in sections else (),
+        "mcp": ("auth", "access", "readOnly", "publicUrl") if "mcp" in sections else (),
     }
     kept |= {
         name: {key: spec[name][key] for key in keys if key in spec[name]} for name, keys in parts.items()
     }
+    if config.spec.opensearch.is_secure:
+        kept["opensearch"]["security"] = {"enabled": True}
     return as_json(Config(name=config.name, namespace=config.namespace, spec=kept))
 
 
@@ -151,17 +153,19 @@ def own_pod(
     template = pod(config, component, workload, container, **options)
     mount(template, "tmp", "/tmp", {"emptyDir": {}}, read_only=False)
     for number, (kind, name) in enumerate(sorted({(key.kind, key.name) for key in keys})):
-        # Optional, so that a missing LLM key does not stop search. The status names it.
-        source = {"secret": {"secretName": name, "optional": True}}
+        # A missing LLM key does not stop search. What is not optional keeps its files while it is made anew.
+        optional = {"optional": name not in (config.pods_login.name, config.opensearch_ca.name)}
+        source = {"secret": {"secretName": name} | optional}
         if kind == "ConfigMap":
-            source = {"configMap": {"name": name, "optional": True}}
+            source = {"configMap": {"name": name} | optional}
         mount(template, f"vault-{number}", f"{SECRETS_FOLDER}/{kind.lower()}/{name}", source)
     return template
 
 
 def mounted_secrets(template: Json) -> list[SecretKey]:
-    """Those that `own_pod` gave this pod."""
+    """The optional ones that `own_pod` gave this pod."""
     volumes = [
         volume for volume in template["spec"].get("volumes", ()) if volume["name"].startswith("vault-")
     ]
-    return [SecretKey(name=volume["secret"]["secretName"]) for volume in volumes if "secret" in volume]
+    secrets = [volume["secret"] for volume in volumes if "secret" in volume]
+    return [SecretKey(name=secret["secretName"]) for secret in secrets if secret.get("optional")]

@@ -2,27 +2,46 @@
 
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json
+from hybridrag_operator.api.resource import GROUP
 from hybridrag_operator.manifests import common
 
 PORT = 5601
+LOGIN = "dashboards"
+CA_FOLDER = "/usr/share/opensearch-dashboards/config/ca"
 
 
 def service(config: Config) -> Json:
     return common.service(config, "dashboards", PORT)
 
 
-def deployment(config: Config) -> Json:
-    dashboards = config.spec.dashboards
-    # The image rewrites its configuration to drop the security plugin, so its root stays writable.
-    variables = {
-        "OPENSEARCH_HOSTS": f'["{config.opensearch_url}"]',
-        "DISABLE_SECURITY_DASHBOARDS_PLUGIN": "true",
-    }
+def deployment(config: Config, credentials: str = "") -> Json:
+    """`credentials` changes with its password and its CAs, which Dashboards reads only when it starts."""
+    dashboards, is_secure = config.spec.dashboards, config.spec.opensearch.is_secure
+    variables = {"OPENSEARCH_HOSTS": f'["{config.opensearch_url}"]'}
+    if is_secure:
+        variables |= {
+            "OPENSEARCH_USERNAME": LOGIN,
+            "OPENSEARCH_SSL_VERIFICATIONMODE": "full",
+            "OPENSEARCH_SSL_CERTIFICATEAUTHORITIES": f"{CA_FOLDER}/{config.opensearch_ca.key}",
+        }
+    else:
+        # The image rewrites its configuration to drop the security plugin, so its root stays writable.
+        variables["DISABLE_SECURITY_DASHBOARDS_PLUGIN"] = "true"
+    # With security on, /api/status wants a login.
+    probe = {"path": "/app/login" if is_secure else "/api/status", "port": PORT}
     container = {
         "image": dashboards.image,
         "env": common.environment(variables),
         "ports": [{"name": "http", "containerPort": PORT}],
         "resources": common.resources(dashboards, "100m", "512Mi", "1Gi"),
-        "readinessProbe": {"httpGet": {"path": "/api/status", "port": PORT}, "timeoutSeconds": 5},
+        "readinessProbe": {"httpGet": probe, "timeoutSeconds": 5},
     }
-    return common.deployment(config, "dashboards", 1, common.pod(config, "dashboards", dashboards, container))
+    template = common.pod(config, "dashboards", dashboards, container)
+    if is_secure:
+        password = {"secretKeyRef": {"name": config.login_secret(LOGIN), "key": "password"}}
+        template["spec"]["containers"][0]["env"].append(
+            {"name": "OPENSEARCH_PASSWORD", "valueFrom": password}
+        )
+        common.mount(template, "ca", CA_FOLDER, {"configMap": {"name": config.opensearch_ca.name}})
+        template["metadata"]["annotations"][f"{GROUP}/credentials"] = credentials
+    return common.deployment(config, "dashboards", 1, template)

@@ -1,12 +1,12 @@
 """The MCP server."""
 
-from hybridrag.runtime.config import STACK_VARIABLE, Config
+from hybridrag.runtime.config import MCP_PORT, STACK_VARIABLE, Config
 from hybridrag.spec import KeyReference
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import GROUP
+from hybridrag_operator.api.resource import TOKEN_ANNOTATION
 from hybridrag_operator.manifests import common
 
-PORT = 8000
+PORT = MCP_PORT
 
 
 def service(config: Config) -> Json:
@@ -16,11 +16,15 @@ def service(config: Config) -> Json:
     return common.service(config, "mcp", PORT, type=mcp.service_type, sessionAffinity=affinity)
 
 
-def token_secret(config: Config, token: str) -> Json:
-    return common.manifest(config, "Secret", "mcp", stringData={config.tokens.key: token})
+def token_annotation(config: Config, secret: str) -> str:
+    """Under this name the pods record the uid of a token's Secret."""
+    return TOKEN_ANNOTATION + secret.removeprefix(f"{config.name}-mcp")
 
 
-def deployment(config: Config, image: str, keys: list[KeyReference], token_uid: str) -> Json:
+def deployment(
+    config: Config, image: str, keys: list[KeyReference], token_uid: str, entry_uids: Json | None = None
+) -> Json:
+    """`entry_uids` are those of the other tokens' Secrets, by name."""
     mcp = config.spec.mcp
     healthy = {"httpGet": {"path": "/healthz", "port": PORT}, "timeoutSeconds": 5}
     container = {
@@ -46,5 +50,7 @@ def deployment(config: Config, image: str, keys: list[KeyReference], token_uid: 
         topologySpreadConstraints=common.spread(config, "mcp"),
     )
     # A token made anew must work once the stack says Ready; the kubelet would take a minute to bring it.
-    template["metadata"]["annotations"][f"{GROUP}/token"] = token_uid
+    template["metadata"]["annotations"] |= {TOKEN_ANNOTATION: token_uid} | {
+        token_annotation(config, secret): uid for secret, uid in (entry_uids or {}).items()
+    }
     return common.deployment(config, "mcp", mcp.replicas, template)

@@ -10,9 +10,9 @@ from hybridrag.spec import Spec
 from hybridrag.spec.workloads import OPENSEARCH_IMAGE, Storage
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import COMPONENT_LABEL, STACK_LABEL, Names
-from hybridrag_operator.manifests import common
+from hybridrag_operator.manifests import common, security
 
-HOME = "/usr/share/opensearch"
+HOME = security.HOME
 BOOTSTRAP_SETTING = "cluster.initial_cluster_manager_nodes"
 TRUST = f"{HOME}/config/trust"
 MEMORY = "4Gi"
@@ -97,6 +97,8 @@ def _environment(config: Config, resources: Json) -> list[Json]:
         # The model runtime would otherwise call the cloud's metadata address.
         "OPT_OUT_TRACKING": "true",
     }
+    if opensearch.is_secure:
+        variables |= security.SETTINGS | {"DISABLE_SECURITY_PLUGIN": "false"}
     variables |= (opensearch.settings or {}) | {
         variable.name: variable.value for variable in opensearch.env or ()
     }
@@ -115,6 +117,11 @@ def _pod(config: Config) -> Json:
     alive = {"httpGet": {"path": "/", "port": 9200}, "timeoutSeconds": 10}
     # Answers 503 until the node has joined a cluster.
     joined = {"httpGet": {"path": "/_cluster/health?cluster_manager_timeout=1s", "port": 9200}}
+    if spec.opensearch.is_secure:
+        # The only path that needs no login. It answers 503 until the node has read the users from a cluster.
+        health = {"path": "/_plugins/_security/health", "port": 9200, "scheme": "HTTPS"}
+        joined = {"httpGet": health}
+        alive["httpGet"] = health | {"path": f"{health['path']}?mode=lenient"}
     container = {
         "image": image(spec),
         "env": _environment(config, resources),
@@ -136,20 +143,28 @@ def _pod(config: Config) -> Json:
         topologySpreadConstraints=common.spread(config, "opensearch"),
     )
     template["spec"]["securityContext"] |= {"fsGroup": common.UID, "fsGroupChangePolicy": "OnRootMismatch"}
-    if bundle := spec.network.ca_bundle:
-        common.mount(template, "trust", TRUST, {"emptyDir": {}})
-        template["spec"]["initContainers"] = [
+
+    def run_first(name: str, script: str, **more: object) -> None:
+        template["spec"].setdefault("initContainers", []).append(
             {
-                "name": "trust",
+                "name": name,
                 "image": image(spec),
                 "imagePullPolicy": "IfNotPresent",
-                "command": ["bash", "-c", BUILD_TRUST_STORE],
-                "env": [{"name": "BUNDLE", "valueFrom": {"configMapKeyRef": bundle.dump()}}],
+                "command": ["bash", "-c", script],
                 "resources": resources,
                 "securityContext": common.LOCKED_DOWN,
-                "volumeMounts": [{"name": "trust", "mountPath": TRUST}],
+                **more,
             }
-        ]
+        )
+
+    if spec.opensearch.is_secure:
+        security.mount_files(config, template)
+        run_first(security.PLUGIN_CHECK, f"test -d {HOME}/plugins/{security.PLUGIN}")
+    if bundle := spec.network.ca_bundle:
+        common.mount(template, "trust", TRUST, {"emptyDir": {}})
+        certificates = {"name": "BUNDLE", "valueFrom": {"configMapKeyRef": bundle.dump()}}
+        mounts = [{"name": "trust", "mountPath": TRUST}]
+        run_first("trust", BUILD_TRUST_STORE, env=[certificates], volumeMounts=mounts)
     return template
 
 
@@ -181,7 +196,7 @@ def stateful_set(config: Config, claim_size: str) -> Json:
 
 
 def network_policy(config: Config, operator_namespace: str) -> Json:
-    """OpenSearch and Dashboards have no login, so this is all that guards them."""
+    """With security off, this is all that guards OpenSearch and Dashboards."""
     own = {"matchLabels": {STACK_LABEL: config.name}}
     guarded = {"key": COMPONENT_LABEL, "operator": "In", "values": ["opensearch", "dashboards"]}
     operator = {

@@ -1,5 +1,6 @@
 """What the steps of one pass establish for those that follow."""
 
+import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, TypeVar, cast
@@ -45,6 +46,17 @@ class Facts:
 
     def status_fields(self) -> dict[str, object]:
         return {name: value for fact in self._known.values() for name, value in fact.status_fields().items()}
+
+
+@dataclass(frozen=True)
+class Certified(Fact):
+    """With security on, the files that pods need for TLS exist."""
+
+    step = "Certificates"
+    trusted: str
+    """The CAs that clients trust."""
+    admin: ssl.SSLContext | None
+    """Presents the certificate that may manage users and roles. None while the CA is being made anew."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from hybridrag_operator.api.resource import (
 )
 from hybridrag_operator.kube.client import MANAGER, Kube
 from hybridrag_operator.kube.objects import annotation, is_leaving
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
+from hybridrag_operator.observation.facts import Certified
+from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
@@ -48,14 +49,24 @@ def foreign(subject: str) -> Blocked:
 
 
 async def applied(
-    stack: Stack, manifest: Json, *, wanted: bool = True, restart: str | None = None
+    stack: Stack, manifest: Json, *, wanted: bool = True, restart: str | None = None, watched: bool = True
 ) -> Finding | None:
     """What stands between the object and its manifest, or between an unwanted object and its absence.
 
     `restart` says what it means for users when its pods change.
     """
+    finding = await _difference(stack, manifest, wanted, restart, watched)
+    has_pods = wanted and "template" in manifest.get("spec", {})
+    is_early = has_pods and stack.spec.opensearch.is_secure and not stack.facts.get(Certified)
+    # Pods that work are not replaced by ones that cannot.
+    return Needs(Certified.step, finding.consequence) if is_early and isinstance(finding, Drift) else finding
+
+
+async def _difference(
+    stack: Stack, manifest: Json, wanted: bool, restart: str | None, watched: bool
+) -> Finding | None:
     kind, name = manifest["kind"], manifest["metadata"]["name"]
-    subject, actual = f"{kind} {name}", await stack.kube.get(kind, name)
+    subject, actual = f"{kind} {name}", await stack.kube.get(kind, name, watched=watched)
     if not wanted:
         if actual and is_ours(stack, actual) and not is_leaving(actual):
             remedy = {"delete it": partial(stack.kube.delete, kind, actual)}

@@ -58,7 +58,10 @@ class Stack:
     @property
     def client_keys(self) -> list[KeyReference]:
         """What a pod must be able to read to search and write."""
-        return references(self.spec) + [SecretKey(name=name) for name in self.memory.key_secrets]
+        keys = references(self.spec) + [SecretKey(name=name) for name in self.memory.key_secrets]
+        if self.spec.opensearch.is_secure:
+            keys += [self.config.pods_login, self.config.opensearch_ca]
+        return keys
 
     @property
     def opensearch(self) -> AsyncOpenSearch:

@@ -1,5 +1,7 @@
 """What the steps are given for a plan: a viewer's rights, and no way to an address that the edit names."""
 
+from urllib.parse import urlsplit
+
 import httpx
 from opensearchpy import AsyncOpenSearch
 
@@ -8,8 +10,10 @@ from hybridrag.opensearch.connection import connect, connect_to
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import GROUP, Names
+from hybridrag_operator.api.resource import STACK_LABEL, TOKEN_ANNOTATION, Names
 from hybridrag_operator.kube.client import Kube, KubeError, Send
+from hybridrag_operator.kube.secrets import OPERATOR
+from hybridrag_operator.manifests.mcp import token_annotation
 
 
 def opensearch_of(
@@ -18,8 +22,8 @@ def opensearch_of(
     """The address, the proxy and the CAs are all the live stack's."""
     if current and current.spec.opensearch.external:
         return connect(current, secrets)
-    if isinstance(tunnel, str):
-        return connect_to(tunnel)
+    if current and isinstance(tunnel, str):
+        return connect(current, secrets, OPERATOR, through=urlsplit(tunnel).netloc)
 
     def no_route() -> Json:
         raise Unavailable("OpenSearch was not read")
@@ -56,11 +60,15 @@ class Onlooker(Kube):
         try:
             return await super().get(kind, name, watched=watched)
         except KubeError as error:
-            if (error.status, kind, name) != (403, "Secret", self._config.tokens.name):
+            is_token = name == self._config.tokens.name or name.startswith(f"{self._config.name}-mcp-")
+            if (error.status, kind) != (403, "Secret") or not is_token:
                 raise
-        # Of the token, only its identity bears on the pods, and they record it.
-        uid = (await self._mcp_pod()).get("metadata", {}).get("annotations", {}).get(f"{GROUP}/token", "")
-        return {"metadata": {"uid": uid}, "data": {self._config.tokens.key: "dW5yZWFk"}}
+        # Of a token, only its identity bears on the pods, and they record it.
+        own = name == self._config.tokens.name
+        recorded = (await self._mcp_pod()).get("metadata", {}).get("annotations", {})
+        uid = recorded.get(TOKEN_ANNOTATION if own else token_annotation(self._config, name), "")
+        metadata = {"uid": uid, "labels": {STACK_LABEL: self._config.name}}
+        return {"metadata": metadata, "data": dict.fromkeys(("token", self._config.tokens.key), "dW5yZWFk")}
 
     async def operator_image(self) -> str:
         pod = await self._mcp_pod()

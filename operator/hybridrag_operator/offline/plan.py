@@ -12,7 +12,7 @@ from hybridrag.values import Json
 from hybridrag_operator.api.resource import KIND, config_of
 from hybridrag_operator.api.status import status_of
 from hybridrag_operator.kube.client import KubeError, Send
-from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, references
+from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, operator_keys, references
 from hybridrag_operator.observation.catalogue import REREADING
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
 from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiting
@@ -39,7 +39,7 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
         result.waits.append("spec.suspend is set, so nothing happens until it is removed.")
 
     secrets, models = KubeSecrets(kube), NoModelServers()
-    await secrets.load([*references(config.spec), *(references(current.spec) if current else ())])
+    await secrets.load([*references(config.spec), *(operator_keys(current) if current else ())])
     opensearch = opensearch_of(current or None, secrets, tunnel)
     resource = (live or {"metadata": proposed["metadata"] | {"uid": "", "generation": 1}}) | {
         "spec": proposed["spec"]
@@ -86,6 +86,8 @@ async def _try_edit(kube: Onlooker, proposed: Json, result: Plan) -> None:
 
 async def _walk(stack: Stack, result: Plan) -> None:
     for name in steps_of(stack):
+        if name == "Logins":
+            continue  # It would need the administrator's key, and it has no consequence to tell of.
         seen = _with_existing_indexes(stack) if name == Documents.step else stack
         for finding in (await observe(STEPS[name], seen)).findings:
             match finding:

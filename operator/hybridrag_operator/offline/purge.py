@@ -7,7 +7,7 @@ from opensearchpy import AsyncOpenSearch, NotFoundError
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.runtime.config import Config
-from hybridrag_operator.api.resource import KIND, STACK_LABEL, Names
+from hybridrag_operator.api.resource import KIND, Names
 from hybridrag_operator.engines.base import Leftover
 from hybridrag_operator.engines.registry import CARE
 from hybridrag_operator.kube.client import Kube
@@ -33,9 +33,10 @@ async def _in_kubernetes(kube: Kube, config: Config) -> list[Leftover]:
     names = Names(config.name)
     claims = await kube.find("PersistentVolumeClaim", names.selector("opensearch"))
     found = [("claim", "PersistentVolumeClaim", claim) for claim in claims]
-    token = await kube.get("Secret", names.of("mcp"))
-    if token and token["metadata"].get("labels", {}).get(STACK_LABEL) == config.name:
-        found.append(("token", "Secret", token))
+    for label, component in (("token", "mcp"), ("secret", "opensearch")):
+        found += [
+            (label, "Secret", secret) for secret in await kube.find("Secret", names.selector(component))
+        ]
     return [
         Leftover(label, body["metadata"]["name"], partial(kube.delete, kind, body))
         for label, kind, body in found

@@ -18,7 +18,7 @@ from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTAT
 from hybridrag_operator.api.status import HistoryEntry, Status, status_of
 from hybridrag_operator.kube.client import Kube, KubeError, Send
 from hybridrag_operator.kube.objects import annotation, is_leaving
-from hybridrag_operator.kube.secrets import KubeSecrets, references
+from hybridrag_operator.kube.secrets import OPERATOR, KubeSecrets, operator_keys
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Installation, Stack
 from hybridrag_operator.observation.step import status_message
@@ -38,6 +38,10 @@ GRACE = 120
 """For how long the last status stands while a step does not return, or the API server is away."""
 
 
+def _as_operator(config: Config, secrets: SecretReader) -> Client:
+    return Client(config, secrets, login=OPERATOR)
+
+
 @dataclass(frozen=True)
 class World:
     """What the loops are given from outside."""
@@ -45,7 +49,7 @@ class World:
     send: Send
     operator: Installation
     interval: float = 10
-    connect: Callable[[Config, SecretReader], Client] = Client
+    connect: Callable[[Config, SecretReader], Client] = _as_operator
 
 
 class Loop:
@@ -200,7 +204,7 @@ class Loop:
         return status.model_copy(update={"last_handled_reconcile": handled}), entries
 
     async def _stack(self, resource: Json, client: Client) -> Stack:
-        await self.secrets.load(references(client.spec))
+        await self.secrets.load(operator_keys(client.config))
         return Stack(resource, client, self.kube, self.secrets, self.world.operator, self.memory, self.status)
 
     async def _walk(self, resource: Json, client: Client) -> tuple[Status, list[HistoryEntry]]:
@@ -216,7 +220,7 @@ class Loop:
                 outcomes[name] = await self._runners[name].run(
                     stack, was_in_sync=synced.get(name) == generation, earlier=earlier
                 )
-            if outcomes["OpenSearch"].state != "InSync":
+            if name == "OpenSearch" and outcomes[name].state != "InSync":
                 # The edit may be restarting it, and what that undoes is missing under both specs.
                 self._configs = {generation: client.config}
             self.heartbeat = time.time()

@@ -9,13 +9,14 @@ from hybridrag_operator.api.status import (
     Condition,
     Endpoints,
     HistoryEntry,
+    SecurityStatus,
     SourceStatus,
     Status,
     StepStatus,
     timestamp,
 )
 from hybridrag_operator.engines.registry import care_of
-from hybridrag_operator.manifests import dashboards, mcp
+from hybridrag_operator.manifests import dashboards
 from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.reconcile.runner import Outcome
@@ -63,6 +64,8 @@ def summarize(
         "step": culprit and culprit.name,
         "steps": steps,
         "endpoints": _endpoints(stack.config),
+        "security": _security(stack.config),
+        "token_secrets": _token_secrets(stack, outcomes["McpServer"]) or None,
         "repairs": (last.repairs or 0) + len(repairs),
         "llm_proof": stack.memory.llm_proof,
     }
@@ -136,30 +139,45 @@ def _service(stack: Stack, steps: list[StepStatus]) -> dict[str, Verdict]:
     def among(*names: str) -> StepStatus | None:
         return _culprit([step for step in steps if step.name in names])
 
+    cluster = "Certificates", "Logins", "OpenSearch", "Settings"
     search: Verdict = (True, "QueryWorked", "A hybrid query has just worked.")
     if not stack.facts.get(SearchWorks):
-        search = _blame(among("OpenSearch", "Settings", "EmbeddingModel", "Pipelines", "Index", "Checks"))
+        search = _blame(among(*cluster, "EmbeddingModel", "Pipelines", "Index", "Checks"))
     elif not stack.facts.get(McpAvailable):
         search = _blame(among("McpServer"))
     answers = (True, "LlmAnswered", "The LLM has answered.") if search[0] else search
     if not stack.spec.llm:
         answers = (False, "NoLlm", "spec.llm is not set, so the stack only searches.")
     elif not care_of(stack.spec).is_answering(stack):
-        answers = _blame(among("OpenSearch", "Settings", "Connector", "Pipelines"))
+        answers = _blame(among(*cluster, "Connector", "Pipelines"))
     return {"SearchReady": search, "AnswersReady": answers}
 
 
 def _endpoints(config: Config) -> Endpoints:
-    def service(component: str, port: int) -> str:
-        return f"http://{config.name}-{component}.{config.namespace}.svc:{port}"
-
-    base = (config.spec.mcp.public_url or service("mcp", mcp.PORT)).rstrip("/").removesuffix("/mcp")
+    boards = f"http://{config.host('dashboards')}:{dashboards.PORT}"
     return Endpoints(
-        mcp=f"{base}/mcp",
-        sse=f"{base}/sse",
+        mcp=f"{config.mcp_url}/mcp",
+        sse=f"{config.mcp_url}/sse",
         opensearch=config.opensearch_url,
-        dashboards=service("dashboards", dashboards.PORT) if config.spec.dashboards.enabled else None,
+        dashboards=boards if config.spec.dashboards.enabled else None,
     )
+
+
+def _security(config: Config) -> SecurityStatus | None:
+    if not config.spec.opensearch.is_secure:
+        return None
+    return SecurityStatus(
+        reader_secret=config.login_secret("reader"),
+        writer_secret=config.login_secret("writer"),
+        ca_config_map=config.opensearch_ca.name,
+    )
+
+
+def _token_secrets(stack: Stack, server: Outcome) -> list[str]:
+    """A removed entry's stays listed until it has been deleted, since the operator cannot list Secrets."""
+    names = [stack.config.token_of(entry).name for entry in stack.spec.mcp.entries_with_tokens]
+    removed = [] if server.state == "InSync" else stack.last_status.token_secrets or []
+    return sorted({*names, *removed})
 
 
 def _entry(reason: str, step: str | None, message: str) -> HistoryEntry:

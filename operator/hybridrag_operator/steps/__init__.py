@@ -6,12 +6,14 @@ from hybridrag_operator.engines.registry import CARE, engines_in_use
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import Step
 from hybridrag_operator.steps import (
+    certificates,
     checks,
     connector,
     dashboards,
     documents,
     embedding_model,
     index,
+    logins,
     mcp_server,
     opensearch,
     pipelines,
@@ -20,6 +22,8 @@ from hybridrag_operator.steps import (
 )
 
 STEPS: dict[str, Step] = {
+    "Certificates": certificates.observe,
+    "Logins": logins.observe,
     "OpenSearch": opensearch.observe,
     "Settings": settings.observe,
     "EmbeddingModel": embedding_model.observe,
@@ -36,8 +40,10 @@ STEPS: dict[str, Step] = {
 
 
 def steps_of(stack: Stack) -> Iterator[str]:
-    """The steps of this pass. Run each before taking the next: the first finds out which engines serve."""
+    """The steps of this pass. Run each before taking the next: OpenSearch finds out which engines serve."""
     for name in STEPS:
+        if name in ("Certificates", "Logins") and not stack.spec.opensearch.is_secure:
+            continue
         owners = [care for care in CARE.values() if name in care.steps]
         if not owners or any(care in owners for care in engines_in_use(stack)):
             yield name

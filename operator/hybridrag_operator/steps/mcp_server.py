@@ -1,20 +1,23 @@
-"""McpServer: the token exists and the Deployment is available."""
+"""McpServer: the tokens exist and the Deployment is available."""
 
 from functools import partial
 from secrets import token_urlsafe
 
 from hybridrag.runtime.secrets import MissingKey
+from hybridrag.spec import SecretKey
 from hybridrag_operator.manifests import common, mcp
-from hybridrag_operator.manifests.opensearch import storage
 from hybridrag_operator.observation.facts import Cluster, McpAvailable
-from hybridrag_operator.observation.findings import Cause, Drift, Findings, Waiting
-from hybridrag_operator.observation.objects import all_applied, applied, is_ours, owned, owner
+from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Waiting
+from hybridrag_operator.observation.generated import Generated
+from hybridrag_operator.observation.objects import all_applied, applied, foreign
 from hybridrag_operator.observation.pods import rolled_out
 from hybridrag_operator.observation.stack import Stack
 
+RESTART = "The MCP pods are replaced one by one, with no outage."
+
 
 async def observe(stack: Stack) -> Findings:
-    config, auth, keys, token_uid = stack.config, stack.spec.mcp.auth, stack.client_keys, ""
+    config, auth = stack.config, stack.spec.mcp.auth
     async for finding in all_applied(stack, mcp.service(config)):
         yield finding
     if budget := await applied(
@@ -22,41 +25,56 @@ async def observe(stack: Stack) -> Findings:
     ):
         yield budget
 
-    has_token = True
-    if not auth.jwt:
-        subject = f"Secret {config.tokens.name}"
-        secret = await stack.kube.get("Secret", config.tokens.name, watched=False)
-        retained = storage(stack.spec).retain
-        if not secret and not auth.token_secret:
-            fresh = mcp.token_secret(config, token_urlsafe(32))
-            create = partial(stack.kube.create, fresh if retained else owned(stack, fresh))
-            yield Drift(subject, "is missing", {"create a new token": create})
-            return
-        if not secret or not secret.get("data", {}).get(config.tokens.key):
-            has_token = False
-            yield Waiting(subject, str(MissingKey(config.tokens)))
-        elif not auth.token_secret:
-            token_uid = secret["metadata"]["uid"]
-            if is_ours(stack, secret) and retained == ("ownerReferences" in secret["metadata"]):
-                patch = {"metadata": {"ownerReferences": None if retained else owner(stack)}}
-                follow = partial(stack.kube.patch, "Secret", config.tokens.name, patch)
-                yield Drift(
-                    subject, "is not retained as the volume is", {"set its owner": follow}, Cause.CHANGE
-                )
-        keys.append(config.tokens)
-
+    own = [] if auth.jwt else [config.tokens]
+    of_entries = [config.token_of(entry) for entry in stack.spec.mcp.entries_with_tokens]
+    secrets = {key: await Generated.read(stack, "mcp", key.name) for key in own + of_entries}
+    generated = {key: secret for key, secret in secrets.items() if key != auth.token_secret}
     actual = await stack.kube.get("Deployment", stack.names.of("mcp")) or {}
-    if actual and not stack.facts.get(Cluster):
-        # Only the indexes know which keys their models need, so the pods keep those that they have.
-        keys += common.mounted_secrets(actual["spec"]["template"])
-    deployment = mcp.deployment(config, stack.operator.image, keys, token_uid)
-    if drift := await applied(
-        stack, deployment, restart="The MCP pods are replaced one by one, with no outage."
-    ):
-        yield drift
-    async for finding in rolled_out(stack, "mcp"):
+    for key, secret in secrets.items():
+        if key in generated and not secret.body:
+            create = {"create a new token": partial(secret.write, {key.key: token_urlsafe(32)})}
+            yield Drift(secret.subject, "is missing", create, consequence=RESTART if actual else None)
+        elif fault := _token(key, secret, is_generated=key in generated):
+            yield fault
+    async for finding in _revoked(stack, {key.name for key in secrets}):
         yield finding
+
+    if all(secret.body and not secret.is_another_stacks for secret in generated.values()):
+        keys = [*stack.client_keys, *secrets]
+        if actual and not stack.facts.get(Cluster):
+            # Only the indexes know which keys their models need, so the pods keep those that they have.
+            keys += common.mounted_secrets(actual["spec"]["template"])
+        uids = {key.name: secret.uid for key, secret in generated.items()}
+        deployment = mcp.deployment(
+            config, stack.operator.image, keys, uids.pop(config.tokens.name, ""), uids
+        )
+        if drift := await applied(stack, deployment, restart=RESTART):
+            yield drift
+        async for finding in rolled_out(stack, "mcp"):
+            yield finding
     service = await stack.kube.get("Service", stack.names.of("mcp")) or {}
     routed = service.get("spec", {}).get("selector") == stack.names.selector("mcp")
+    has_token = all(secrets[key].values.get(key.key) for key in own)
     if has_token and routed and actual.get("status", {}).get("availableReplicas", 0) > 0:
         stack.facts.publish(McpAvailable())
+
+
+def _token(key: SecretKey, secret: Generated, *, is_generated: bool) -> Finding | None:
+    if is_generated and secret.is_another_stacks:
+        return foreign(secret.subject)
+    if not secret.values.get(key.key):
+        return Waiting(secret.subject, str(MissingKey(key)))
+    return secret.retention() if is_generated else None
+
+
+async def _revoked(stack: Stack, wanted: set[str]) -> Findings:
+    """Otherwise an entry that came back under the same name would bring its old token back."""
+    for name in sorted(set(stack.last_status.token_secrets or ()) - wanted):
+        if (secret := await Generated.read(stack, "mcp", name)).is_ours:
+            yield Drift(
+                secret.subject,
+                "is no longer wanted",
+                {"delete it": secret.delete},
+                Cause.CHANGE,
+                consequence=f"The token in Secret {name} is revoked.",
+            )

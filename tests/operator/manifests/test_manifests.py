@@ -23,6 +23,8 @@ SPEC = {
     "network": {"caBundle": {"name": "cas"}, "allowFrom": [{"podSelector": {"matchLabels": {"app": "ui"}}}]},
 } | dict.fromkeys(("opensearch", "mcp", "sync", "dashboards"), PLACEMENT)
 
+SECURE = {"security": {"enabled": True}}
+
 
 def config(**changes):
     return Config(name="demo", namespace="workloads", spec=SPEC | changes)
@@ -54,6 +56,8 @@ def test_every_workload_passes_the_restricted_level(apiserver):
         "-f-",
     ]
     items = [*workloads(config()), opensearch.network_policy(config(), "system")]
+    secured = config(opensearch=SECURE).model_copy(update={"name": "secured"})
+    items += workloads(secured)
     listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     created = subprocess.run(command, input=listing, capture_output=True, text=True)
     assert (created.returncode, created.stderr) == (0, "")
@@ -92,6 +96,25 @@ def test_editing_sources_or_checks_restarts_no_server():
         sources=[{"name": "other", "configMap": {"name": "a"}}], checks=[{"query": "q", "ids": ["a"]}]
     )
     assert workloads(edited)[:2] == workloads(config())[:2]
+
+
+def test_with_security_on_dashboards_logs_in_and_verifies_the_certificate():
+    pod = workloads(config(opensearch=SECURE))[3]["spec"]["template"]["spec"]
+    variables = {
+        entry["name"]: entry.get("value") or entry["valueFrom"] for entry in pod["containers"][0]["env"]
+    }
+    assert variables == {
+        "OPENSEARCH_HOSTS": '["https://demo-opensearch.workloads.svc:9200"]',
+        "OPENSEARCH_USERNAME": "dashboards",
+        "OPENSEARCH_PASSWORD": {"secretKeyRef": {"name": "demo-opensearch-dashboards", "key": "password"}},
+        "OPENSEARCH_SSL_VERIFICATIONMODE": "full",
+        "OPENSEARCH_SSL_CERTIFICATEAUTHORITIES": f"{pod['containers'][0]['volumeMounts'][0]['mountPath']}/ca.crt",
+    }
+
+
+def test_another_certificate_restarts_no_pod():
+    own = {"security": {"enabled": True, "tlsSecret": {"name": "own"}}}
+    assert workloads(config(opensearch=own)) == workloads(config(opensearch=SECURE))
 
 
 def test_opensearch_needs_no_kernel_setting_on_its_host():

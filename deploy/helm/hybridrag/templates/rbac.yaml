@@ -41,8 +41,12 @@ rules:
     resources: [persistentvolumeclaims]
     verbs: [get, list, patch]
   - apiGroups: [""]
-    resources: [configmaps, secrets]
+    resources: [configmaps]
     verbs: [get, create, patch]
+  # It deletes the token of an entry that is removed from mcp.access.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, list]

@@ -7,11 +7,11 @@ from functools import partial
 from kubernetes.utils import parse_quantity
 
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import GROUP
+from hybridrag_operator.api.resource import GROUP, NO_SECURITY_ANNOTATION
 from hybridrag_operator.engines.pipelines.runtime import pods_to_restart
 from hybridrag_operator.kube.objects import annotation, is_leaving
 from hybridrag_operator.kube.pods import is_ready
-from hybridrag_operator.manifests import common, opensearch
+from hybridrag_operator.manifests import common, opensearch, security
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Waiting
 from hybridrag_operator.observation.objects import all_applied, applied, is_ours
 from hybridrag_operator.observation.pods import diagnose
@@ -42,6 +42,12 @@ async def observe(stack: Stack, members: dict[str, Json], *, settled: bool) -> F
     restart = "OpenSearch restarts; search is down meanwhile."
     if replicas >= FEWEST_WITH_A_SPARE:
         restart = "OpenSearch restarts one pod at a time."
+    if actual and _changes_security(stack, actual["spec"]["template"]):
+        change = "need https and a login" if stack.spec.opensearch.is_secure else "use http, with no login"
+        restart = (
+            "All OpenSearch pods restart together; search is down meanwhile, and no data is lost. "
+            f"From then on, its plain clients {change}."
+        )
     # With an empty volume, pod 0 would found a second cluster beside the one on the other volumes.
     bootstrap = opensearch.bootstrap(config, allowed=not any(joined.keys() - {0}))
     differences = [
@@ -61,6 +67,10 @@ async def observe(stack: Stack, members: dict[str, Json], *, settled: bool) -> F
     for ordinal, claim in claims.items():
         async for finding in _claim(stack, claim, members.get(names.node(ordinal))):
             yield finding
+
+
+def _changes_security(stack: Stack, pod: Json) -> bool:
+    return security.is_on_in(pod) != stack.spec.opensearch.is_secure
 
 
 def _same_size(stored: str, stack: Stack) -> str:
@@ -129,13 +139,17 @@ async def _pods(stack: Stack, stateful_set: Json, members: dict[str, Json], sett
     # A pod that does not work can go at once; one that does, only while the others hold every shard.
     safe = replicas == 1 or (settled and len(ready) == len(members) == replicas)
     stuck = [pod for pod in ready if pod["metadata"]["uid"] in pods_to_restart(stack)]
-    if due := [pod for pod in outdated if pod not in ready] or ([*outdated, *stuck][:1] if safe else []):
+    # Nodes with and without TLS cannot form a cluster.
+    useless = [pod for pod in outdated if pod not in ready or _changes_security(stack, pod)]
+    if due := useless or ([*outdated, *stuck][:1] if safe else []):
         for pod in due:
             restart = {"restart it": partial(stack.kube.delete, "Pod", pod)}
             subject = f"Pod {pod['metadata']['name']} ({pod['metadata']['uid'][:8]})"
             # A restart alone mends nothing. If the deploy that follows works, that counts as the repair.
             problem = "runs an earlier spec" if pod in outdated else "has failed to load PyTorch"
             yield Drift(subject, problem, restart, Cause.CHANGE)
+    elif any(map(security.lacks_plugin, pods)):
+        yield Blocked(security.no_plugin(opensearch.image(stack.spec)))
     elif len(ready) < replicas or outdated:
         cause = await diagnose(stack, stateful_set, pods, replicas, "spec.opensearch")
         waits = (
@@ -144,11 +158,21 @@ async def _pods(stack: Stack, stateful_set: Json, members: dict[str, Json], sett
         yield Waiting("OpenSearch", cause or f"OpenSearch is starting: {waits}.", progress=len(outdated))
 
 
+async def _marks(stack: Stack, node: Json) -> dict[str, str | None]:
+    image = None
+    if security.PLUGIN not in {plugin["name"] for plugin in node.get("plugins", ())}:
+        pods = await stack.kube.find("Pod", stack.names.selector("opensearch"))
+        own = (pod for pod in pods if pod["metadata"]["name"] == node["name"])
+        image = next((pod["spec"]["containers"][0]["image"] for pod in own), None)
+    return {JOINED: node["version"], NO_SECURITY_ANNOTATION: image}
+
+
 async def _claim(stack: Stack, claim: Json, node: Json | None) -> Findings:
     name, size = claim["metadata"]["name"], opensearch.storage(stack.spec).size
     patch = partial(stack.kube.patch, CLAIM, name)
-    if node and annotation(claim, JOINED) != node["version"]:
-        mark = partial(patch, {"metadata": {"annotations": {JOINED: node["version"]}}})
+    marks = await _marks(stack, node) if node else {}
+    if any((annotation(claim, key) or None) != value for key, value in marks.items()):
+        mark = partial(patch, {"metadata": {"annotations": marks}})
         yield Drift(f"The mark on claim {name}", "is out of date", {"set it": mark}, Cause.ROUTINE)
     requested = claim["spec"]["resources"]["requests"]["storage"]
     if claim.get("status", {}).get("phase") == "Bound" and parse_quantity(requested) < parse_quantity(size):

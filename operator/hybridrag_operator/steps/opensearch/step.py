@@ -9,7 +9,7 @@ from hybridrag.opensearch.replies import explain, http_status
 from hybridrag.values import Json
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import Cluster
-from hybridrag_operator.observation.findings import Blocked, Findings, Waiting
+from hybridrag_operator.observation.findings import Blocked, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.opensearch import nodes
@@ -25,15 +25,15 @@ CATALOGUE: Topic[Catalogue] = Topic("indexes")
 async def observe(stack: Stack) -> Findings:
     opensearch, config, external = stack.client.opensearch, stack.config, stack.spec.opensearch.external
     members: dict[str, Json] = {}
-    health, silence = "red", None
+    health, silence, refused = "red", None, False
     try:
         version = await opensearch.cluster.state(metric="version", request_timeout=HEALTH_TIMEOUT)
         state = version["state_uuid"], time.time() // REREAD_SECONDS
         health, members = await stack.memory.recall_or_read(HEALTH, state, partial(_health, stack))
     except TransportError as error:
         silence = f"{explain(error)} at {config.opensearch_url}."
+        refused = http_status(error) in (401, 403)
         if external:
-            refused = http_status(error) in (401, 403)
             silence += (
                 " Check spec.opensearch.external.loginSecret."
                 if refused
@@ -50,7 +50,9 @@ async def observe(stack: Stack) -> Findings:
             explained = True
             yield finding
     if health == "red":
-        if not explained:
+        if refused and stack.spec.opensearch.is_secure:
+            yield Needs("Logins")
+        elif not explained:
             recovering = (
                 "OpenSearch has primary shards that are not allocated. If this lasts, check its disk."
             )

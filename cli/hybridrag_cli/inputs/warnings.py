@@ -1,0 +1,25 @@
+"""What a valid spec may well not mean."""
+
+from collections.abc import Iterator
+
+from hybridrag.spec import Spec
+
+
+def warnings_about(spec: Spec) -> Iterator[str]:
+    opensearch, mcp = spec.opensearch, spec.mcp
+    if not opensearch.external and not opensearch.is_secure:
+        yield (
+            "spec.opensearch.security is off, so whoever reaches OpenSearch can read and change every "
+            "document. Set it to {enabled: true}."
+        )
+    if mcp.auth.jwt and not mcp.public_url:
+        yield "spec.mcp.publicUrl is not set, so only a client inside the cluster can sign its user in."
+    for entry in mcp.access or ():
+        if mcp.auth.jwt and not entry.groups:
+            yield f"spec.mcp.access: {entry.name} has no groups, so it applies to no JWT."
+        if entry.groups and not mcp.auth.jwt:
+            yield f"spec.mcp.access: the groups of {entry.name} have no effect without spec.mcp.auth.jwt."
+        if entry.admin and (entry.indexes or entry.sources is not None):
+            yield f"spec.mcp.access: {entry.name} is an admin, so its indexes and sources limit nothing."
+        if entry.write and mcp.read_only:
+            yield f"spec.mcp.access: {entry.name} cannot write while spec.mcp.readOnly is set."

@@ -1,0 +1,49 @@
+"""What a client is told in JWT mode: where to sign its user in, and that signing in again will not help."""
+
+import re
+from typing import Any, cast
+
+from fastmcp.server.auth import AuthProvider, RemoteAuthProvider
+from pydantic import AnyHttpUrl
+from starlette.middleware import Middleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from hybridrag.api.client import Client
+from hybridrag.spec.base import URL
+from hybridrag_mcp.access.auth import Caller, log, verifier
+
+NO_ENTRY = "None of this token's groups has access. Ask for one to be added to spec.mcp.access."
+
+
+def provider(client: Client) -> AuthProvider:
+    mcp = client.spec.mcp
+    if not (jwt := mcp.auth.jwt) or not re.fullmatch(URL, jwt.issuer):
+        return verifier(client)
+    scopes = jwt.scopes
+    if scopes is None:
+        scopes = [] if mcp.read_only else [jwt.write_scope]
+    return RemoteAuthProvider(
+        verifier(client),
+        # As text. Parsed, it would gain a slash, and clients compare it with the issuer's own spelling.
+        [cast(AnyHttpUrl, jwt.issuer)],
+        client.config.mcp_url,
+        scopes_supported=scopes,
+        challenge_scopes=scopes,
+        resource_name=f"hybridrag {client.config.name}",
+    )
+
+
+def _refusing_strangers(app: ASGIApp) -> ASGIApp:
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        token: Any = getattr(scope.get("user"), "access_token", None)
+        if isinstance(token, Caller) and token.rights.entries == ():
+            log.warning("A JWT matches no entry of spec.mcp.access.", extra={"subject": token.subject})
+            # After a 401 the client would send its user to sign in again and again.
+            return await PlainTextResponse(NO_ENTRY, 403)(scope, receive, send)
+        return await app(scope, receive, send)
+
+    return guarded
+
+
+AFTER_SIGN_IN = [Middleware(_refusing_strangers)]

@@ -1,0 +1,82 @@
+"""A stack as one caller may see it. Tools are given nothing else, so a caller's limits are enforced here."""
+
+from typing import Any
+
+from hybridrag import answers
+from hybridrag.api.client import Client
+from hybridrag.api.collection import Collection
+from hybridrag.errors import InvalidInput
+from hybridrag.index.layout import Embedder
+from hybridrag.records import Document, Rejection
+from hybridrag.spec import Llm
+from hybridrag.sync.receipts import Receipt, receipts
+from hybridrag_mcp.access.rights import Rights
+
+PATIENCE = 20
+"""Seconds of retrying: long enough for an alias swap, and well short of a client's timeout."""
+
+
+class Forbidden(InvalidInput):
+    """The caller lacks the right to write this."""
+
+
+class View:
+    """To the caller, an index or a document that it may not read does not exist."""
+
+    def __init__(self, client: Client, rights: Rights) -> None:
+        self._whole, self._rights = client, rights
+        names = filter(rights.has, client.spec.index_names)
+        self._visible = client.within({name: rights.reach(name) for name in names})
+        self.spec = self._visible.spec
+
+    def collection(self, index: str = "") -> Collection:
+        """Read-only, unless the caller may do everything."""
+        return self._visible.collection(index)
+
+    def index_name(self, index: str) -> str:
+        return self._visible.index_name(index)
+
+    async def answer(self, question: str, **options: Any) -> answers.Answer:
+        return await answers.answer(self._visible, question, **options)
+
+    def writable_sources(self, index: str) -> list[str]:
+        """New documents go to the first."""
+        if not (sources := self._rights.writable_sources(self.index_name(index))):
+            raise Forbidden(f"This token may only read the index {self.index_name(index)!r}.")
+        return sources
+
+    def may_change(self, index: str, document: Document) -> bool:
+        return self._rights.is_unlimited or document.source in self.writable_sources(index)
+
+    async def write(self, index: str, document: Document) -> list[Rejection]:
+        return await self._to_change(index, document).write([document], patience=PATIENCE)
+
+    async def delete(self, index: str, document: Document) -> None:
+        await self._to_change(index, document).delete([document.key], patience=PATIENCE)
+
+    def _to_change(self, index: str, document: Document) -> Collection:
+        if not self.may_change(index, document):
+            own = " and ".join(f'"{source}"' for source in self.writable_sources(index))
+            raise Forbidden(f"This token may change only documents of the source {own}.")
+        return self._whole.collection(self.index_name(index))
+
+    async def receipts(self) -> list[Receipt]:
+        """The last sync of each declared source."""
+
+        def is_visible(index: str, source: str) -> bool:
+            reach = self._rights.reach(index)
+            return index in self.spec.index_names and (not reach or reach.admits({"source": source}))
+
+        return [found for key, found in sorted((await receipts(self._whole)).items()) if is_visible(*key)]
+
+    async def colour(self, timeout: float) -> str:
+        """OpenSearch's status for the indexes."""
+        own = [f"{self._whole.config.alias(name)}.*" for name in self.spec.index_names]
+        return str(
+            (await self._whole.opensearch.cluster.health(index=own, request_timeout=timeout))["status"]
+        )
+
+    async def problem_of(self, model: Llm | Embedder) -> str | None:
+        if isinstance(model, Embedder):
+            return await self._whole.engines[model.inference].embedder_problem(model)
+        return await self._whole.endpoint(model).problem()

@@ -1,0 +1,99 @@
+"""The CA, a certificate for each of OpenSearch's two layers, and the CAs that clients are given."""
+
+import ssl
+from functools import lru_cache, partial
+
+from hybridrag.runtime.config import Config
+from hybridrag.runtime.secrets import MissingKey
+from hybridrag.spec import SecretKey
+from hybridrag_operator.api.resource import NO_SECURITY_ANNOTATION
+from hybridrag_operator.kube.objects import annotation
+from hybridrag_operator.manifests import opensearch, security
+from hybridrag_operator.observation.facts import Certified
+from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
+from hybridrag_operator.observation.generated import Generated
+from hybridrag_operator.observation.objects import applied, foreign
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.steps.certificates.authority import Authority
+from hybridrag_operator.steps.certificates.pairs import Pair, load_key, pems
+from hybridrag_operator.steps.certificates.rotation import Wanted, next_change, served
+
+
+async def observe(stack: Stack) -> Findings:
+    config, image = stack.config, opensearch.image(stack.spec)
+    claims = await stack.kube.find("PersistentVolumeClaim", stack.names.selector("opensearch"))
+    if any(annotation(claim, NO_SECURITY_ANNOTATION) == image for claim in claims):
+        yield Blocked(f"{security.no_plugin(image)} The pods are left as they are.")
+        return
+
+    names = [
+        config.opensearch_ca.name,
+        *(security.certificate_secret(config, one) for one in security.LAYERS),
+    ]
+    ca, http, transport = secrets = [await Generated.read(stack, "opensearch", name) for name in names]
+    if taken := next((secret for secret in secrets if secret.body and not secret.is_ours), None):
+        yield foreign(taken.subject)
+        return
+    authority = Authority.read(ca.values)
+    findings = [_of_authority(ca, authority), await applied(stack, security.files(config))]
+    host, trusted = config.host("opensearch"), http.values.get("ca.crt", "")
+    if authority:
+        findings.append(next_change(transport, _own(authority, "transport", config), host))
+        wanted = await _users(stack) or _own(authority, "http", config)
+        findings.append(wanted if isinstance(wanted, Waiting) else next_change(http, wanted, host))
+    if is_usable := not served(http).refusal(trusted, host):
+        findings.append(await applied(stack, security.published_cas(config, trusted), watched=False))
+    for finding in filter(None, findings):
+        yield finding
+    if is_usable and transport.body:
+        stack.facts.publish(Certified(trusted, authority and _as_admin(authority.admin, trusted)))
+
+
+def _of_authority(secret: Generated, authority: Authority | None) -> Finding | None:
+    async def make() -> None:
+        await secret.write(Authority.new().values)
+
+    if not authority:
+        return Drift(
+            secret.subject, "holds no usable CA" if secret.body else "is missing", {"make a CA": make}
+        )
+    if authority.ca.is_due:
+        return Drift(secret.subject, "is due for renewal", {"make a new CA": make}, Cause.ROUTINE)
+    return secret.retention()
+
+
+def _own(authority: Authority, layer: str, config: Config) -> Wanted:
+    parts = f"{config.host('opensearch')}.cluster.local".split(".")
+    hosts = [*(".".join(parts[:count]) for count in (1, 2, 3, 5)), "localhost", "127.0.0.1"]
+    return Wanted(
+        [authority.ca.chain],
+        lambda pair: authority.has_issued(pair, layer) and not pair.is_due,
+        partial(authority.issue, layer, hosts),
+    )
+
+
+async def _users(stack: Stack) -> Wanted | Waiting | None:
+    """The user's certificate is copied, and only once it is known to work."""
+    assert stack.spec.opensearch.security
+    if not (named := stack.spec.opensearch.security.tls_secret):
+        return None
+    secret, host = await Generated.read(stack, "opensearch", named.name), stack.config.host("opensearch")
+    if missing := [key for key in ("tls.crt", "tls.key", "ca.crt") if not secret.values.get(key)]:
+        return Waiting(secret.subject, str(MissingKey(SecretKey(name=named.name, key=missing[0]))))
+    try:
+        pair = Pair.of(secret.values["tls.crt"], load_key(secret.values["tls.key"]))
+        cas = pems(secret.values["ca.crt"])
+    except (ValueError, TypeError):
+        refusal: str | None = "it needs PEM certificates, and an RSA or ECDSA key with no passphrase"
+    else:
+        if not (refusal := pair.refusal("".join(cas), host)):
+            return Wanted(cas, pair.__eq__, lambda: pair)
+    return Waiting(
+        secret.subject,
+        f"{secret.subject} cannot serve {host}: {refusal}. See spec.opensearch.security.tlsSecret.",
+    )
+
+
+@lru_cache(maxsize=32)
+def _as_admin(admin: Pair, trusted: str) -> ssl.SSLContext:
+    return admin.present_with(ssl.create_default_context(cadata=trusted))
