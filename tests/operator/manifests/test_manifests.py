@@ -103,12 +103,13 @@ def test_with_security_on_dashboards_logs_in_and_verifies_the_certificate():
     variables = {
         entry["name"]: entry.get("value") or entry["valueFrom"] for entry in pod["containers"][0]["env"]
     }
+    [mounted] = pod["containers"][0]["volumeMounts"]
     assert variables == {
         "OPENSEARCH_HOSTS": '["https://demo-opensearch.workloads.svc:9200"]',
         "OPENSEARCH_USERNAME": "dashboards",
         "OPENSEARCH_PASSWORD": {"secretKeyRef": {"name": "demo-opensearch-dashboards", "key": "password"}},
         "OPENSEARCH_SSL_VERIFICATIONMODE": "full",
-        "OPENSEARCH_SSL_CERTIFICATEAUTHORITIES": f"{pod['containers'][0]['volumeMounts'][0]['mountPath']}/ca.crt",
+        "OPENSEARCH_SSL_CERTIFICATEAUTHORITIES": f"{mounted['mountPath']}/ca.crt",
     }
 
 

@@ -1,4 +1,4 @@
-"""A managed stack with security on, against a TLS server that plays the plugin. tests/e2e has the real one."""
+"""A managed stack with security on, and a TLS server that plays the plugin. tests/e2e has the real one."""
 
 import pytest
 

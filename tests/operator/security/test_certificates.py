@@ -39,7 +39,7 @@ async def served(stack, host=HOST):
 def own_certificate(host=HOST, **options):
     """As cert-manager writes one: an RSA key in PKCS #1."""
     authority = trustme.CA()
-    leaf = authority.issue_cert(host, key_type=trustme.KeyType.RSA, **options)
+    leaf = authority.issue_cert(host, "127.0.0.1", key_type=trustme.KeyType.RSA, **options)
     parts = {
         "tls.crt": leaf.cert_chain_pems[0],
         "tls.key": leaf.private_key_pem,
