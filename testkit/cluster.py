@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+import ssl
 import subprocess
 import sys
 import time
@@ -18,6 +19,7 @@ from fastmcp import Client
 from fastmcp.client.transports import SSETransport, StreamableHttpTransport
 
 from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.steps.certificates.authority import Authority
 from testkit.cache import CACHE, ROOT, program
 
 TIMEOUT = 420
@@ -67,6 +69,10 @@ class Cluster:
     @property
     def inference(self):
         return self.spec.get("inference", "Pipelines")
+
+    @property
+    def has_security_plugin(self):
+        return self.route == "kind" or self.spec["opensearch"]["security"]["enabled"]
 
     def run(self, *command, stdin=None, check=True, **environment):
         done = subprocess.run(
@@ -123,6 +129,11 @@ class Namespace:
 
     def get(self, *arguments):
         return json.loads(self.kubectl("get", *arguments, "--output=json"))
+
+    def secret(self, name):
+        return {
+            key: base64.b64decode(value).decode() for key, value in self.get("secret", name)["data"].items()
+        }
 
     def apply(self, *objects):
         self.kubectl(
@@ -187,25 +198,46 @@ class Stack:
 
     @property
     def token(self):
-        return base64.b64decode(self.namespace.get("secret", f"{self.name}-mcp")["data"]["token"]).decode()
+        return self.namespace.secret(f"{self.name}-mcp")["token"]
 
     def mcp_url(self):
         return self.cluster.forward(self.namespace.name, f"service/{self.name}-mcp", 8000)
 
     @contextlib.asynccontextmanager
-    async def mcp(self, path="/mcp"):
+    async def mcp(self, path="/mcp", token=None):
         transport = {"/mcp": StreamableHttpTransport, "/sse": SSETransport}[path]
         with self.mcp_url() as url:
-            async with Client(transport(url + path, auth=self.token), timeout=TIMEOUT) as client:
+            async with Client(transport(url + path, auth=token or self.token), timeout=TIMEOUT) as client:
                 yield Tools(client)
 
     @contextlib.contextmanager
-    def opensearch(self):
-        with (
-            self.cluster.forward(self.namespace.name, f"service/{self.name}-opensearch", 9200) as url,
-            httpx.Client(base_url=url, timeout=TIMEOUT) as client,
-        ):
-            yield client
+    def opensearch(self, login="root"):
+        """With security on, `login` is one of the stack's, `admin` for its certificate, or None for none."""
+        options = {}
+        if security := self.status.get("security"):
+            trusted = self.namespace.get("configmap", security["caConfigMap"])["data"]["ca.crt"]
+            options = {"verify": ssl.create_default_context(cadata=trusted)}
+            if login == "admin":
+                self.authority.admin.present_with(options["verify"])
+            elif login:
+                options["auth"] = login, self._password(login)
+        with self.cluster.forward(self.namespace.name, f"service/{self.name}-opensearch", 9200) as url:
+            url = url.replace("http", "https") if security else url
+            with httpx.Client(base_url=url, timeout=TIMEOUT, **options) as client:
+                yield client
+
+    @property
+    def authority(self):
+        return Authority.read(self.namespace.secret(f"{self.name}-opensearch-ca"))
+
+    def _password(self, login):
+        """`root` may do everything, and is made here."""
+        if login != "root":
+            return self.namespace.secret(f"{self.name}-opensearch-{login}")["password"]
+        user = {"password": secrets.token_urlsafe(32), "opendistro_security_roles": ["all_access"]}
+        with self.opensearch("admin") as admin:
+            admin.put("/_plugins/_security/api/internalusers/root", json=user).raise_for_status()
+        return user["password"]
 
 
 class Tools:

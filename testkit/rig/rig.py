@@ -63,7 +63,7 @@ class Rig(logging.Handler):
         self.kube = Kubernetes(self._run_job)
         self.operator = Operator(self.kube, self.connect, interval)
         self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
-        self._external = {"url": opensearch_url}
+        self._external, self._pods_user = {"url": opensearch_url}, None
         self.kube.watchers.append(self._watch_status)
         self.config_map("articles", ARTICLES)
 
@@ -111,8 +111,9 @@ class Rig(logging.Handler):
         node.ml.archives = self.double.ml.archives
         return node
 
-    def log_in(self, login):
-        """The operator logs in as `operator` and the pods as `writer`. Damage is done as `root`."""
+    def log_in(self, login, pods="writer"):
+        """`login` is the operator's. The pods share its password, and so does `root`, who does the damage."""
+        self._pods_user = pods
         self._external |= {"loginSecret": {"name": LOGIN}, "caSecret": {"name": LOGIN}}
         self.secret(LOGIN, login)
 
@@ -123,9 +124,9 @@ class Rig(logging.Handler):
         self._clients.append(Client(config, secrets or self._secrets, **wires))
         return self._clients[-1]
 
-    def _secrets(self, reference, user="writer"):
+    def _secrets(self, reference, user=None):
         if (reference.name, reference.key) == (LOGIN, "username"):
-            return user
+            return user or self._pods_user
         found = self.kube.get(reference.kind, NAMESPACE, reference.name) or {"data": {}}
         if (value := found["data"].get(reference.key)) is None:
             raise MissingKey(reference)
@@ -221,7 +222,7 @@ class Stack:
 
     @property
     def client(self):
-        return self.client_of("writer")
+        return self.client_of(None)
 
     def client_of(self, user):
         config = config_of(self.resource)

@@ -62,7 +62,9 @@ def stack(cluster):
             "allowFrom": [{"podSelector": {"matchLabels": {"app": "gateway"}}}],
         }
         llm = {"url": f"https://{host}:8443"}
-        yield namespace.stack(opensearch=SMALL_NODE, network=network, llm=llm, checks=[CHECK]).wait()
+        # The gateway passes its guest on to this cluster in plain HTTP.
+        plain = SMALL_NODE | {"security": None}
+        yield namespace.stack(opensearch=plain, network=network, llm=llm, checks=[CHECK]).wait()
 
 
 def serving(stack):

@@ -85,7 +85,7 @@ def mount_files(config: Config, template: Json) -> None:
 
 
 def is_on_in(pod: Json) -> bool:
-    return any(container["name"] == PLUGIN_CHECK for container in pod["spec"].get("initContainers", ()))
+    return any(first["name"] == PLUGIN_CHECK for first in pod.get("spec", {}).get("initContainers", ()))
 
 
 def lacks_plugin(pod: Json) -> bool:

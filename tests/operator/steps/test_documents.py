@@ -6,7 +6,7 @@ import pytest
 
 from hybridrag.errors import Unavailable
 from hybridrag.sync.job import Job
-from hybridrag_mcp.tools.cluster_health import health
+from hybridrag_mcp.tools.cluster_health import ClusterHealth
 from testkit.rig.healing import set_up
 from testkit.rig.rig import ARTICLES, NAMESPACE
 from testkit.rig.scene import contents, refusing
@@ -20,12 +20,12 @@ def error(stack):
 
 async def test_a_job_that_a_quota_refuses_is_reported_and_tried_again(simulated):
     stack = await set_up(simulated)
-    assert (await health(stack.client)).sources_fresh
+    assert (await ClusterHealth(stack.client).call()).sources_fresh
     with refusing(simulated, "POST", "/jobs", "exceeded quota"):
         simulated.config_map("articles", OWLS)
         assert await stack.until(lambda: "exceeded quota" in error(stack)) < 15
         await asyncio.sleep(900)
-        told = await health(stack.client)
+        told = await ClusterHealth(stack.client).call()
         assert told.sources_fresh is False and told.syncs[0].problem == error(stack)
         assert stack.holds("Ready") and not stack.holds("SourcesFresh")
         assert len([message for _, message in stack.events if "exceeded quota" in message]) == 1
@@ -37,10 +37,10 @@ async def test_the_server_too_knows_of_a_missing_config_map(simulated):
     stack = await set_up(simulated)
     simulated.kube.delete(simulated.kube.get("ConfigMap", NAMESPACE, "articles"))
     await stack.until(lambda: "is missing" in error(stack))
-    assert (await health((await stack.at_rest()).client)).syncs[0].problem == error(stack)
+    assert (await ClusterHealth((await stack.at_rest()).client).call()).syncs[0].problem == error(stack)
     simulated.config_map("articles", ARTICLES)
     await stack.until(lambda: not error(stack))
-    assert (await health(stack.client)).sources_fresh
+    assert (await ClusterHealth(stack.client).call()).sources_fresh
 
 
 @pytest.mark.parametrize("stuck", ["run", "_sync"], ids=["the whole process", "the sync alone"])
