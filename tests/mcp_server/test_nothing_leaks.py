@@ -43,7 +43,7 @@ GUESSES = {
 }
 """Likely values, by an argument's name. Any other argument gets any of them."""
 VARYING = ("score", "seconds", "weak")
-"""Ranking uses the statistics of the whole index, as docs/mcp.md says."""
+"""Ranking uses the statistics of the whole index, as docs/access.md says."""
 
 
 def draw(chance, name, schema):
