@@ -37,12 +37,13 @@ STEPS: dict[str, Step] = {
     "Checks": checks.observe,
 }
 """By their name in the status, in the order in which they run."""
+OF_SECURITY = ("Certificates", "Logins")
 
 
 def steps_of(stack: Stack) -> Iterator[str]:
     """The steps of this pass. Run each before taking the next: OpenSearch finds out which engines serve."""
     for name in STEPS:
-        if name in ("Certificates", "Logins") and not stack.spec.opensearch.is_secure:
+        if name in OF_SECURITY and not stack.spec.opensearch.is_secure:
             continue
         owners = [care for care in CARE.values() if name in care.steps]
         if not owners or any(care in owners for care in engines_in_use(stack)):
