@@ -45,9 +45,9 @@ class Client:
         self._collections = {name: self.open(config.alias(name)) for name in self.spec.index_names}
 
     @classmethod
-    def from_env(cls) -> Self:
+    def from_env(cls, *, login: str | None = None) -> Self:
         """For the stack that HYBRIDRAG_STACK describes, as in its own pods."""
-        return cls(Config.from_env())
+        return cls(Config.from_env(), login=login)
 
     async def __aenter__(self) -> Self:
         return self

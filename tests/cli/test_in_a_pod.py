@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from hybridrag.errors import HybridRagError
 from hybridrag_cli.cluster.kubeconfig import connect
 from hybridrag_cli.main import commands
+from testkit.rig.apiserver import manifest
+from tests.deploy.tools import apply
 
 
 @pytest.fixture
@@ -36,6 +38,18 @@ def test_commands_use_the_service_account_and_its_namespace(account, options, na
     with pytest.raises(HybridRagError, match=f'The namespace {namespace} has no stack "absent"'):
         run("export", "--stack", "absent", *options)
     assert f"{namespace}/absent left nothing behind" in run("purge", "absent", *options)
+
+
+def test_an_empty_token_is_not_replaced_by_the_one_that_sees_everything(account, apiserver, monkeypatch):
+    stack = manifest("shared", {"mcp": {"access": [{"name": "team"}]}})
+    stack["metadata"]["namespace"] = "kube-public"
+    apply(apiserver, [stack])
+    monkeypatch.setenv("HYBRIDRAG_TOKEN", "")
+    try:
+        with pytest.raises(HybridRagError, match="HYBRIDRAG_TOKEN is empty"):
+            run("ls", "--stack", "shared")
+    finally:
+        apiserver.kubectl("delete", "hrs/shared", "--namespace=kube-public")
 
 
 def test_a_kubeconfig_comes_first_even_if_it_is_broken(account, apiserver):

@@ -40,10 +40,12 @@ JWT = "auth: {jwt: {jwksUrl: 'https://a/keys', issuer: 'https://a', audience: b}
     ("mcp", "warning"),
     [
         (JWT, "publicUrl is not set"),
-        (JWT + ", publicUrl: 'https://b', access: [{name: a}]", "applies to no JWT"),
-        ("access: [{name: a, groups: [b]}]", "have no effect"),
+        (JWT + ", publicUrl: 'https://b', access: [{name: a, sources: []}]", "applies to no JWT"),
+        ("access: [{name: a, groups: [b], sources: []}]", "have no effect"),
+        ("access: [{name: a, sources: null}]", "a has no sources"),
+        ("access: [{name: a, sources: [api, api-a, api-b]}]", 'a names the source "api-b"'),
         ("access: [{name: a, admin: true, sources: []}]", "limit nothing"),
-        ("readOnly: true, access: [{name: a, write: true}]", "cannot write"),
+        ("readOnly: true, access: [{name: a, write: true, sources: []}]", "cannot write"),
     ],
 )
 def test_rights_that_do_not_mean_what_they_say_are_warned_of(mcp, warning):

@@ -80,6 +80,7 @@ async def test_turning_it_on_is_announced_and_keeps_all_data(stack):
 def test_nobody_gets_in_without_a_login_and_each_login_only_so_far(stack):
     alias = stack.status["indexes"][0]["alias"]
     requests = [
+        ("GET", "/", None),
         ("GET", "/_cluster/health", None),
         ("POST", f"/{alias}/_search", {"query": {"match": {"body": "bicycles"}}}),
         ("PUT", f"/{alias}/_doc/plain", {"title": "Owls", "body": "A barn owl hunts voles."}),
@@ -88,7 +89,7 @@ def test_nobody_gets_in_without_a_login_and_each_login_only_so_far(stack):
         ("PUT", "/elsewhere", None),
         ("GET", f"{API}/internalusers", None),
     ]
-    for login, allowed in {None: 0, "reader": 2, "writer": 4, "operator": 5}.items():
+    for login, allowed in {None: 0, "reader": 3, "writer": 5, "operator": 6}.items():
         with stack.opensearch(login) as opensearch:
             codes = [
                 opensearch.request(method, path, json=body).status_code for method, path, body in requests

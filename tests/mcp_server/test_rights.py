@@ -29,7 +29,8 @@ async def test_each_writer_has_a_source_of_its_own(serve, caplog):
         for name in ("red", "blue"):
             stored = await server.call("index_document", f"{name}-token", **NOTE)
             assert (stored["source"], stored["replaced"]) == (f"api-{name}", False)
-    assert [record.caller for record in caplog.records if record.msg == "call"] == ["red", "blue"]
+    logged = [(line.caller, line.index, line.sources) for line in caplog.records if line.msg == "call"]
+    assert logged == [("red", "documents", ["api-red"]), ("blue", "documents", ["api-blue"])]
     assert "-token" not in str([vars(record) for record in caplog.records])
 
     shared = ["notes/fees.md", "site/hours.md"]

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import os
 import select
 import socket
 import socketserver
@@ -51,6 +52,9 @@ class StackInCluster:
     def token(self) -> str:
         if self.mcp.auth.jwt:
             raise InvalidInput(f"The stack {self.name} takes JWTs. Pass one with --token or HYBRIDRAG_TOKEN.")
+        if self.mcp.access and os.environ.get("HYBRIDRAG_TOKEN") == "":
+            # A command that should have fetched a team's token has failed.
+            raise InvalidInput("HYBRIDRAG_TOKEN is empty. To use the stack's own token, unset it.")
         key = Config(name=self.name, namespace=self.namespace, spec=Spec(mcp=self.mcp)).tokens
         with self._calling(f"get the Secret {key.name}", missing=MissingKey(key)):
             secret = self.core.read_namespaced_secret(key.name, self.namespace, _request_timeout=TIMEOUT)

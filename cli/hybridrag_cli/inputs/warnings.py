@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hybridrag.spec import Spec
+from hybridrag.spec import API, Access, Spec
 
 
 def warnings_about(spec: Spec) -> Iterator[str]:
@@ -23,3 +23,16 @@ def warnings_about(spec: Spec) -> Iterator[str]:
             yield f"spec.mcp.access: {entry.name} is an admin, so its indexes and sources limit nothing."
         if entry.write and mcp.read_only:
             yield f"spec.mcp.access: {entry.name} cannot write while spec.mcp.readOnly is set."
+        if not entry.admin and entry.sources is None and entry.indexes is None:
+            yield f"spec.mcp.access: {entry.name} has no sources or indexes, so it reads all that is shared."
+        for source in sorted(set(entry.sources or ()) - _known_sources(spec, entry)):
+            yield (
+                f'spec.mcp.access: {entry.name} names the source "{source}", which the spec puts in none of '
+                "its indexes. That is right only if `hybridrag sync` or another client writes it."
+            )
+
+
+def _known_sources(spec: Spec, entry: Access) -> set[str]:
+    indexes = entry.indexes or spec.index_names
+    declared = {source.name for source in spec.sources if spec.index_of(source) in indexes}
+    return declared | {API} | {other.own_source for other in spec.mcp.access or ()}

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -20,16 +20,17 @@ from pydantic import ValidationError
 from hybridrag.errors import HybridRagError, InvalidInput
 from hybridrag.opensearch.replies import explain
 from hybridrag_mcp import metrics
-from hybridrag_mcp.access.auth import caller
+from hybridrag_mcp.access.auth import caller, current_rights
 from hybridrag_mcp.access.view import Forbidden
 
 log = logging.getLogger("hybridrag.calls")
-_documents: ContextVar[list[str]] = ContextVar("documents")
+_touched: ContextVar[dict[str, list[str]]] = ContextVar("touched")
 
 
-def touched(ids: Iterable[str]) -> None:
-    """Names documents in the running call's log line."""
-    _documents.get().extend(id[:512] for id in ids)
+def touched(ids: Iterable[str] = (), *, sources: Iterable[str] = ()) -> None:
+    """Names documents in the running call's log line. Their sources follow once they are known."""
+    _touched.get()["documents"].extend(id[:512] for id in ids)
+    _touched.get()["sources"].extend(sources)
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,8 @@ def _refusal(error: BaseException) -> Refusal:
 class Calls(Middleware):
     """Runs every tool call, and counts those that are running."""
 
-    def __init__(self, offers: list[Offer]) -> None:
+    def __init__(self, offers: list[Offer], index_names: Sequence[str] = ()) -> None:
+        self.index_names = index_names
         self.offers = {offer.tool.name: offer for offer in offers}
         self.running: Counter[str] = Counter()
 
@@ -82,7 +84,7 @@ class Calls(Middleware):
         name = context.message.name if context.message.name in self.offers else "unknown"
         arguments = context.message.arguments or {}
         started, outcome = time.perf_counter(), "ok"
-        _documents.set([])
+        _touched.set({"documents": [], "sources": []})
         try:
             return await self._run(name, arguments)
         except asyncio.CancelledError:
@@ -101,12 +103,18 @@ class Calls(Middleware):
                 "caller": caller(token),
                 "subject": token and token.subject,
                 "tool": name,
-                "index": str(arguments.get("index") or "")[:100] or None,
-                "documents": _documents.get(),
+                "index": self._index(name, arguments),
+                **_touched.get(),
                 "outcome": outcome,
                 "seconds": round(seconds, 3),
             }
             log.info("call", extra=line)
+
+    def _index(self, name: str, arguments: dict[str, Any]) -> str | None:
+        if named := str(arguments.get("index") or "")[:100]:
+            return named
+        takes_one = name in self.offers and "index" in self.offers[name].tool.parameters["properties"]
+        return next(filter(current_rights().has, self.index_names), None) if takes_one else None
 
     async def _run(self, name: str, given: dict[str, Any]) -> ToolResult:
         offer = self._admit(name)

@@ -42,7 +42,7 @@ class View:
     def writable_sources(self, index: str) -> list[str]:
         """New documents go to the first."""
         if not (sources := self._rights.writable_sources(self.index_name(index))):
-            raise Forbidden(f"This token may only read the index {self.index_name(index)!r}.")
+            raise Forbidden(f"This token may only read, not write, in the index {self.index_name(index)!r}.")
         return sources
 
     def may_change(self, index: str, document: Document) -> bool:

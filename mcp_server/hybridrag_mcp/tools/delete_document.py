@@ -33,6 +33,7 @@ class DeleteDocument(StackTool):
         view.writable_sources(index)
         if found := await view.collection(index).find(id, source):
             document = only([own for own in found if view.may_change(index, own)] or found[:1])
+            touched(sources=[document.source])
             if document.origin == "spec":
                 raise managed_by_source(document, "Remove it there: the next sync would bring it back.")
             await view.delete(index, document)

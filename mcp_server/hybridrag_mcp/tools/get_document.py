@@ -74,6 +74,7 @@ class GetDocument(StackTool):
         if not (found := await self.view().collection(index).find(id, source)):
             raise InvalidInput(f"No document has the id {id[:200]!r}. Find ids with hybrid_search.")
         document = only(found)
+        touched(sources=[document.source])
         characters = end = len(document.body)
         if offset > characters:
             raise InvalidInput(f"offset is past the end: the document has {characters} characters.")

@@ -40,7 +40,7 @@ class HybridSearch(StackTool):
         """
         where = Filter(sources=source, metadata=metadata, path=path)
         results = await self.view().collection(index).search(query, k, where, max_characters=max_characters)
-        touched(hit.id for hit in results.hits)
+        touched([hit.id for hit in results.hits], sources=[hit.source for hit in results.hits])
         if isinstance(results.caveat, KeywordOnly):
             metrics.KEYWORD_ONLY.inc()
         return results

@@ -46,6 +46,7 @@ class IndexDocument(StackTool):
         touched([id])
         view = self.view()
         collection, source = view.collection(index), view.writable_sources(index)[0]
+        touched(sources=[source])
         if not body.strip():
             raise InvalidInput("The body is empty. To remove a document, use delete_document.")
         if len(id.encode()) > MAX_ID_BYTES:

@@ -50,6 +50,7 @@ class RagQuery(StackTool):
             where=Filter(sources=source, metadata=metadata, path=path),
             progress=lambda message: context.report_progress(next(steps), message=message),
         )
-        touched(hit.id for hit in answer.citations)
+        cited = answer.citations
+        touched([hit.id for hit in cited], sources=[hit.source for hit in cited])
         metrics.count_answer(answer)
         return answer

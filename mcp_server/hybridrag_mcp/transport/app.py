@@ -34,7 +34,7 @@ class App:
     """The ASGI application of one stack's server."""
 
     def __init__(self, client: Client) -> None:
-        self.calls = Calls(offers(client))
+        self.calls = Calls(offers(client), client.spec.index_names)
         self.draining = False
         self.public_url = client.spec.mcp.public_url
         self.prefix = unquote(urlsplit(self.public_url or "").path).rstrip("/")

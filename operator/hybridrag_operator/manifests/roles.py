@@ -22,6 +22,7 @@ ACTIONS = {
     "reader": Actions(
         cluster=[
             "cluster:monitor/health",
+            "cluster:monitor/main",
             "indices:data/read/mget",
             "indices:data/read/msearch",
             "indices:data/read/scroll*",

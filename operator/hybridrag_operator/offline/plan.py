@@ -19,10 +19,11 @@ from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiti
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Installation, Stack
 from hybridrag_operator.observation.step import UNKNOWN, observe
-from hybridrag_operator.offline import sources
+from hybridrag_operator.offline import access, sources
 from hybridrag_operator.offline.onlooker import NoModelServers, NotAsked, Onlooker, opensearch_of
 from hybridrag_operator.offline.result import Plan
 from hybridrag_operator.steps import STEPS, steps_of
+from hybridrag_operator.steps.mcp_server import RESTART
 
 
 async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unavailable | None) -> Plan:
@@ -49,6 +50,8 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
         stack = Stack(resource, client, kube, secrets, operator, Memory(), status_of(resource))
         await _walk(stack, result)
         await sources.add_edits(stack, (current or config).spec, result)
+    if current:
+        result.consequences += access.grants(current.spec.mcp, config.spec.mcp)
     if current and not stack.facts.get(Documents) and not result.blocks:
         if stack.facts.get(Cluster):
             result.cannot_tell("What the sources hold, since not every index could be counted.")
@@ -94,7 +97,8 @@ async def _walk(stack: Stack, result: Plan) -> None:
                 case Blocked(message):
                     result.blocks.append(message)
                 case Drift(consequence=str(consequence)) | Needs(consequence=str(consequence)):
-                    result.consequences.append(consequence)
+                    if consequence != RESTART or RESTART not in result.consequences:
+                        result.consequences.append(consequence)
                 case Waiting(_, message, error=NotAsked()):
                     result.unchecked.append(f"{name}: {message}")
                 case Waiting(subject, message, error=error) if subject == UNKNOWN or isinstance(

@@ -23,8 +23,8 @@ async def test_the_role_is_enough_to_install_repair_roll_out_and_purge(node, arc
         before = serving(stack)
         async with traffic(stack):
             stack.edit(retrieval={"languages": ["german"]}, sources=[])
-            await stack.at_rest()
-        assert serving(stack) != before
+            await stack.ready()
+        assert serving(await stack.at_rest()) != before
 
         await rig.operator.stop()
         for leftover in await in_opensearch(stack.client.opensearch, stack.client.config):

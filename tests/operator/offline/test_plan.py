@@ -60,6 +60,16 @@ async def test_plan_says_that_an_edit_of_the_splitter_reads_the_files_again(live
     assert f"files are read again, {outcome}" in plan["consequences"][0]
 
 
+async def test_plan_says_what_each_entry_is_granted_and_names_the_restart_once(live):
+    access = [{"name": "red", "sources": ["wiki"], "write": True}, {"name": "blue", "indexes": ["documents"]}]
+    _, [plan] = await live.plan({"mcp": {"access": access}})
+    assert plan["consequences"] == [
+        RESTART,
+        "The entry red may then read wiki, api-red in every index, and write to api-red.",
+        "The entry blue may then read every source but other entries' own in documents.",
+    ]
+
+
 async def test_plan_tells_what_restarts_is_embedded_again_or_deleted_and_writes_nothing(live, opensearch_url):
     alias = f"default.{live.name}.documents"
     async with connect_to(opensearch_url) as opensearch:

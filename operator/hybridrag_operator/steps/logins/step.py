@@ -122,7 +122,7 @@ def _user_problem(login: Login, users: Json, works: bool) -> str | None:
         login.roles
     ):
         return "has other roles than it should"
-    return None if works else f"lacks the password in Secret {login.secret}"
+    return None if works else f"has another password than the one in Secret {login.secret}"
 
 
 async def _move_pods(shared: Generated, writer: Login, directory: Directory | None) -> None:
