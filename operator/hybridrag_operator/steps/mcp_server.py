@@ -39,6 +39,7 @@ async def observe(stack: Stack) -> Findings:
     async for finding in _revoked(stack, {key.name for key in secrets}):
         yield finding
 
+    is_available = actual.get("status", {}).get("availableReplicas", 0) > 0
     if all(secret.body and not secret.is_another_stacks for secret in generated.values()):
         keys = [*stack.client_keys, *secrets]
         if actual and not stack.facts.get(Cluster):
@@ -50,12 +51,15 @@ async def observe(stack: Stack) -> Findings:
         )
         if drift := await applied(stack, deployment, restart=RESTART):
             yield drift
-        async for finding in rolled_out(stack, "mcp"):
+        waits = [finding async for finding in rolled_out(stack, "mcp")]
+        # The pods may have become available since `actual` was read.
+        is_available |= bool(actual) and not waits
+        for finding in waits:
             yield finding
     service = await stack.kube.get("Service", stack.names.of("mcp")) or {}
     routed = service.get("spec", {}).get("selector") == stack.names.selector("mcp")
     has_token = all(secrets[key].values.get(key.key) for key in own)
-    if has_token and routed and actual.get("status", {}).get("availableReplicas", 0) > 0:
+    if has_token and routed and is_available:
         stack.facts.publish(McpAvailable())
 
 

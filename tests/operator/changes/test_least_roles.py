@@ -22,8 +22,9 @@ async def test_the_role_is_enough_to_install_repair_roll_out_and_purge(node, arc
         await stack.client.collection().write(NOTES)
         before = serving(stack)
         async with traffic(stack):
-            stack.edit(retrieval={"languages": ["german"]}, sources=[])
+            stack.edit(retrieval={"languages": ["german"]})
             await stack.ready()
+        stack.edit(sources=[])
         assert serving(await stack.at_rest()) != before
 
         await rig.operator.stop()

@@ -5,7 +5,7 @@ import pytest
 
 from testkit.double.hosted import KEY, PRIVATE, PROVIDERS, AzureDeployment, OpenAi
 from testkit.double.loopback import serve
-from testkit.rig.rig import on_double, on_real
+from testkit.rig.rig import on_double
 
 QUESTION = [{"role": "user", "content": "What is ${parameters.format_member}?"}]
 BOUNDED = {"type": "array", "items": {"type": "integer", "enum": [1, 2]}, "maxItems": 2}
@@ -58,9 +58,8 @@ async def test_the_status_names_a_parameter_that_the_llm_refuses_through_the_con
 
 
 @pytest.mark.parametrize("servers", ["real"], indirect=True)
-async def test_ml_commons_reaches_a_hosted_llm_for_plain_clients_too(servers):
-    node, archive = servers
-    async with serve(server := AzureDeployment()) as origin, on_real(node.url, archive) as rig:
+async def test_ml_commons_reaches_a_hosted_llm_for_plain_clients_too(rig):
+    async with serve(server := AzureDeployment()) as origin:
         stack = await rig.apply(llm=llm(rig, server, origin)).ready()
         await assert_answers(stack, server)
         search = {
