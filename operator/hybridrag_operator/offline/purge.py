@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from opensearchpy import AsyncOpenSearch, NotFoundError
+from opensearchpy import AsyncOpenSearch, AuthorizationException, NotFoundError
 
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.runtime.config import Config
 from hybridrag_operator.api.resource import KIND, Names
 from hybridrag_operator.engines.base import Leftover
-from hybridrag_operator.engines.registry import CARE
+from hybridrag_operator.engines.registry import CARE, care_of
 from hybridrag_operator.kube.client import Kube
 from hybridrag_operator.kube.objects import is_leaving
 from hybridrag_operator.observation.catalogue import Catalogue
@@ -60,7 +60,12 @@ async def in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Lef
     for name in (template["name"] for template in templates if catalogue.could_own(f"{template['name']}.1")):
         found.append(Leftover("template", name, partial(indices.delete_index_template, name=name)))
     for care in CARE.values():
-        found += await care.leftovers(opensearch, config.prefix, catalogue)
+        try:
+            found += await care.leftovers(opensearch, config.prefix, catalogue)
+        except AuthorizationException:
+            # A login that may not see what another engine makes cannot have made any.
+            if care is care_of(config.spec):
+                raise
     if found and not state and config.spec.opensearch.prefix:
         raise InvalidInput(
             f'Whose the prefix "{config.prefix}" is cannot be told, since {catalogue.state_index} is gone. '

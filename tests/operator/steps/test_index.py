@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from opensearchpy import TransportError
 
@@ -61,7 +63,9 @@ async def test_a_deleted_index_is_rebuilt_and_the_loss_is_stated(stack):
     found = await suffer(stack, "Index", damage.delete_index, note=False)
     assert "documents with no source are gone" in found.repairs[0]
     assert found.lost("SearchReady")
-    assert all(status.documents == 3 for status in found.statuses if status.holds("Ready"))
+    # The pass that was under way before the damage may have written a status too.
+    since = itertools.dropwhile(lambda status: status.holds("Ready"), found.statuses)
+    assert {status.documents for status in since if status.holds("Ready")} == {3}
 
 
 async def test_a_write_that_took_the_name_of_a_deleted_index_is_pointed_out_and_kept(stack):
