@@ -11,6 +11,7 @@ import json
 import re
 import shelve
 import sys
+import time
 from collections import Counter
 from collections.abc import MutableMapping
 from pathlib import Path
@@ -88,7 +89,12 @@ async def compare(
         await loop.collection().write(documents_in(folder))
         for number, case in enumerate(cases, 1):
             for side, asker in {"loop": loop, "one shot": one_shot}.items():
+                started = time.perf_counter()
                 result = await answer(asker, case["question"])
+                if side == "loop" and not result.attempts:
+                    print(
+                        f"Refused with no call in {time.perf_counter() - started:.2f} s: {case['question']}"
+                    )
                 totals[side].update(marks(case, result))
                 if log:
                     with log.open("a") as lines:
