@@ -95,9 +95,7 @@ async def test_the_engines_follow_a_clients_own_endpoint(stack):
     assert client.asked == ["words"]
 
 
-async def test_the_tools_are_methods(released, monkeypatch):
-    for tool in ("hybrid_search", "get_document", "index_document", "delete_document"):
-        monkeypatch.setattr(f"hybridrag_mcp.tools.{tool}.touched", list)
+async def test_the_tools_are_methods(released):
     reading, writing = Reading(released), Writing(released)
     assert not (await writing.index_document("owls", OWLS.title, OWLS.body)).replaced
     assert (await reading.hybrid_search("owl")).hits[0].id == "owls"

@@ -67,10 +67,11 @@ def test_cluster_wide_operator_may_run_stacks_and_no_more(server):
     assert may(server, "create statefulsets", "team-b")
     assert may(server, "patch hybridragstacks --subresource=status", "team-b")
     assert may(server, "update leases/hybridrag-operator", "ops")
+    assert may(server, "delete secrets/demo-mcp-team", "team-b"), "the token of an entry that is removed"
     for request in (
         "patch hybridragstacks",
         "list secrets",
-        "delete secrets",
+        "deletecollection secrets",
         "delete persistentvolumeclaims",
         "create pods --subresource=exec",
         "update leases/hybridrag-operator",

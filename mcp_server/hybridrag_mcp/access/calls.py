@@ -29,8 +29,9 @@ _touched: ContextVar[dict[str, list[str]]] = ContextVar("touched")
 
 def touched(ids: Iterable[str] = (), *, sources: Iterable[str] = ()) -> None:
     """Names documents in the running call's log line. Their sources follow once they are known."""
-    _touched.get()["documents"].extend(id[:512] for id in ids)
-    _touched.get()["sources"].extend(sources)
+    if line := _touched.get(None):
+        line["documents"].extend(id[:512] for id in ids)
+        line["sources"].extend(sources)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
+import re
+
+from hybridrag.answers.prompts import tokens
+
 """Each trigger, and what the next attempt changes."""
 
 import asyncio
-import re
 
 import pytest
 
@@ -121,7 +124,11 @@ async def test_a_timeout_brings_less_context(library, models):
     models.script = [HANG, reply()]
     result = await answer(await library(llm={"timeout": "2s"}), QUESTION, k=6)
     assert result.complete and triggers(result) == ["question", "timeout"]
-    assert 1 <= result.attempts[1].documents <= result.attempts[0].documents / 2
+    first, second = (
+        tokens(re.sub(r"Passage \d+", "Passage 100", prompt.rpartition("Question:")[0]))
+        for prompt in models.prompts
+    )
+    assert 0 < second <= first / 2 and result.attempts[1].documents < result.attempts[0].documents
 
 
 async def test_a_timeout_with_nothing_to_leave_out_is_tried_again(library, models):
