@@ -3,7 +3,7 @@ import logging
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag_mcp.tools import index_document
+from hybridrag_mcp.access import view
 from testkit.double.scripted import HANG, until
 from testkit.servers.server import free_port
 
@@ -59,7 +59,7 @@ async def test_what_real_clients_send_is_understood(server):
 async def test_without_the_embedder_search_is_by_keyword_and_a_write_is_not_acknowledged(
     server, models, monkeypatch
 ):
-    monkeypatch.setattr(index_document, "PATIENCE", 0.2)
+    monkeypatch.setattr(view, "PATIENCE", 0.2)
     models.embedder_status = 503
     found = await server.call("hybrid_search", query="library")
     assert found["hits"][0]["id"] == "hours.md" and "keyword only" in found["warning"]

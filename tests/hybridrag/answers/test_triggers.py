@@ -1,14 +1,12 @@
-import re
-
-from hybridrag.answers.prompts import tokens
-
 """Each trigger, and what the next attempt changes."""
 
 import asyncio
+import re
 
 import pytest
 
 from hybridrag.answers import answer
+from hybridrag.answers.prompts import tokens
 from hybridrag.models.chat import CutOff
 from hybridrag.records import Document
 from testkit.double.scripted import HANG, REFUSAL, reply
