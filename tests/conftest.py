@@ -1,1 +1,1 @@
-pytest_plugins = [f"tests.fixtures.{name}" for name in ("servers", "clients", "syncing", "mcp", "light")]
+pytest_plugins = [f"tests.fixtures.{name}" for name in ("servers", "clients", "syncing", "mcp", "beside")]
