@@ -1,5 +1,6 @@
-# A stack for a company to share: TLS and logins, a token for each team, and no single pod to lose.
+# A stack for a company to share: TLS and logins, a token for each team, backups, and no single pod to lose.
 # Publish the MCP server as ingress.yaml does. The tokens are in the Secrets `company-mcp-<name>`.
+#   kubectl create secret generic backups --from-literal=AWS_ACCESS_KEY_ID=... --from-literal=AWS_SECRET_ACCESS_KEY=...
 apiVersion: hybridrag.dev/v1alpha1
 kind: HybridRagStack
 metadata:
@@ -25,6 +26,10 @@ spec:
     - name: handbook
       index: people
       git: {url: "https://git.example.com/people/handbook.git"}
+  backup:
+    schedule: "0 */6 * * *"
+    keep: 28
+    bucket: {url: s3://example-backups/search, region: eu-west-1, secret: {name: backups}}
   mcp:
     replicas: 2
     publicUrl: https://search.example.com

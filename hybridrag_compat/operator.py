@@ -27,7 +27,7 @@ from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.offline import onlooker
 from hybridrag_operator.reconcile import loop
 from hybridrag_operator.reconcile.loop import Loop
-from hybridrag_operator.steps import OF_SECURITY, STEPS
+from hybridrag_operator.steps import STEPS, is_optional_and_off
 
 add_alias(Loop, "vault", "secrets")
 add_alias(Memory, "verdicts", "_results")
@@ -47,7 +47,7 @@ class NoModelServers(onlooker.NoModelServers):
 
 def steps_for(spec: Spec) -> dict[str, current_step.Step]:
     of_others = {name for care in CARE.values() if care is not care_of(spec) for name in care.steps}
-    of_others.update(() if spec.opensearch.is_secure else OF_SECURITY)
+    of_others.update(name for name in STEPS if is_optional_and_off(name, spec))
     return {name: step for name, step in STEPS.items() if name not in of_others}
 
 

@@ -36,7 +36,7 @@ MOVED_MODULES: dict[str, list[str]] = {
     "hybridrag.sync.export": ["hybridrag.backup.export"],
     "hybridrag.sync.git": ["hybridrag.sources.git.repository"],
     "hybridrag.sync.git_access": ["hybridrag.sources.git.access"],
-    "hybridrag.sync.urls": ["hybridrag.sources.urls"],
+    "hybridrag.sync.urls": ["hybridrag.sources.urls", "hybridrag.sources.download"],
     "hybridrag.writer": ["hybridrag.index.writer"],
     "hybridrag_operator.crd": ["hybridrag_operator.api.crd"],
     "hybridrag_operator.findings": ["hybridrag_operator.observation.findings"],

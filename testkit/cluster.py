@@ -135,6 +135,9 @@ class Namespace:
             key: base64.b64decode(value).decode() for key, value in self.get("secret", name)["data"].items()
         }
 
+    def put_secret(self, name, values):
+        self.apply({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": values})
+
     def apply(self, *objects):
         self.kubectl(
             "apply", "--server-side", "--force-conflicts", "--filename=-", stdin=yaml.safe_dump_all(objects)

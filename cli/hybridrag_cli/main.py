@@ -9,7 +9,8 @@ from hybridrag.errors import HybridRagError
 
 COMMANDS = (
     "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "connect", "evaluate", "serve",
-    "manifests", "read", "sync", "export", "sync_source", "upkeep", "relay", "operator", "pack_model",
+    "manifests", "read", "sync", "export", "backup", "restore", "sync_source", "upkeep", "relay", "operator",
+    "pack_model",
 )  # fmt: skip
 """The files of `commands/`, in the order of the help."""
 

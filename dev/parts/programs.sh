@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-TITLE="Kubernetes, OpenSearch, Ollama, Maven and the linters"
+TITLE="Kubernetes, OpenSearch, Ollama, SeaweedFS, Maven and the linters"
 INPUTS=("$ROOT/dev/parts/programs.yaml")
 
 check() { need micromamba "Install it: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; }

@@ -9,6 +9,8 @@ dependencies:
   - ollama=0.24=cpu*
   - opensearch=3.5.0 # knn.sh names the same version
   - openssl>=3.2
+  - rclone
+  - seaweedfs
   - shellcheck
   - sel(linux): coredns
   - sel(linux): etcd

@@ -1,1 +1,1 @@
-"""Copies of an index that a sync restores."""
+"""Copies of an index: the export format, and the backups that are made of it."""

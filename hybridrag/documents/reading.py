@@ -38,11 +38,13 @@ def read_file(file: File, fields: Fields) -> Iterator[Item]:
         yield Vacant(path, "holds no records") if is_records else Skipped(path, "has no text")
 
 
-def check_size(file: File) -> Format:
+def check_size(file: File, size: int | None = None) -> Format:
+    """`size` is for a file that has not been downloaded yet."""
     format = format_of(file.name, file.markdown)
     if format is None:
         raise Unreadable(why_unsupported(file.name))
-    if (size := file.location.stat().st_size) > format.max_bytes:
+    size = file.location.stat().st_size if size is None else size
+    if size > format.max_bytes:
         raise Unreadable(
             f"is {limits.in_mib(size)}, over the limit of {limits.in_mib(format.max_bytes)}. Split it."
         )

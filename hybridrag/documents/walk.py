@@ -2,9 +2,9 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
@@ -50,6 +50,10 @@ class Patterns:
     def admits(self, path: str) -> bool:
         return self._include.match_file(path) and not self.excludes(path)
 
+    def excludes_folder_of(self, path: str) -> bool:
+        """A sync never enters an excluded folder, whatever a later pattern says of the files in it."""
+        return any(self.excludes(f"{folder}/") for folder in PurePosixPath(path).parents[:-1])
+
     def names(self, path: str) -> bool:
         """Whether a pattern asks for this file or its extension, and not just for any file in its folder."""
         return any(
@@ -68,7 +72,24 @@ def walk(root: Path, patterns: Patterns) -> Listing:
             found = [_chosen_file(_composed(root.name), real)]
     except OSError as error:
         raise Unreadable(f"{root} cannot be read: {error.strerror}. Check the path.") from error
+    return listing_of(found)
 
+
+def listed(name: str, location: Path, patterns: Patterns) -> File | Skipped | None:
+    """What a walk would make of a file that is only known by its name. None if it would pass over it."""
+    path = _composed(name)
+    if (
+        any(map(_is_hidden, path.split("/")))
+        or patterns.excludes_folder_of(path)
+        or not patterns.admits(path)
+    ):
+        return None
+    if format_of(path) is None:
+        return Skipped(path, why_unsupported(path))
+    return File(path, location, named=patterns.names(path))
+
+
+def listing_of(found: Iterable[File | Problem | Skipped]) -> Listing:
     listing = Listing()
     paths: set[str] = set()
     for item in found:

@@ -17,7 +17,13 @@ def signature(vector: list[float]) -> list[float]:
 
 def was_built_with(meta: Meta, vector: list[float]) -> bool:
     """Whether the model that gives this vector for PROBE is the one that embedded the index."""
-    now = signature(vector)
-    product = sum(a * b for a, b in zip(now, meta.signature, strict=False))
-    lengths = math.hypot(*now) * math.hypot(*meta.signature)
-    return len(vector) == meta.dimension and product >= SAME_MODEL * lengths
+    return len(vector) == meta.dimension and _are_alike(signature(vector), meta.signature)
+
+
+def have_one_model(first: Meta, second: Meta) -> bool:
+    return first.dimension == second.dimension and _are_alike(first.signature, second.signature)
+
+
+def _are_alike(first: list[float], second: list[float]) -> bool:
+    product = sum(a * b for a, b in zip(first, second, strict=False))
+    return product >= SAME_MODEL * math.hypot(*first) * math.hypot(*second)

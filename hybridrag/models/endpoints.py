@@ -6,7 +6,6 @@ import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Collection
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ import httpx
 from hybridrag.errors import ModelError
 from hybridrag.models.addresses import address, api_base, is_azure, key_header, listing_headers
 from hybridrag.models.refusals import BAD_KEY, diagnose
-from hybridrag.runtime.network import Http, root_cause
+from hybridrag.runtime.network import Http, pause_asked_by, root_cause
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import Embedding, Llm, Network
 from hybridrag.values import Json
@@ -31,14 +30,6 @@ MODEL_NAME = re.compile(r"[\w./:@-]{1,60}", re.ASCII)
 def _bare(model: str) -> str:
     """Gemini lists a model after `models/`, and Anthropic lists some only with their date."""
     return re.sub(r"^models/|(:latest|-\d{8})$", "", model.lower())
-
-
-def _retry_after(response: httpx.Response) -> float | None:
-    value = response.headers.get("retry-after", "")
-    if value.isdecimal():
-        return float(value)
-    date = parsedate_tz(value)
-    return max(0, mktime_tz(date) - time.time()) if date else None
 
 
 class Endpoint:
@@ -138,7 +129,7 @@ class Endpoint:
         try:
             async with self._client.stream(**request) as response:
                 if not response.is_success:
-                    raise self.refusal(response.status_code, _retry_after(response))
+                    raise self.refusal(response.status_code, pause_asked_by(response))
                 async for line in response.aiter_lines():
                     update = json.loads(line)
                     # A failed pull still answers 200.
@@ -194,7 +185,7 @@ class Endpoint:
         try:
             response = await self._client.request(**self._request(path, body, timeout))
             if not response.is_success:
-                wait = _retry_after(response)
+                wait = pause_asked_by(response)
                 raise self.refusal(response.status_code, wait, said=response.text, sent=body or ())
             reply: Any = response.json()
         except httpx.TransportError as error:

@@ -1,6 +1,8 @@
 """How calls leave the cluster: `network.proxy`, `network.noProxy` and `network.caBundle`."""
 
 import ssl
+import time
+from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -68,6 +70,14 @@ class Http:
     async def close(self) -> None:
         for client in self._clients.values():
             await client.aclose()
+
+
+def pause_asked_by(response: httpx.Response) -> float | None:
+    value = response.headers.get("retry-after", "")
+    if value.isdecimal():
+        return float(value)
+    date = parsedate_tz(value)
+    return max(0, mktime_tz(date) - time.time()) if date else None
 
 
 def root_cause(error: BaseException) -> BaseException:

@@ -1,21 +1,32 @@
 """What every kind of source provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar
 
+from hybridrag.documents.contents import ON_DISK, Contents
 from hybridrag.documents.walk import Listing, Patterns
 from hybridrag.errors import InvalidInput
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import KeyReference, Network
+from hybridrag.values import Json
 
 Settings = TypeVar("Settings")
 """The type of the kind's field in `Source`."""
 
 MOUNT = Path("/source")
+
+
+class Memos(Protocol):
+    """What a source keeps from one sync to the next. Any of it may be lost."""
+
+    async def read(self) -> dict[str, Json]: ...
+
+    async def update(self, memos: Mapping[str, Json | None]) -> None:
+        """None removes one."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,8 @@ class Workplace:
     """The query parameters of an address that may be shown."""
     markdown: bool = False
     """Whether the files are read as Markdown, or as for an index of format 1."""
+    memos: Memos | None = None
+    allow_mass_delete: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,15 +59,20 @@ class Mount:
 
 @dataclass(frozen=True)
 class Fetched:
-    """A source's files, on this machine."""
+    """A source's files."""
 
     listing: Listing
     revision: str | None = None
     """None if the source has no revisions. A digest of the files then serves as one."""
+    contents: Contents = ON_DISK
+    shortfall: str | None = None
+    """Why the listing may lack files, if it may. Nothing is deleted then."""
 
 
 class SourceKind(ABC, Generic[Settings]):
     """One declared source. The operator reads `secrets` and `mount`; only the sync Job calls the rest."""
+
+    default_interval = "10m"
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from hybridrag.spec.base import Model, Name, Text
-from hybridrag.spec.sources import API
+from hybridrag.spec.base import API, Model, Name, Text
 
 OWN_SOURCES = f"{API}-"
 """The start of the name of each source that belongs to an entry."""

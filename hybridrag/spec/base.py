@@ -8,6 +8,9 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
+# Documents written through the tools or by a plain OpenSearch client belong to this source.
+API = "api"
+
 QUANTITY = r"^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$"
 URL = r"^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$"
 DURATION = r"^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$"
@@ -18,6 +21,7 @@ ObjectName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9]([-.a-z0-9]*[a-
 Key = Annotated[str, StringConstraints(pattern=r"^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$", max_length=253)]
 Text = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 Url = Annotated[str, StringConstraints(pattern=URL, max_length=2048)]
+Folder = Annotated[str, StringConstraints(max_length=1024)]
 Duration = Annotated[str, StringConstraints(pattern=DURATION)]
 Size = Annotated[str, StringConstraints(pattern=QUANTITY, max_length=20)]
 Quantity = Annotated[int | Size, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY})]

@@ -5,14 +5,25 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from hybridrag.spec.base import Duration, Key, Model, Name, ObjectName, Reference, Rule, SecretKey, Text, Url
-
-# Documents written through the tools or by a plain OpenSearch client belong to this source.
-API = "api"
+from hybridrag.spec.base import (
+    API,
+    Duration,
+    Folder,
+    Key,
+    Model,
+    Name,
+    ObjectName,
+    Reference,
+    Rule,
+    SecretKey,
+    Text,
+    Url,
+)
+from hybridrag.spec.bucket import Bucket
+from hybridrag.spec.container import Container
 
 Patterns = Annotated[list[Text], Field(max_length=100)]
-Folder = Annotated[str, StringConstraints(max_length=1024)]
-KINDS = ("configMap", "volume", "git", "urls")
+KINDS = ("configMap", "volume", "git", "urls", "bucket", "website", "container")
 PLACEHOLDERS = ("path", "stem", "route", "id", "revision")
 LINK_RULE = f"a link's placeholders are {', '.join(f'{{{name}}}' for name in PLACEHOLDERS)}"
 LINK = f"^([^{{}}]|[{{]({'|'.join(PLACEHOLDERS)})[}}])*$"
@@ -55,6 +66,17 @@ class Download(Model):
     """Bearer token for it."""
 
 
+class Website(Model):
+    """The pages under one address."""
+
+    url: Annotated[str, StringConstraints(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$", max_length=2048)]
+    """Address of the site, or of the part of it to read, with no query."""
+    max_pages: Annotated[int, Field(ge=1, le=50_000)] = 1000
+    """The crawl stops after this many pages, and then deletes nothing."""
+    token_secret: SecretKey | None = None
+    """Bearer token for the site. It is sent to no other host."""
+
+
 class Fields(Model):
     """Which fields of a record make a document."""
 
@@ -85,12 +107,18 @@ class Source(Model):
     """Files in a repository."""
     urls: Annotated[list[Download], Field(min_length=1, max_length=1000)] | None = None
     """Files to download."""
+    bucket: Bucket | None = None
+    """Objects in S3, Google Cloud Storage or Azure Blob Storage."""
+    website: Website | None = None
+    """Pages of a website."""
+    container: Container | None = None
+    """Files that a container of your own puts in a folder."""
     include: Patterns = []
     """Read only paths that match, in `.gitignore` syntax."""
     exclude: Patterns = []
     """Leave out paths that match."""
     interval: Duration | None = None
-    """Time between syncs; 10m when absent. A ConfigMap is synced whenever it changes."""
+    """Time between syncs; 10m when absent, or 1h for a website. A ConfigMap is synced when it changes."""
     metadata: dict[str, str] = {}
     """Added to every document, for filters."""
     link: Text | None = None

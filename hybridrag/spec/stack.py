@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from hybridrag.spec.backup import Backup
 from hybridrag.spec.base import CaBundle, Model, Name, Rule, Text, Url, keyed_by_name
 from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval, Rollout
 from hybridrag.spec.sources import Source
@@ -106,10 +107,12 @@ class Spec(Model):
     """Searches that must work for the stack to be Ready, and before a new index replaces the old one."""
     rollout: Rollout = Rollout()
     """How an index is replaced."""
+    backup: Backup | None = None
+    """Scheduled backups, and the restore of an index that is lost."""
     mcp: Mcp = Mcp()
     """The MCP server."""
     sync: Workload = Workload()
-    """The pods of the Jobs that sync, copy and mend documents."""
+    """The pods of the Jobs that sync, copy, mend, back up and restore documents."""
     network: Network = Network()
     """Who may call in, and how calls get out."""
     dashboards: Dashboards = Dashboards()
@@ -162,6 +165,10 @@ class Spec(Model):
     @property
     def index_names(self) -> list[str]:
         return [index.name for index in self.indexes]
+
+    @property
+    def restores(self) -> bool:
+        return bool(self.backup and self.backup.restore)
 
     def index_of(self, item: Source | Check) -> str:
         return item.index or self.indexes[0].name

@@ -21,7 +21,7 @@ from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
 from hybridrag.sync import receipts
 from hybridrag.sync.holdings import Holding, holdings
-from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
+from hybridrag.sync.ledger import WHOLE_SOURCE, Note, Shelf, digest
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.reporting import with_reports
 from hybridrag.sync.run import MassDelete, Report, Sync
@@ -69,7 +69,7 @@ class Job:
         """Raises only when OpenSearch cannot take a receipt."""
         if last := (await receipts.receipts(self.client)).get((self.store.index, self.source.name)):
             last = last.carried_over(self.receipt.fingerprint)
-            kept = {name: getattr(last, name) for name in ("success", "failures", "documents")}
+            kept = {name: getattr(last, name) for name in ("success", "failures", "documents", "shortfall")}
             self._update(**kept, earlier_error=last.problem if last.failures else None)
         await self.receipt.save(self.client)
         pulse = Pulse()
@@ -141,6 +141,8 @@ class Job:
             client.secrets,
             source.keep_query or [],
             self.recipe.markdown,
+            Shelf(client, self.store.index, source.name, "memo"),
+            source.allow_mass_delete,
         )
         revision = await kind.revision(workplace)
         if revision and (note := await self._note_if_synced(revision)):
@@ -148,9 +150,15 @@ class Job:
             return
         fetched = await with_reports(kind.fetch(workplace), _Growth(scratch).check, PROGRESS_SECONDS)
         sync = Sync(
-            self.store, self.recipe, self.report, prune=True, allow_mass_delete=source.allow_mass_delete
+            self.store,
+            self.recipe,
+            self.report,
+            prune=not fetched.shortfall,
+            allow_mass_delete=source.allow_mass_delete,
+            contents=fetched.contents,
         )
         outcome = await sync.run(fetched.listing, fetched.revision)
+        self._update(shortfall=fetched.shortfall and f"{fetched.shortfall} Until then, nothing is deleted.")
         if fetched.revision:
             await self._leave_note(fetched.revision, outcome)
         failed = [problem for problem in self.report.problems if problem.transient]

@@ -37,31 +37,32 @@ def digest(hashes: Mapping[str, str]) -> str:
 
 
 @dataclass
-class Ledger:
-    """The notes of one source, kept in the state index."""
+class Shelf:
+    """Records of one kind that a source keeps in the state index, by name."""
 
     client: Client
     index: str
     source: str
+    kind: str
 
-    async def read(self) -> dict[str, Note]:
+    async def read(self) -> dict[str, Json]:
         opensearch, alias = self.client.opensearch, state_alias(self.client)
         query = {"bool": {"filter": [{"term": {name: value}} for name, value in self._owner.items()]}}
         with suppress(NotFoundError):
             await opensearch.indices.refresh(index=alias)
             return {
-                hit["_source"]["path"]: Note(**hit["_source"]["note"])
+                hit["_source"]["path"]: hit["_source"]["note"]
                 async for hit in async_scan(opensearch, {"query": query}, index=alias, raise_on_error=False)
             }
         return {}
 
-    async def update(self, notes: Mapping[str, Note | None]) -> None:
-        """None removes a note. A note that does not arrive costs only a second reading of its file."""
+    async def update(self, records: Mapping[str, Json | None]) -> None:
+        """None removes a record. One that does not arrive costs only some work done twice."""
         lines: list[Json] = []
-        for path, note in notes.items():
-            address = {"_id": f"file/{self.index}/{self.source}/{sha256(path.encode()).hexdigest()}"}
-            if note:
-                lines += [{"index": address}, self._owner | {"path": path, "note": note.model_dump()}]
+        for path, record in records.items():
+            address = {"_id": f"{self.kind}/{self.index}/{self.source}/{sha256(path.encode()).hexdigest()}"}
+            if record:
+                lines += [{"index": address}, self._owner | {"path": path, "note": record}]
             else:
                 lines.append({"delete": address})
         if lines:
@@ -69,4 +70,24 @@ class Ledger:
 
     @property
     def _owner(self) -> Json:
-        return {"kind": "file", "index": self.index, "source": self.source}
+        return {"kind": self.kind, "index": self.index, "source": self.source}
+
+
+@dataclass
+class Ledger:
+    """The notes of one source."""
+
+    client: Client
+    index: str
+    source: str
+
+    async def read(self) -> dict[str, Note]:
+        return {path: Note(**note) for path, note in (await self._shelf.read()).items()}
+
+    async def update(self, notes: Mapping[str, Note | None]) -> None:
+        """None removes a note."""
+        await self._shelf.update({path: note.model_dump() if note else None for path, note in notes.items()})
+
+    @property
+    def _shelf(self) -> Shelf:
+        return Shelf(self.client, self.index, self.source, "file")

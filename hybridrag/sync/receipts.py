@@ -71,6 +71,8 @@ class Receipt(Model):
     """Why the sync as a whole failed, or what it is waiting for."""
     earlier_error: str | None = None
     """Why the sync before this one failed. That stands until this one has ended."""
+    shortfall: str | None = None
+    """Why a sync that ended well may have missed files, and so deleted nothing."""
     failures: int = 0
     """Failed syncs in a row, this one included."""
     success: Success | None = None
@@ -78,13 +80,15 @@ class Receipt(Model):
 
     @property
     def problem(self) -> str | None:
-        return self.error or self.earlier_error
+        return self.error or self.earlier_error or self.shortfall
 
     def carried_over(self, request: str) -> "Receipt":
         """What still holds for the next request. A failure under another spec of the source does not."""
         if spec_part(request) == spec_part(self.fingerprint):
             return self
-        return self.model_copy(update={"error": None, "earlier_error": None, "failures": 0})
+        return self.model_copy(
+            update=dict.fromkeys(("error", "earlier_error", "shortfall")) | {"failures": 0}
+        )
 
     async def save(self, client: Client) -> None:
         await client.opensearch.index(

@@ -49,11 +49,8 @@ class Recipe:
 
     def document(self, parsed: Parsed, file: File, revision: str | None) -> Document:
         try:
-            if parsed.exported is not None and self.restores(parsed):
-                own = {name: getattr(parsed, name) for name in ("id", "title", "body", "url", "metadata")}
-                known = Document.model_fields.keys() - {"extra"}
-                extra = {name: value for name, value in parsed.exported.items() if name not in known}
-                return Document(**parsed.exported | own | {"extra": extra})
+            if self.restores(parsed):
+                return restored(parsed)
             return Document(
                 id=parsed.id,
                 title=parsed.title,
@@ -82,3 +79,12 @@ class Recipe:
             "revision": revision or "",
         }
         return self.link.format_map({name: quote(value) for name, value in values.items()})
+
+
+def restored(parsed: Parsed) -> Document:
+    """The document that a line of an export stands for."""
+    fields = parsed.exported or {}
+    own = {name: getattr(parsed, name) for name in ("id", "title", "body", "url", "metadata")}
+    known = Document.model_fields.keys() - {"extra"}
+    extra = {name: value for name, value in fields.items() if name not in known}
+    return Document(**fields | own | {"extra": extra})

@@ -1,16 +1,14 @@
 """The sync: reads the files that changed, writes the documents that differ, then deletes those that left."""
 
-import asyncio
-import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
+from hybridrag.documents.contents import ON_DISK, Contents
 from hybridrag.documents.formats.records import has_made_up_id
 from hybridrag.documents.model import File, Item, Parsed, Problem, Skipped, Unreadable, Vacant
 from hybridrag.documents.parser import Parser
-from hybridrag.documents.reading import check_size
 from hybridrag.documents.unique import Claims
 from hybridrag.documents.walk import Listing
 from hybridrag.errors import HybridRagError
@@ -67,6 +65,7 @@ class Sync:
     on_progress: Callable[[], object] = lambda: None
     on_change: Callable[[str, str], object] = lambda action, id: None
     parser: Callable[..., Parser] = Parser
+    contents: Contents = ON_DISK
 
     async def run(self, listing: Listing, revision: str | None = None) -> str:
         """Gives the digest of the documents that the source should now have in the index.
@@ -76,7 +75,7 @@ class Sync:
         listing = listing.as_read(self.recipe.markdown, self.recipe.encoding)
         self.report.files = len(listing.files)
         state = await _State.load(self.store, self.recipe)
-        contents = {file.path: await asyncio.to_thread(_content_hash, file) for file in listing.files}
+        contents = {file.path: await self.contents.version(file) for file in listing.files}
         self.report.revision = revision or digest(contents)[:12]
         inputs = {
             file.path: self._input(file, contents[file.path]) for file in listing.files if contents[file.path]
@@ -84,10 +83,14 @@ class Sync:
         vouched_for = sum(len(state.by_path[path]) for path in inputs if state.vouches(path, inputs[path]))
         if self.is_too_many(state.size - vouched_for, state) and not self.dry_run:
             # Which records left a file is known only once it is read. A refused sync should change nothing.
-            rehearsal = Sync(
-                self.store, self.recipe, Report("", self.report.revision), prune=True, dry_run=True
+            rehearsal = replace(
+                self,
+                report=Report("", self.report.revision),
+                dry_run=True,
+                on_progress=lambda: None,
+                on_change=lambda action, id: None,
             )
-            await _Pass(replace(rehearsal, parser=self.parser), state, inputs).run(listing)
+            await _Pass(rehearsal, state, inputs).run(listing)
         return await _Pass(self, state, inputs).run(listing)
 
     def _input(self, file: File, content: str) -> str:
@@ -168,7 +171,7 @@ class _Pass:
         hashes: dict[str, str] = {}
         restores = False
         had_ids = not all(has_made_up_id(file.path, id) for id in self.state.by_path[file.path])
-        async for item in parser.read(file):
+        async for item in self._items(file, parser):
             beat()
             if (loss := self._loss(file.path, item, had_ids)) and note.problems[-1:] == [loss]:
                 continue
@@ -195,6 +198,14 @@ class _Pass:
         if not (restores or self.sync.dry_run or any(problem.transient for problem in note.problems)):
             await self.outbox.note(file.path, note)
         return note
+
+    async def _items(self, file: File, parser: Parser) -> AsyncIterator[Item]:
+        try:
+            async with self.sync.contents.at_hand(file):
+                async for item in parser.read(file):
+                    yield item
+        except Unreadable as error:
+            yield Problem(file.path, str(error), transient=True)
 
     def _loss(self, path: str, item: Item, had_ids: bool) -> Problem | None:
         """Records that have turned empty are more often a failed export than a wish to delete them."""
@@ -275,14 +286,3 @@ class _Pass:
                 await self.outbox.note(path, None)
             await self.outbox.flush()
         self.report.deleted = len(stale)
-
-
-def _content_hash(file: File) -> str:
-    """Empty for a file that cannot be read; the parser then names the cause."""
-    beat()
-    try:
-        check_size(file)
-        with file.location.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except (Unreadable, OSError):
-        return ""

@@ -1,11 +1,13 @@
 """What the operator asks of a Job, and what the Job tells it in return."""
 
+from abc import abstractmethod
 from typing import Literal
 
 from hybridrag.api.client import Client
 from hybridrag.index.history import Marks
 from hybridrag.spec import Model
 from hybridrag.sync.receipts import state_alias
+from hybridrag.values import Json
 
 TASK_VARIABLE = "HYBRIDRAG_TASK"
 Kind = Literal["mend", "copy", "adopt"]
@@ -25,18 +27,16 @@ class Progress(Model):
     error: str | None = None
     refused: bool = False
     """Whether the error is a document's fault, so that another attempt would end the same way."""
+    account: Json | None = None
+    """What a task of another package has to tell."""
 
 
-class Task(Model):
-    """Work on the records of one declared index."""
+class Errand(Model):
+    """Anything that a Job is asked to do, and reports its progress on."""
 
-    kind: Kind
-    index: str
-    """Its name in the spec."""
-    reads: str
-    writes: str
-    """Names in OpenSearch, of indexes and never of aliases."""
-    since: Marks = {}
+    @property
+    @abstractmethod
+    def _key(self) -> str: ...
 
     async def progress(self, client: Client) -> Progress | None:
         async for _, record in client.open(state_alias(client)).records([self._key], ["progress"]):
@@ -52,6 +52,18 @@ class Task(Model):
         await client.opensearch.bulk(
             index=state_alias(client), body=[{"delete": {"_id": self._key}}], require_alias=True
         )
+
+
+class Task(Errand):
+    """Work on the records of one declared index."""
+
+    kind: Kind
+    index: str
+    """Its name in the spec."""
+    reads: str
+    writes: str
+    """Names in OpenSearch, of indexes and never of aliases."""
+    since: Marks = {}
 
     @property
     def _key(self) -> str:

@@ -1,39 +1,58 @@
 """What a task is given to work with."""
 
 import asyncio
-from collections.abc import AsyncIterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Mapping
 from typing import Any
 
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
+from hybridrag.failures import cause_of_failure
 from hybridrag.records import Document, Rejection
 from hybridrag.runtime.pulse import Pulse
-from hybridrag.upkeep.task import Progress, Task
+from hybridrag.sync.reporting import with_reports
+from hybridrag.upkeep.task import Errand, Progress, Task
 from hybridrag.values import Json
 
+PROGRESS_SECONDS = 5
 PATIENCE = 30
 """Short, so that the cause soon reaches the status. The next Job goes on where this one stopped."""
 
 
-class Work:
-    """A task's two indexes, and its progress."""
+class Reporter:
+    """The progress of one Job."""
 
-    def __init__(self, client: Client, task: Task, attempt: str) -> None:
-        self.client, self.task = client, task
-        self.old, self.new = (client.open(name, is_alias=False) for name in (task.reads, task.writes))
+    def __init__(self, client: Client, errand: Errand, attempt: str) -> None:
+        self.client, self._errand = client, errand
         self.progress, self.pulse = Progress(attempt=attempt), Pulse()
         self._saved: Progress | None = None
         self._saving = asyncio.Lock()
+
+    async def attend(self, work: Awaitable[None]) -> Progress:
+        """Reports while it runs, and then why it failed. Raises only when OpenSearch cannot take that."""
+        try:
+            await with_reports(work, self.report, PROGRESS_SECONDS)
+        except Exception as error:
+            await self.report(error=cause_of_failure(error), refused=isinstance(error, InvalidInput))
+        return self.progress
 
     async def report(self, **changes: Any) -> None:
         self.progress = self.progress.model_copy(update=changes | {"advanced": self.pulse.last})
         async with self._saving:
             if (progress := self.progress) != self._saved:
-                await self.task.save(self.client, progress)
+                await self._errand.save(self.client, progress)
                 self._saved = progress
 
     def count(self, documents: int) -> None:
         self.progress = self.progress.model_copy(update={"done": self.progress.done + documents})
+
+
+class Work(Reporter):
+    """A task's two indexes, and its progress."""
+
+    def __init__(self, client: Client, task: Task, attempt: str) -> None:
+        super().__init__(client, task, attempt)
+        self.task = task
+        self.old, self.new = (client.open(name, is_alias=False) for name in (task.reads, task.writes))
 
     async def write(
         self, documents: AsyncIterable[Document], only_if: Mapping[str, Json] | None = None

@@ -116,6 +116,8 @@ class Records:
             raise Refusal(400, "mapper_parsing_exception", "failed to parse field [embedder]")
         if "if_seq_no" in params and int(params["if_seq_no"]) != index.numbers.get(id, {}).get("_seq_no"):
             raise Refusal(409, "version_conflict_engine_exception", f"[{id}]: version conflict")
+        if params.get("op_type") == "create" and id in index.records:
+            raise Refusal(409, "version_conflict_engine_exception", f"[{id}]: document already exists")
         index.write(id, source)
         if "passages" in source:
             self.written.append(source["id"])

@@ -18,6 +18,8 @@ import yaml
 from opensearchpy import TransportError
 
 from hybridrag.api.client import Client
+from hybridrag.backup import job as backups
+from hybridrag.backup.task import BACKUP_VARIABLE, BackupTask
 from hybridrag.documents.parser import Parser
 from hybridrag.documents.reading import read_file
 from hybridrag.engines.pipelines.ml_commons import MlCommons
@@ -63,6 +65,8 @@ class Rig(logging.Handler):
         self.kube = Kubernetes(self._run_job)
         self.operator = Operator(self.kube, self.connect, interval)
         self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
+        self.containers = {}
+        """By image, what plays a source's container. Given the folder, it says whether it succeeded."""
         self._external, self._pods_user = {"url": opensearch_url}, None
         self.kube.watchers.append(self._watch_status)
         self.config_map("articles", ARTICLES)
@@ -72,6 +76,7 @@ class Rig(logging.Handler):
         logger = logging.getLogger("hybridrag_operator")
         async with AsyncExitStack() as exits:
             exits.enter_context(patch.object(Parser, "read", _read_in_process))
+            self._claims = Path(exits.enter_context(TemporaryDirectory()))
             logger.addHandler(self)
             exits.callback(logger.removeHandler, self)
             exits.push_async_callback(self._close)
@@ -134,15 +139,19 @@ class Rig(logging.Handler):
 
     async def _run_job(self, job):
         [container] = job["spec"]["template"]["spec"]["containers"]
-        variables = {entry["name"]: entry["value"].replace("$$", "$") for entry in container["env"]}
+        variables = {entry["name"]: entry.get("value", "").replace("$$", "$") for entry in container["env"]}
+        if container["name"] == "container":
+            return await self.containers[container["image"]](self._claim_in(job))
         client = self.connect(Config.model_validate_json(variables[STACK_VARIABLE]), self._mounted_in(job))
         request = variables["HYBRIDRAG_FINGERPRINT"]
         try:
+            if task := variables.get(BACKUP_VARIABLE):
+                task = BackupTask.model_validate_json(task)
+                return not (await backups.run(client, task, request, self._claim_in(job))).error
             if task := variables.get(TASK_VARIABLE):
                 return not (await upkeep.run(client, Task.model_validate_json(task), request)).error
-            return await self._sync(
-                client, Source.model_validate_json(variables["HYBRIDRAG_SOURCE"]), request
-            )
+            source = Source.model_validate_json(variables["HYBRIDRAG_SOURCE"])
+            return await self._sync(client, source, request, self._claim_in(job))
         except (TransportError, HybridRagError):
             return False
         except Exception as error:
@@ -159,12 +168,24 @@ class Rig(logging.Handler):
 
         return read
 
-    async def _sync(self, client, source, request):
+    def claim(self, name):
+        """The folder that plays this claim."""
+        folder = self._claims / name
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def _claim_in(self, job):
+        claims = [
+            volume.get("persistentVolumeClaim") for volume in job["spec"]["template"]["spec"]["volumes"]
+        ]
+        return next((self.claim(claim["claimName"]) for claim in claims if claim), None)
+
+    async def _sync(self, client, source, request, claim):
         with TemporaryDirectory() as folder:
             mounted = source.config_map and self.kube.get("ConfigMap", NAMESPACE, source.config_map.name)
             for name, text in (mounted or {"data": {}})["data"].items():
                 Path(folder, name).write_text(text)
-            return not (await Job(client, source, request, Path(folder)).run()).error
+            return not (await Job(client, source, request, claim or Path(folder)).run()).error
 
     def config_map(self, name, data):
         self.kube.put({"kind": "ConfigMap", "metadata": {"name": name, "namespace": NAMESPACE}, "data": data})

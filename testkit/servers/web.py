@@ -1,10 +1,13 @@
-"""Small real servers on loopback: any web server, and Git over HTTP."""
+"""Small real servers on loopback: any web server, a folder, and Git over HTTP."""
 
 import os
+import shutil
 import subprocess
+import sys
 import threading
+import time
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from testkit.samples import write
 
@@ -27,7 +30,13 @@ def serve(respond, tls=None, host="127.0.0.1"):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer((host, 0), Handler) as server:
+    with _listening(Handler, tls, host) as url:
+        yield url
+
+
+@contextmanager
+def _listening(handler, tls, host):
+    with ThreadingHTTPServer((host, 0), handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
@@ -35,6 +44,45 @@ def serve(respond, tls=None, host="127.0.0.1"):
             yield f"http{'s' * bool(tls)}://{host}:{server.server_port}"
         finally:
             server.shutdown()
+
+
+class DocsSite:
+    """A site that MkDocs generates, on Python's own file server. `replies` has each path with its status."""
+
+    def __init__(self, folder, host="127.0.0.1"):
+        self.folder, self.host, self.replies, self._date = folder, host, [], time.time() - 3600
+
+    @contextmanager
+    def served(self):
+        site = self
+
+        class Handler(SimpleHTTPRequestHandler):
+            def __init__(self, *arguments):
+                super().__init__(*arguments, directory=site.folder / "site")
+
+            def log_request(self, code, *_):
+                site.replies.append((self.path, int(code)))
+
+            def log_message(self, *_):
+                pass
+
+        with _listening(Handler, None, self.host) as self.url:
+            yield self
+
+    def publish(self, pages):
+        """Replaces the site with one of these Markdown pages."""
+        shutil.rmtree(self.folder / "docs", ignore_errors=True)
+        write(self.folder / "docs", pages)
+        (self.folder / "mkdocs.yml").write_text(f"site_name: Manual\nsite_url: {self.url}\n")
+        subprocess.run(
+            [sys.executable, "-m", "mkdocs", "build", "-q", "-d", "next"], cwd=self.folder, check=True
+        )
+        # Each version is dated a second after the last, and long enough ago for its date to be trusted.
+        self._date += 1
+        for file in (self.folder / "next").rglob("*"):
+            os.utime(file, (self._date, self._date))
+        shutil.rmtree(self.folder / "site", ignore_errors=True)
+        (self.folder / "next").rename(self.folder / "site")
 
 
 class Repository:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from testkit.cluster import ARTICLES, Cluster, Namespace, Stack
+from testkit.servers.on_node import S3OnNode
 from testkit.servers.server import free_port
 
 BORROWED = os.environ.get("HYBRIDRAG_TEST_CLUSTER")
@@ -52,6 +53,12 @@ def namespace(cluster):
     """A fresh one that enforces the `restricted` Pod Security level."""
     with cluster.namespace() as namespace:
         yield namespace
+
+
+@pytest.fixture(scope="session")
+def s3_on_node(cluster, tmp_path_factory):
+    with S3OnNode(cluster, tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -32,7 +32,7 @@ def export(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Write the summary on stderr as JSON.")] = False,
 ) -> None:
-    """Write an index as JSON Lines, which `hybridrag sync` restores. This is the backup."""
+    """Write an index as JSON Lines, which `hybridrag sync` restores."""
     from hybridrag.backup.export import export_lines
     from hybridrag_cli.cluster.stores import open_store
     from hybridrag_cli.output.progress import progress_bar

@@ -1,5 +1,6 @@
 """`hybridrag purge`."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -60,9 +61,10 @@ async def _purge(
     from hybridrag.api.client import Client
     from hybridrag.opensearch.replies import explain
     from hybridrag_cli.cluster.kubeconfig import requests_to
+    from hybridrag_cli.output.backups import table_of
     from hybridrag_operator.kube.client import Kube
     from hybridrag_operator.kube.secrets import KubeSecrets, references
-    from hybridrag_operator.offline.purge import left_behind, refuse_if_alive
+    from hybridrag_operator.offline.purge import backups_left, left_behind, refuse_if_alive
 
     async with requests_to(context) as (send, default_namespace):
         config = _config(name, file, url, namespace, default_namespace)
@@ -78,6 +80,11 @@ async def _purge(
                     typer.echo(f"  {leftover.kind:<12} {leftover.name}")
                 if not config.spec.opensearch.external:
                     typer.echo("If it used an external cluster, name that with --file or --url.")
+                if (left := await backups_left(kube, config)) and left.backups:
+                    typer.echo(
+                        f"These backups stay in {left.location}, and a stack of this name restores them:"
+                    )
+                    typer.echo(textwrap.indent(table_of(left.backups), "  "))
                 if found and (yes or typer.confirm("Delete them for good?", abort=True)):
                     # It may have been applied again while the question was open.
                     await refuse_if_alive(kube, config)

@@ -11,7 +11,7 @@ from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, Namesp
 
 if TYPE_CHECKING:
     from hybridrag_cli.cluster.forward import StackInCluster
-    from hybridrag_operator.api.status import Status
+    from hybridrag_operator.api.status import BackupStatus, Status
 
 app = typer.Typer()
 
@@ -107,5 +107,19 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
             yield f"  `hybridrag skipped --stack {name}` lists all {source.skipped_count:,}."
         if source.last_error:
             yield typer.style(f"  {source.last_error}", fg="red")
+    if status.backup:
+        yield from _backups(status.backup)
     for entry in [entry for entry in status.history or () if entry.reason == "Repaired"][-REPAIRS_SHOWN:]:
         yield f"Repaired {entry.time}: {entry.message}"
+
+
+def _backups(backup: "BackupStatus") -> Iterator[str]:
+    last = f"the last is {backup.last_backup}" if backup.last_backup else "this stack has made none"
+    facts = [last, backup.due and f"one is due {backup.due}", backup.progress]
+    yield f"Backups in {backup.location}: {', '.join(filter(None, facts))}"
+    for restore in backup.restores or ():
+        if restore.backup:
+            got = f"{restore.documents:,} documents from backup {restore.backup}"
+            yield f"  Restored {restore.time}: the index {restore.index} got {got}."
+    for fault in filter(None, [backup.last_error, *(backup.damaged or ())]):
+        yield typer.style(f"  {fault}", fg="red")

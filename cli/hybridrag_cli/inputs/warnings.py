@@ -12,6 +12,11 @@ def warnings_about(spec: Spec) -> Iterator[str]:
             "spec.opensearch.security is off, so whoever reaches OpenSearch can read and change every "
             "document. Set it to {enabled: true}."
         )
+    if spec.backup and spec.backup.volume:
+        yield (
+            "spec.backup.volume is a claim, so the backups are deleted with the namespace, and lost with the "
+            "cluster. To survive that, use spec.backup.bucket."
+        )
     if mcp.auth.jwt and not mcp.public_url:
         yield "spec.mcp.publicUrl is not set, so only a client inside the cluster can sign its user in."
     for entry in mcp.access or ():

@@ -113,7 +113,7 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: &id003
+                          enum: &id004
                           - Exists
                           - Equal
                           type: string
@@ -122,7 +122,7 @@ spec:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: &id004
+                          enum: &id005
                           - NoSchedule
                           - PreferNoSchedule
                           - NoExecute
@@ -613,7 +613,7 @@ spec:
                                 maxLength: 253
                                 pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                                 type: string
-                            required: &id005
+                            required: &id003
                             - name
                             type: object
                         required:
@@ -623,6 +623,238 @@ spec:
                       minItems: 1
                       type: array
                       description: Files to download.
+                    bucket:
+                      description: Objects in S3, Google Cloud Storage or Azure Blob Storage.
+                      properties:
+                        url:
+                          description: '`s3://bucket/folder`, `gs://bucket/folder` or `az://container/folder`.'
+                          maxLength: 1024
+                          pattern: ^(s3|gs|az)://[a-z0-9][-._a-z0-9]*(/[^/?#]+)*/?$
+                          type: string
+                        endpoint:
+                          maxLength: 2048
+                          pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                          type: string
+                          description: 'Address of the server: one that speaks S3 in place of AWS, or an Azure storage
+                            account.'
+                        region:
+                          maxLength: 63
+                          pattern: ^[-a-z0-9]+$
+                          type: string
+                          description: Region of an S3 bucket; that of the pod's identity, or else `us-east-1`,
+                            when absent.
+                        secret:
+                          description: Secret with the keys that docs/documents.md lists; the identity of the `sync`
+                            pods when absent.
+                          properties:
+                            name:
+                              description: Name of the object, in the stack's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                          required: *id001
+                          type: object
+                      required: &id006
+                      - url
+                      type: object
+                    website:
+                      description: Pages of a website.
+                      properties:
+                        url:
+                          description: Address of the site, or of the part of it to read, with no query.
+                          maxLength: 2048
+                          pattern: ^https?://[^\s/?#@]+(/[^\s?#]*)?$
+                          type: string
+                        maxPages:
+                          default: 1000
+                          description: The crawl stops after this many pages, and then deletes nothing.
+                          maximum: 50000
+                          minimum: 1
+                          type: integer
+                        tokenSecret:
+                          description: Bearer token for the site. It is sent to no other host.
+                          properties:
+                            name:
+                              description: Name of the object, in the stack's namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                            key:
+                              default: token
+                              description: Key within the Secret.
+                              maxLength: 253
+                              pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                              type: string
+                          required: *id003
+                          type: object
+                      required:
+                      - url
+                      type: object
+                    container:
+                      description: Files that a container of your own puts in a folder.
+                      properties:
+                        resources:
+                          description: Requests and limits, in place of the defaults.
+                          properties:
+                            requests:
+                              additionalProperties:
+                                pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                                x-kubernetes-int-or-string: true
+                              default: {}
+                              description: What the scheduler reserves.
+                              type: object
+                            limits:
+                              additionalProperties:
+                                pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                                x-kubernetes-int-or-string: true
+                              default: {}
+                              description: What the container may use.
+                              type: object
+                          type: object
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          type: object
+                          description: Labels that the pods' node must have.
+                        tolerations:
+                          items:
+                            description: A taint that the pods tolerate.
+                            properties:
+                              key:
+                                type: string
+                                description: Key of the taint.
+                              operator:
+                                enum: *id004
+                                type: string
+                                description: Whether the value must match.
+                              value:
+                                type: string
+                                description: Value of the taint.
+                              effect:
+                                enum: *id005
+                                type: string
+                                description: Effect to tolerate; all when absent.
+                              tolerationSeconds:
+                                type: integer
+                                description: How long a NoExecute taint is tolerated.
+                            type: object
+                          type: array
+                          description: Taints that the pods tolerate.
+                        podLabels:
+                          additionalProperties:
+                            type: string
+                          type: object
+                          description: Extra labels for the pods.
+                        podAnnotations:
+                          additionalProperties:
+                            type: string
+                          type: object
+                          description: Extra annotations for the pods.
+                        serviceAccountName:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                          description: Service account of the pods. Its token is never mounted.
+                        imagePullSecrets:
+                          items:
+                            description: Names a Kubernetes object.
+                            properties:
+                              name:
+                                description: Name of the object, in the stack's namespace.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                type: string
+                            required: *id001
+                            type: object
+                          type: array
+                          description: Secrets for pulling the image.
+                        image:
+                          description: Image to run.
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                        command:
+                          items:
+                            maxLength: 16384
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                          description: Program and arguments; the image's own when absent. No shell reads them.
+                        env:
+                          default: []
+                          description: Its environment.
+                          items:
+                            description: One environment variable, written as in a pod.
+                            properties:
+                              name:
+                                description: Name of the variable.
+                                maxLength: 253
+                                pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                type: string
+                              value:
+                                maxLength: 16384
+                                type: string
+                                description: Its value.
+                              valueFrom:
+                                description: Where its value is.
+                                properties:
+                                  secretKeyRef:
+                                    description: One key of a Secret.
+                                    properties:
+                                      name:
+                                        description: Name of the object, in the stack's namespace.
+                                        maxLength: 253
+                                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                        type: string
+                                      key:
+                                        description: Key within the Secret.
+                                        maxLength: 253
+                                        pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                                        type: string
+                                    required:
+                                    - name
+                                    - key
+                                    type: object
+                                required:
+                                - secretKeyRef
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: a variable takes either value or valueFrom
+                              rule: has(self.value) != has(self.valueFrom)
+                          maxItems: 100
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                        timeout:
+                          default: 1h
+                          description: A run that takes longer is stopped, and counts as failed.
+                          pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
+                          type: string
+                        storage:
+                          description: The claim that keeps the folder between runs.
+                          properties:
+                            size:
+                              default: 5Gi
+                              description: Size of the claim. It can grow, where the storage class allows that.
+                              maxLength: 20
+                              pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                              type: string
+                            className:
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                              type: string
+                              description: Storage class; the cluster's default when absent.
+                          type: object
+                          default:
+                            size: 5Gi
+                      required:
+                      - image
+                      type: object
                     include:
                       default: []
                       description: Read only paths that match, in `.gitignore` syntax.
@@ -644,7 +876,8 @@ spec:
                     interval:
                       pattern: ^([1-9][0-9]{0,5}[hms])([0-9]{1,2}[ms]){0,2}$
                       type: string
-                      description: Time between syncs; 10m when absent. A ConfigMap is synced whenever it changes.
+                      description: Time between syncs; 10m when absent, or 1h for a website. A ConfigMap is synced
+                        when it changes.
                     metadata:
                       additionalProperties:
                         type: string
@@ -712,9 +945,9 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: a source takes exactly one of configMap, volume, git and urls
-                    rule: '[has(self.configMap), has(self.volume), has(self.git), has(self.urls)].exists_one(kind,
-                      kind)'
+                  - message: a source takes exactly one of configMap, volume, git, urls, bucket, website and container
+                    rule: '[has(self.configMap), has(self.volume), has(self.git), has(self.urls), has(self.bucket),
+                      has(self.website), has(self.container)].exists_one(kind, kind)'
                   - message: the source name "api" is kept for documents written through the tools
                     rule: self.name != 'api'
                   - message: a link's placeholders are {path}, {stem}, {route}, {id}, {revision}
@@ -870,6 +1103,78 @@ spec:
                 type: object
                 default:
                   keepPrevious: 24h
+              backup:
+                description: Scheduled backups, and the restore of an index that is lost.
+                properties:
+                  schedule:
+                    default: 0 3 * * *
+                    description: 'When to make one: the five fields of cron, in UTC.'
+                    maxLength: 200
+                    pattern: ^[-*/,0-9]+( [-*/,#0-9A-Za-z]+){4}$
+                    type: string
+                  bucket:
+                    description: Keep them in an object store.
+                    properties:
+                      url:
+                        description: '`s3://bucket/folder`, `gs://bucket/folder` or `az://container/folder`.'
+                        maxLength: 1024
+                        pattern: ^(s3|gs|az)://[a-z0-9][-._a-z0-9]*(/[^/?#]+)*/?$
+                        type: string
+                      endpoint:
+                        maxLength: 2048
+                        pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                        type: string
+                        description: 'Address of the server: one that speaks S3 in place of AWS, or an Azure storage
+                          account.'
+                      region:
+                        maxLength: 63
+                        pattern: ^[-a-z0-9]+$
+                        type: string
+                        description: Region of an S3 bucket; that of the pod's identity, or else `us-east-1`, when
+                          absent.
+                      secret:
+                        description: Secret with the keys that docs/documents.md lists; the identity of the `sync`
+                          pods when absent.
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required: *id001
+                        type: object
+                    required: *id006
+                    type: object
+                  volume:
+                    description: Keep them on a claim, which is lost with its namespace.
+                    properties:
+                      claimName:
+                        description: PersistentVolumeClaim to write to.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                      path:
+                        default: ''
+                        description: Folder within the volume.
+                        maxLength: 1024
+                        type: string
+                    required:
+                    - claimName
+                    type: object
+                  keep:
+                    default: 7
+                    description: How many of this stack's backups to keep.
+                    maximum: 500
+                    minimum: 1
+                    type: integer
+                  restore:
+                    default: true
+                    description: When an index has to be created from nothing, fill it from the last backup first.
+                    type: boolean
+                type: object
+                x-kubernetes-validations:
+                - message: backup takes either bucket or volume
+                  rule: has(self.bucket) != has(self.volume)
               mcp:
                 description: The MCP server.
                 properties:
@@ -904,14 +1209,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id003
+                          enum: *id004
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id004
+                          enum: *id005
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -972,7 +1277,7 @@ spec:
                             maxLength: 253
                             pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                             type: string
-                        required: *id005
+                        required: *id003
                         type: object
                       jwt:
                         description: Verify JWTs instead of fixed tokens.
@@ -1100,7 +1405,7 @@ spec:
                   readOnly: false
                   serviceType: ClusterIP
               sync:
-                description: The pods of the Jobs that sync, copy and mend documents.
+                description: The pods of the Jobs that sync, copy, mend, back up and restore documents.
                 properties:
                   resources:
                     description: Requests and limits, in place of the defaults.
@@ -1133,14 +1438,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id003
+                          enum: *id004
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id004
+                          enum: *id005
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -1299,14 +1604,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id003
+                          enum: *id004
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id004
+                          enum: *id005
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -1625,6 +1930,90 @@ spec:
                   type: object
                 type: array
                 description: Each index's documents that wait to be mended.
+              backup:
+                description: Backups and restores, while `spec.backup` is set.
+                properties:
+                  location:
+                    description: Where they are kept.
+                    type: string
+                  lastBackup:
+                    type: string
+                    description: Name of the last good one that this stack made.
+                  lastSuccess:
+                    format: date-time
+                    type: string
+                    description: When that one was complete and verified.
+                  due:
+                    format: date-time
+                    type: string
+                    description: When the next is due; absent while the stack is empty.
+                  progress:
+                    type: string
+                    description: What the running Job is doing.
+                  lastError:
+                    type: string
+                    description: Why the store cannot be used, or the last backup failed.
+                  damaged:
+                    items:
+                      type: string
+                    type: array
+                    description: Backups that were found damaged, and passed over.
+                  restores:
+                    items:
+                      description: What became of an index that was created from nothing.
+                      properties:
+                        index:
+                          description: Name in the spec.
+                          type: string
+                        time:
+                          description: When the restore ended.
+                          format: date-time
+                          type: string
+                        backup:
+                          type: string
+                          description: The backup that it was filled from; absent if there was none.
+                        documents:
+                          default: 0
+                          description: Documents that were restored.
+                          type: integer
+                        embedded:
+                          default: 0
+                          description: Those of them that had to be embedded again.
+                          type: integer
+                        sourcesSynced:
+                          format: date-time
+                          type: string
+                          description: When the sources had all synced after it.
+                      required:
+                      - index
+                      - time
+                      type: object
+                    type: array
+                    description: The last restore of each index that was created from nothing.
+                  request:
+                    description: The last request that was answered.
+                    properties:
+                      id:
+                        description: Names the request.
+                        type: string
+                      succeeded:
+                        description: Whether it was carried out.
+                        type: boolean
+                      message:
+                        description: What was done, or why not.
+                        type: string
+                    required:
+                    - id
+                    - succeeded
+                    - message
+                    type: object
+                  storeProof:
+                    type: string
+                    description: Fingerprint of the store's settings that last worked. While it matches, the store
+                      is not tried.
+                required:
+                - location
+                type: object
               repairs:
                 type: integer
                 description: Repairs so far.

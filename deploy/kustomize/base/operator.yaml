@@ -100,6 +100,7 @@ rules:
   verbs:
   - get
   - list
+  - create
   - patch
 - apiGroups:
   - ''

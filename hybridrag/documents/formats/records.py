@@ -94,7 +94,7 @@ def _entry(record: object, file: Input) -> Parsed | str:
     if not isinstance(record, dict):
         raise Unreadable("is not an object with an id and a body. Mend it, or exclude the file.")
     if EXPORT_MARK in record:
-        return _exported(record)
+        return exported(record)
     values = {normal(key): value for key, value in record.items()}
     if not values:
         return ""
@@ -127,7 +127,7 @@ def _as_markdown(text: str) -> str:
     return without_noise(text)
 
 
-def _exported(record: dict[str, Any]) -> Parsed:
+def exported(record: dict[str, Any]) -> Parsed:
     if record.pop(EXPORT_MARK) != 1:
         raise Unreadable("was exported by a newer hybridrag. Restore it with that version.")
     id, title, body = (record.pop(key, None) for key in ("id", "title", "body"))

@@ -21,10 +21,13 @@ NAME_RULE = (
 
 STACK_LABEL = f"{GROUP}/stack"
 SOURCE_LABEL = f"{GROUP}/source"
+CONTAINER_LABEL = f"{GROUP}/container-of"
+"""A source's container has this in place of the stack's label, which the NetworkPolicy admits."""
 TASK_LABEL = f"{GROUP}/task"
 INDEX_LABEL = f"{GROUP}/index"
 COMPONENT_LABEL = "app.kubernetes.io/component"
 RECONCILE_ANNOTATION = f"{GROUP}/reconcile"
+BACKUP_ANNOTATION = f"{GROUP}/backup-request"
 FINGERPRINT_ANNOTATION = f"{GROUP}/fingerprint"
 PODS_ANNOTATION = f"{GROUP}/pods"
 TOKEN_ANNOTATION = f"{GROUP}/token"
@@ -51,6 +54,10 @@ class Names:
         """Always the same, so that two Jobs with one task for one source or index cannot exist at once."""
         readable = f"{self.stack}-{task}-{source}".replace("_", "-")
         return f"{readable[:50]}-{fingerprint(self.stack, source)[:6]}"
+
+    def folder(self, source: str) -> str:
+        """The claim that a source's container fills."""
+        return self.job(source, "folder")
 
     def selector(self, component: str) -> dict[str, str]:
         return {STACK_LABEL: self.stack, COMPONENT_LABEL: component}

@@ -131,6 +131,59 @@ class RecordsStatus(Model):
     """Sequence number up to which each shard has been checked."""
 
 
+class RestoreStatus(Model):
+    """What became of an index that was created from nothing."""
+
+    index: str
+    """Name in the spec."""
+    time: Time
+    """When the restore ended."""
+    backup: str | None = None
+    """The backup that it was filled from; absent if there was none."""
+    documents: int = 0
+    """Documents that were restored."""
+    embedded: int = 0
+    """Those of them that had to be embedded again."""
+    sources_synced: Time | None = None
+    """When the sources had all synced after it."""
+
+
+class RequestStatus(Model):
+    """The answer to `hybridrag backup` or `hybridrag restore`."""
+
+    id: str
+    """Names the request."""
+    succeeded: bool
+    """Whether it was carried out."""
+    message: str
+    """What was done, or why not."""
+
+
+class BackupStatus(Model):
+    """A stack's backups."""
+
+    location: str
+    """Where they are kept."""
+    last_backup: str | None = None
+    """Name of the last good one that this stack made."""
+    last_success: Time | None = None
+    """When that one was complete and verified."""
+    due: Time | None = None
+    """When the next is due; absent while the stack is empty."""
+    progress: str | None = None
+    """What the running Job is doing."""
+    last_error: str | None = None
+    """Why the store cannot be used, or the last backup failed."""
+    damaged: list[str] | None = None
+    """Backups that were found damaged, and passed over."""
+    restores: list[RestoreStatus] | None = None
+    """The last restore of each index that was created from nothing."""
+    request: RequestStatus | None = None
+    """The last request that was answered."""
+    store_proof: str | None = None
+    """Fingerprint of the store's settings that last worked. While it matches, the store is not tried."""
+
+
 class HistoryEntry(Model):
     """A repair, or a change in a condition."""
 
@@ -170,6 +223,8 @@ class Status(Model):
     """Each source's last sync."""
     records: list[RecordsStatus] | None = None
     """Each index's documents that wait to be mended."""
+    backup: BackupStatus | None = None
+    """Backups and restores, while `spec.backup` is set."""
     repairs: int | None = None
     """Repairs so far."""
     history: list[HistoryEntry] | None = None

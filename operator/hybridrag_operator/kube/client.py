@@ -88,10 +88,10 @@ class Kube:
     async def get(self, kind: str, name: str, *, watched: bool = True) -> Json | None:
         return await self._read(self._path(kind, name), {}, watched)
 
-    async def find(self, kind: str, labels: dict[str, str]) -> list[Json]:
+    async def find(self, kind: str, labels: dict[str, str], *, watched: bool = True) -> list[Json]:
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
         return list(
-            (await self._read(self._path(kind), {"labelSelector": selector}, True) or {}).get("items", ())
+            (await self._read(self._path(kind), {"labelSelector": selector}, watched) or {}).get("items", ())
         )
 
     async def events(self, about: Json, reason: str) -> list[Json]:

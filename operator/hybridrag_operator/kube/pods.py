@@ -34,11 +34,7 @@ def trouble(pod: Json, field: str) -> str | None:
         if container["ready"]:
             continue
         if waiting.get("reason") in PULL_FAILURES:
-            named = (
-                f"{field}.image"
-                if field in ("spec.opensearch", "spec.dashboards")
-                else "the operator's image"
-            )
+            named = "the operator's image" if field in ("spec.mcp", "spec.sync") else f"{field}.image"
             return f"Pod {name} cannot pull {container['image']}. Check {named} and {field}.imagePullSecrets."
         if waiting.get("reason", "").startswith("CreateContainer"):
             return f"Pod {name} cannot start: {waiting.get('message')}."

@@ -54,8 +54,17 @@ def deployment(config: Config, component: str, replicas: int, template: Json) ->
 
 
 def environment(variables: dict[str, str]) -> list[Json]:
-    # The kubelet would expand `$(NAME)` in users' text.
-    return [{"name": name, "value": value.replace("$", "$$")} for name, value in variables.items()]
+    return [{"name": name, "value": literally(value)} for name, value in variables.items()]
+
+
+def literally(text: str) -> str:
+    """The kubelet would expand `$(NAME)` in users' text."""
+    return text.replace("$", "$$")
+
+
+def own_volumes(template: Json) -> None:
+    """Lets the pod write to its claims."""
+    template["spec"]["securityContext"] |= {"fsGroup": UID, "fsGroupChangePolicy": "OnRootMismatch"}
 
 
 def resources(workload: Workload, cpu: str, memory: str, limit: str) -> Json:

@@ -12,10 +12,10 @@ from hybridrag_operator.manifests import common, jobs
 def job(config: Config, source: Source, image: str, keys: list[KeyReference], request: str) -> Json:
     kind, variables = kind_of(source), {"HYBRIDRAG_SOURCE": common.as_json(source)}
     template = jobs.pod(config, "sync", image, ["sync-source"], variables, keys + kind.secrets, request)
-    if kind.mount:
-        common.mount(template, "source", str(MOUNT), _volume(kind.mount))
-    name = Names(config.name).job(source.name)
-    return jobs.job(config, "sync", name, template, {SOURCE_LABEL: source.name}, request)
+    names = Names(config.name)
+    if mount := Mount("PersistentVolumeClaim", names.folder(source.name)) if source.container else kind.mount:
+        common.mount(template, "source", str(MOUNT), _volume(mount))
+    return jobs.job(config, "sync", names.job(source.name), template, {SOURCE_LABEL: source.name}, request)
 
 
 def _volume(mount: Mount) -> Json:

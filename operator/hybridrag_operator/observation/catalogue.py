@@ -1,7 +1,7 @@
 """A stack's indexes as one snapshot of the cluster state shows them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from opensearchpy import AsyncOpenSearch
 
@@ -14,6 +14,8 @@ REREADING = {
     "windows": "Then the sources' files are read again, and those that only `structure` reads are deleted.",
 }
 """What follows a rollout to another splitter."""
+TO_RESTORE, WANTS_WINDOWS = "_to_restore", "_wants_windows"
+"""Marks on an index. Each is a further alias, `<alias>.<mark>`, so an index can be born with it."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Index:
     name: str
     meta: Meta
     settings: Json
+    aliases: Json = field(default_factory=dict)
 
     @property
     def is_blocked(self) -> bool:
@@ -55,8 +58,17 @@ class Lineage:
     def is_routed(self) -> bool:
         return any(self.holders == {index.name: {}} for index in self.in_service)
 
+    def marked(self, mark: str) -> list[Index]:
+        return [index for index in self.indexes if f"{self.alias}.{mark}" in index.aliases]
+
+    def awaits_restore(self, spec: Spec) -> bool:
+        """Whether it was created from nothing, and its restore has not ended."""
+        return spec.restores and bool(self.marked(TO_RESTORE))
+
     def embedder(self, spec: Spec) -> Embedder:
         """What the spec asks for. Where it names no splitter, vectors that can be kept decide."""
+        if self.marked(WANTS_WINDOWS):
+            return Embedder.of(spec, "windows")
         for index in self._serving_first:
             stored = index.meta.embedder
             wanted = Embedder.of(spec, stored.splitter)
@@ -89,7 +101,7 @@ class Catalogue:
         # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
         self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")
         self.indexes = [
-            Index(name, meta, raw[name]["settings"])
+            Index(name, meta, raw[name]["settings"], raw[name]["aliases"])
             for name in sorted(self.names, key=_number)
             if (meta := read_meta(name, raw[name]["mappings"]))
         ]

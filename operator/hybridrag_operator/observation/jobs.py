@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import FINGERPRINT_ANNOTATION, PODS_ANNOTATION
+from hybridrag_operator.api.resource import FINGERPRINT_ANNOTATION, PODS_ANNOTATION, STACK_LABEL
 from hybridrag_operator.kube.objects import annotation
 from hybridrag_operator.observation.pods import diagnose
 from hybridrag_operator.observation.stack import Stack
@@ -38,10 +38,15 @@ class JobPod:
     trouble: str | None
 
 
-async def pod_of(stack: Stack, job: Json, manifest: Json) -> JobPod:
+async def pods_of(stack: Stack, job: Json) -> list[Json]:
+    labels = job["spec"]["template"]["metadata"]["labels"]
+    return await stack.kube.find("Pod", labels, watched=STACK_LABEL in labels)
+
+
+async def pod_of(stack: Stack, job: Json, manifest: Json, field: str = "spec.sync") -> JobPod:
     """`manifest` is the same Job as it would be made now."""
-    pods = await stack.kube.find("Pod", job["spec"]["template"]["metadata"]["labels"])
+    pods = await pods_of(stack, job)
     # A pod fails a moment before its Job does. It may have left a better account than its exit code.
     has_started = any(pod["status"].get("phase") in ("Running", "Succeeded", "Failed") for pod in pods)
     differs = annotation(job, PODS_ANNOTATION) != annotation(manifest, PODS_ANNOTATION)
-    return JobPod(has_started, differs and not has_started, await diagnose(stack, job, pods, 1, "spec.sync"))
+    return JobPod(has_started, differs and not has_started, await diagnose(stack, job, pods, 1, field))

@@ -1,14 +1,16 @@
 """The Job that does a task for a remedy. It outlives the operator, whose successor takes it up again."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from secrets import token_hex
+from typing import Generic, TypeVar
 
 from hybridrag.errors import Unavailable
 from hybridrag.sync.receipts import spec_part
-from hybridrag.upkeep.task import Kind, Progress, Task
+from hybridrag.upkeep.task import Errand, Kind, Progress, Task
 from hybridrag.values import Json, fingerprint
 from hybridrag_operator.api.resource import TASK_LABEL
 from hybridrag_operator.kube.objects import condition, is_leaving
@@ -19,17 +21,17 @@ from hybridrag_operator.observation.objects import owned
 from hybridrag_operator.observation.stack import Stack
 
 POLL_SECONDS = 0.5
+E = TypeVar("E", bound=Errand)
 
 
 @dataclass
-class Upkeep:
+class JobRun(ABC, Generic[E]):
     """One task, and its Job if it has one."""
 
     stack: Stack
-    task: Task
+    task: E
 
     def __post_init__(self) -> None:
-        self.name = self.stack.names.job(self.task.index, self.task.kind)
         self.request = fingerprint(self.task.dump())
         self._shown: tuple[int, int] | None = None
         self._has_begun = False
@@ -85,7 +87,26 @@ class Upkeep:
             raise Unavailable(pod.trouble)
         elif progress.total and self._shown != (progress.done, progress.total):
             self._shown = progress.done, progress.total
-            report_progress(f"{progress.done:,} of {progress.total:,} documents")
+            self._show(f"{progress.done:,} of {progress.total:,} documents")
+
+    def _show(self, progress: str) -> None:
+        report_progress(progress)
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Of the Job."""
+
+    @abstractmethod
+    def _manifest(self, request: str) -> Json: ...
+
+
+class Upkeep(JobRun[Task]):
+    """The Job that copies or mends an index."""
+
+    @property
+    def name(self) -> str:
+        return self.stack.names.job(self.task.index, self.task.kind)
 
     def _manifest(self, request: str) -> Json:
         stack = self.stack

@@ -7,7 +7,9 @@ from opensearchpy import AsyncOpenSearch, AuthorizationException, NotFoundError
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.runtime.config import Config
-from hybridrag_operator.api.resource import KIND, Names
+from hybridrag.values import Json
+from hybridrag_operator.api.backups import BackupList
+from hybridrag_operator.api.resource import KIND, STACK_LABEL, Names
 from hybridrag_operator.engines.base import Leftover
 from hybridrag_operator.engines.registry import CARE, care_of
 from hybridrag_operator.kube.client import Kube
@@ -29,6 +31,16 @@ async def left_behind(kube: Kube, client: Client) -> list[Leftover]:
     return found + await _in_kubernetes(kube, client.config)
 
 
+async def backups_left(kube: Kube, config: Config) -> BackupList | None:
+    """As the stack's last Job saw them. A purge never touches the store."""
+    return BackupList.in_config_map(await _backup_list(kube, config))
+
+
+async def _backup_list(kube: Kube, config: Config) -> Json | None:
+    found = await kube.get("ConfigMap", BackupList.name_for(config.name))
+    return found if found and found["metadata"].get("labels", {}).get(STACK_LABEL) == config.name else None
+
+
 async def _in_kubernetes(kube: Kube, config: Config) -> list[Leftover]:
     names = Names(config.name)
     claims = await kube.find("PersistentVolumeClaim", names.selector("opensearch"))
@@ -37,6 +49,8 @@ async def _in_kubernetes(kube: Kube, config: Config) -> list[Leftover]:
         found += [
             (label, "Secret", secret) for secret in await kube.find("Secret", names.selector(component))
         ]
+    listed = await _backup_list(kube, config)
+    found += [("list", "ConfigMap", listed)] if listed else []
     return [
         Leftover(label, body["metadata"]["name"], partial(kube.delete, kind, body))
         for label, kind, body in found

@@ -1,7 +1,5 @@
 """What an edit of the sources does to their documents, as far as that can be told without fetching them."""
 
-from pathlib import PurePosixPath
-
 from opensearchpy import TransportError
 
 from hybridrag.documents.model import Unreadable
@@ -86,6 +84,4 @@ async def _count_left_out(stack: Stack, source: Source, patterns: Patterns, resu
 
 
 def _is_read(path: str, source: Source, patterns: Patterns) -> bool:
-    """A sync never enters an excluded folder, whatever a later pattern says of the files in it."""
-    folders = [] if source.urls else PurePosixPath(path).parents[:-1]
-    return patterns.admits(path) and not any(patterns.excludes(f"{folder}/") for folder in folders)
+    return patterns.admits(path) and bool(source.urls or not patterns.excludes_folder_of(path))

@@ -14,7 +14,13 @@ from hybridrag.api.client import Client
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTATION, config_of
+from hybridrag_operator.api.resource import (
+    API_VERSION,
+    BACKUP_ANNOTATION,
+    KIND,
+    RECONCILE_ANNOTATION,
+    config_of,
+)
 from hybridrag_operator.api.status import HistoryEntry, Status, status_of
 from hybridrag_operator.kube.client import Kube, KubeError, Send
 from hybridrag_operator.kube.objects import annotation, is_leaving
@@ -79,6 +85,8 @@ class Loop:
 
     def update(self, resource: Json) -> None:
         """Takes the newest body. The loop's own status writes do not wake it."""
+        if annotation(resource, BACKUP_ANNOTATION) != annotation(self.resource, BACKUP_ANNOTATION):
+            self._woken.set()
         if resource["metadata"]["generation"] >= self.resource["metadata"]["generation"]:
             self.resource = resource
         if _request_of(resource) != self._request or "conditions" not in resource.get("status", {}):

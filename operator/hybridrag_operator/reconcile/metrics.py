@@ -19,6 +19,10 @@ last_success = Gauge(
 )
 failing = Gauge("hybridrag_source_failing", "Whether the source has a lastError.", SOURCE)
 interval = Gauge("hybridrag_source_interval_seconds", "Time between syncs, if they are timed.", SOURCE)
+backup_success = Gauge(
+    "hybridrag_backup_last_success_timestamp_seconds", "When the last good backup was complete.", STACK
+)
+backup_due = Gauge("hybridrag_backup_due_timestamp_seconds", "When the next backup is or was due.", STACK)
 duration = Histogram("hybridrag_step_duration_seconds", "Time to observe a step.", ["step"])
 counters = {
     "Repaired": Counter("hybridrag_repairs", "Damage that the operator mended.", [*STACK, "step"]),
@@ -38,6 +42,10 @@ def record(
         for reason, counter in counters.items():
             count = sum((entry.reason, entry.step) == (reason, step.name) for entry in entries)
             counter.labels(namespace, name, step.name).inc(count)
+    if backup := status.backup:
+        for gauge, moment in ((backup_success, backup.last_success), (backup_due, backup.due)):
+            if moment:
+                gauge.labels(namespace, name).set(datetime.fromisoformat(moment).timestamp())
     declared = {source.name: source for source in spec.sources} if spec else {}
     for source in status.sources or ():
         if spec and source.name not in declared:
@@ -51,6 +59,16 @@ def record(
 
 
 def forget(namespace: str, name: str, *, counts: bool = True) -> None:
-    gauges = [ready, stalled, in_sync, step_state, last_success, failing, interval]
+    gauges = [
+        ready,
+        stalled,
+        in_sync,
+        step_state,
+        last_success,
+        failing,
+        interval,
+        backup_success,
+        backup_due,
+    ]
     for metric in [*gauges, *(counters.values() if counts else ())]:
         metric.remove_by_labels({"namespace": namespace, "stack": name})

@@ -19,6 +19,7 @@ from hybridrag_operator.engines.registry import care_of
 from hybridrag_operator.manifests import dashboards
 from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.reconcile.backup_news import backup_news
 from hybridrag_operator.reconcile.runner import Outcome
 from hybridrag_operator.steps import STEPS
 
@@ -26,7 +27,7 @@ HISTORY = 20
 MAX_MESSAGE = 1000
 LOSSES = {"Ready": "NotReady", "SearchReady": "SearchNotReady", "AnswersReady": "AnswersNotReady"}
 """The reason of the history entry for losing each condition."""
-WARNINGS = {*LOSSES.values(), "Stalled", "SourcesNotFresh", "RemedyFailed"}
+WARNINGS = {*LOSSES.values(), "Stalled", "SourcesNotFresh", "RemedyFailed", "BackupFailed", "BackupDamaged"}
 
 Verdict = tuple[bool, str, str]
 """Whether a condition holds, its reason and its message."""
@@ -73,6 +74,7 @@ def summarize(
     verdicts["SourcesFresh"] = _freshness(stack.spec, status)
     entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
     entries += [_entry("RemedyFailed", name, warning) for name, warning in (warnings or {}).items()]
+    entries += [_entry(reason, "Backup", text) for reason, text in backup_news(last.backup, status.backup)]
     return _conclude(status, generation, verdicts, entries)
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from hybridrag.spec import Spec
 from hybridrag_operator.engines.registry import CARE, engines_in_use
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import Step
 from hybridrag_operator.steps import (
+    backup,
     certificates,
     checks,
     connector,
@@ -30,6 +32,7 @@ STEPS: dict[str, Step] = {
     "Connector": connector.observe,
     "Pipelines": pipelines.observe,
     "Index": index.observe,
+    "Backup": backup.observe,
     "Documents": documents.observe,
     "Records": records.observe,
     "McpServer": mcp_server.observe,
@@ -40,10 +43,15 @@ STEPS: dict[str, Step] = {
 OF_SECURITY = ("Certificates", "Logins")
 
 
+def is_optional_and_off(name: str, spec: Spec) -> bool:
+    return (name in OF_SECURITY and not spec.opensearch.is_secure) or (name == "Backup" and not spec.backup)
+
+
 def steps_of(stack: Stack) -> Iterator[str]:
     """The steps of this pass. Run each before taking the next: OpenSearch finds out which engines serve."""
     for name in STEPS:
-        if name in OF_SECURITY and not stack.spec.opensearch.is_secure:
+        has_leftovers = name == "Backup" and stack.last_status.backup
+        if is_optional_and_off(name, stack.spec) and not has_leftovers:
             continue
         owners = [care for care in CARE.values() if name in care.steps]
         if not owners or any(care in owners for care in engines_in_use(stack)):

@@ -3,9 +3,11 @@ import subprocess
 
 import pytest
 
+from hybridrag.backup.task import BackupTask
 from hybridrag.runtime.config import STACK_VARIABLE, Config
+from hybridrag.spec import Container
 from hybridrag_operator.kube.secrets import references
-from hybridrag_operator.manifests import dashboards, mcp, opensearch, sync
+from hybridrag_operator.manifests import backup, container, dashboards, mcp, opensearch, sync
 from testkit.cache import program
 
 PLACEMENT = {
@@ -24,6 +26,11 @@ SPEC = {
 } | dict.fromkeys(("opensearch", "mcp", "sync", "dashboards"), PLACEMENT)
 
 SECURE = {"security": {"enabled": True}}
+BACKUP = BackupTask(action="backup", settings={"volume": {"claimName": "backups"}}, uid="uid", created=0)
+TOKEN = {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "drive", "key": "token"}}}
+EXPORTER = Container(
+    image="exporter", command=["echo", "$(TOKEN)"], env=[TOKEN], podLabels=PLACEMENT["podLabels"]
+)
 
 
 def config(**changes):
@@ -37,6 +44,7 @@ def workloads(config):
         mcp.deployment(config, "image", keys, ""),
         sync.job(config, config.spec.sources[0], "image", keys, ""),
         dashboards.deployment(config),
+        backup.job(config, BACKUP, "image", keys, ""),
     ]
 
 
@@ -58,6 +66,7 @@ def test_every_workload_passes_the_restricted_level(apiserver):
     items = [*workloads(config()), opensearch.network_policy(config(), "system")]
     secured = config(opensearch=SECURE).model_copy(update={"name": "secured"})
     items += workloads(secured)
+    items += [container.job(config(), "drive", EXPORTER, ""), container.claim(config(), "drive", EXPORTER)]
     listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     created = subprocess.run(command, input=listing, capture_output=True, text=True)
     assert (created.returncode, created.stderr) == (0, "")
@@ -122,3 +131,18 @@ def test_opensearch_needs_no_kernel_setting_on_its_host():
     stateful_set = workloads(config())[0]
     assert environment(stateful_set)["node.store.allow_mmap"] == "false"
     assert "privileged" not in json.dumps(stateful_set)
+
+
+def test_the_container_of_a_source_has_nothing_of_the_stack_and_the_policy_does_not_admit_it():
+    secured = config(opensearch=SECURE)
+    template = container.job(secured, "drive", EXPORTER, "")["spec"]["template"]
+    pod, labels = template["spec"], template["metadata"]["labels"]
+    assert [volume["name"] for volume in pod["volumes"]] == ["documents", "tmp"]
+    assert (pod["automountServiceAccountToken"], pod.get("serviceAccountName")) == (False, None)
+    assert pod["containers"][0]["env"] == [{"name": "HOME", "value": "/tmp"}, TOKEN]
+    assert (pod["containers"][0]["command"], pod["nodeSelector"]) == (
+        ["echo", "$$(TOKEN)"],
+        {"pool": "search"},
+    )
+    for rule in opensearch.network_policy(secured, "workloads")["spec"]["ingress"]:
+        assert not any(peer["podSelector"]["matchLabels"].items() <= labels.items() for peer in rule["from"])

@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: Source {{ $labels.source }} of {{ $labels.namespace }}/{{ $labels.stack }} has been failing or overdue for an hour.
           description: Run `hybridrag status {{ $labels.stack }} -n {{ $labels.namespace }}` for the cause.
+      - alert: HybridRagBackupLate
+        expr: time() > max by (namespace, stack) (hybridrag_backup_due_timestamp_seconds)
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The backup of {{ $labels.namespace }}/{{ $labels.stack }} is more than an hour late.
+          description: Run `hybridrag status {{ $labels.stack }} -n {{ $labels.namespace }}` for the cause.
       # The outcomes `invalid`, `forbidden` and `cancelled` are the caller's doing, and count on neither side.
       - alert: HybridRagCallsFailing
         expr: |

@@ -37,9 +37,10 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, delete]
+  # It creates the claim that a source's container fills, and can delete none.
   - apiGroups: [""]
     resources: [persistentvolumeclaims]
-    verbs: [get, list, patch]
+    verbs: [get, list, create, patch]
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, patch]

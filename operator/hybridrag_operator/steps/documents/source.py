@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
+from hybridrag.sources.base import SourceKind
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
 from hybridrag.sync.receipts import Receipt, spec_part
@@ -19,7 +20,7 @@ from hybridrag_operator.observation.jobs import HUNG, KILLED, created, is_hung, 
 from hybridrag_operator.observation.objects import owned
 from hybridrag_operator.observation.stack import Stack
 
-DEFAULT_INTERVAL = "10m"
+DEFAULT_INTERVAL = SourceKind.default_interval
 LONGEST_RETRY = 300
 
 
@@ -32,7 +33,7 @@ def interval_of(source: Source) -> int | None:
     """Seconds between syncs. The operator sees when a ConfigMap changes, so such a source needs none."""
     if _config_map(source) and not source.interval:
         return None
-    return seconds(source.interval or DEFAULT_INTERVAL)
+    return seconds(source.interval or kind_of(source).default_interval)
 
 
 @dataclass
@@ -175,12 +176,15 @@ class SourceSync:
         return sync.job(stack.config, self.source, stack.operator.image, stack.client_keys, wanted)
 
     async def _start(self, wanted: str) -> None:
+        await self._create(self._job(wanted))
+
+    async def _create(self, job: Json) -> None:
         try:
-            await self.stack.kube.create(owned(self.stack, self._job(wanted)))
+            await self.stack.kube.create(owned(self.stack, job))
         except KubeError as error:
             if error.status in (None, 409):
                 raise
-            await self._record_failure(wanted, f"Its Job cannot be created. {error}")
+            await self._record_failure(request_of(job), f"Its Job cannot be created. {error}")
 
     async def _repair(self, receipt: Receipt, wanted: str | None) -> None:
         """Withdraws the last success, so that the stack is not Ready until there is another."""
@@ -191,10 +195,13 @@ class SourceSync:
 
     async def _close(self, job: Json, cause: str) -> None:
         """Writes the receipt that a killed or hung Job could not, and removes the Job."""
-        receipt = self.receipt
-        if not (receipt and receipt.error and receipt.finished and receipt.finished >= created(job)):
+        if not self._has_recorded(job):
             await self._record_failure(request_of(job), cause)
         await self.stack.kube.delete("Job", job)
+
+    def _has_recorded(self, failed: Json) -> bool:
+        receipt = self.receipt
+        return bool(receipt and receipt.error and receipt.finished and receipt.finished >= created(failed))
 
     async def _record_failure(self, request: str, cause: str) -> None:
         failures = self.receipt.failures if self.receipt else 0

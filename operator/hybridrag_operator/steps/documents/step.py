@@ -8,17 +8,19 @@ from hybridrag.values import Json
 from hybridrag_operator.api.resource import SOURCE_LABEL
 from hybridrag_operator.kube.objects import is_leaving
 from hybridrag_operator.observation.facts import Documents
-from hybridrag_operator.observation.findings import Cause, Drift, Findings
+from hybridrag_operator.observation.findings import Cause, Drift, Findings, Needs
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.steps.documents.container import ContainerSync
 from hybridrag_operator.steps.documents.source import SourceSync
 
 
 async def observe(stack: Stack) -> Findings:
     spec = stack.spec
     stack.need_indexes()
+    if any(lineage.awaits_restore(spec) for lineage in stack.lineages.values()):
+        raise Needs("Backup")
     # In this order: once a source is seen to have no Job, its receipt and its count stand still.
-    found = await stack.kube.find("Job", stack.names.selector("sync"))
-    jobs = {job["metadata"]["labels"][SOURCE_LABEL]: job for job in found}
+    jobs, fillers = await _jobs(stack, "sync"), await _jobs(stack, "container")
     stored = await receipts(stack.client)
     total, held = await _count(stack)
 
@@ -26,9 +28,10 @@ async def observe(stack: Stack) -> Findings:
     syncs = []
     for key, source in declared.items():
         count, numbers = held.get(key, Holding())
-        syncs.append(
-            SourceSync(stack, source, jobs.get(source.name), stored.get(key), count, numbers=numbers)
+        kind = (
+            partial(ContainerSync, filler=fillers.pop(source.name, None)) if source.container else SourceSync
         )
+        syncs.append(kind(stack, source, jobs.get(source.name), stored.get(key), count, numbers=numbers))
     for sync in syncs:
         async for finding in sync.observe():
             yield finding
@@ -39,6 +42,12 @@ async def observe(stack: Stack) -> Findings:
         if all(source.name != name for source in spec.sources) and not is_leaving(job):
             stop = partial(stack.kube.delete, "Job", job)
             yield Drift(f"Source {name}", "has left the spec", {"stop its Job": stop}, Cause.CHANGE)
+    for name, job in fillers.items():
+        if not is_leaving(job):
+            stop = partial(stack.kube.delete, "Job", job)
+            yield Drift(
+                f"The container of source {name}", "has left the spec", {"stop it": stop}, Cause.CHANGE
+            )
     for index, name in (held.keys() | stored.keys()) - declared.keys():
         # An index that left the spec keeps its documents. A Job might still be writing.
         if index in spec.index_names and name not in jobs:
@@ -50,6 +59,12 @@ async def observe(stack: Stack) -> Findings:
                 Cause.CHANGE,
                 consequence=f"{count:,} documents of source {name} are deleted.",
             )
+
+
+async def _jobs(stack: Stack, component: str) -> dict[str, Json]:
+    """By source."""
+    found = await stack.kube.find("Job", stack.names.selector(component))
+    return {job["metadata"]["labels"][SOURCE_LABEL]: job for job in found}
 
 
 async def _count(stack: Stack) -> tuple[int, dict[tuple[str, str], Holding]]:

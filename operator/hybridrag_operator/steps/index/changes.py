@@ -7,7 +7,7 @@ from hybridrag.engines.registry import index_body, index_settings
 from hybridrag.index import layout
 from hybridrag.index.layout import Meta
 from hybridrag.values import Json
-from hybridrag_operator.observation.catalogue import Lineage
+from hybridrag_operator.observation.catalogue import TO_RESTORE, Lineage
 from hybridrag_operator.observation.stack import Stack
 
 
@@ -65,4 +65,9 @@ async def point_alias(stack: Stack, lineage: Lineage, index: str) -> None:
 async def start_serving(stack: Stack, lineage: Lineage, index: str, meta: Meta) -> None:
     """A new index is born with its alias. Any other state of the alias is the next pass's to mend."""
     is_free = not (lineage.usurped or lineage.holders)
-    await prepare(stack, index, entering("serving", meta), [lineage.alias] if is_free else [])
+    aliases = [lineage.alias] if is_free else []
+    if stack.spec.restores:
+        aliases.append(mark := f"{lineage.alias}.{TO_RESTORE}")
+        if index in stack.catalogue.raw:
+            await stack.opensearch.indices.put_alias(index=index, name=mark)
+    await prepare(stack, index, entering("serving", meta), aliases)

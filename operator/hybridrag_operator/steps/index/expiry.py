@@ -30,6 +30,7 @@ def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
         index
         for index in lineage.indexes
         if lineage.is_routed
+        and not lineage.awaits_restore(stack.spec)
         and index.name != lineage.target(stack.spec)
         and (index.meta.state == "building" or (index.meta.state == "previous" and index.meta.since < oldest))
     ]

@@ -79,9 +79,10 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
         if isinstance(meta, Needs):
             yield meta
         else:
-            loss = (
-                ", so its documents with no source are gone; the sources are synced again" if served else ""
-            )
+            loss = ", so its documents with no source are gone; the sources are synced again"
+            if stack.spec.restores:
+                loss = "; its last backup is restored, and then the sources are synced again"
+            loss = loss if served else ""
             if served in stack.catalogue.raw:
                 loss += f". The index now named {served} is not the operator's, and is left as it is"
             create = partial(changes.start_serving, stack, lineage, target, meta)

@@ -1,0 +1,29 @@
+"""`hybridrag backup`."""
+
+import asyncio
+import json
+
+import typer
+
+from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackArgument
+
+app = typer.Typer()
+
+
+@app.command()
+def backup(
+    name: StackArgument,
+    namespace: NamespaceOption = None,
+    context: ContextOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a backup now, where spec.backup says, and wait until it is verified."""
+    from hybridrag_cli.cluster.backups import backups_of
+
+    async def run() -> None:
+        async with backups_of(name, namespace, context) as backups:
+            message = await backups.ask("backup")
+            made = (await backups.stack())["status"]["backup"]["lastBackup"]
+        typer.echo(json.dumps({"backup": made, "message": message}) if as_json else message)
+
+    asyncio.run(run())

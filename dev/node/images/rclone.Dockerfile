@@ -1,0 +1,5 @@
+# Stands in for rclone/rclone.
+FROM scratch
+COPY rclone /bin/rclone
+ENV PATH=/bin
+ENTRYPOINT ["rclone"]

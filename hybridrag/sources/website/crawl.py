@@ -1,0 +1,137 @@
+"""A crawl: it visits a site's pages, and gives the sync those that are to be indexed."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from hybridrag.documents.formats import format_of, why_unsupported
+from hybridrag.documents.model import File, Skipped, Unreadable
+from hybridrag.errors import Unavailable
+from hybridrag.sources.base import Fetched, Workplace
+from hybridrag.sources.website import reading
+from hybridrag.sources.website.directory import listed_pages
+from hybridrag.sources.website.frontier import Frontier
+from hybridrag.sources.website.pages import Pages, extension_for, leads_to
+from hybridrag.sources.website.site import INDEX, Site
+from hybridrag.sources.website.visitor import Visitor
+from hybridrag.sources.website.visits import Failed, Moved, Seen, Visit, Visits
+from hybridrag.spec import Website
+
+VISITS_PER_PAGE = 10
+"""Redirects and dead links are no pages, but they can be endless too."""
+OUTAGES_IN_A_ROW = 5
+
+
+class Crawl:
+    """One crawl of one site."""
+
+    def __init__(self, website: Website, workplace: Workplace) -> None:
+        self.website, self.workplace, self.site = website, workplace, Site(website.url)
+        self.frontier = Frontier()
+        self.visited: dict[str, Visit] = {}
+        self.never_read: dict[str, Skipped] = {}
+
+    async def run(self) -> Fetched:
+        workplace, site = self.workplace, self.site
+        assert workplace.memos
+        try:
+            visitor = Visitor(site, self.website.token_secret, workplace)
+            sitemaps = await visitor.read_robots()
+        except Unreadable as error:
+            raise Unavailable(f"{site.start} {error}") from None
+        memos = await workplace.memos.read()
+        lists, self.visits = (
+            Visits(purpose, visitor, workplace.scratch, memos) for purpose in ("list", "page")
+        )
+        listed = await listed_pages(site, lists, sitemaps)
+        self.follows_links = not listed
+        self.frontier.add(site.start, "")
+        for url in listed:
+            self._consider(url)
+        shortfall = await self._visit_all()
+
+        pages = Pages(site, self.visited, workplace.patterns, self.visits.location)
+        listing = pages.listing()
+        if not (shortfall or workplace.allow_mass_delete):
+            pages.refuse_if_replaced(self.visits.earlier)
+        listing.skipped += self.never_read.values()
+        await lists.remember(workplace.memos, is_whole=True)
+        await self.visits.remember(workplace.memos, is_whole=not shortfall)
+        return Fetched(listing, contents=self, shortfall=shortfall)
+
+    def _consider(self, url: str | None) -> None:
+        patterns = self.workplace.patterns
+        if not url or not (path := self.site.path_of(url)):
+            return
+        if patterns.excludes(path) or patterns.excludes_folder_of(path):
+            return
+        name = path.partition("?")[0]
+        is_binary = (mimetypes.guess_type(name)[0] or "").startswith(("image/", "audio/", "video/", "font/"))
+        if is_binary and not format_of(name):
+            if patterns.admits(path):
+                self.never_read[path] = Skipped(path, why_unsupported(name))
+        elif self.follows_links or patterns.admits(path):  # Any page may link to one that is included.
+            self.frontier.add(url, path)
+
+    async def _visit_all(self) -> str | None:
+        """Why it did not see the whole site, if it did not."""
+        limit, paths, outages, shortfall = self.website.max_pages, set(), 0, None
+        while self.frontier and outages < OUTAGES_IN_A_ROW:
+            path = self.site.path_of(url := self.frontier.take()) or ""
+            visit = await self._visit(url, path)
+            if isinstance(visit, Seen):
+                paths.add(path)
+            if len(paths) > limit or len(self.visited) >= VISITS_PER_PAGE * limit:
+                return self._too_many()
+            self.visited[url] = visit
+            if isinstance(visit, Failed) and visit.is_outage:
+                outages, shortfall = (
+                    outages + 1,
+                    shortfall or f"The crawl was cut short: {path} {visit.cause}",
+                )
+            else:
+                outages = 0
+            self._go_on_from(url, visit)
+        return shortfall
+
+    async def _visit(self, url: str, path: str) -> Visit:
+        def read(file: Path, seen: Seen) -> reading.Pointers:
+            if format_of(path + (extension_for(path, seen.media_type) or "")) is not format_of(INDEX):
+                return reading.Pointers()
+            return reading.of_html(file, seen.encoding, is_start=path == self.site.path_of(self.site.start))
+
+        return await self.visits.make(url, read, lambda type: extension_for(path, type) is not None)
+
+    def _go_on_from(self, url: str, visit: Visit | None) -> None:
+        self._consider(leads_to(self.site, url, visit))
+        is_away = isinstance(visit, Failed) or (isinstance(visit, Moved) and not visit.is_for_good)
+        if is_away and url != self.site.start:
+            visit = self.visits.earlier.get(url)  # The pages that it led to have not gone with it.
+        if self.follows_links and isinstance(visit, Seen):
+            base = self.site.resolve(url, visit.pointers.base) or url
+            for link in visit.pointers.links:
+                self._consider(self.site.resolve(base, link))
+
+    def _too_many(self) -> str:
+        stopped = f"The crawl stopped at {self.website.max_pages:,} pages."
+        if self.follows_links and (pattern := self.frontier.endless):
+            return (
+                f'{stopped} Most of its links are like "{pattern[:200]}", and may never end. '
+                "Exclude those, or raise website.maxPages."
+            )
+        return f"{stopped} Raise website.maxPages, or exclude a part of the site."
+
+    async def version(self, file: File) -> str:
+        seen = self.visited[file.url or ""]
+        assert isinstance(seen, Seen)
+        return seen.digest
+
+    @asynccontextmanager
+    async def at_hand(self, file: File) -> AsyncIterator[None]:
+        """A page that has not changed is downloaded only if the index has lost it."""
+        if not file.location.exists():
+            again = await self.visits.ask(file.url or "")
+            if not isinstance(again, Seen):
+                raise Unreadable(again.cause if isinstance(again, Failed) else "went away during the sync.")
+        yield

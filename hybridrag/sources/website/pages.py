@@ -1,0 +1,131 @@
+"""From the visits of a crawl to its documents. A page counts once, however many addresses lead to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from hybridrag.documents.formats import format_of
+from hybridrag.documents.model import File, Problem, Skipped
+from hybridrag.documents.walk import Listing, Patterns
+from hybridrag.errors import Unavailable
+from hybridrag.sources.download import EXTENSIONS
+from hybridrag.sources.website.site import INDEX, Site
+from hybridrag.sources.website.visits import Absent, Failed, Moved, Seen, Visit
+
+
+def extension_for(path: str, media_type: str) -> str | None:
+    """What the path lacks to name its format; None if that is not read. A wiki may show `a.md` as HTML."""
+    by_type, by_name = EXTENSIONS.get(media_type), PurePosixPath(path).suffix and format_of(path)
+    return "" if by_name and (by_type != ".html" or by_name is format_of(INDEX)) else by_type
+
+
+def leads_to(site: Site, url: str, visit: Visit | None) -> str | None:
+    """The address that this one gives as the real one."""
+    link = visit.to if isinstance(visit, Moved) else None
+    if isinstance(visit, Seen):
+        link = visit.pointers.redirect or visit.pointers.canonical
+    return site.resolve(url, link) if link else None
+
+
+@dataclass
+class Pages:
+    """What a crawl found, by address."""
+
+    site: Site
+    visited: dict[str, Visit]
+    patterns: Patterns
+    location: Callable[[str], Path]
+
+    def listing(self) -> Listing:
+        """Raises if the site gave no page at all."""
+        listing, paths, digests = Listing(), set(), set()
+        # Of addresses with the same content the shortest stands for all, so that the choice is stable.
+        for url in sorted(self.visited, key=lambda url: (len(url), url)):
+            visit, path = self.visited[url], self._path(url)
+            if not self.patterns.admits(path):
+                continue
+            if not isinstance(visit, Seen):
+                _add(listing, self._trouble(url))
+            elif real := self._real_address(url, visit):
+                if not visit.pointers.redirect and self._path(real) != path.partition("?")[0]:
+                    listing.skipped.append(Skipped(path, f"names {self._path(real)} as its canonical page"))
+            elif path not in paths and visit.digest not in digests:
+                paths.add(path)
+                digests.add(visit.digest)
+                extension, named = extension_for(path, visit.media_type) or "", self.patterns.names(path)
+                listing.files.append(
+                    File(path, self.location(url), url, extension, encoding=visit.encoding, named=named)
+                )
+        if not listing.files:
+            raise Unavailable(self._why_empty(listing))
+        return listing
+
+    def refuse_if_replaced(self, earlier: dict[str, Seen]) -> None:
+        """A page that stands in for the whole site would otherwise replace its documents."""
+        before = {seen.pointers.title for url, seen in earlier.items() if self.site.path_of(url)} - {""}
+        now = {seen.pointers.title for seen in self.visited.values() if isinstance(seen, Seen)} - {""}
+        if len(before) > 1 and before.isdisjoint(now) and 2 * len(now) <= len(before):
+            raise Unavailable(
+                f'{self.site.start} shows "{min(now, default="a page with no title")}" in place of its '
+                f"{len(before):,} pages, as a login or maintenance page would. "
+                "If the site has really changed so, set allowMassDelete on the source."
+            )
+
+    def _path(self, url: str) -> str:
+        return self.site.path_of(url) or ""
+
+    def _after_redirects(self, url: str) -> str:
+        passed = set()
+        while isinstance(visit := self.visited.get(url), Moved) and url not in passed:
+            passed.add(url)
+            url = leads_to(self.site, url, visit) or url
+        return url
+
+    def _named_by(self, url: str) -> str:
+        return self._after_redirects(leads_to(self.site, url, self.visited[url]) or url)
+
+    def _real_address(self, url: str, seen: Seen) -> str | None:
+        """A canonical link counts only if it leads to another page, which does not point elsewhere."""
+        other = self._named_by(url)
+        if self._path(other) == self._path(url) or not isinstance(self.visited.get(other), Seen):
+            return None
+        is_last = self._path(self._named_by(other)) in ("", self._path(other))
+        return other if is_last or seen.pointers.redirect else None
+
+    def _trouble(self, url: str) -> Problem | Skipped | None:
+        """Why an address gave no page. None if it led to one."""
+        path, first = self._path(url), self.visited[url]
+        last = self.visited.get(end := self._after_redirects(url))
+        is_for_good = not isinstance(first, Moved) or first.is_for_good
+        if isinstance(last, Seen):
+            return None
+        if isinstance(last, Failed):
+            cause = (
+                last.cause
+                if end == url
+                else f"leads to {self._path(end).partition('?')[0]}, which {last.cause}"
+            )
+            return Problem(path, cause, transient=True)
+        if isinstance(last, Moved):
+            return Problem(path, "redirects in a circle. Mend the site, or exclude it.", transient=True)
+        if isinstance(last, Absent) and is_for_good:
+            return Skipped(path, last.cause)
+        # A login's address carries tokens in its query.
+        moved = f"redirects to {end.partition('?')[0][:200]}, which is not read."
+        if is_for_good:
+            return Skipped(path, f"{moved} If the site has moved, correct website.url.")
+        return Problem(path, f"{moved} If that is a login page, set website.tokenSecret.", transient=True)
+
+    def _why_empty(self, listing: Listing) -> str:
+        start = self.site.start
+        if not isinstance(self.visited[start], Seen) and (trouble := self._trouble(start)):
+            return f"{start} {trouble.cause}"
+        first = next(iter([*listing.problems, *listing.skipped]), "Check include and exclude.")
+        return f"{start} has no page that can be read. {first}"
+
+
+def _add(listing: Listing, item: Problem | Skipped | None) -> None:
+    if isinstance(item, Problem):
+        listing.problems.append(item)
+    elif item:
+        listing.skipped.append(item)

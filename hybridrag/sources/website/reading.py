@@ -1,0 +1,83 @@
+"""What a crawl needs to know of a page, a sitemap or an llms.txt. The sync reads a page's text later."""
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+from lxml import etree
+from markdown_it import MarkdownIt
+from pydantic import BaseModel
+from w3lib.encoding import html_to_unicode
+
+from hybridrag.documents import limits
+from hybridrag.documents.formats.html import parse
+from hybridrag.documents.formats.html.noise import drop_unseen
+from hybridrag.documents.model import Unreadable
+
+HTML_BYTES = 8 * limits.MIB
+"""Links are taken from this much of a page."""
+SITEMAP_BYTES = 50 * limits.MIB
+"""The protocol's own limit."""
+LOGIN_CHARACTERS = 1500
+"""A page with more text than this is a document, whatever forms it has."""
+
+_LOGIN_TITLE = re.compile(r"(?i)\b(sign|log)[ -]?(in|on)\b")
+_REFRESH = re.compile(r"(?i)\s*\d\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)")
+
+
+class Pointers(BaseModel):
+    """Addresses as they are written, which may be relative to `base`."""
+
+    base: str = ""
+    links: list[str] = []
+    sitemaps: list[str] = []
+    canonical: str | None = None
+    redirect: str | None = None
+    title: str = ""
+    is_login: bool = False
+
+
+def of_html(file: Path, encoding: str | None, *, is_start: bool) -> Pointers:
+    with file.open("rb") as stream:
+        page = parse(html_to_unicode(encoding and f"charset={encoding}", stream.read(HTML_BYTES))[1])
+    refresh = page.xpath("string(//head/meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content)")
+    links = page.xpath("//a[not(contains(@rel, 'nofollow'))]/@href | //frame/@src")
+    found = Pointers(
+        base=page.xpath("string(//base/@href)"),
+        links=list(dict.fromkeys(link.partition("#")[0] for link in links)),
+        canonical=page.xpath("string(//link[@rel = 'canonical']/@href)") or None,
+        redirect=(match := _REFRESH.match(refresh)) and match[1],
+        title=" ".join((page.findtext(".//title") or "").split())[:200],
+    )
+    drop_unseen(page)
+    # A single sign-on asks for no password, but many a manual has a page about logging in.
+    asks = page.xpath("//input[@type = 'password']") or (is_start and _LOGIN_TITLE.search(found.title))
+    found.is_login = bool(asks) and len(" ".join(page.text_content().split())) < LOGIN_CHARACTERS
+    return found
+
+
+def of_sitemap(file: Path) -> Pointers:
+    """Nothing, for a file that is no sitemap. Some sites answer any address with their home page."""
+    content = file.read_bytes()
+    try:
+        if content.startswith(b"\x1f\x8b"):
+            with gzip.open(file) as expanded:
+                content = expanded.read(SITEMAP_BYTES)
+        if not re.search(rb"<(\w+:)?(urlset|sitemapindex)\b", content[:4096]):
+            return Pointers()
+        root = etree.fromstring(content.strip(), etree.XMLParser(resolve_entities=False))
+    except (etree.XMLSyntaxError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise Unreadable(f"is not a whole sitemap ({error!s:.100}). Generate it again.") from None
+    links, sitemaps = ([*map(_text, root.iterfind(f"{{*}}{name}/{{*}}loc"))] for name in ("url", "sitemap"))
+    return Pointers(links=links, sitemaps=sitemaps)
+
+
+def _text(element: etree._Element) -> str:
+    return "".join(element.itertext()).strip()
+
+
+def of_llms_txt(file: Path) -> Pointers:
+    blocks = MarkdownIt().parse(file.read_text("utf-8-sig", "replace"))
+    opening = [token for block in blocks for token in block.children or () if token.type == "link_open"]
+    return Pointers(links=[str(token.attrs["href"]) for token in opening])

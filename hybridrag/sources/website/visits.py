@@ -1,0 +1,146 @@
+"""One visit to one address. What it showed is kept, so the next sync need only ask whether it changed."""
+
+import asyncio
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+from pydantic import BaseModel
+
+from hybridrag.documents import limits
+from hybridrag.documents.model import Unreadable
+from hybridrag.sources import download
+from hybridrag.sources.base import Memos
+from hybridrag.sources.website.reading import Pointers
+from hybridrag.sources.website.visitor import BUSY, Visitor
+from hybridrag.values import Json
+
+LOGIN = "is a login page. If the site takes a bearer token, set website.tokenSecret."
+MEMOS_PER_CALL = 100
+
+
+class Seen(BaseModel):
+    """A file that the server gave."""
+
+    digest: str
+    media_type: str
+    encoding: str | None
+    conditions: dict[str, str]
+    """Headers that make the server answer 304 while the file stays the same."""
+    pointers: Pointers = Pointers()
+
+
+@dataclass(frozen=True)
+class Moved:
+    """The server names another address."""
+
+    to: str
+    is_for_good: bool
+
+
+@dataclass(frozen=True)
+class Absent:
+    """There is nothing to index, and what was indexed may go."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """There may be a page, and what was indexed stays."""
+
+    cause: str
+    is_outage: bool = False
+
+
+Visit = Seen | Moved | Absent | Failed
+Takes = Callable[[str], bool]
+"""Whether a media type is worth downloading."""
+
+
+def _any_type(media_type: str) -> bool:
+    return True
+
+
+class Visits:
+    """The visits that one crawl makes for one purpose, and what earlier crawls saw."""
+
+    def __init__(self, purpose: str, visitor: Visitor, scratch: Path, memos: dict[str, Json]) -> None:
+        self.visitor, self._scratch, self._prefix = visitor, scratch, f"{purpose} "
+        self.earlier = {
+            name.removeprefix(self._prefix): Seen(**memo)
+            for name, memo in memos.items()
+            if name.startswith(self._prefix)
+        }
+        self.made: dict[str, Visit] = {}
+
+    def location(self, url: str) -> Path:
+        """Where the file is, if this crawl had to download it."""
+        return self._scratch / hashlib.sha256((self._prefix + url).encode()).hexdigest()
+
+    async def make(self, url: str, read: Callable[[Path, Seen], Pointers], takes: Takes = _any_type) -> Visit:
+        visit = await self.ask(url, self.earlier.get(url), takes)
+        if isinstance(visit, Seen) and visit is not self.earlier.get(url):
+            try:
+                visit.pointers = await asyncio.to_thread(read, self.location(url), visit)
+            except Unreadable as error:
+                visit = Failed(str(error))
+        if isinstance(visit, Seen) and visit.pointers.is_login:
+            visit = Failed(LOGIN)
+        self.made[url] = visit
+        return visit
+
+    async def ask(self, url: str, known: Seen | None = None, takes: Takes = _any_type) -> Visit:
+        if not self.visitor.may_visit(url):
+            return Absent('is disallowed by robots.txt. To index it, allow the agent "hybridrag".')
+        try:
+            async with self.visitor.get(url, known.conditions if known else None) as reply:
+                if known and reply.status_code == 304:
+                    return known
+                if reply.status_code != 200:
+                    return _without_file(reply)
+                if not takes(media_type := download.media_type_of(reply)):
+                    return Absent(f"is {media_type[:80] or 'of no stated type'}, which is not read")
+                try:
+                    await download.save(reply, self.location(url), limits.DOCUMENT_FILE_BYTES)
+                except Unreadable as error:
+                    return Failed(str(error))
+        except Unreadable as error:
+            return Failed(str(error), is_outage=True)
+        with self.location(url).open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        encoding, conditions = download.encoding_of(reply), _conditions(reply.headers)
+        return Seen(digest=digest, media_type=media_type, encoding=encoding, conditions=conditions)
+
+    async def remember(self, memos: Memos, *, is_whole: bool) -> None:
+        changes: list[tuple[str, Json | None]] = []
+        for url in self.made.keys() | self.earlier.keys():
+            visit = self.made.get(url)
+            if isinstance(visit, Seen):
+                if visit != self.earlier.get(url):
+                    changes.append((self._prefix + url, visit.model_dump()))
+            elif url in self.earlier and is_whole and not isinstance(visit, Failed):
+                changes.append((self._prefix + url, None))
+        for start in range(0, len(changes), MEMOS_PER_CALL):
+            await memos.update(dict(changes[start : start + MEMOS_PER_CALL]))
+
+
+def _without_file(reply: httpx.Response) -> Visit:
+    status = reply.status_code
+    if reply.has_redirect_location:
+        return Moved(reply.headers["Location"], is_for_good=status in (301, 308))
+    if status in (404, 410):
+        return Absent(download.why_refused(status))
+    if status in BUSY or reply.is_server_error:
+        return Failed(f"answered {status}. Check the site.", is_outage=True)
+    return Failed(download.why_refused(status))
+
+
+def _conditions(headers: httpx.Headers) -> dict[str, str]:
+    conditions = {"If-None-Match": headers.get("ETag"), "If-Modified-Since": headers.get("Last-Modified")}
+    # The file could change again within this second, and keep its date.
+    if conditions["If-Modified-Since"] == headers.get("Date"):
+        del conditions["If-Modified-Since"]
+    return {name: value for name, value in conditions.items() if value and value.isascii()}

@@ -1,0 +1,109 @@
+"""Which task has the Job next: a person's request, a restore, a backup that is due, or a try of the store."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from hybridrag.spec import Backup
+from hybridrag.values import Json
+from hybridrag_operator.api.backups import Request
+from hybridrag_operator.api.status import timestamp
+from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.observation.catalogue import TO_RESTORE
+from hybridrag_operator.observation.facts import Documents, Indexes
+from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Needs, Remedy, Waiting
+from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.steps.backup.record import Backups, Record
+from hybridrag_operator.steps.backup.remedies import Remedies, unmark
+
+
+async def observe(stack: Stack) -> Findings:
+    settings = stack.spec.backup
+    job = await stack.kube.get("Job", stack.names.of("backup"))
+    job = job if job and not is_leaving(job) else None
+    if settings:
+        # First, so that a backup shows as late while OpenSearch is down.
+        record = _published(stack, settings)
+    stack.need_indexes()
+    findings: list[Finding] = [
+        Drift(
+            f"Index {lineage.alias}",
+            "is no longer to be restored",
+            {"leave it": partial(unmark, stack, name)},
+            Cause.CHANGE,
+        )
+        for name, lineage in stack.lineages.items()
+        if lineage.marked(TO_RESTORE) and not stack.spec.restores
+    ]
+    if settings:
+        findings += _tasks(stack, record, job)
+    elif job:
+        findings.append(_removal(stack, job))
+    elif not findings:
+        stack.facts.publish(Backups(None))
+    for finding in findings:
+        yield finding
+
+
+def _published(stack: Stack, settings: Backup) -> Record:
+    record, last = Record.of(stack, settings), stack.last_status
+    due = record.due(stack)
+    record.update(due=due and timestamp(due))
+    is_synced = any((step.name, step.state) == (Documents.step, "InSync") for step in last.steps or ())
+    if (
+        is_synced
+        and last.backup
+        and (restores := last.backup.restores)
+        and restores == record.status.restores
+    ):
+        now = timestamp(time.time())
+        record.update(
+            restores=[
+                one.model_copy(update={"sources_synced": one.sources_synced or now}) for one in restores
+            ]
+        )
+    stack.facts.publish(Backups(record.status))
+    return record
+
+
+def _tasks(stack: Stack, record: Record, job: Json | None) -> Iterator[Finding]:
+    new = {name: lineage for name, lineage in stack.lineages.items() if lineage.awaits_restore(stack.spec)}
+    remedies, request = Remedies(stack, record, list(new)), Request.waiting_on(stack.resource)
+    if request and record.status.request and request.id == record.status.request.id:
+        request = None  # The status is about to say so.
+    if request and not record.is_busy:
+        yield _routine(f"Request {request.id}", "is open", "answer it", partial(remedies.answer, request))
+    is_free = not (request or record.is_busy)
+    if not new:
+        if is_free and (task := _scheduled(stack, remedies, job) or (job and _removal(stack, job))):
+            yield task
+        return
+    subject = f"Index {next(iter(new.values())).alias}"
+    if not is_free:
+        yield Waiting(subject, f"{subject} waits to be restored.", record.status.progress)
+    elif any(lineage.serving != lineage.fitting(stack.spec) for lineage in new.values()):
+        yield Needs(Indexes.step)
+    else:
+        restore = {"restore it": remedies.restore_new}
+        yield Drift(subject, "is new, and may have a backup", restore, Cause.CHANGE, paced=True)
+
+
+def _scheduled(stack: Stack, remedies: Remedies, job: Json | None) -> Drift | None:
+    record = remedies.record
+    # A Job that is still there after a failure has a pod that cannot start yet.
+    if time.time() < record.retry and not job:
+        return None
+    if (due := record.due(stack)) and time.time() >= due:
+        return _routine("A backup", "is due", "make it", partial(remedies.back_up, timestamp(due)))
+    if record.status.store_proof != record.store_print:
+        return _routine("The store of backups", "has not been tried", "list it", remedies.try_store)
+    return None
+
+
+def _removal(stack: Stack, job: Json) -> Drift:
+    remove = partial(stack.kube.delete, "Job", job)
+    return _routine(f"Job {job['metadata']['name']}", "is no longer needed", "remove it", remove)
+
+
+def _routine(subject: str, problem: str, action: str, remedy: Remedy) -> Drift:
+    return Drift(subject, problem, {action: remedy}, Cause.ROUTINE, paced=True)

@@ -1,0 +1,291 @@
+import gzip
+import time
+import zlib
+
+import pytest
+
+from hybridrag.sources.website.site import Site
+from testkit.samples import pdf
+from testkit.servers.web import DocsSite, serve
+from testkit.syncing import bodies, documents, job
+
+HTML = {"Content-Type": "text/html"}
+LOGIN = 200, HTML, b"<title>Acme</title><form><input name=user><input type=password></form>"
+
+
+def page(text, *links, head=""):
+    anchors = "".join(f'<a href="{link}">more</a>' for link in links)
+    return 200, HTML, f"<head><title>{text}</title>{head}</head><nav>{anchors}</nav><p>{text}".encode()
+
+
+def moved(to, status=301):
+    return status, {"Location": to}, b""
+
+
+def sitemap(*urls, root="urlset", item="url"):
+    items = "".join(f"<{item}><loc>\n {url} </loc></{item}>" for url in urls)
+    return (
+        200,
+        {},
+        f'\n<?xml version="1.0"?><{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{items}</{root}>'.encode(),
+    )
+
+
+class Web:
+    """`pages` has a reply for each path, and `otherwise` gives the rest. It sends ETags."""
+
+    def __init__(self):
+        self.pages, self.requests, self.downloads = {}, [], []
+        self.otherwise = lambda path: (404, {}, b"")
+
+    def respond(self, request, _):
+        self.requests.append((request.path, request.headers, time.monotonic()))
+        status, headers, body = self.pages.get(request.path) or self.otherwise(request.path)
+        if status != 200:
+            return status, headers, body
+        if request.headers["If-None-Match"] == (tag := f'"{zlib.crc32(body)}"'):
+            return 304, {}, b""
+        self.downloads.append(request.path)
+        return status, headers | {"ETag": tag}, body
+
+    @property
+    def asked(self):
+        return [path for path, _, _ in self.requests]
+
+
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr("hybridrag.sources.website.visitor.PAUSE", 0.001)
+
+
+@pytest.fixture
+def web():
+    web = Web()
+    with serve(web.respond) as web.url:
+        yield web
+
+
+@pytest.fixture
+async def crawl(stack, web):
+    async def crawl(path="/", website=None, **source):
+        return await job(stack, website={"url": web.url + path} | (website or {}), **source)
+
+    return crawl
+
+
+@pytest.fixture
+async def small(web, crawl):
+    """A site with no sitemap that has been synced."""
+    web.pages |= {"/": page("Home", "a", "b"), "/a": page("A", "c"), "/b": page("B"), "/c": page("C")}
+    assert (await crawl()).documents == 4
+    return {"index.html": "Home", "a": "A", "b": "B", "c": "C"}
+
+
+@pytest.mark.parametrize("has_sitemap", [True, False])
+async def test_the_index_follows_a_mkdocs_site(stack, tmp_path, has_sitemap):
+    pages = {
+        "index.md": "# Home\n\nWelcome.",
+        "guide/edit.md": "# Edit\n\nBefore.",
+        "drop.md": "# Drop\n\nGone.",
+    }
+
+    def publish():
+        site.publish(pages)
+        if not has_sitemap:
+            (tmp_path / "site/sitemap.xml").unlink()
+
+    with DocsSite(tmp_path).served() as site:
+        publish()
+        await job(stack, website={"url": site.url})
+        first = await documents(stack)
+        assert sorted(first) == ["drop/index.html", "guide/edit/index.html", "index.html"]
+        edit = first["guide/edit/index.html"]
+        assert (edit.url, edit.body) == (f"{site.url}/guide/edit/", "# Edit {#edit}\n\nBefore.")
+
+        site.replies.clear()
+        assert (await job(stack, website={"url": site.url})).written == 0
+        assert {status for _, status in site.replies} == {304, 404}
+
+        pages |= {"guide/edit.md": "# Edit\n\nAfter.", "new.md": "# New\n\nAdded."}
+        del pages["drop.md"]
+        publish()
+        receipt = await job(stack, website={"url": site.url})
+
+    assert (receipt.written, receipt.deleted, receipt.problem, receipt.skipped) == (2, 1, None, [])
+    assert (await bodies(stack))["guide/edit/index.html"].endswith("After.")
+
+
+async def test_a_page_that_the_index_lost_is_downloaded_again_and_no_other(stack, web, crawl, small):
+    await stack.collection().delete([(await documents(stack))["a"].key])
+    web.downloads.clear()
+    await crawl()
+    assert (web.downloads, await bodies(stack)) == (["/a"], small)
+
+
+async def test_robots_name_an_index_of_sitemaps_and_what_to_leave_alone(stack, web, crawl):
+    part = gzip.compress(sitemap(*(f"{web.url}/{path}" for path in ("docs/a", "docs/private", "blog/b")))[2])
+    web.pages |= {
+        "/robots.txt": (200, {}, f"User-agent: *\nDisallow: /*/private$\nSitemap: {web.url}/maps".encode()),
+        "/maps": sitemap(f"{web.url}/1.xml.gz", root="sitemapindex", item="sitemap"),
+        "/1.xml.gz": (200, {}, part),
+        "/docs/a": page("A", "unlisted"),
+    }
+    receipt = await crawl("/docs/")
+    assert await bodies(stack) == {"a": "A"}
+    assert {"/docs/private", "/blog/b", "/docs/unlisted"}.isdisjoint(web.asked)
+    assert "robots.txt" in {item.path: item.reason for item in receipt.skipped}["private"]
+
+    for reply in ((200, {}, part[:-9]), (404, {}, b""), (500, {}, b"")):
+        web.pages["/1.xml.gz"] = reply
+        assert "1.xml.gz" in (await crawl("/docs/")).error
+    assert await bodies(stack) == {"a": "A"}
+
+
+async def test_llms_txt_is_used_when_the_sitemap_is_for_another_host(stack, web, crawl):
+    web.pages |= {
+        "/sitemap.xml": sitemap("https://docs.example.invalid/a"),
+        "/llms.txt": (200, {}, b"# Acme\n\n- [A](a.md): first\n- [Elsewhere](https://example.invalid/b.md)"),
+        "/a.md": (200, {"Content-Type": "text/plain"}, b"# A"),
+    }
+    await crawl()
+    assert await bodies(stack) == {"a.md": "# A"}
+
+
+async def test_the_addresses_of_one_page_give_one_document(stack, web, crawl):
+    links = [
+        "old",
+        "new",
+        "new#part",
+        "new?utm_source=x",
+        "print",
+        "stub",
+        "index.html",
+        "self",
+        "file.pdf",
+        "a.png",
+    ]
+    web.pages |= {
+        "/docs": moved("/docs/"),
+        **dict.fromkeys(
+            ["/docs/", "/docs/index.html"], page("Home", *links, "/blog/", "mailto:a@b", "http://[")
+        ),
+        "/docs/old": moved("new"),
+        **dict.fromkeys(["/docs/new", "/docs/new?utm_source=x"], page("New")),
+        "/docs/print": page("New, to print", head='<link rel="canonical" href="old">'),
+        "/docs/stub": page("Redirecting", head='<meta http-equiv="Refresh" content="0; url=new">'),
+        "/docs/self": page("Self", head='<link rel="canonical" href="https://docs.example.invalid/self">'),
+        "/docs/file.pdf": (200, {"Content-Type": "application/pdf"}, pdf("File")),
+    }
+    receipt = await crawl("/docs")
+    assert await bodies(stack) == {"index.html": "Home", "new": "New", "self": "Self", "file.pdf": "File\f"}
+    assert [item.path for item in receipt.skipped] == ["print", "a.png"]
+    assert {"/blog/", "/docs/a.png"}.isdisjoint(web.asked)
+
+
+async def test_no_request_and_so_no_token_leaves_the_host(stack, web, crawl, secret):
+    other = Web()
+    with serve(other.respond) as elsewhere:
+        web.pages |= {
+            "/robots.txt": moved(f"{elsewhere}/robots.txt"),
+            "/sitemap.xml": sitemap(f"{elsewhere}/part.xml", root="sitemapindex", item="sitemap"),
+            "/llms.txt": moved(f"{elsewhere}/llms.txt"),
+            "/": page("Home", f"{elsewhere}/a", "away", f"{web.url}@{elsewhere[7:]}/b"),
+            "/away": moved(f"{elsewhere}/c?code=hunter2", 302),
+        }
+        receipt = await crawl(website={"tokenSecret": secret("web", {"token": "hunter2\n"})})
+    assert other.requests == []
+    assert {headers["Authorization"] for _, headers, _ in web.requests} == {"Bearer hunter2"}
+    assert "redirects to" in receipt.skipped[0].reason and "hunter2" not in str(receipt)
+
+
+async def test_it_pauses_as_robots_and_a_busy_server_ask(web, crawl):
+    web.pages |= {
+        "/robots.txt": (200, {}, b"User-agent: hybridrag\nCrawl-delay: 0.1"),
+        "/": page("Home", "a"),
+    }
+    replies = iter([(429, {"Retry-After": "1"}, b""), page("A")])
+    web.otherwise = lambda path: next(replies) if path == "/a" else (404, {}, b"")
+    assert (await crawl()).documents == 2
+    *_, home, busy, again = (moment for _, _, moment in web.requests)
+    assert busy - home >= 0.1 and again - busy >= 1
+    assert {headers["User-Agent"] for _, headers, _ in web.requests} == {"hybridrag"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (LOGIN, "is a login page"),
+        (page("Sign in to Acme"), "is a login page"),
+        (moved("https://id.example.invalid/authorize?state=1", 302), "If that is a login page"),
+        ((401, {}, b""), "answered 401. Check its tokenSecret"),
+        (page("Back soon"), 'shows "Back soon" in place of its 4 pages'),
+        ((503, {}, b""), "answered 503"),
+        ((404, {}, b""), "answered 404"),
+        ((200, {}, b"User-agent: *\nDisallow: /"), "is disallowed by robots.txt"),
+    ],
+)
+async def test_whatever_stands_in_place_of_the_site_is_named_and_replaces_nothing(
+    stack, web, crawl, small, reply, message
+):
+    web.pages, web.otherwise = {}, lambda path: reply
+    for _ in range(2):
+        assert message in (await crawl()).error
+    assert await bodies(stack) == small
+
+
+@pytest.mark.parametrize("reply", [LOGIN, moved("/login", 302), (403, {}, b""), moved("/a", 302)])
+async def test_a_page_behind_a_login_keeps_its_document_and_those_that_it_led_to(
+    stack, web, crawl, small, reply
+):
+    web.pages |= {"/a": reply, "/login": LOGIN}
+    receipt = await crawl()
+    assert ("a" in [item.path for item in receipt.skipped], receipt.error) == (True, None)
+    assert await bodies(stack) == small
+
+
+async def test_a_crawl_that_an_outage_cuts_short_deletes_nothing_until_one_is_whole(stack, web, crawl, small):
+    web.pages |= {"/": page("Home", "a", "d"), "/d": (500, {}, b"")}
+    assert "d answered 500" in (await crawl()).problem
+    assert await bodies(stack) == small
+
+    web.pages["/d"] = page("D")
+    assert (await crawl()).problem is None
+    assert sorted(await bodies(stack)) == ["a", "c", "d", "index.html"]
+
+
+async def test_an_endless_calendar_is_named_and_does_not_crowd_out_the_pages(stack, web, crawl, small):
+    def day(path):
+        if not path.startswith("/calendar/"):
+            return 404, {}, b""
+        number = int(path.rpartition("/")[2])
+        return page(f"Day {number}", *(str(number + step) for step in range(1, 30)))
+
+    web.pages |= {"/": page("Home", "calendar/1", "a"), "/c": page("C", "deep"), "/deep": page("Deep")}
+    web.otherwise = day
+    receipt = await crawl(website={"maxPages": 10})
+    assert 'stopped at 10 pages. Most of its links are like "calendar/*"' in receipt.problem
+    assert receipt.success and (await bodies(stack)).keys() > {*small, "deep"}
+
+    assert (await crawl(website={"maxPages": 10}, exclude=["calendar/*"])).problem is None
+    assert sorted(await bodies(stack)) == ["a", "c", "deep", "index.html"]
+
+
+async def test_include_chooses_among_the_pages_but_the_others_still_lead_to_them(stack, crawl, small):
+    await crawl(include=["c"])
+    assert await bodies(stack) == {"c": "C"}
+
+
+@pytest.mark.parametrize(
+    ("site", "link", "path"),
+    [
+        ("https://a.test", "https://A.test:443", "index.html"),
+        ("https://a.test/docs/index.html", "http://a.test/docs/caf%C3%A9/", "café/index.html"),
+        ("https://a.test/v1.2", "/v1.2/a?page=2#top", "a?page=2"),
+        ("https://a.test/docs", "/docs-old/a", None),
+        ("https://a.test/docs", "/docs/%2e%2e/admin", None),
+        ("https://a.test/", "https://a.test.example.invalid/", None),
+        ("https://a.test/", "https://a.test:8443/", None),
+    ],
+)
+def test_what_is_inside_a_site(site, link, path):
+    assert Site(site).path_of(Site(site).resolve(site, link)) == path

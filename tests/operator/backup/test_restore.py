@@ -1,0 +1,170 @@
+import asyncio
+import json
+
+import pytest
+
+from hybridrag.backup.archive import Archive
+from hybridrag.errors import Unavailable
+from testkit.rig import damage
+from testkit.rig.backups import ON_A_VOLUME, ask, back_up, lose_everything, restored, write
+from testkit.rig.healing import assert_whole, set_up
+from testkit.rig.rig import ARTICLES, on_double
+from testkit.rig.scene import contents
+
+WHOLE = {*ARTICLES, "note"}
+
+
+def corrupt(store, name, file="documents/00001.jsonl.gz"):
+    [path] = store.glob(f"demo/*/{name}/{file}")
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+async def lose_volume(stack):
+    await stack.opensearch.indices.delete(index=f"{stack.client.config.prefix}.*")
+
+
+@pytest.mark.parametrize("loss", [damage.delete_index, lose_volume])
+async def test_a_lost_index_is_restored_and_then_its_sources_are_synced(rig, loss):
+    stack = await set_up(rig, llm=None, backup=ON_A_VOLUME)
+    name = await back_up(stack)
+    rig.config_map("articles", {"bees.md": ARTICLES["bees.md"], "ice.md": "Ice carves valleys."})
+    await stack.until(lambda: stack.status.documents == 3 and not rig.kube.all("Job"))
+    events = len(stack.events)
+
+    await loss(stack)
+    restore = await restored(stack)
+
+    assert (restore.backup, restore.documents, restore.embedded) == (name, 4, 0)
+    assert (await contents(stack)).keys() == {"bees.md", "ice.md", "note"}
+    reasons = [reason for reason, _ in stack.events[events:] if reason != "Repaired"]
+    assert reasons == ["NotReady", "Restored", "SourcesNotFresh", "Ready", "SyncedAfterRestore"]
+    await assert_whole(await stack.at_rest())
+
+
+async def test_each_index_comes_back_and_a_new_one_starts_empty(stack):
+    stack.edit(indexes=[{"name": "documents"}, {"name": "people"}])
+    await write(await stack.ready(), "people", pay="Salaries are paid monthly.")
+    await back_up(stack)
+    again = await lose_everything(stack, indexes=[{"name": name} for name in ("documents", "people", "more")])
+    await restored(again)
+    counts = {restore.index: restore.documents for restore in again.status.backup.restores}
+    assert (counts, again.status.documents) == ({"documents": 4, "people": 1, "more": 0}, 5)
+
+
+@pytest.mark.parametrize("file", ["documents/00001.jsonl.gz", "backup.json"])
+async def test_a_damaged_backup_is_named_and_the_one_before_it_is_used(stack, store, file):
+    earlier = await back_up(stack)
+    await write(stack, late="Written between the two.")
+    corrupt(store, later := await back_up(stack), file)
+
+    again = await lose_everything(stack)
+
+    assert (await restored(again)).backup == earlier and (await contents(again)).keys() == WHOLE
+    [fault] = again.status.backup.damaged
+    assert f"Backup {later} is damaged" in fault and ("BackupDamaged", f"Backup: {fault}") in again.events
+    assert f"Backup {later} is damaged" in (await ask(again, "restore", backup=later)).message
+
+
+@pytest.mark.parametrize("file", ["documents/00001.jsonl.gz", "backup.json"])
+async def test_with_only_damaged_backups_a_person_must_choose_to_go_on(stack, store, file):
+    corrupt(store, await back_up(stack), file)
+    again = await lose_everything(stack)
+    await again.until(lambda: again.holds("Stalled"))
+    assert "No backup of the index documents can be used" in again.message
+    assert "waits to be restored" in (await ask(again, "backup")).message
+
+    again.edit(backup={"restore": False})
+    assert (await contents(await again.ready())).keys() == ARTICLES.keys()
+    again.edit(backup={"restore": True})
+    assert (await contents(await again.at_rest())).keys() == ARTICLES.keys()
+
+
+async def test_a_store_that_is_away_is_not_an_empty_one_and_a_newer_write_stays(stack, store, monkeypatch):
+    async def away(*_):
+        raise Unavailable("The store cannot be reached.")
+
+    await write(stack, other="Also in the backup.")
+    name = await back_up(stack)
+    monkeypatch.setattr(Archive, "_paths", away)
+    again = await lose_everything(stack, backup=ON_A_VOLUME | {"schedule": "* * * * *"})
+    await again.until(lambda: "The store cannot be reached." in again.message)
+    await write(again, note="Written while the store was away.")
+    await again.until(lambda: again.holds("Stalled"), 900)
+    assert (await contents(again)).keys() == {"note"}
+
+    monkeypatch.undo()
+    assert (await restored(again)).backup == name
+    found = await contents(again)
+    assert (found.keys(), found["note"]) == ({*WHOLE, "other"}, "Written while the store was away.")
+    manifests = [json.loads(path.read_text()) for path in store.glob("demo/*/*/backup.json")]
+    assert {manifest["indexes"]["documents"]["parts"][0]["documents"] for manifest in manifests} == {5}
+
+
+async def test_restore_false_starts_from_the_sources_alone(stack):
+    name = await back_up(stack)
+    again = await (await lose_everything(stack, backup=ON_A_VOLUME | {"restore": False})).ready()
+    assert (await contents(again)).keys() == ARTICLES.keys()
+    assert (await ask(again, "restore", backup=name)).succeeded
+    assert (await contents(again)).keys() == WHOLE
+
+
+async def test_a_chosen_backup_adds_what_is_missing_and_changes_nothing_else(stack):
+    await write(stack, edited="Before.")
+    name = await back_up(stack)
+    await write(stack, edited="After.", added="New.")
+    await stack.client.collection().delete(["note"])
+    stack.rig.config_map("articles", {"bees.md": ARTICLES["bees.md"]})
+    await stack.until(lambda: stack.status.sources[0].documents == 1)
+
+    answer = await ask(await stack.at_rest(), "restore", backup=name)
+
+    found = await contents(stack)
+    assert (found.keys(), found["edited"]) == ({"bees.md", "note", "edited", "added"}, "After.")
+    assert "1 documents restored" in answer.message and (await stack.at_rest()).status.repairs == 0
+    assert "There is no backup" in (await ask(stack, "restore", backup="../other")).message
+    assert "has no index 'typo'" in (await ask(stack, "restore", backup=name, index="typo")).message
+
+
+async def test_a_spec_that_names_no_splitter_keeps_the_windows_of_its_backup(simulated):
+    stack = await set_up(simulated, llm=None, backup=ON_A_VOLUME, retrieval={"splitter": "windows"})
+    await back_up(stack)
+    again = await lose_everything(stack, retrieval={})
+    restore = await restored(again)
+    assert (restore.documents, restore.embedded, again.status.indexes[0].splitter) == (4, 0, "windows")
+    await assert_whole(await again.at_rest())
+
+
+async def test_a_restore_goes_on_in_the_index_that_replaces_its_own(stack, monkeypatch):
+    await back_up(stack)
+    opened, read = asyncio.Event(), Archive.read
+
+    async def held(*arguments):
+        await opened.wait()
+        return await read(*arguments)
+
+    monkeypatch.setattr(Archive, "read", held)
+    again = await lose_everything(stack)
+    await again.until(lambda: "restore it" in again.message)
+    again.edit(retrieval={"languages": ["german"]}, rollout={"keepPrevious": "1s"})
+    await asyncio.sleep(120)
+    opened.set()
+    await restored(again)
+    assert (await contents(again)).keys() == WHOLE and again.status.indexes[0].serving.endswith(".2")
+
+
+async def test_the_operator_can_be_killed_after_each_write_of_a_restore():
+    async def play(crash):
+        async with on_double() as rig:
+            stack = await set_up(rig, llm=None, backup=ON_A_VOLUME)
+            await back_up(stack)
+            first = len((await stack.at_rest()).rig.operator.writes)
+            rig.operator.crash_at = crash is not None and ("after", first + crash)
+            await damage.delete_index(stack)
+            await asyncio.sleep(rig.operator.interval + 1)
+            await assert_whole(await stack.at_rest())
+            assert rig.operator.crashes == (crash is not None)
+            return rig.operator.writes[first:]
+
+    for position, write_made in enumerate(await play(None)):
+        if not write_made.endswith(("/status", "/events")):
+            await play(position)

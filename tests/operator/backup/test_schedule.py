@@ -1,0 +1,98 @@
+import asyncio
+import time
+from datetime import datetime
+
+from prometheus_client import REGISTRY
+
+from hybridrag.backup.archive import Archive
+from testkit.rig.backups import ON_A_VOLUME, ask, back_up, listed, lose_everything, restored, write
+from testkit.rig.rig import NAMESPACE
+
+
+def metric(name):
+    labels = {"namespace": NAMESPACE, "stack": "demo"}
+    return REGISTRY.get_sample_value(f"hybridrag_backup_{name}_timestamp_seconds", labels)
+
+
+def folders(store):
+    return sorted(path.name for path in store.glob("demo/*/*"))
+
+
+async def test_backups_follow_the_schedule_and_only_the_newest_are_kept(stack, store):
+    stack.edit(backup={"schedule": "*/2 * * * *", "keep": 2})
+    await stack.ready()
+    seen = len(stack.statuses)
+    await asyncio.sleep(8 * 60)
+    await stack.until(lambda: not stack.rig.kube.all("Job"))
+
+    made = list(
+        dict.fromkeys(s.backup.last_backup for s in stack.statuses if s.backup and s.backup.last_backup)
+    )
+    assert len(made) in (4, 5) and folders(store) == made[-2:] == listed(stack)[::-1]
+    assert all(status.holds("Ready") for status in stack.statuses[seen:])
+    assert metric("last_success") == datetime.fromisoformat(stack.status.backup.last_success).timestamp()
+    assert metric("due") % 120 == 0 and 0 < metric("due") - metric("last_success") <= 120
+
+
+async def test_between_backups_the_operator_writes_nothing(stack):
+    await back_up(stack)
+    await stack.at_rest()
+    writes = len(stack.rig.operator.writes)
+    await stack.rig.operator.stop()
+    stack.rig.operator.start()
+    await asyncio.sleep(600)
+    assert stack.rig.operator.writes[writes:] == []
+
+
+async def test_an_empty_stack_makes_no_backup_and_is_not_late(simulated, store):
+    stack = await simulated.apply(
+        llm=None, sources=[], backup=ON_A_VOLUME | {"schedule": "* * * * *"}
+    ).ready()
+    await asyncio.sleep(180)
+    assert "holds no documents" in (await ask(stack, "backup")).message
+    assert (folders(store), metric("due"), stack.events[0][0]) == ([], None, "NothingToRestore")
+
+
+async def test_a_store_that_alters_what_it_is_given_makes_no_backup_and_prunes_none(
+    stack, store, monkeypatch
+):
+    stack.edit(backup={"keep": 1})
+    good, put = await back_up(stack), Archive._put
+    monkeypatch.setattr(Archive, "_put", lambda self, path, content: put(self, path, content[:-1]))
+    stack.edit(backup={"schedule": "* * * * *"})
+    await asyncio.sleep(300)
+
+    assert "fails its checksum" in stack.status.backup.last_error and metric("due") < time.time() - 200
+    assert (stack.status.backup.last_backup, stack.holds("Ready")) == (good, True)
+    assert [reason for reason, _ in stack.events].count("BackupFailed") == 1
+    assert good in folders(store) and len(folders(store)) <= 2
+
+    monkeypatch.undo()
+    await stack.until(lambda: not stack.status.backup.last_error)
+    assert folders(store) == [stack.status.backup.last_backup] != [good]
+
+
+async def test_a_store_that_is_wrong_shows_before_a_backup_is_due(stack):
+    stack.edit(backup={"volume": {"path": "../elsewhere"}})
+    await stack.until(lambda: "leads out of the volume" in (stack.status.backup.last_error or ""))
+    stack.edit(backup={"volume": {"path": "inside"}})
+    await stack.until(lambda: stack.status.backup.store_proof and not stack.status.backup.last_error)
+
+
+async def test_a_stack_prunes_only_its_own_folder(stack, store):
+    stack.edit(backup={"keep": 1})
+    first = await back_up(stack)
+    drill = await lose_everything(stack)
+    await restored(drill)
+    await write(drill, test="Only a drill.")
+    await back_up(drill)
+    last = await back_up(drill)
+    assert folders(store) == sorted([first, last])
+
+
+async def test_removing_the_field_stops_the_job_and_keeps_the_backups(stack, store):
+    name = await back_up(stack)
+    stack.edit(backup=None)
+    await stack.at_rest()
+    assert (stack.status.backup, stack.rig.kube.all("Job"), folders(store)) == (None, [], [name])
+    assert "Backup" not in [step.name for step in stack.status.steps]
