@@ -19,4 +19,4 @@ class Bucket(Model):
     region: Annotated[str, StringConstraints(pattern=r"^[-a-z0-9]+$", max_length=63)] | None = None
     """Region of an S3 bucket; that of the pod's identity, or else `us-east-1`, when absent."""
     secret: Reference | None = None
-    """Secret with the keys that docs/documents.md lists; the identity of the `sync` pods when absent."""
+    """Secret with the keys that docs/sources.md lists; the identity of the `sync` pods when absent."""

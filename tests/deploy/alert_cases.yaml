@@ -80,3 +80,17 @@ tests:
           - {labels: '{alertname="HybridRagCallsFailing", stack="down", tool="rag_query"}', value: 1}
           - {labels: '{alertname="HybridRagCallsFailing", stack="busy", tool="rag_query"}', value: 1}
           - {labels: '{alertname="HybridRagCallsFailing", stack="buggy", tool="rag_query"}', value: 1}
+  - name: a backup is late an hour after it was due, and one that took a while is not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="hybridrag-operator", namespace="ops"}', values: 1x90}
+      - {series: 'hybridrag_backup_due_timestamp_seconds{namespace="a", stack="late"}', values: 600x90}
+      - {series: 'hybridrag_backup_due_timestamp_seconds{namespace="a", stack="slow"}', values: 600x50 87000x40}
+    promql_expr_test:
+      - expr: count by (alertname, stack) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples: []
+      - expr: count by (alertname, stack) (ALERTS{alertstate="firing"})
+        eval_time: 75m
+        exp_samples:
+          - {labels: '{alertname="HybridRagBackupLate", stack="late"}', value: 1}

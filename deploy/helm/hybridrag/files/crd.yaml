@@ -644,7 +644,7 @@ spec:
                           description: Region of an S3 bucket; that of the pod's identity, or else `us-east-1`,
                             when absent.
                         secret:
-                          description: Secret with the keys that docs/documents.md lists; the identity of the `sync`
+                          description: Secret with the keys that docs/sources.md lists; the identity of the `sync`
                             pods when absent.
                           properties:
                             name:
@@ -1133,7 +1133,7 @@ spec:
                         description: Region of an S3 bucket; that of the pod's identity, or else `us-east-1`, when
                           absent.
                       secret:
-                        description: Secret with the keys that docs/documents.md lists; the identity of the `sync`
+                        description: Secret with the keys that docs/sources.md lists; the identity of the `sync`
                           pods when absent.
                         properties:
                           name:
