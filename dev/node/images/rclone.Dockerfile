@@ -1,5 +1,6 @@
 # Stands in for rclone/rclone.
-FROM scratch
+ARG BASE
+FROM $BASE
 COPY rclone /bin/rclone
 ENV PATH=/bin
 ENTRYPOINT ["rclone"]
