@@ -18,6 +18,7 @@ BENCHMARKS = {
         syncing.pipelines,
         syncing.direct,
         searching.search,
+        searching.insights,
         operating.repair,
         operating.startup,
         idling.idle,

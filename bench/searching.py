@@ -4,13 +4,14 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from itertools import cycle
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 
 import aiohttp
 
 from bench.rig import TOKEN, Rig, timed
 from bench.rows import Rows, bounded, compared
 from hybridrag.api.client import Client
+from hybridrag.insights.recorder import BATCH_SECONDS
 from hybridrag.search.queries import best_passage
 
 CLIENTS = 32
@@ -74,6 +75,26 @@ async def throughput(search: Search, queries: list[str], seconds: float) -> tupl
 
 def p95(values: list[float]) -> float:
     return quantiles(values, n=20)[-1]
+
+
+async def insights(rig: Rig) -> Rows:
+    """Two servers on one index. They take long turns, so that each pays for its own batches."""
+    queries = rig.queries[:QUERIES]
+    async with rig.stack(rig.pipelines | {"insights": {}}) as client, aiohttp.ClientSession() as http:
+        rig.sync(client.config, rig.sample(rig.documents)[0])
+        without = client.config.model_copy(update={"spec": client.spec.model_copy(update={"insights": None})})
+        with rig.mcp(client.config) as on_url, rig.mcp(without) as off_url:
+            sides = [through_mcp(http, url) for url in (on_url, off_url)]
+            for side in sides:
+                await throughput(side, queries, 10)
+            means, rates = ([], []), ([], [])
+            for turn in range(rig.rounds):
+                for at in (turn % 2, 1 - turn % 2):
+                    means[at].append(fmean((await latencies(queries * 2, sides[at]))[0]))
+                    rates[at].append((await throughput(sides[at], queries, rig.seconds))[0])
+                    await asyncio.sleep(BATCH_SECONDS + 1)
+            yield compared("`hybrid_search` mean with insights, against without", *means, "ms", at_most=1.05)
+            yield compared(f"The same for {CLIENTS} clients", *rates, "calls/s", at_least=0.95)
 
 
 async def search(rig: Rig) -> Rows:

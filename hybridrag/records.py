@@ -265,5 +265,6 @@ class Results(BaseModel):
     warning: str | None = None
     """Set when the hits are weak or by keyword alone, or a filter names something that no document has."""
     weak: bool = Field(default=False, description="True when nothing found is close to the query")
+    keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
     caveat: Caveat | None = Field(default=None, exclude=True)
     """What the warning says, for a program to act on."""

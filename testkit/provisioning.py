@@ -12,6 +12,7 @@ from hybridrag.engines.pipelines.definitions import (
 from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
 from hybridrag.engines.registry import index_body
 from hybridrag.index import layout
+from hybridrag.insights.events import INDEX_BODY, insights_alias
 from hybridrag.models.dialects import request_defaults
 from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 
@@ -76,3 +77,6 @@ async def provision(client):
         await opensearch.indices.create(index=index, body=index_body(index, meta) | {"aliases": {alias: {}}})
     state = state_alias(client)
     await opensearch.indices.create(index=f"{state}.1", body=STATE_INDEX_BODY | {"aliases": {state: {}}})
+    if spec.insights:
+        alias = insights_alias(client.config)
+        await opensearch.indices.create(index=f"{alias}.1", body=INDEX_BODY | {"aliases": {alias: {}}})

@@ -1,1 +1,2 @@
-pytest_plugins = [f"tests.fixtures.{name}" for name in ("servers", "clients", "syncing", "mcp", "beside")]
+FIXTURES = ("servers", "clients", "syncing", "mcp", "page", "beside")
+pytest_plugins = [f"tests.fixtures.{name}" for name in FIXTURES]

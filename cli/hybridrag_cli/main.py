@@ -8,9 +8,9 @@ import typer
 from hybridrag.errors import HybridRagError
 
 COMMANDS = (
-    "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "connect", "evaluate", "serve",
-    "manifests", "read", "sync", "export", "backup", "restore", "sync_source", "upkeep", "relay", "operator",
-    "pack_model",
+    "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain", "insights", "connect",
+    "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "sync_source", "upkeep",
+    "relay", "operator", "pack_model",
 )  # fmt: skip
 """The files of `commands/`, in the order of the help."""
 

@@ -16,8 +16,9 @@ forward_has_settled() { grep -q Forwarding "$STATE/forward.log" || ! kill -0 "$(
 start_forward() {
   stop_forward
   : >"$STATE/forward.log"
+  install -m 600 /dev/null "$STATE/connect.txt" # It will hold the token.
   set -m # In a process group of its own, it outlives a Ctrl-C in this terminal.
-  nohup hybridrag connect demo --port "$PORT" </dev/null >/dev/null 2>"$STATE/forward.log" &
+  nohup hybridrag connect demo --port "$PORT" </dev/null >"$STATE/connect.txt" 2>"$STATE/forward.log" &
   set +m
   echo $! >"$STATE/forward.pid"
   wait_for forward_has_settled

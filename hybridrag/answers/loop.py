@@ -284,4 +284,5 @@ class Inquiry:
             ending=ending,
             warning=self.evidence.warning,
             weak=self.evidence.is_weak,
+            keyword_only=self.evidence.is_keyword_only,
         )

@@ -16,6 +16,7 @@ Outcome = Literal[
     "llm_error",
     "timeout",
 ]
+NO_REPLY: tuple[Outcome, ...] = ("invalid_reply", "llm_error", "timeout")
 Ending = Literal[
     "complete", "no_hits", "nothing_new", "time_budget", "max_attempts", "llm_failed", "question_too_long"
 ]
@@ -56,3 +57,4 @@ class Answer(BaseModel):
     ending: Ending = Field(description="Why no further attempt was made")
     warning: str | None = None
     weak: bool = Field(default=False, description="True when nothing found is close to the question")
+    keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")

@@ -9,6 +9,7 @@ from opensearchpy import AsyncOpenSearch
 from hybridrag.api.collection import Collection
 from hybridrag.engines.registry import ENGINES
 from hybridrag.errors import InvalidInput
+from hybridrag.insights.recorder import Recorder
 from hybridrag.models.chat import Message, reply_text
 from hybridrag.models.dialects import first_accepted, format_choices
 from hybridrag.models.endpoints import Endpoint, ModelServers
@@ -42,6 +43,7 @@ class Client:
         self.engines = {
             name: engine(config, self.opensearch, self.servers) for name, engine in ENGINES.items()
         }
+        self.recorder = Recorder(config, self.opensearch)
         self._collections = {name: self.open(config.alias(name)) for name in self.spec.index_names}
 
     @classmethod
@@ -56,6 +58,7 @@ class Client:
         await self.close()
 
     async def close(self) -> None:
+        await self.recorder.finish()
         await self.opensearch.close()
         await self.http.close()
 

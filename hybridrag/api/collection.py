@@ -13,6 +13,7 @@ from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
 from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope, Weak
+from hybridrag.search.explanation import Explanation, explain
 from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
@@ -57,7 +58,18 @@ class Collection(IndexReader):
         caveat = await judge(
             self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
         )
-        return Results(hits=hits, warning=caveat and str(caveat), weak=caveat == Weak(), caveat=caveat)
+        return Results(
+            hits=hits,
+            warning=caveat and str(caveat),
+            weak=caveat == Weak(),
+            keyword_only=bool(retrieved.fallback),
+            caveat=caveat,
+        )
+
+    async def explain(self, request: SearchRequest, document: Document) -> Explanation:
+        """Why one of its documents ranks where it does."""
+        engine = self.engines[(await self.meta(fresh=True)).embedder.inference]
+        return await explain(self, engine, engine.config.spec.retrieval, request, document)
 
     async def retrieve(self, request: SearchRequest) -> Retrieved:
         """The first stage alone, which is enough to tell whether search works and what it finds."""

@@ -27,8 +27,11 @@ Size = Annotated[str, StringConstraints(pattern=QUANTITY, max_length=20)]
 Quantity = Annotated[int | Size, WithJsonSchema({"x-kubernetes-int-or-string": True, "pattern": QUANTITY})]
 
 
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+
+
 def seconds(duration: Duration) -> int:
-    return sum(int(n) * {"h": 3600, "m": 60, "s": 1}[unit] for n, unit in re.findall(r"(\d+)(.)", duration))
+    return sum(int(n) * _UNITS[unit] for n, unit in re.findall(r"(\d+)(.)", duration))
 
 
 @dataclass(frozen=True)

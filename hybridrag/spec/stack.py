@@ -6,6 +6,7 @@ from pydantic import Field
 
 from hybridrag.spec.backup import Backup
 from hybridrag.spec.base import CaBundle, Model, Name, Rule, Text, Url, keyed_by_name
+from hybridrag.spec.insights import Insights
 from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval, Rollout
 from hybridrag.spec.sources import Source
 from hybridrag.spec.workloads import Dashboards, Mcp, OpenSearch, Workload
@@ -111,6 +112,8 @@ class Spec(Model):
     """Scheduled backups, and the restore of an index that is lost."""
     mcp: Mcp = Mcp()
     """The MCP server."""
+    insights: Insights | None = None
+    """Record searches and questions, to learn what people fail to find. Removing it deletes the record."""
     sync: Workload = Workload()
     """The pods of the Jobs that sync, copy, mend, back up and restore documents."""
     network: Network = Network()

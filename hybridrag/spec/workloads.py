@@ -230,6 +230,8 @@ class Mcp(Workload):
     """Limited rights, by team. Once it is set, a JWT that matches no entry is refused."""
     read_only: bool = False
     """Remove the writing tools."""
+    page: bool = True
+    """Serve the search page at `/`."""
     public_url: Url | None = None
     """The server's address behind a proxy, with any path prefix that the proxy strips."""
     service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"

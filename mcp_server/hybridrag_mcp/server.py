@@ -39,7 +39,9 @@ def _offer(own: StackTool, spec: Spec) -> Offer:
     tool.parameters.pop("additionalProperties", None)
     tool.output_schema = tool.output_schema and dereference_refs(tool.output_schema)
     jwt = spec.mcp.auth.jwt
-    return Offer(tool, own.limit, scope=jwt.write_scope if jwt and own.writes else None)
+    return Offer(
+        tool, own.limit, scope=jwt.write_scope if jwt and own.writes else None, is_listed=own.is_listed
+    )
 
 
 def build(client: Client, calls: Calls) -> FastMCP[None]:
@@ -48,7 +50,7 @@ def build(client: Client, calls: Calls) -> FastMCP[None]:
         INSTRUCTIONS,
         version=version("hybridrag"),
         auth=provider(client),
-        tools=[offer.tool for offer in calls.offers.values()],
+        tools=calls.listed,
         middleware=[calls, Listing(client.spec.index_names)],
         mask_error_details=True,
         # Done once above; FastMCP would do it again at each call.

@@ -50,6 +50,25 @@ async def test_ask_prints_the_answer_with_its_sources(run, models):
     assert failed.exit_code == 1 and json.loads(failed.stdout)["citations"]
 
 
+async def test_explain_prints_each_rank_the_words_and_the_passages(run):
+    lines = (await run("explain", "the late library", "--id", "fees.md")).stdout.splitlines()
+    assert lines[0] == "Fees (notes: fees.md)"
+    assert [line[:13].strip() for line in lines[3:6]] == ["By keywords", "By meaning", "Fused"]
+    assert {"It has:      late", "It lacks:    library", "Too common:  the"} <= {*lines}
+    assert lines.count("    A late book costs a pound.") == 2
+
+
+async def test_insights_prints_a_chart_and_the_pages_to_write(run, serve):
+    server = await serve(insights={})
+    assert "No search or question" in (await run("insights", url=server.url)).stdout
+    await server.call("hybrid_search", query="library")
+    await server.call("hybrid_search", query="visas\x1b[2J", path="travel/")
+    await server.recorded()
+    printed = (await run("insights", url=server.url)).stdout
+    assert f"2          0       1  {'█' * 20}{'░' * 20}\n" in printed
+    assert printed.endswith("TEXT\n      1       1  search    visas[2J (filtered)\n")
+
+
 async def test_failures_name_their_cause(run, server):
     for arguments, options, message in [
         ([], {"token": "wrong"}, "refused the token"),

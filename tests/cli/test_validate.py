@@ -105,5 +105,7 @@ def test_backups_on_a_volume_get_a_warning_and_a_schedule_that_never_comes_is_re
     on_a_volume = validate("-", text=HEAD + "spec: {backup: {volume: {claimName: b}}}")
     assert on_a_volume.exit_code == 0 and "deleted with the namespace" in on_a_volume.stderr
     for schedule in ("61 * * * *", "0 0 30 2 *", "@daily"):
-        [problem] = problems(HEAD + f"spec: {{backup: {{bucket: {{url: 's3://b'}}, schedule: '{schedule}'}}}}")
+        [problem] = problems(
+            HEAD + f"spec: {{backup: {{bucket: {{url: 's3://b'}}, schedule: '{schedule}'}}}}"
+        )
         assert "spec.backup.schedule" in problem

@@ -2,6 +2,7 @@ import re
 
 import httpx
 import pytest
+from playwright.async_api import expect
 
 
 def test_dev_up_ends_with_a_ready_stack_and_a_cited_answer(dev_up):
@@ -16,6 +17,15 @@ def test_dev_up_ends_with_a_ready_stack_and_a_cited_answer(dev_up):
 def test_dev_up_leaves_mcp_on_the_loopback(dev_up):
     url = re.search(r"MCP is on (\S+)", dev_up)[1]
     assert httpx.post(url).status_code == 401
+
+
+async def test_the_address_that_dev_up_prints_opens_the_page_signed_in(dev_up, page):
+    await page.goto(re.search(r"in your browser: (\S+)", dev_up)[1])
+    await page.get_by_role("searchbox").fill("What is the weakness of BM25?")
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".origin").first).to_contain_text("bm25.md")
+    await page.get_by_role("link", name="Ask this as a question").click()
+    await expect(page.locator(".numbered")).to_contain_text("vocabulary mismatch")
 
 
 @pytest.mark.parametrize("llm_model", ["smollm2:360m", "no-such-model", None])

@@ -1385,6 +1385,10 @@ spec:
                     default: false
                     description: Remove the writing tools.
                     type: boolean
+                  page:
+                    default: true
+                    description: Serve the search page at `/`.
+                    type: boolean
                   publicUrl:
                     maxLength: 2048
                     pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
@@ -1403,7 +1407,18 @@ spec:
                   replicas: 1
                   auth: {}
                   readOnly: false
+                  page: true
                   serviceType: ClusterIP
+              insights:
+                description: Record searches and questions, to learn what people fail to find. Removing it deletes
+                  the record.
+                properties:
+                  keep:
+                    default: 30d
+                    description: How long a search or a question is kept, in days or hours.
+                    pattern: ^[1-9][0-9]{0,2}[dh]$
+                    type: string
+                type: object
               sync:
                 description: The pods of the Jobs that sync, copy, mend, back up and restore documents.
                 properties:

@@ -42,6 +42,7 @@ class Offer:
     limit: int
     """Most calls at once. Each tool has its own, so that slow answers cannot crowd out searches."""
     scope: str | None = None
+    is_listed: bool = True
 
 
 class Refusal(Exception):
@@ -75,6 +76,7 @@ class Calls(Middleware):
     def __init__(self, offers: list[Offer], index_names: Sequence[str] = ()) -> None:
         self.index_names = index_names
         self.offers = {offer.tool.name: offer for offer in offers}
+        self.listed = [offer.tool for offer in offers if offer.is_listed]
         self.running: Counter[str] = Counter()
 
     async def on_call_tool(
@@ -141,7 +143,7 @@ class Calls(Middleware):
         if not (offer := self.offers.get(name)):
             raise Refusal(
                 "invalid",
-                f"This stack offers only {', '.join(self.offers)}. "
+                f"This stack offers only {', '.join(tool.name for tool in self.listed)}. "
                 "rag_query needs spec.llm, and spec.mcp.readOnly removes the writing tools.",
             )
         if offer.scope and not ((token := get_access_token()) and offer.scope in token.scopes):

@@ -38,7 +38,11 @@ class Rights:
 
     @property
     def is_unlimited(self) -> bool:
-        return self.entries is None or any(entry.admin for entry in self.entries)
+        return self.entries is None or self.is_admin
+
+    @property
+    def is_admin(self) -> bool:
+        return any(entry.admin for entry in self.entries or ())
 
     def has(self, index: str) -> bool:
         return self.is_unlimited or bool(self._for(index))

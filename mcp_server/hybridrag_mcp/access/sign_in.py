@@ -10,15 +10,21 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hybridrag.api.client import Client
+from hybridrag.spec import Mcp
 from hybridrag.spec.base import URL
 from hybridrag_mcp.access.auth import Caller, log, verifier
 
 NO_ENTRY = "None of this token's groups has access. Ask for one to be added to spec.mcp.access."
 
 
+def signs_in(mcp: Mcp) -> bool:
+    """Whether clients are sent to an issuer for their tokens."""
+    return bool(mcp.auth.jwt and re.fullmatch(URL, mcp.auth.jwt.issuer))
+
+
 def provider(client: Client) -> AuthProvider:
     mcp = client.spec.mcp
-    if not (jwt := mcp.auth.jwt) or not re.fullmatch(URL, jwt.issuer):
+    if not (jwt := mcp.auth.jwt) or not signs_in(mcp):
         return verifier(client)
     scopes = jwt.scopes
     if scopes is None:

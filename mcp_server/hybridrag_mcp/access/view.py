@@ -1,5 +1,7 @@
 """A stack as one caller may see it. Tools are given nothing else, so a caller's limits are enforced here."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hybridrag import answers
@@ -7,9 +9,13 @@ from hybridrag.api.client import Client
 from hybridrag.api.collection import Collection
 from hybridrag.errors import InvalidInput
 from hybridrag.index.layout import Embedder
-from hybridrag.records import Document, Rejection
+from hybridrag.insights.events import Event, Kind
+from hybridrag.insights.report import Report, report
+from hybridrag.records import Document, Filter, Rejection
 from hybridrag.spec import Llm
+from hybridrag.sync.absence import why_absent
 from hybridrag.sync.receipts import Receipt, receipts
+from hybridrag.sync.skipped import skipped_by_source
 from hybridrag_mcp.access.rights import Rights
 
 PATIENCE = 20
@@ -17,7 +23,7 @@ PATIENCE = 20
 
 
 class Forbidden(InvalidInput):
-    """The caller lacks the right to write this."""
+    """The caller lacks the right to do this."""
 
 
 class View:
@@ -27,7 +33,7 @@ class View:
         self._whole, self._rights = client, rights
         names = filter(rights.has, client.spec.index_names)
         self._visible = client.within({name: rights.reach(name) for name in names})
-        self.spec = self._visible.spec
+        self.name, self.spec = client.config.name, self._visible.spec
 
     def collection(self, index: str = "") -> Collection:
         """Read-only, unless the caller may do everything."""
@@ -68,6 +74,41 @@ class View:
             return index in self.spec.index_names and (not reach or reach.admits({"source": source}))
 
         return [found for key, found in sorted((await receipts(self._whole)).items()) if is_visible(*key)]
+
+    async def why_absent(self, index: str, id: str, source: str) -> list[str]:
+        name = self.index_name(index)
+        known = [one for one in await self.receipts() if one.index == name and source in ("", one.source)]
+        elsewhere = [
+            f'The index "{other}" has one.'
+            for other in self.spec.index_names
+            if other != name and await self.collection(other).find(id, source)
+        ]
+        return elsewhere or why_absent(id, known, await skipped_by_source(self._whole))
+
+    @contextmanager
+    def recording(self, kind: Kind, index: str, text: str, where: Filter) -> Iterator[Event]:
+        """The block sets the outcome. A call that is refused as invalid, or cancelled, is not recorded."""
+        name = self.index_name(index)
+        event = Event(kind, name, text, narrowed=bool(self.collection(name).filters(where)))
+        try:
+            yield event
+        except InvalidInput:
+            raise
+        except Exception:
+            self._whole.recorder.add(event)
+            raise
+        self._whole.recorder.add(event)
+
+    @property
+    def sees_insights(self) -> bool:
+        """Without `mcp.access` every JWT is unlimited, yet none is the stack's own token."""
+        return self._rights.is_admin or (self._rights.is_unlimited and not self.spec.mcp.auth.jwt)
+
+    async def insights(self, index: str, days: int, limit: int) -> Report:
+        if not self.sees_insights:
+            raise Forbidden("Only the stack's own token and `admin` entries of spec.mcp.access see insights.")
+        client, name = self._whole, index and self.index_name(index)
+        return await report(client.opensearch, client.config, index=name, days=days, limit=limit)
 
     async def colour(self, timeout: float) -> str:
         """OpenSearch's status for the indexes."""

@@ -30,6 +30,7 @@ def _names(value: Any) -> Any:
 
 Id = Annotated[str, Field(description="The document's id", min_length=1, coerce_numbers_to_str=True)]
 Index = Annotated[str, Field(description="Which index; the first when absent")]
+Query = Annotated[str, Field(description="Keywords, an exact identifier or a question")]
 K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
 Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
 Sources = Annotated[

@@ -20,19 +20,21 @@ class StackTool:
     writes: ClassVar[bool] = False
     is_slow: ClassVar[bool] = False
     """A slow call is answered as an event stream, which carries its progress and can be cancelled."""
+    is_listed: ClassVar[bool] = True
+    """Assistants are told of it. The others serve the command and the page, on the same terms."""
     call: Callable[..., Awaitable[BaseModel]]
 
     def __init__(self, client: Client) -> None:
         self.spec = client.spec
         # They are kept, because each remembers what its indexes say of themselves.
-        views: dict[tuple[str, ...] | None, View] = {}
+        views: dict[tuple[object, ...], View] = {}
 
         def view() -> View:
             rights = current_rights()
-            names = None if rights.is_unlimited else tuple(entry.name for entry in rights.entries or ())
-            if names not in views:
-                views[names] = View(client, rights)
-            return views[names]
+            key = (rights.is_unlimited, *(entry.name for entry in rights.entries or ()))
+            if key not in views:
+                views[key] = View(client, rights)
+            return views[key]
 
         self.view = view
         """Gives the stack as the running call's caller may see it. A tool has no other way to it."""
@@ -40,3 +42,13 @@ class StackTool:
     @property
     def is_offered(self) -> bool:
         return not (self.writes and self.spec.mcp.read_only)
+
+
+class PageTool(StackTool):
+    """A tool that only the page has a use for."""
+
+    is_listed = False
+
+    @property
+    def is_offered(self) -> bool:
+        return self.spec.mcp.page

@@ -31,6 +31,7 @@ class IndexHealth(BaseModel):
 
 class SourceHealth(BaseModel):
     name: str
+    index: str
     last_success: datetime | None
     problem: str | None = Field(description="Why its last sync failed, or why the next cannot start")
 
@@ -53,7 +54,7 @@ async def _health(view: View) -> Health:
     status, syncs, indexes, models = await asyncio.gather(
         _status(view),
         _syncs(view),
-        asyncio.gather(*(_index(view, name) for name in spec.index_names)),
+        indexes_of(view),
         asyncio.gather(_embedding(view), *([_model(view, spec.llm)] if spec.llm else [])),
     )
     if status != "unreachable" and any(index.documents is None for index in indexes):
@@ -78,6 +79,7 @@ async def _syncs(view: View) -> list[SourceHealth] | None:
     return [
         SourceHealth(
             name=receipt.source,
+            index=receipt.index,
             last_success=receipt.success and datetime.fromtimestamp(int(receipt.success.time), UTC),
             problem=receipt.problem,
         )
@@ -90,6 +92,10 @@ async def _status(view: View) -> str:
         return await view.colour(TIMEOUT)
     except TransportError:
         return "unreachable"
+
+
+async def indexes_of(view: View) -> list[IndexHealth]:
+    return await asyncio.gather(*(_index(view, name) for name in view.spec.index_names))
 
 
 async def _index(view: View, name: str) -> IndexHealth:

@@ -4,11 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hybridrag.records import Filter, KeywordOnly, Results
+from hybridrag.insights.events import Outcome
+from hybridrag.records import Filter, Results
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import touched
-from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Sources
+from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Query, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -21,7 +22,7 @@ class HybridSearch(StackTool):
 
     async def call(
         self,
-        query: Annotated[str, Field(description="Keywords, an exact identifier or a question")],
+        query: Query,
         index: Index = "",
         k: K = 5,
         source: Sources = [],  # noqa: B006
@@ -39,8 +40,17 @@ class HybridSearch(StackTool):
         the query: answer only if a passage plainly says so.
         """
         where = Filter(sources=source, metadata=metadata, path=path)
-        results = await self.view().collection(index).search(query, k, where, max_characters=max_characters)
+        view = self.view()
+        with view.recording("search", index, query, where) as event:
+            results = await view.collection(index).search(query, k, where, max_characters=max_characters)
+            event.outcome = _outcome(results)
         touched([hit.id for hit in results.hits], sources=[hit.source for hit in results.hits])
-        if isinstance(results.caveat, KeywordOnly):
+        if results.keyword_only:
             metrics.KEYWORD_ONLY.inc()
         return results
+
+
+def _outcome(results: Results) -> Outcome:
+    if results.keyword_only:
+        return "keyword_only"
+    return "found" if results.hits and not results.weak else "nothing_close"

@@ -7,6 +7,8 @@ from fastmcp import Context
 from pydantic import Field
 
 from hybridrag import answers
+from hybridrag.answers.results import NO_REPLY
+from hybridrag.insights.events import Outcome
 from hybridrag.records import Filter
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import touched
@@ -42,15 +44,28 @@ class RagQuery(StackTool):
         hybrid_search. Each citation's `quote` has the sentences that support the answer. When `complete` is
         false, do not present the answer as settled. When `quoted` is true, it is only quotations.
         """
-        steps = count(1)
-        answer = await self.view().answer(
-            question,
-            index=index,
-            k=k,
-            where=Filter(sources=source, metadata=metadata, path=path),
-            progress=lambda message: context.report_progress(next(steps), message=message),
-        )
+        view, steps, where = self.view(), count(1), Filter(sources=source, metadata=metadata, path=path)
+        with view.recording("question", index, question, where) as event:
+            answer = await view.answer(
+                question,
+                index=index,
+                k=k,
+                where=where,
+                progress=lambda message: context.report_progress(next(steps), message=message),
+            )
+            event.outcome = _outcome(answer)
         cited = answer.citations
         touched([hit.id for hit in cited], sources=[hit.source for hit in cited])
         metrics.count_answer(answer)
         return answer
+
+
+def _outcome(answer: answers.Answer) -> Outcome:
+    if answer.complete:
+        return "answered"
+    if answer.keyword_only:
+        return "keyword_only"
+    if answer.weak or answer.ending == "no_hits":
+        return "nothing_close"
+    has_replied = any(attempt.outcome not in NO_REPLY for attempt in answer.attempts)
+    return "unanswered" if has_replied else "failed"

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hybridrag.api.client import Client
 from hybridrag_mcp.access.calls import Calls
 from hybridrag_mcp.access.sign_in import AFTER_SIGN_IN
+from hybridrag_mcp.page.routes import page_routes
 from hybridrag_mcp.server import build, offers
 from hybridrag_mcp.transport.streamable import Streamable
 
@@ -49,6 +50,7 @@ class App:
             "/healthz": _healthz,
             "/metrics": _metrics,
         }
+        self.page = page_routes(self.prefix) if client.spec.mcp.page else {}
         assert server.auth
         for transport in ("/mcp", "/sse"):
             discovery = server.auth.get_well_known_routes(transport)
@@ -65,7 +67,9 @@ class App:
 
         path = scope["path"].rstrip("/")
         # SSE tells every client to post under the prefix, also one that came in by a port-forward.
-        path = path if path in self.routes else path.removeprefix(self.prefix)
+        path = path if path in self.routes or path in self.page else path.removeprefix(self.prefix)
+        if path in self.page and scope["method"] in ("GET", "HEAD"):
+            return await self.page[path](scope, receive, respond)
         app = self.routes.get(path) or PlainTextResponse("MCP is at /mcp, and over SSE at /sse.", 404)
         if not self._welcomes(Headers(scope=scope).get("origin")):
             app = PlainTextResponse("This Origin is not allowed. See spec.mcp.publicUrl.", 403)

@@ -130,7 +130,7 @@ def for_clients(config: Config, *sections: str) -> str:
         "opensearch": ("prefix", "external"),
         "embedding": ("url",),
         "network": ("proxy", "noProxy", "caBundle"),
-        "mcp": ("auth", "access", "readOnly", "publicUrl") if "mcp" in sections else (),
+        "mcp": ("auth", "access", "readOnly", "page", "publicUrl") if "mcp" in sections else (),
     }
     kept |= {
         name: {key: spec[name][key] for key in keys if key in spec[name]} for name, keys in parts.items()

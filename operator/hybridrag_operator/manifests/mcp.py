@@ -44,7 +44,7 @@ def deployment(
         "mcp",
         mcp,
         container,
-        {STACK_VARIABLE: common.for_clients(config, "llm", "answers", "mcp")},
+        {STACK_VARIABLE: common.for_clients(config, "llm", "answers", "mcp", "insights")},
         keys,
         terminationGracePeriodSeconds=70,
         topologySpreadConstraints=common.spread(config, "mcp"),

@@ -98,6 +98,7 @@ class Catalogue:
 
     def __init__(self, prefix: str, raw: Json) -> None:
         self.raw, self.state_index = raw, f"{prefix}._sync.1"
+        self.insights_index = f"{prefix}._insights.1"
         # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
         self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")
         self.indexes = [
@@ -122,6 +123,10 @@ class Catalogue:
             self.raw.get(self.state_index, {}).get("mappings", {}).get("_meta", {}).get("owner")
         )
         return owner
+
+    @property
+    def has_insights(self) -> bool:
+        return self.insights_index in self.raw
 
     def could_own(self, index: str) -> bool:
         return bool(self._own.fullmatch(index))

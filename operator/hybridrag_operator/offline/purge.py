@@ -67,6 +67,8 @@ async def in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Lef
     # The state index names the owner, so it goes last, and a purge that was cut short can be made again.
     state = [catalogue.state_index] if catalogue.owner else []
     found = [_index(opensearch, index.name) for index in catalogue.indexes]
+    if catalogue.has_insights:
+        found.append(_index(opensearch, catalogue.insights_index))
     try:
         templates = (await indices.get_index_template(name=f"{config.prefix}.*"))["index_templates"]
     except NotFoundError:

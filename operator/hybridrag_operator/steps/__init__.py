@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hybridrag.spec import Spec
 from hybridrag_operator.engines.registry import CARE, engines_in_use
+from hybridrag_operator.observation.facts import Cluster
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import Step
 from hybridrag_operator.steps import (
@@ -15,6 +16,7 @@ from hybridrag_operator.steps import (
     documents,
     embedding_model,
     index,
+    insights,
     logins,
     mcp_server,
     opensearch,
@@ -35,6 +37,7 @@ STEPS: dict[str, Step] = {
     "Backup": backup.observe,
     "Documents": documents.observe,
     "Records": records.observe,
+    "Insights": insights.observe,
     "McpServer": mcp_server.observe,
     "Dashboards": dashboards.observe,
     "Checks": checks.observe,
@@ -44,14 +47,21 @@ OF_SECURITY = ("Certificates", "Logins")
 
 
 def is_optional_and_off(name: str, spec: Spec) -> bool:
-    return (name in OF_SECURITY and not spec.opensearch.is_secure) or (name == "Backup" and not spec.backup)
+    wanted = dict.fromkeys(OF_SECURITY, spec.opensearch.is_secure)
+    wanted |= {"Backup": bool(spec.backup), "Insights": bool(spec.insights)}
+    return not wanted.get(name, True)
+
+
+def _has_leftovers(name: str, stack: Stack) -> bool:
+    if name == "Insights":
+        return bool(stack.facts.get(Cluster)) and stack.catalogue.has_insights
+    return name == "Backup" and bool(stack.last_status.backup)
 
 
 def steps_of(stack: Stack) -> Iterator[str]:
     """The steps of this pass. Run each before taking the next: OpenSearch finds out which engines serve."""
     for name in STEPS:
-        has_leftovers = name == "Backup" and stack.last_status.backup
-        if is_optional_and_off(name, stack.spec) and not has_leftovers:
+        if is_optional_and_off(name, stack.spec) and not _has_leftovers(name, stack):
             continue
         owners = [care for care in CARE.values() if name in care.steps]
         if not owners or any(care in owners for care in engines_in_use(stack)):

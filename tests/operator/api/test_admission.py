@@ -69,6 +69,7 @@ def test_the_server_fills_in_the_defaults_that_the_code_has(apply):
         ({"mcp": {"access": [{"name": "a", "indexes": ["other"]}]}}, "must be listed in indexes"),
         ({"mcp": {"access": [{"name": "a"}, {"name": "a"}]}}, "duplicate"),
         ({"mcp": {"access": [{"name": "a"}]}, "sources": [ARTICLES | {"name": "api-a"}]}, "rename one"),
+        ({"insights": {"keep": "30"}}, "spec.insights.keep"),
         ({"network": {"allowFrom": [{}]}}, "selectors or an ipBlock"),
         ({"retrieval": {"languages": ["klingon"]}}, "languages"),
     ],

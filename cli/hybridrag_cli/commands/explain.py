@@ -1,0 +1,67 @@
+"""`hybridrag explain`."""
+
+import json
+import textwrap
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+from hybridrag.values import Json
+from hybridrag_cli.cluster.remote import Remote, call_tool
+from hybridrag_cli.inputs import stack_options as options
+from hybridrag_cli.output.hits import INDENT, show
+
+app = typer.Typer()
+
+HALVES = {"keywords": "By keywords", "meaning": "By meaning"}
+
+
+@app.command()
+def explain(
+    query: Annotated[str, typer.Argument(help="Keywords, an identifier or a question.")],
+    id: Annotated[str, typer.Option(help="The document's id, as `hybridrag ls` gives it.")],
+    stack: options.StackOption = None,
+    namespace: options.NamespaceOption = None,
+    context: options.ContextOption = None,
+    url: options.UrlOption = None,
+    token: options.TokenOption = None,
+    index: options.IndexOption = None,
+    source: Annotated[str | None, typer.Option(help="Its source, if several have that id.")] = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Show why a document ranks where it does for a query, or why it is not indexed."""
+    arguments = {"query": query, "id": id, "index": index, "source": source}
+    found = call_tool(Remote(stack, namespace, context, url, token), "explain_ranking", arguments)
+    if as_json:
+        return print(json.dumps(found, indent=2, ensure_ascii=False))
+    return show("\n".join(_lines(found)))
+
+
+def _lines(found: Json) -> Iterator[str]:
+    document, retrieval = found["document"], found["retrieval"]
+    yield f"{document['title'] or document['id']} ({document['source']}: {document['id']})\n"
+    yield f"{'':<13}{'RANK':<14}{'SCORE':<9}BEST SCORE"
+    for name, label in (HALVES | {"fused": "Fused"}).items():
+        if standing := found[name]:
+            rank = standing["rank"] or f"not in {standing['depth']:,}"
+            yield f"{label:<13}{rank:<14}{_score(standing['score']):<9}{_score(standing['best_score'])}"
+    if found["fused"]:
+        yield (
+            f"\nThe first {retrieval['candidates']} of each half are fused by {retrieval['fusion']}, "
+            f"and keywords weigh {retrieval['keywordWeight']}."
+        )
+    yield ""
+    for name, label in (("matched", "It has"), ("missing", "It lacks"), ("ignored", "Too common")):
+        if words := found["words"][name]:
+            yield f"{label + ':':<13}{', '.join(words)}"
+    for name, label in HALVES.items():
+        if passages := (found[name] or {}).get("passages"):
+            yield f"\nIts best passages {label.lower()}"
+            for passage in passages:
+                heading = passage["heading"] and f" § {passage['heading']}"
+                yield f"  {_score(passage['score'])}{heading}\n{textwrap.indent(passage['text'], INDENT)}"
+
+
+def _score(score: float | None) -> str:
+    return "-" if score is None else f"{score:.3f}"

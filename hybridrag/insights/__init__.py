@@ -1,0 +1,1 @@
+"""What people searched for and asked, and which of it the documents failed."""

@@ -1,0 +1,119 @@
+"""Why a document ranks where it does."""
+
+from pydantic import BaseModel, Field
+
+from hybridrag.errors import ModelError
+from hybridrag.index.reader import IndexReader
+from hybridrag.passages.words import WORD
+from hybridrag.records import Document, KeywordOnly, Listed
+from hybridrag.search.passages import matches
+from hybridrag.search.queries import Query, Ranking, best_passage, by_keyword, filtered, nearest, ranking_of
+from hybridrag.search.request import SearchRequest
+from hybridrag.search.retrieval import Retriever, embed_queries, with_passages
+from hybridrag.spec import Retrieval
+from hybridrag.values import Json
+
+DEPTH = 1000
+PASSAGES = 3
+MOST_WORDS = 30
+
+
+class ScoredPassage(BaseModel):
+    text: str
+    heading: str
+    score: float
+
+
+class Standing(BaseModel):
+    """A document's place in one ranking."""
+
+    rank: int | None = Field(description="Null if it is not among the first `depth`")
+    depth: int
+    score: float | None = None
+    best_score: float | None = Field(description="That of the document which ranks first")
+    passages: list[ScoredPassage] = []
+
+
+class Words(BaseModel):
+    """The query's words, as the index's languages match them to the document."""
+
+    matched: list[str]
+    missing: list[str]
+    ignored: list[str] = Field(description="Too common to be searched for")
+
+
+class Explanation(BaseModel):
+    """A document's place by keywords, by meaning, and in the result that is fused from both."""
+
+    document: Listed
+    keywords: Standing
+    meaning: Standing | None = Field(description="Null if the query could not be embedded")
+    fused: Standing | None
+    retrieval: Retrieval
+    words: Words
+    warning: str | None = None
+
+
+async def explain(
+    index: IndexReader, engine: Retriever, retrieval: Retrieval, request: SearchRequest, document: Document
+) -> Explanation:
+    meta, key, filters = await index.meta(), document.key, index.filters(request.where)
+    try:
+        [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
+        query, warning = Query(request.query, vector), None
+    except ModelError as error:
+        query, warning = Query(request.query, None), str(KeywordOnly(str(error)))
+    hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
+
+    async def standing(half: str, clause: Json) -> Standing:
+        ranking = ranking_of(await index.query({"size": DEPTH, "_source": False, "query": clause}))
+        passages = [
+            ScoredPassage(text=match.piece.text, heading=match.piece.heading or "", score=match.score)
+            for hit in hits
+            for match in matches(hit, half)
+        ]
+        return _standing(ranking, key, DEPTH, passages)
+
+    keywords = await standing("keyword", filtered(by_keyword(query.text, meta.languages), filters))
+    meaning = fused = None
+    if query.vector:
+        meaning = await standing("vector", best_passage(nearest(query.vector, DEPTH, filters)))
+        # Asking for more would add candidates, and so change the scores.
+        ranking = await engine.rank(index.name, meta, query, retrieval.candidates, filters)
+        fused = _standing(ranking, key, retrieval.candidates, [])
+    return Explanation(
+        document=Listed(**dict(document)),
+        keywords=keywords,
+        meaning=meaning,
+        fused=fused,
+        retrieval=retrieval,
+        words=await _words(index, request.query, key),
+        warning=warning,
+    )
+
+
+def _standing(ranking: Ranking, key: str, depth: int, passages: list[ScoredPassage]) -> Standing:
+    return Standing(
+        rank=list(ranking).index(key) + 1 if key in ranking else None,
+        depth=depth,
+        score=ranking.get(key),
+        best_score=max(ranking.values(), default=None),
+        passages=passages,
+    )
+
+
+async def _words(index: IndexReader, text: str, key: str) -> Words:
+    """A word that the analyzer drops matches every document under `all`, and none under `none`."""
+    words = list(dict.fromkeys(WORD.findall(text)))[:MOST_WORDS]
+    fields = ["title", "title.*", "body", "body.*"]
+    tests = [
+        {"multi_match": {"query": word, "fields": fields, "zero_terms_query": dropped, "_name": name}}
+        for word in words
+        for dropped, name in (("none", f"matched {word}"), ("all", f"either {word}"))
+    ]
+    query = {"bool": {"filter": {"ids": {"values": [key]}}, "should": tests}}
+    hits = (await index.query({"_source": False, "query": query}))["hits"]["hits"]
+    passed = {name for hit in hits for name in hit.get("matched_queries", ())}
+    matched = [word for word in words if f"matched {word}" in passed]
+    missing = [word for word in words if f"either {word}" not in passed]
+    return Words(matched=matched, missing=missing, ignored=[w for w in words if w not in matched + missing])

@@ -1,0 +1,1 @@
+"""The web page: its files, and Markdown in a form that it can show safely."""

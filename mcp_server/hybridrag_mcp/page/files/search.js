@@ -1,0 +1,45 @@
+// The view "Search".
+
+import { link } from "./address.js";
+import { count, el } from "./dom.js";
+import { queryForm } from "./form.js";
+import { byline, passage, prose } from "./prose.js";
+import { caveat, empty, waiting } from "./states.js";
+import { call } from "./tools.js";
+
+const HITS = 10;
+const CHARACTERS = 5000;
+
+/** @type {import("./main.js").View} */
+export default {
+  label: "Search",
+  controls: (context) => queryForm(context, { label: "Search the documents", button: "Search" }),
+
+  async content({ place, stack, signal, show }) {
+    const { q: query, index, source } = place;
+    if (!query) {
+      return empty("What are you looking for?", "Type a few words, an exact name or a whole question.");
+    }
+    show(waiting("Searching"));
+    const args = { query, index, source, k: HITS, max_characters: CHARACTERS };
+    const results = await call("hybrid_search", args, { signal });
+    if (!results.hits.length) return [caveat(results), nothing(place)];
+
+    const shown = results.hits.map((hit) => hit.passages.length ? hit.passages : [{ text: hit.passage, url: hit.url }]);
+    const texts = shown.flatMap((parts, at) => parts.map(({ text }) => ({ markdown: text, url: results.hits[at].url })));
+    const rendered = await prose(texts, { query, signal });
+    const ask = stack.asks && link({ ...place, view: "ask" }, "Ask this as a question");
+    return [
+      caveat(results),
+      el("p.summary", {}, el("span", { role: "status" }, `Best ${count(results.hits.length, "document")}`), ask),
+      el("ol.cards", {}, results.hits.map((hit, at) => el("li", {},
+        byline(place, hit, shown[at][0].offset),
+        shown[at].map((part) => passage(place, hit, part, rendered.shift()))))),
+    ];
+  },
+};
+
+function nothing(place) {
+  const everywhere = place.source.length > 0 && link({ ...place, source: [] }, "Search all sources");
+  return empty("Nothing found", everywhere || ["Try other words, or ", link({ view: "browse", index: place.index }, "see what is here"), "."]);
+}

@@ -1,0 +1,35 @@
+// Takes a token from the address, or asks for one.
+
+import { el } from "./dom.js";
+import { notice } from "./states.js";
+import { token } from "./tools.js";
+
+const TOKEN = /^[!-~]+$/;
+
+/** A fragment never reaches a server. It leaves the address at once, so that a shared link has no token. */
+export function takeTokenFromAddress() {
+  const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  if (given === null) return false;
+  history.replaceState(null, "", location.pathname + location.search);
+  if (TOKEN.test(given)) token.set(given);
+  return true;
+}
+
+/** @param {() => void} then */
+export function signInForm(then) {
+  const box = el("input", {
+    id: "token", type: "password", required: true, autocomplete: "current-password",
+    pattern: "\\s*[!-~]+\\s*", title: "A token is one word, with no accents.",
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    token.set(box.value.trim());
+    then();
+  };
+  return el("form.card.sign-in", { onsubmit },
+    el("h1.title", {}, "Sign in"),
+    token.get() && notice("bad", "That token was refused.", "It may be mistyped, or no longer valid."),
+    el("label", { htmlFor: "token" }, "Access token"),
+    el("div.row", {}, box, el("button", {}, "Sign in")),
+    el("p.quiet", {}, "Whoever runs this service can give you one. It stays in this browser until you sign out."));
+}
