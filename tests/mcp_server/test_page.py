@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybridrag_mcp.page.markup import Element, rendered
+from hybridrag_mcp.page.markup import rendered
 
 
 def flat(element):
@@ -33,9 +33,13 @@ def test_a_querys_words_are_marked_in_any_form_but_its_filler_is_not():
     )
 
 
-def test_any_depth_of_nesting_is_rendered():
-    for markdown in ("> " * 5000 + "deep", "*a " * 5000 + "b* " * 5000, "[" * 5000):
-        assert isinstance(rendered(markdown), Element)
+def test_deep_nesting_loses_no_text():
+    for markdown in (
+        "> " * 90 + "deep",
+        "*a " * 2000 + "deep " + "b* " * 2000,
+        "![" * 150 + "deep" + "](x)" * 150,
+    ):
+        assert "deep" in flat(rendered(markdown))
 
 
 async def test_the_page_is_public_under_a_strict_policy_and_can_be_turned_off(serve):

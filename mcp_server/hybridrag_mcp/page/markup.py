@@ -7,11 +7,13 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 
 from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
+from markdown_it.token import Token
 
 from hybridrag.passages.words import WORD, stems
 
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+DEEPEST = 30
+"""What is nested more deeply is shown at this depth."""
 _LETTERS = re.compile(r"[^\W_]+")
 
 Span = tuple[int, int]
@@ -24,40 +26,50 @@ class Element:
     tag: str
     children: list["Element | str"] = field(default_factory=list)
     href: str | None = None
-    start: int | None = None
+    start: int = 1
 
 
 def rendered(markdown: str, *, query: str = "", quote: str = "") -> Element:
     """Marks `quote`, which is a part of `markdown`, or else the words of `query`."""
-    tree = Element("div", _children(SyntaxTreeNode(_PARSER.parse(markdown.replace("\f", "\n\n")))))
+    tree = _tree(_PARSER.parse(markdown.replace("\f", "\n\n")))
     texts = list(_texts(tree))
     spans = _of_quote(texts, markdown, quote) if quote else _of_query(texts, query)
     _mark(tree, iter(spans))
     return tree
 
 
-def _children(node: SyntaxTreeNode) -> list[Element | str]:
-    return [part for child in node.children for part in _converted(child)]
+def _tree(blocks: list[Token]) -> Element:
+    opened = [Element("div")]
+    for token in _flattened(blocks):
+        parent = opened[min(len(opened) - 1, DEEPEST)]
+        if token.nesting < 0:
+            opened.pop()
+        elif not token.nesting:
+            parent.children.append(_leaf(token))
+        else:
+            href, start = token.attrs.get("href"), token.attrs.get("start", 1)
+            opened.append(Element(token.tag, href=str(href) if href else None, start=int(start)))
+            if len(opened) - 1 <= DEEPEST:
+                parent.children.append(opened[-1])
+    return opened[0]
 
 
-def _converted(node: SyntaxTreeNode) -> list[Element | str]:
-    match node.type:
-        case "text":
-            return [node.content]
+def _flattened(tokens: list[Token]) -> Iterator[Token]:
+    """An image gives its description. Loading it would tell its host who reads what."""
+    for token in tokens:
+        if token.type in ("inline", "image"):
+            yield from _flattened(token.children or [])
+        elif not token.hidden:
+            yield token
+
+
+def _leaf(token: Token) -> Element | str:
+    match token.type:
         case "softbreak":
-            return ["\n"]
-        case "code_inline":
-            return [Element("code", [node.content])]
+            return "\n"
         case "fence" | "code_block":
-            return [Element("pre", [node.content])]
-        case "link":
-            return [Element("a", _children(node), href=str(node.attrs["href"]))]
-        case "ordered_list":
-            return [Element("ol", _children(node), start=int(node.attrs.get("start", 1)))]
-        # An image gives its description. Loading it would tell its host who reads what.
-        case "inline" | "image":
-            return _children(node)
-    return _children(node) if node.hidden else [Element(node.tag, _children(node))]
+            return Element("pre", [token.content])
+    return Element(token.tag, [token.content]) if token.tag else token.content
 
 
 def _texts(element: Element) -> Iterator[str]:

@@ -53,7 +53,10 @@ def test_the_server_fills_in_the_defaults_that_the_code_has(apply):
         ({"sources": [ARTICLES | {"index": "other"}]}, "must be listed in indexes"),
         ({"sources": [{"name": "a", "git": {"url": "--upload-pack=x"}}]}, "git.url"),
         ({"sources": [{"name": "a", "bucket": {"url": "https://b.example.com"}}]}, "bucket.url"),
-        ({"sources": [{"name": "a", "container": {"image": "a", "env": [{"name": "A"}]}}]}, "either value or"),
+        (
+            {"sources": [{"name": "a", "container": {"image": "a", "env": [{"name": "A"}]}}]},
+            "either value or",
+        ),
         ({"backup": {}}, "either bucket or volume"),
         ({"backup": {"bucket": {"url": "s3://backups"}, "volume": {"claimName": "a"}}}, "either bucket or"),
         ({"backup": {"volume": {"claimName": "a"}, "schedule": "daily"}}, "spec.backup.schedule"),
