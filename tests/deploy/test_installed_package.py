@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from fastmcp import Client
 
@@ -105,3 +106,4 @@ async def test_server_runs(hybridrag, tmp_path):
     with Process(tmp_path, hybridrag, "serve", HYBRIDRAG_STACK=stack, HYBRIDRAG_VAULT=tmp_path) as server:
         async with Client(f"{server.url}/mcp", auth=TOKEN) as client:
             assert "hybrid_search" in [tool.name for tool in await client.list_tools()]
+        assert "import" in httpx.get(f"{server.url}/page/main.js", trust_env=False).raise_for_status().text

@@ -19,6 +19,7 @@ async def test_a_search_by_keyboard_shows_rendered_passages_and_opens_their_sect
 
     printing = page.locator(".passage", has=page.get_by_role("link", name="Printing", exact=False))
     await expect(printing.locator("mark")).to_have_text(["Printers", "Glossy", "glossy"])
+    await expect(printing.get_by_role("heading")).to_have_text(["Printing ↗"])
     await expect(printing.get_by_role("cell")).to_have_text(["Glossy", "40p"])
     await expect(printing.locator("pre")).to_have_text("print --glossy poster.pdf")
     links = [await link.get_attribute("href") for link in await printing.locator("a[target]").all()]

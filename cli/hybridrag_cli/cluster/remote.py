@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import re
 import sys
 from collections.abc import AsyncIterator
@@ -73,6 +74,8 @@ async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
         raise InvalidInput("A token is one word of ASCII. If the Secret holds several, pass one of them.")
     url = re.sub("(/mcp|/sse)?/*$", "", url, count=1) + "/mcp"
     refusals: list[int] = []
+    # The MCP client warns of each call to a tool that assistants are not offered.
+    logging.getLogger("client").setLevel(logging.ERROR)
 
     async def note(response: httpx2.Response) -> None:
         """The MCP client's errors leave out the status."""

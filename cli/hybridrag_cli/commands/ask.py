@@ -43,6 +43,8 @@ def ask(
     path: PathOption = None,
 ) -> None:
     """Get an answer with its sources. Fails when the LLM gives none."""
+    from hybridrag.answers.results import NO_REPLY
+
     arguments = {
         "question": question,
         "index": index,
@@ -58,5 +60,5 @@ def ask(
         sources = cited(answer)
         show("\n\n".join([answer["answer"], *(["Sources"] if sources else []), *sources]))
     outcomes = {attempt["outcome"] for attempt in answer["attempts"]}
-    if answer["ending"] != "no_hits" and outcomes <= {"invalid_reply", "llm_error", "timeout"}:
+    if answer["ending"] != "no_hits" and outcomes <= set(NO_REPLY):
         raise typer.Exit(1)

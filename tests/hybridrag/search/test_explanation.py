@@ -5,7 +5,7 @@ from hybridrag.search.request import SearchRequest
 
 DOCUMENTS = [
     Document(id="bicycles", title="Parking", body="# Racks\n\nBicycles are parked behind the library."),
-    Document(id="cycling", body="Leave your bike at the stand by the gate."),
+    Document(id="cycling", body="Cyclists must wear a helmet."),
     Document(id="fees", body="A late book costs a pound."),
 ]
 QUERY = "parking the bicycle overnight"

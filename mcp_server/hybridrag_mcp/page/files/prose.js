@@ -42,8 +42,13 @@ export function origin(doc) {
 
 /** A passage under its heading, which opens its section. @param {Element} text */
 export function passage(place, doc, { heading, page, offset, url }, text) {
-  const label = [heading?.replaceAll(" > ", " › "), page && `Page ${page}`].filter(Boolean).join(" · ");
-  const original = url !== doc.url && outwardLink(url, "↗");
+  // The document's title stands above, and the label replaces the heading that a passage starts with.
+  const path = heading ? heading.split(" > ") : [];
+  const first = text.firstElementChild;
+  if (first?.matches("h1, h2, h3, h4, h5, h6") && first.textContent === path.at(-1)) first.remove();
+  if (path[0] === doc.title) path.shift();
+  const label = [path.join(" › "), page && `Page ${page}`].filter(Boolean).join(" · ");
+  const original = label && url !== doc.url && outwardLink(url, "↗");
   if (original) original.ariaLabel = `${label} in the original`;
   const title = label && el("h3", { dir: "auto" }, link(reading(place, doc, offset), label), " ", original);
   return el("section.passage", {}, title, text);

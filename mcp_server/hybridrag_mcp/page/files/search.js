@@ -23,16 +23,17 @@ export default {
     show(waiting("Searching"));
     const args = { query, index, source, k: HITS, max_characters: CHARACTERS };
     const results = await call("hybrid_search", args, { signal });
-    if (!results.hits.length) return [caveat(results), nothing(place)];
+    const { hits } = results;
+    if (!hits.length) return [caveat(results), nothing(place)];
 
-    const shown = results.hits.map((hit) => hit.passages.length ? hit.passages : [{ text: hit.passage, url: hit.url }]);
-    const texts = shown.flatMap((parts, at) => parts.map(({ text }) => ({ markdown: text, url: results.hits[at].url })));
+    const shown = hits.map(({ passages, passage: text, url }) => passages.length ? passages : [{ text, url }]);
+    const texts = hits.flatMap(({ url }, at) => shown[at].map(({ text }) => ({ markdown: text, url })));
     const rendered = await prose(texts, { query, signal });
     const ask = stack.asks && link({ ...place, view: "ask" }, "Ask this as a question");
     return [
       caveat(results),
-      el("p.summary", {}, el("span", { role: "status" }, `Best ${count(results.hits.length, "document")}`), ask),
-      el("ol.cards", {}, results.hits.map((hit, at) => el("li", {},
+      el("p.summary", {}, el("span", { role: "status" }, `Best ${count(hits.length, "document")}`), ask),
+      el("ol.cards", {}, hits.map((hit, at) => el("li", {},
         byline(place, hit, shown[at][0].offset),
         shown[at].map((part) => passage(place, hit, part, rendered.shift()))))),
     ];
@@ -41,5 +42,6 @@ export default {
 
 function nothing(place) {
   const everywhere = place.source.length > 0 && link({ ...place, source: [] }, "Search all sources");
-  return empty("Nothing found", everywhere || ["Try other words, or ", link({ view: "browse", index: place.index }, "see what is here"), "."]);
+  const browse = link({ view: "browse", index: place.index }, "see what is here");
+  return empty("Nothing found", everywhere || ["Try other words, or ", browse, "."]);
 }
