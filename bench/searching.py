@@ -78,7 +78,7 @@ def p95(values: list[float]) -> float:
 
 
 async def insights(rig: Rig) -> Rows:
-    """Two servers on one index. They take long turns, so that each pays for its own batches."""
+    """Two servers on one index. Turns by the query cancel the machine's drift, but share out the batches."""
     queries = rig.queries[:QUERIES]
     async with rig.stack(rig.pipelines | {"insights": {}}) as client, aiohttp.ClientSession() as http:
         rig.sync(client.config, rig.sample(rig.documents)[0])
@@ -87,13 +87,17 @@ async def insights(rig: Rig) -> Rows:
             sides = [through_mcp(http, url) for url in (on_url, off_url)]
             for side in sides:
                 await throughput(side, queries, 10)
-            means, rates = ([], []), ([], [])
+            rounds = [await latencies(queries, *sides) for _ in range(rig.rounds)]
+            means = [[fmean(side) for side in both] for both in zip(*rounds, strict=True)]
+            yield compared("`hybrid_search` mean with insights, against without", *means, "ms", at_most=1.05)
+
+            alone, rates = ([], []), ([], [])
             for turn in range(rig.rounds):
                 for at in (turn % 2, 1 - turn % 2):
-                    means[at].append(fmean((await latencies(queries * 2, sides[at]))[0]))
+                    alone[at].append(fmean((await latencies(queries, sides[at]))[0]))
                     rates[at].append((await throughput(sides[at], queries, rig.seconds))[0])
                     await asyncio.sleep(BATCH_SECONDS + 1)
-            yield compared("`hybrid_search` mean with insights, against without", *means, "ms", at_most=1.05)
+            yield compared(f"The same in turns of {QUERIES} queries", *alone, "ms", at_most=1.05)
             yield compared(f"The same for {CLIENTS} clients", *rates, "calls/s", at_least=0.95)
 
 

@@ -18,7 +18,12 @@ SUCCESSES: tuple[Outcome, ...] = ("found", "answered")
 """The other two outcomes say something about the stack, and nothing about the documents."""
 
 INDEX_BODY: Json = {
-    "settings": {"index.number_of_shards": 1, "index.auto_expand_replicas": "0-1"},
+    "settings": {
+        "index.number_of_shards": 1,
+        "index.auto_expand_replicas": "0-1",
+        # A crash may cost the last seconds of records, but no batch waits for the disk.
+        "index.translog.durability": "async",
+    },
     "mappings": {
         "dynamic": False,
         "properties": {
