@@ -30,6 +30,8 @@ spec:
     schedule: "0 */6 * * *"
     keep: 28
     bucket: {url: s3://example-backups/search, region: eu-west-1, secret: {name: backups}}
+  # Stores what people type, so that you can see what they fail to find.
+  insights: {keep: 30d}
   mcp:
     replicas: 2
     publicUrl: https://search.example.com

@@ -19,7 +19,8 @@ async def test_purge_lists_asks_and_deletes_only_what_the_deleted_stack_owned(
 ):
     name, prefix = f"s{secrets.token_hex(4)}", f"p{secrets.token_hex(4)}"
     spec = merge(
-        {"opensearch": {"prefix": prefix, "external": {"url": opensearch_url}}}, models.spec("first-64")
+        {"opensearch": {"prefix": prefix, "external": {"url": opensearch_url}}, "insights": {}},
+        models.spec("first-64"),
     )
     file = tmp_path / "stacks.yaml"
     file.write_text(json.dumps({"kind": "List", "items": [manifest(name, spec), manifest("rival", spec)]}))
@@ -36,8 +37,9 @@ async def test_purge_lists_asks_and_deletes_only_what_the_deleted_stack_owned(
 
         declined = await purge(name, "n\n")
         assert declined.code == 1
-        assert [line.split() for line in declined.output.splitlines()[1:5]] == [
+        assert [line.split() for line in declined.output.splitlines()[1:6]] == [
             ["index", f"{prefix}.documents.1"],
+            ["index", f"{prefix}._insights.1"],
             ["template", f"{prefix}.documents"],
             ["index", f"{prefix}._sync.1"],
             ["token", f"{name}-mcp"],

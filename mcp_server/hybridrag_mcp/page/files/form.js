@@ -33,11 +33,13 @@ export function filters({ place, stack }, change) {
   const chip = (name) => {
     const checked = place.source.includes(name);
     const source = checked ? place.source.filter((other) => other !== name) : [...place.source, name];
-    const box = el("input", { id: `source ${name}`, type: "checkbox", checked, onchange: () => change({ source }) });
+    const onchange = () => change({ source });
+    const box = el("input", { id: `source ${name}`, type: "checkbox", checked, onchange });
     return el("label.chip", {}, box, name);
   };
   const known = Object.keys(stack.indexes.find(({ name }) => name === index)?.sources ?? {});
   const names = [...new Set([...known, ...place.source])].sort();
   const chips = (names.length > 1 || place.source.length > 0) && names.map(chip);
-  return el("div.filters", {}, indexes, el("div.chips", { role: "group", "aria-label": "Only these sources" }, chips));
+  return el("div.filters", {}, indexes,
+    el("div.chips", { role: "group", "aria-label": "Only these sources" }, chips));
 }

@@ -16,25 +16,28 @@ export default {
     show(waiting("Adding up"));
     const report = await call("get_insights", {}, { signal });
     const kept = count(parseInt(report.keep), report.keep.endsWith("d") ? "day" : "hour");
-    if (!report.commonest.length) return empty("Nothing yet", `Searches and questions stay here for ${kept}.`);
+    const { gaps, commonest } = report;
+    if (!commonest.length) return empty("Nothing yet", `Searches and questions stay here for ${kept}.`);
     return [
       el("h1.title", {}, `The last ${kept}`),
       use(report),
-      table(stack, "Pages to write", "These found nothing close, or got no complete answer.", report.gaps, "missed"),
-      table(stack, "Commonest", "What people and their assistants type most.", report.commonest, "times"),
+      table(stack, "Pages to write", "These found nothing close, or got no complete answer.", gaps, "missed"),
+      table(stack, "Commonest", "What people and their assistants type most.", commonest, "times"),
     ];
   },
 };
 
 function use({ use, interval }) {
-  const format = { month: "short", day: "numeric", timeZone: "UTC", ...(interval === "hour" && { hour: "numeric" }) };
+  const hour = interval === "hour" ? "numeric" : undefined;
+  const format = { month: "short", day: "numeric", hour, timeZone: "UTC" };
   const periods = use.map((period) => {
     const total = period.searches + period.questions;
     const label = new Date(period.start).toLocaleString("en", format);
     return { ...period, total, label, found: total - period.missed - period.degraded };
   });
   const sum = (name) => periods.reduce((sum, period) => sum + period[name], 0);
-  const figure = (value, label) => el("div", {}, el("dt", {}, label), el("dd", {}, value.toLocaleString("en")));
+  const figure = (value, label) =>
+    el("div", {}, el("dt", {}, label), el("dd", {}, value.toLocaleString("en")));
   const most = Math.max(...periods.map(({ total }) => total));
   return el("section.card", {},
     el("dl.figures", {},
@@ -48,7 +51,8 @@ function use({ use, interval }) {
 }
 
 function bar(period, most) {
-  const title = `${period.label}: ${period.found} found, ${period.missed} missed, ${period.degraded} degraded`;
+  const { label, found, missed, degraded } = period;
+  const title = `${label}: ${found} found, ${missed} missed, ${degraded} degraded`;
   return el("li", { title, "aria-label": title }, Object.keys(SERIES).map((name) => {
     const part = el(`i.${name}`);
     part.style.height = `${(100 * period[name]) / most}%`;
@@ -70,5 +74,7 @@ function table(stack, title, about, rows, measure) {
   return el("section.card", { "aria-label": title },
     el("h2", {}, title),
     el("p.quiet", {}, about),
-    rows.length ? el("table.asked", {}, el("thead", {}, head), el("tbody", {}, rows.map(row))) : el("p", {}, "None."));
+    rows.length
+      ? el("table.asked", {}, el("thead", {}, head), el("tbody", {}, rows.map(row)))
+      : el("p", {}, "None."));
 }
