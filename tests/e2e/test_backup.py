@@ -102,11 +102,12 @@ async def test_the_same_manifest_brings_everything_back(cluster, s3_on_node):
             second,
             first,
         ]
-        assert "1 documents restored" in run(stack, "restore", first).stdout and await finds_the_note(stack)
+        assert ": 1 restored" in run(stack, "restore", first).stdout and await finds_the_note(stack)
 
         namespace.kubectl("delete", "hrs", "demo", "--cascade=foreground")
         purged = run(stack, "purge", "--yes").stdout
-        assert first in purged and second in purged
+        stay, deleted = purged.split("left these behind")
+        assert first in stay and second in stay and "data-demo-opensearch-0" in deleted
         eventually(lambda: not namespace.get("pvc")["items"])
         other_model = {"url": cluster.spec["llm"]["url"], "model": "all-minilm:l6", "archive": None}
         stack = apply(inference="Direct", embedding=other_model)

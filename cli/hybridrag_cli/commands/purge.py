@@ -75,16 +75,16 @@ async def _purge(
         try:
             async with Client(config, secrets) as client:
                 found = await left_behind(kube, client)
-                typer.echo(f"{config.owner} left {'these' if found else 'nothing'} behind.")
-                for leftover in found:
-                    typer.echo(f"  {leftover.kind:<12} {leftover.name}")
-                if not config.spec.opensearch.external:
-                    typer.echo("If it used an external cluster, name that with --file or --url.")
                 if (left := await backups_left(kube, config)) and left.backups:
                     typer.echo(
                         f"These backups stay in {left.location}, and a stack of this name restores them:"
                     )
                     typer.echo(textwrap.indent(table_of(left.backups), "  "))
+                typer.echo(f"{config.owner} left {'these' if found else 'nothing'} behind.")
+                for leftover in found:
+                    typer.echo(f"  {leftover.kind:<12} {leftover.name}")
+                if not config.spec.opensearch.external:
+                    typer.echo("If it used an external cluster, name that with --file or --url.")
                 if found and (yes or typer.confirm("Delete them for good?", abort=True)):
                     # It may have been applied again while the question was open.
                     await refuse_if_alive(kube, config)

@@ -120,7 +120,7 @@ async def test_a_chosen_backup_adds_what_is_missing_and_changes_nothing_else(sta
 
     found = await contents(stack)
     assert (found.keys(), found["edited"]) == ({"bees.md", "note", "edited", "added"}, "After.")
-    assert "1 documents restored" in answer.message and (await stack.at_rest()).status.repairs == 0
+    assert ": 1 restored" in answer.message and (await stack.at_rest()).status.repairs == 0
     assert "There is no backup" in (await ask(stack, "restore", backup="../other")).message
     assert "has no index 'typo'" in (await ask(stack, "restore", backup=name, index="typo")).message
 

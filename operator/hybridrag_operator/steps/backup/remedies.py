@@ -94,7 +94,7 @@ class Remedies:
         new = [index for index in indexes if index in self.new]
         account = await self._run("restore", indexes, occasion=request.id, new=new, name=request.backup)
         return " ".join(
-            f"Index {one.index}: {one.written:,} documents restored, {one.embedded:,} embedded again, "
+            f"Index {one.index}: {one.written:,} restored, {one.embedded:,} embedded again, "
             f"{one.passed_over:,} left as the index or their source has them now."
             for one in account.restored
         )
