@@ -31,6 +31,7 @@ from hybridrag.values import fingerprint
 
 PROGRESS_SECONDS = 5
 SKIPPED_IN_RECEIPT = 20
+CARRIED_OVER = ("success", "failures", "documents", "shortfall", "skipped", "skipped_count")
 
 
 class _Growth:
@@ -69,14 +70,14 @@ class Job:
         """Raises only when OpenSearch cannot take a receipt."""
         if last := (await receipts.receipts(self.client)).get((self.store.index, self.source.name)):
             last = last.carried_over(self.receipt.fingerprint)
-            kept = {name: getattr(last, name) for name in ("success", "failures", "documents", "shortfall")}
+            kept = {name: getattr(last, name) for name in CARRIED_OVER}
             self._update(**kept, earlier_error=last.problem if last.failures else None)
         await self.receipt.save(self.client)
         pulse = Pulse()
         error = await with_reports(self._attempt(), lambda: self._save_progress(pulse), PROGRESS_SECONDS)
 
         now = time.time()
-        self._update(finished=now, earlier_error=None, **self._progress())
+        self._update(finished=now, earlier_error=None, **self._progress(is_whole=not error))
         if error:
             self._update(error=error, failures=self.receipt.failures + 1)
         else:
@@ -87,7 +88,8 @@ class Job:
             await self.store.collection.refresh()
             _, held = await holdings(self.store.collection)
             self._update(**held.get(self.source.name, Holding())._asdict())
-        await keep_skipped(self.client, self.receipt, self._left_out())
+        if left_out := self._left_out():
+            await keep_skipped(self.client, self.receipt, left_out)
         await self.receipt.save(self.client)
         return self.receipt
 
@@ -98,16 +100,17 @@ class Job:
         items = (self.report.problems + self.report.skipped)[:limit]
         return [receipts.SkippedItem(path=item.path[:300], reason=item.cause[:400]) for item in items]
 
-    def _progress(self) -> dict[str, Any]:
+    def _progress(self, *, is_whole: bool = False) -> dict[str, Any]:
+        """What the last sync skipped stands until this one has skipped something, or has ended well."""
         report = self.report
+        count = len(report.problems) + len(report.skipped)
+        skipped = {"skipped": self._left_out(SKIPPED_IN_RECEIPT), "skipped_count": count}
         return {
             "done": report.files_done,
             "total": report.files,
             "written": report.written,
             "deleted": report.deleted,
-            "skipped": self._left_out(SKIPPED_IN_RECEIPT),
-            "skipped_count": len(report.problems) + len(report.skipped),
-        }
+        } | (skipped if count or is_whole else {})
 
     async def _save_progress(self, pulse: Pulse) -> None:
         receipt = self.receipt.model_copy(update=self._progress() | {"advanced": pulse.last})

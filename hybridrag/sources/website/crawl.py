@@ -55,6 +55,12 @@ class Crawl:
         listing = pages.listing()
         if not (shortfall or workplace.allow_mass_delete):
             pages.refuse_if_replaced(self.visits.earlier)
+        if not workplace.allow_mass_delete and (stand_ins := pages.stand_ins(self.visits.earlier)):
+            self.visited |= stand_ins
+            self.visits.made |= stand_ins
+            # The crawl has not seen the links of the pages that they hide.
+            url, failed = next(iter(stand_ins.items()))
+            listing, shortfall = pages.listing(), shortfall or f"{site.path_of(url)} {failed.cause}"
         listing.skipped += self.never_read.values()
         await lists.remember(workplace.memos, is_whole=True)
         await self.visits.remember(workplace.memos, is_whole=not shortfall)

@@ -1,5 +1,6 @@
 """From the visits of a crawl to its documents. A page counts once, however many addresses lead to it."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -11,6 +12,11 @@ from hybridrag.errors import Unavailable
 from hybridrag.sources.download import EXTENSIONS
 from hybridrag.sources.website.site import INDEX, Site
 from hybridrag.sources.website.visits import Absent, Failed, Moved, Seen, Visit
+
+AS_A_STAND_IN = (
+    "as a login or maintenance page would. "
+    "If the site has really changed so, set allowMassDelete on the source."
+)
 
 
 def extension_for(path: str, media_type: str) -> str | None:
@@ -67,9 +73,22 @@ class Pages:
         if len(before) > 1 and before.isdisjoint(now) and 2 * len(now) <= len(before):
             raise Unavailable(
                 f'{self.site.start} shows "{min(now, default="a page with no title")}" in place of its '
-                f"{len(before):,} pages, as a login or maintenance page would. "
-                "If the site has really changed so, set allowMassDelete on the source."
+                f"{len(before):,} pages, {AS_A_STAND_IN}"
             )
+
+    def stand_ins(self, earlier: dict[str, Seen]) -> dict[str, Failed]:
+        """Pages that had different titles, and now share one that no page had."""
+        by_title = defaultdict(list)
+        for url, seen in self.visited.items():
+            if isinstance(seen, Seen) and url in earlier and not seen.pointers.redirect:
+                by_title[seen.pointers.title].append(url)
+        known = {seen.pointers.title for seen in earlier.values()}
+        return {
+            url: Failed(f'shows "{title}" in place of its text, like {len(urls) - 1:,} more, {AS_A_STAND_IN}')
+            for title, urls in by_title.items()
+            if title not in known and len({earlier[url].pointers.title for url in urls}) > 1
+            for url in urls
+        }
 
     def _path(self, url: str) -> str:
         return self.site.path_of(url) or ""

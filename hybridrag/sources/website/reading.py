@@ -52,7 +52,9 @@ def of_html(file: Path, encoding: str | None, *, is_start: bool) -> Pointers:
     )
     drop_unseen(page)
     # A single sign-on asks for no password, but many a manual has a page about logging in.
-    asks = page.xpath("//input[@type = 'password']") or (is_start and _LOGIN_TITLE.search(found.title))
+    invites = _LOGIN_TITLE.search(f"{found.title} {page.xpath('string(//h1)')}")
+    has_form = page.xpath("//form[translate(@method, 'POST', 'post') = 'post']")
+    asks = page.xpath("//input[@type = 'password']") or (invites and (is_start or has_form))
     found.is_login = bool(asks) and len(" ".join(page.text_content().split())) < LOGIN_CHARACTERS
     return found
 

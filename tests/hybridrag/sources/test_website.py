@@ -12,6 +12,8 @@ from testkit.syncing import bodies, documents, job
 HTML = {"Content-Type": "text/html"}
 LOGIN = 200, HTML, b"<title>Acme</title><form><input name=user><input type=password></form>"
 
+SINGLE_SIGN_ON = 200, HTML, b"<title>Acme</title><h1>Sign in</h1><form method=POST><input type=email></form>"
+
 
 def page(text, *links, head=""):
     anchors = "".join(f'<a href="{link}">more</a>' for link in links)
@@ -233,7 +235,9 @@ async def test_whatever_stands_in_place_of_the_site_is_named_and_replaces_nothin
     assert await bodies(stack) == small
 
 
-@pytest.mark.parametrize("reply", [LOGIN, moved("/login", 302), (403, {}, b""), moved("/a", 302)])
+@pytest.mark.parametrize(
+    "reply", [LOGIN, SINGLE_SIGN_ON, moved("/login", 302), (403, {}, b""), moved("/a", 302)]
+)
 async def test_a_page_behind_a_login_keeps_its_document_and_those_that_it_led_to(
     stack, web, crawl, small, reply
 ):
@@ -241,6 +245,32 @@ async def test_a_page_behind_a_login_keeps_its_document_and_those_that_it_led_to
     receipt = await crawl()
     assert ("a" in [item.path for item in receipt.skipped], receipt.error) == (True, None)
     assert await bodies(stack) == small
+
+
+async def test_a_page_that_stands_in_for_a_part_of_the_site_replaces_nothing(stack, web, crawl, small):
+    web.pages |= {path: page("Back soon", head=f"<!-- {path} -->") for path in ("/a", "/b")}
+    for _ in range(2):
+        assert 'a shows "Back soon" in place of its text, like 1 more' in (await crawl()).problem
+        assert await bodies(stack) == small
+
+    assert (await crawl(allowMassDelete=True)).problem is None
+    assert await bodies(stack) == {"index.html": "Home", "a": "Back soon", "b": "Back soon"}
+
+
+async def test_pages_that_have_become_redirects_are_no_stand_in(stack, web, crawl, small):
+    stub = page("Redirecting", head='<meta http-equiv="refresh" content="0; url=c">')
+    web.pages |= {"/a": stub, "/b": stub}
+    assert (await crawl()).problem is None
+    assert await bodies(stack) == {"index.html": "Home", "c": "C"}
+
+
+async def test_a_sync_that_fails_keeps_the_list_of_what_was_skipped(web, crawl, small):
+    del web.pages["/b"]
+    assert [item.path for item in (await crawl()).skipped] == ["b"]
+    failed = await crawl("/mistyped/")
+    assert failed.error and ([item.path for item in failed.skipped], failed.skipped_count) == (["b"], 1)
+    web.pages["/b"] = page("B")
+    assert (await crawl()).skipped == []
 
 
 async def test_a_crawl_that_an_outage_cuts_short_deletes_nothing_until_one_is_whole(stack, web, crawl, small):
