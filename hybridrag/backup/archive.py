@@ -14,7 +14,7 @@ from obstore.store import LocalStore, ObjectStore
 
 from hybridrag.api.client import Client
 from hybridrag.backup.manifest import FORMAT, Manifest, Part
-from hybridrag.backup.task import BackupTask
+from hybridrag.backup.task import BackupTask, damage
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
 from hybridrag.runtime.buckets import explained, open_bucket
 from hybridrag.runtime.pulse import beat
@@ -55,14 +55,14 @@ class Archive:
                 try:
                     found.append(_parsed(text, uid, name))
                 except ValueError:
-                    damaged[name] = f"Backup {name} is damaged: its {MANIFEST} cannot be read."
+                    damaged[name] = damage(name, f"its {MANIFEST} cannot be read")
         return sorted(found, key=lambda manifest: manifest.time, reverse=True), damaged
 
     async def read(self, uid: str, name: str, part: Part) -> bytes:
         content = await self._get(f"{self._stack}/{uid}/{name}/{part.path}")
         if content is None or sha256(content).hexdigest() != part.sha256:
             fault = "is missing" if content is None else "fails its checksum"
-            raise Damaged(f"Backup {name} is damaged: {part.path} {fault}.")
+            raise Damaged(damage(name, f"{part.path} {fault}"))
         return content
 
     async def add_part(self, name: str, path: str, content: bytes, documents: int) -> Part:
@@ -78,7 +78,7 @@ class Archive:
         await self._put(f"{manifest.name}/{MANIFEST}", content)
         await self._flush()
         if await self._get(f"{self._stack}/{self._uid}/{manifest.name}/{MANIFEST}") != content:
-            raise Damaged(f"Backup {manifest.name} is damaged: its {MANIFEST} came back changed.")
+            raise Damaged(damage(manifest.name, f"its {MANIFEST} came back changed"))
 
     async def delete_own(self, *, but: set[str]) -> None:
         """A manifest goes first, so that what is half deleted is no backup."""

@@ -33,6 +33,15 @@ class BackupTask(Errand):
         return f"progress/{self.action}"
 
 
+def damage(name: str, fault: str) -> str:
+    return f"Backup {name} is damaged: {fault}."
+
+
+def is_about(sentence: str, name: str | None) -> bool:
+    """Whether a sentence from `damage` names this backup."""
+    return sentence.startswith(f"Backup {name} ")
+
+
 class Listed(Model):
     """One backup in the store."""
 

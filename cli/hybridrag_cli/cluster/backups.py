@@ -63,12 +63,7 @@ class StackBackups:
     async def _answered(self, request: Request) -> Status:
         shown = None
         while Request.waiting_on(stack := await self.stack()) == request:
-            status = status_of(stack)
-            ready = status.condition("Ready")
-            news = (status.backup and status.backup.progress) or (
-                ready and ready.status == "False" and ready.message
-            )
-            if news and news != shown:
+            if (news := _news(status_of(stack))) and news != shown:
                 self._tell(shown := news)
             await asyncio.sleep(POLL_SECONDS)
         return status_of(stack)
@@ -78,6 +73,15 @@ class StackBackups:
 
     def _tell(self, news: str) -> None:
         typer.secho(news, dim=True, err=True)
+
+
+def _news(status: Status) -> str | None:
+    """What the Job is doing, or else what keeps the operator from starting it."""
+    if status.backup and status.backup.progress:
+        return status.backup.progress
+    is_held_up = any(step.name == "Backup" and step.state != "InSync" for step in status.steps or ())
+    ready = status.condition("Ready")
+    return f"Waiting: {ready.message}" if is_held_up and ready and ready.status == "False" else None
 
 
 @asynccontextmanager

@@ -65,6 +65,21 @@ async def test_a_damaged_backup_is_named_and_the_one_before_it_is_used(stack, st
     assert f"Backup {later} is damaged" in (await ask(again, "restore", backup=later)).message
 
 
+async def test_a_damaged_backup_is_no_longer_the_last_good_one(stack, store):
+    stack.edit(backup={"keep": 2})
+    earlier = await back_up(stack)
+    corrupt(store, later := await back_up(stack))
+    await damage.delete_index(stack)
+    await restored(stack)
+    assert stack.status.backup.last_backup == earlier
+    assert f"Backup {later} is damaged" in (await ask(stack, "list")).message
+
+    await back_up(stack)
+    assert stack.status.backup.damaged
+    await back_up(stack)
+    assert not stack.status.backup.damaged
+
+
 @pytest.mark.parametrize("file", ["documents/00001.jsonl.gz", "backup.json"])
 async def test_with_only_damaged_backups_a_person_must_choose_to_go_on(stack, store, file):
     corrupt(store, await back_up(stack), file)

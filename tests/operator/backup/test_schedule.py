@@ -2,9 +2,11 @@ import asyncio
 import time
 from datetime import datetime
 
+from obstore.store import LocalStore
 from prometheus_client import REGISTRY
 
 from hybridrag.backup.archive import Archive
+from hybridrag.errors import Unavailable
 from testkit.rig.backups import ON_A_VOLUME, ask, back_up, listed, lose_everything, restored, write
 from testkit.rig.rig import NAMESPACE
 
@@ -77,6 +79,33 @@ async def test_a_store_that_is_wrong_shows_before_a_backup_is_due(stack):
     await stack.until(lambda: "leads out of the volume" in (stack.status.backup.last_error or ""))
     stack.edit(backup={"volume": {"path": "inside"}})
     await stack.until(lambda: stack.status.backup.store_proof and not stack.status.backup.last_error)
+
+
+async def test_the_status_follows_the_keys_of_the_bucket(stack, tmp_path, monkeypatch):
+    def open_bucket(*_):
+        if key != "right":
+            raise Unavailable("The store refuses the keys.")
+        return LocalStore(tmp_path)
+
+    monkeypatch.setattr("hybridrag.backup.archive.open_bucket", open_bucket)
+    stack.edit(backup={"volume": None, "bucket": {"url": "s3://backups", "secret": {"name": "s3"}}})
+    for key, error in (("right", None), ("wrong", "The store refuses the keys."), ("right", None)):
+        stack.rig.secret("s3", {"AWS_SECRET_ACCESS_KEY": key})
+        await asyncio.sleep(25)
+        assert (stack.status.backup.last_error, bool(stack.status.backup.store_proof)) == (error, not error)
+
+
+async def test_a_request_that_fails_says_so_and_its_error_goes_with_its_cause(stack, monkeypatch):
+    async def away(*_):
+        raise Unavailable("The store is away.")
+
+    await back_up(stack)
+    monkeypatch.setattr(Archive, "_paths", away)
+    assert (await ask(stack, "backup")).message == "Backing up failed. The store is away."
+    await asyncio.sleep(120)
+    assert stack.status.backup.last_error == "The store is away."
+    monkeypatch.undo()
+    await stack.until(lambda: not stack.status.backup.last_error)
 
 
 async def test_a_stack_prunes_only_its_own_folder(stack, store):

@@ -4,9 +4,10 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 
+from hybridrag.backup.task import Listed, is_about
 from hybridrag.spec import Backup
 from hybridrag.values import fingerprint
-from hybridrag_operator.api.status import BackupStatus
+from hybridrag_operator.api.status import BackupStatus, timestamp
 from hybridrag_operator.observation.facts import Fact
 from hybridrag_operator.observation.jobs import created
 from hybridrag_operator.observation.memory import Topic
@@ -36,6 +37,8 @@ class Record:
     """Whether a remedy is waiting for the Job."""
     failures: int = 0
     retry: float = 0
+    keys: str = ""
+    """The version of the bucket's Secret."""
 
     @classmethod
     def of(cls, stack: Stack, settings: Backup) -> "Record":
@@ -54,9 +57,20 @@ class Record:
         self.status = self.status.model_copy(update=changes)
 
     def fail(self, cause: str) -> None:
-        self.update(last_error=cause)
+        self.update(last_error=cause, store_proof=None)
         self.retry = time.time() + min(SLOWEST_RETRY, FIRST_RETRY * 2 ** min(self.failures, 10))
         self.failures += 1
+
+    def see_keys(self, version: str) -> None:
+        if version != self.keys:
+            self.keys, self.retry = version, 0
+
+    def pass_over(self, damaged: list[str], own: list[Listed]) -> None:
+        """A damaged backup is not the last good one, and so the time that it stood for is made up for."""
+        self.update(damaged=damaged[:10] or None)
+        if any(is_about(fault, self.status.last_backup) for fault in damaged):
+            good = next((one for one in own if not any(is_about(fault, one.name) for fault in damaged)), None)
+            self.update(last_backup=good and good.name, last_success=good and timestamp(good.time))
 
     def due(self, stack: Stack) -> float | None:
         """A time that was missed is made up for, once."""
@@ -66,4 +80,4 @@ class Record:
 
     @property
     def store_print(self) -> str:
-        return fingerprint(self.settings.model_dump(include={"bucket", "volume"}))
+        return fingerprint(self.settings.model_dump(include={"bucket", "volume"}), self.keys)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from opensearchpy import NotFoundError
 
-from hybridrag.backup.task import Account, Action, BackupTask
+from hybridrag.backup.task import Account, Action, BackupTask, is_about
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.sync.receipts import receipts
 from hybridrag.values import Json
@@ -75,12 +75,16 @@ class Remedies:
             is_starting = job and not is_leaving(job) and time.time() < created(job) + PATIENCE_FOR_A_POD
             if is_starting and isinstance(error, Unavailable):
                 raise
-            succeeded, message = False, str(error)
+            failed = (
+                f"{DOING[request.action].capitalize()} failed. " if isinstance(error, Unavailable) else ""
+            )
+            succeeded, message = False, f"{failed}{error}"
         self.record.update(request=RequestStatus(id=request.id, succeeded=succeeded, message=message[:2000]))
 
     async def _carry_out(self, request: Request) -> str:
         if request.action == "list":
-            return " ".join((await self.try_store(request.id)).damaged)
+            unreadable = (await self.try_store(request.id)).damaged
+            return " ".join(dict.fromkeys([*unreadable, *(self.record.status.damaged or ())]))
         if request.action == "backup":
             if self.new:
                 raise HybridRagError(f"The index {self.new[0]} waits to be restored, so no backup is made.")
@@ -110,11 +114,12 @@ class Remedies:
             indexes={name: index.meta.since for name, index in serving.items() if index},
             **details,
         )
-        record.is_busy = True
+        record.is_busy, tried = True, record.store_print
         try:
             account = await BackupJob(stack, task, record).account()
             await self._keep_list(account)
             await self._conclude(task, account)
+            record.update(store_proof=tried)
         except HybridRagError as error:
             if action != "restore":
                 record.fail(str(error))
@@ -143,12 +148,15 @@ class Remedies:
         if task.new and not account.want_windows:
             await self._conclude_restore(task, account, now)
         if account.made:
-            record.update(last_backup=account.made.name, last_success=now)
+            kept = [one.name for one in account.backups]
+            damaged = [
+                fault for fault in record.status.damaged or () if any(is_about(fault, n) for n in kept)
+            ]
+            record.update(last_backup=account.made.name, last_success=now, damaged=damaged or None)
         # That the store can be listed does not mend a backup that failed.
         if account.made or (record.due(self.stack) or time.time()) >= time.time():
             record.update(last_error=None)
             record.failures, record.retry = 0, 0
-        record.update(store_proof=record.store_print)
 
     async def _conclude_restore(self, task: BackupTask, account: Account, now: str) -> None:
         client, record = self.stack.client, self.record
@@ -169,7 +177,7 @@ class Remedies:
             counts = {"backup": one.backup, "documents": one.written, "embedded": one.embedded} if one else {}
             others = [restore for restore in record.status.restores or () if restore.index != index]
             record.update(restores=[*others, RestoreStatus(index=index, time=now, **counts)])
-        record.update(damaged=account.damaged[:10] or None)
+        record.pass_over(account.damaged, [one for one in account.backups if one.uid == task.uid])
 
 
 async def unmark(stack: Stack, name: str) -> None:

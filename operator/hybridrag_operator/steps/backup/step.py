@@ -36,6 +36,7 @@ async def observe(stack: Stack) -> Findings:
         if lineage.marked(TO_RESTORE) and not stack.spec.restores
     ]
     if settings:
+        record.see_keys(await _version_of_keys(stack, settings))
         findings += _tasks(stack, record, job)
     elif job:
         findings.append(_removal(stack, job))
@@ -64,6 +65,12 @@ def _published(stack: Stack, settings: Backup) -> Record:
         )
     stack.facts.publish(Backups(record.status))
     return record
+
+
+async def _version_of_keys(stack: Stack, settings: Backup) -> str:
+    reference = settings.bucket and settings.bucket.secret
+    secret = reference and await stack.kube.get("Secret", reference.name, watched=False)
+    return str(secret["metadata"]["resourceVersion"]) if secret else ""
 
 
 def _tasks(stack: Stack, record: Record, job: Json | None) -> Iterator[Finding]:
