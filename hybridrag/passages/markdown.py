@@ -16,7 +16,7 @@ LONGEST_LEAD = 600
 """A table's header is repeated in each piece only up to this length."""
 
 # {#id} as Hugo and Docusaurus write it, {: #id .class} as MkDocs does, or a tag.
-_OWN_ID = re.compile(r"""\{:? *#([^\s}]+)[^}]*\}|<a +(?:id|name)=["']([^"']+)["'] */?>(?:</a>)?""")
+OWN_ID = re.compile(r"""\{:? *#([^\s}]+)[^}]*\}|<a +(?:id|name)=["']([^"']+)["'] */?>(?:</a>)?""")
 _LINK = re.compile(r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])")
 _MARKUP = re.compile(r"`([^`]*)`|\\(\W)|</?[a-zA-Z][^<>]*>|\*+|(?<!\w)_+(?=\w*_\b)|(?<=\w)_+(?!\w)")
 
@@ -129,9 +129,9 @@ class _Namer:
 
     def section(self, start: int, content: int, level: int, source: str) -> Section:
         source = source[: 4 * HEADING_CHARACTERS]
-        words = _MARKUP.sub(lambda m: m[1] or m[2] or "", _LINK.sub(r"\1", _OWN_ID.sub("", source)))
+        words = _MARKUP.sub(lambda m: m[1] or m[2] or "", _LINK.sub(r"\1", OWN_ID.sub("", source)))
         title = " ".join(unescape(words).split())[:HEADING_CHARACTERS]
-        own_id = _OWN_ID.search(source)
+        own_id = OWN_ID.search(source)
         anchor = (own_id[1] or own_id[2]) if own_id else self._slug(title)
         self.above = [section for section in self.above if section.level < level]
         path = HEADING_SEPARATOR.join(filter(None, [*(section.title for section in self.above), title]))

@@ -33,6 +33,13 @@ def test_a_querys_words_are_marked_in_any_form_but_its_filler_is_not():
     )
 
 
+@pytest.mark.parametrize(
+    "title", ["Pages {#__pages__}", "Pages {: #pages .wide}", '<a id="pages"></a> Pages']
+)
+def test_the_id_of_a_heading_is_not_shown(title):
+    assert flat(rendered(f"## {title}\n\nWrite {{#id}}.", query="pages")) == "«Pages»Write {#id}."
+
+
 def test_deep_nesting_loses_no_text():
     for markdown in (
         "> " * 90 + "deep",

@@ -42,6 +42,11 @@ async def test_a_search_by_keyboard_shows_rendered_passages_and_opens_their_sect
     await expect(titles(page)).to_have_text(["Fees"])
     await expect(page.get_by_role("checkbox", name="notes")).to_be_focused()
 
+    await page.locator(".cards h2 a").click()
+    await expect(page.locator("article")).to_be_visible()
+    await page.keyboard.press("/")
+    await expect(page.get_by_role("searchbox")).to_be_focused()
+
 
 async def test_it_says_when_a_search_is_slow_empty_by_keyword_only_or_fails(page, library, models):
     server = await library()

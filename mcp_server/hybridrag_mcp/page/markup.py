@@ -4,19 +4,30 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
+from hybridrag.passages.markdown import OWN_ID
 from hybridrag.passages.words import WORD, stems
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
 DEEPEST = 30
 """What is nested more deeply is shown at this depth."""
 _LETTERS = re.compile(r"[^\W_]+")
 
 Span = tuple[int, int]
+
+
+def _drop_ids_of_headings(state: StateCore) -> None:
+    for opening, title in pairwise(state.tokens):
+        if opening.type == "heading_open":
+            title.content = OWN_ID.sub("", title.content).strip()
+
+
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_PARSER.core.ruler.after("block", "ids_of_headings", _drop_ids_of_headings)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 // Signs in, and shows the view that the address names.
 
-import { here, link } from "./address.js";
+import { go, here, link } from "./address.js";
 import ask from "./ask.js";
 import browse from "./browse.js";
 import connect from "./connect.js";
@@ -109,9 +109,10 @@ addEventListener("popstate", () => {
   showAddress({ isBack: true });
 });
 addEventListener("keydown", (event) => {
-  const box = document.getElementById("query");
-  if (event.key !== "/" || !box || event.target === box) return;
+  if (event.key !== "/" || !stack || event.target.id === "query") return;
   event.preventDefault();
+  if (!document.getElementById("query")) go({ q: here().q, index: here().index });
+  const box = document.getElementById("query");
   box.focus();
   box.select();
 });

@@ -46,7 +46,8 @@ export function passage(place, doc, { heading, page, offset, url }, text) {
   const path = heading ? heading.split(" > ") : [];
   const first = text.firstElementChild;
   if (first?.matches("h1, h2, h3, h4, h5, h6") && first.textContent === path.at(-1)) first.remove();
-  if (path[0] === doc.title) path.shift();
+  // A web page's title often ends in the name of its site.
+  if ([doc.title, doc.title?.split(/ [-–—|·] /)[0]].includes(path[0])) path.shift();
   const label = [path.join(" › "), page && `Page ${page}`].filter(Boolean).join(" · ");
   const original = label && url !== doc.url && outwardLink(url, "↗");
   if (original) original.ariaLabel = `${label} in the original`;
