@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 
@@ -88,6 +89,15 @@ class IndexReader:
         hits = (await self.query({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}}))["hits"]
         found = [document_of(hit["_id"], hit["_source"]) for hit in hits["hits"]]
         return [document for document in found if document.id == id and source in (None, "", document.source)]
+
+    async def ids_like(self, name: str) -> list[str]:
+        """The shortest few ids that hold the last part of this path or address."""
+        part = re.sub(r"[*?\\]", r"\\\g<0>", name.rstrip("/").rpartition("/")[2][:100])
+        like = {"wildcard": {"id": {"value": f"*{part}*", "case_insensitive": True}}}
+        query = {"bool": {"filter": [*self.filters(), like]}}
+        hits = (await self.query({"size": 50, "query": query, "_source": ["id"]}))["hits"]["hits"]
+        ids = {str(hit["_source"]["id"]) for hit in hits}
+        return sorted(ids, key=lambda id: (len(id), id))[:3] if part else []
 
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
         """Lists documents without their text. `cursor` is the `next_cursor` of the page before."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from hybridrag.sync.receipts import Receipt, SkippedItem
 
 UNMENTIONED = (
-    "No sync reported it. It may have another id, be missing from its source, or be left out by the "
-    "source's `include` or `exclude`."
+    "No sync reported that id. The document may have another, be missing from its source, or be left out "
+    "by the source's `include` or `exclude`."
 )
 
 

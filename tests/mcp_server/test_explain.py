@@ -46,6 +46,13 @@ async def test_a_limited_token_learns_nothing_of_what_it_may_not_read(serve):
     assert found["keywords"]["best_score"] is None and found["meaning"]["rank"] == found["fused"]["rank"] == 1
 
 
+async def test_a_part_of_an_id_or_an_address_leads_to_the_id(server):
+    for id in ("Hours", "https://library.example.com/hours/"):
+        said = await server.refusal("explain_ranking", query="library", id=id)
+        assert said.endswith("These ids are like it: hours.md.")
+    assert "like it" not in await server.refusal("explain_ranking", query="library", id="h*.m?")
+
+
 async def test_without_the_embedder_the_keywords_are_still_explained(server, models):
     models.embedder_status = 404
     found = await server.call("explain_ranking", query="library", id="hours.md")

@@ -44,7 +44,8 @@ def _lines(found: Json) -> Iterator[str]:
     yield f"{'':<13}{'RANK':<14}{'SCORE':<9}BEST SCORE"
     for name, label in (HALVES | {"fused": "Fused"}).items():
         if standing := found[name]:
-            rank = standing["rank"] or f"not in {standing['depth']:,}"
+            has_no_word = name == "keywords" and not found["words"]["matched"]
+            rank = standing["rank"] or ("no match" if has_no_word else f"not in {standing['depth']:,}")
             yield f"{label:<13}{rank:<14}{_score(standing['score']):<9}{_score(standing['best_score'])}"
     if found["fused"]:
         yield (

@@ -23,6 +23,8 @@ class ExplainRanking(StackTool):
         touched([id])
         if not (found := await view.collection(index).find(id, source)):
             causes = await view.why_absent(index, id, source)
+            if like := await view.collection(index).ids_like(id):
+                causes.append(f"These ids are like it: {', '.join(like)}.")
             raise InvalidInput(" ".join([f"No document has the id {id[:200]!r}.", *causes]))
         document = only(found)
         touched(sources=[document.source])

@@ -72,7 +72,7 @@ class GetDocument(StackTool):
         """
         touched([id])
         if not (found := await self.view().collection(index).find(id, source)):
-            raise InvalidInput(f"No document has the id {id[:200]!r}. Find ids with hybrid_search.")
+            raise InvalidInput(f"No document has the id {id[:200]!r}. It may have moved: search for it.")
         document = only(found)
         touched(sources=[document.source])
         characters = end = len(document.body)
