@@ -255,7 +255,15 @@ class Weak:
         return "Nothing found is close to the query, so the documents probably do not cover it."
 
 
-Caveat = KeywordOnly | UnknownSource | UnknownKey | UnknownPath | Weak
+@dataclass(frozen=True)
+class Restoring:
+    """Nothing close was found, but the index has yet to get its documents back."""
+
+    def __str__(self) -> str:
+        return "The index is being restored from a backup, so documents are missing. Try again later."
+
+
+Caveat = KeywordOnly | Restoring | UnknownSource | UnknownKey | UnknownPath | Weak
 
 
 class Results(BaseModel):
@@ -263,8 +271,9 @@ class Results(BaseModel):
 
     hits: list[Hit]
     warning: str | None = None
-    """Set when the hits are weak or by keyword alone, or a filter names something that no document has."""
+    """Set when the hits are weak, by keyword alone or unfinished, or a filter names what no document has."""
     weak: bool = Field(default=False, description="True when nothing found is close to the query")
     keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
+    unfinished: bool = Field(default=False, description="True when the index is still being filled")
     caveat: Caveat | None = Field(default=None, exclude=True)
     """What the warning says, for a program to act on."""

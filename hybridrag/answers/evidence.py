@@ -38,7 +38,7 @@ class Evidence:
         """For the next prompt. Those to keep when it cannot hold all come first."""
         self.asked = Question(question, [])
         self.warning: str | None = None
-        self.is_weak = self.is_keyword_only = False
+        self.is_weak = self.is_keyword_only = self.is_unfinished = False
         self._read: set[tuple[str, str]] = set()
 
     async def gather(self) -> None:
@@ -100,6 +100,7 @@ class Evidence:
         results = await self.collection.search(self.question, k, self.where, max_characters=characters)
         self.warning = self.warning or results.warning
         self.is_keyword_only |= results.keyword_only
+        self.is_unfinished |= results.unfinished
         return results
 
     def _learn(self, excerpts: list[Hit]) -> None:

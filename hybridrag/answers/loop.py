@@ -285,4 +285,5 @@ class Inquiry:
             warning=self.evidence.warning,
             weak=self.evidence.is_weak,
             keyword_only=self.evidence.is_keyword_only,
+            unfinished=self.evidence.is_unfinished,
         )

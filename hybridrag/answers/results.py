@@ -58,3 +58,4 @@ class Answer(BaseModel):
     warning: str | None = None
     weak: bool = Field(default=False, description="True when nothing found is close to the question")
     keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
+    unfinished: bool = Field(default=False, description="True when the index is still being filled")

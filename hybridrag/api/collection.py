@@ -12,9 +12,19 @@ from hybridrag.errors import InvalidInput
 from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope, Weak
+from hybridrag.records import (
+    Document,
+    DocumentList,
+    Entry,
+    Filter,
+    Rejection,
+    Restoring,
+    Results,
+    Scope,
+    Weak,
+)
 from hybridrag.search.explanation import Explanation, explain
-from hybridrag.search.judgment import judge, unknown_in
+from hybridrag.search.judgment import is_being_restored, judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
@@ -58,11 +68,15 @@ class Collection(IndexReader):
         caveat = await judge(
             self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
         )
+        is_weak = caveat == Weak()
+        if (is_weak or not hits) and await is_being_restored(self):
+            caveat = Restoring()
         return Results(
             hits=hits,
             warning=caveat and str(caveat),
-            weak=caveat == Weak(),
+            weak=is_weak,
             keyword_only=bool(retrieved.fallback),
+            unfinished=caveat == Restoring(),
             caveat=caveat,
         )
 

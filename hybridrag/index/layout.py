@@ -17,6 +17,8 @@ from hybridrag.values import Json, fingerprint
 FORMAT = 2
 """The newest. An index of windows has format 1, whichever release made it."""
 MAX_PASSAGES = 20_000
+TO_RESTORE, WANTS_WINDOWS = "_to_restore", "_wants_windows"
+"""Marks on an index. Each is a further alias, `<alias>.<mark>`, so an index can be born with it."""
 
 
 class Embedder(Embedding):

@@ -12,10 +12,10 @@ from hybridrag.values import Json, fingerprint
 LONGEST_TEXT = 500
 
 Kind = Literal["search", "question"]
-Outcome = Literal["found", "answered", "nothing_close", "unanswered", "keyword_only", "failed"]
+Outcome = Literal["found", "answered", "nothing_close", "unanswered", "keyword_only", "unfinished", "failed"]
 MISSES: tuple[Outcome, ...] = ("nothing_close", "unanswered")
 SUCCESSES: tuple[Outcome, ...] = ("found", "answered")
-"""The other two outcomes say something about the stack, and nothing about the documents."""
+"""The other outcomes say something about the stack, and nothing about the documents."""
 
 INDEX_BODY: Json = {
     "settings": {

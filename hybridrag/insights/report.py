@@ -27,7 +27,7 @@ class Period(BaseModel):
     searches: int
     questions: int
     missed: int = Field(description="Those of both that found nothing close or got no complete answer")
-    degraded: int = Field(description="Those that failed, or were by keyword only")
+    degraded: int = Field(description="Those that failed, were by keyword only or met an unfinished index")
 
 
 class Asked(BaseModel):

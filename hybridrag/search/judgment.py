@@ -3,10 +3,12 @@
 import re
 import string
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
+from hybridrag.index.layout import TO_RESTORE
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
@@ -43,6 +45,13 @@ async def judge(
         return Weak() if await _is_weak(index, request, retrieved, measure) else None
     except (Unavailable, TransportError):
         return None  # The hits stand, and what cannot be judged is not called weak.
+
+
+async def is_being_restored(index: IndexReader) -> bool:
+    with suppress(TransportError):
+        mark = f"{index.name}.{TO_RESTORE}"
+        return bool(await index.opensearch.indices.exists_alias(index=index.name, name=mark))
+    return False
 
 
 async def unknown_in(index: IndexReader, where: Filter | None) -> Caveat | None:

@@ -186,6 +186,12 @@ class State:
         action = "add" if request.method == "PUT" else "remove"
         return self._change_aliases([{action: {"index": index, "alias": alias}}])
 
+    @route("HEAD", "/{}/_alias/{}")
+    def has_alias(self, request, index, alias):
+        if not any(alias in found.aliases for found in self.resolve(index).values()):
+            raise Refusal(404, "aliases_not_found_exception", f"aliases [{alias}] missing")
+        return {}
+
     @route("POST", "/_aliases")
     def change_aliases(self, request):
         return self._change_aliases(request.body["actions"])

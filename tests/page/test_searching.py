@@ -2,6 +2,7 @@ import time
 
 from playwright.async_api import expect
 
+from hybridrag.index.layout import TO_RESTORE
 from hybridrag.records import Document
 from hybridrag.sync.receipts import Receipt, Success
 
@@ -52,6 +53,13 @@ async def test_it_says_when_a_search_is_slow_empty_by_keyword_only_or_fails(page
     server = await library()
     await page.goto(f"{server.url}/?q=library&source=gone#token=secret")
     await expect(page.get_by_role("heading", name="Nothing found")).to_be_visible()
+
+    index = server.client.collection()
+    mark = {"index": f"{index.name}.1", "name": f"{index.name}.{TO_RESTORE}"}
+    await index.opensearch.indices.put_alias(**mark)
+    await page.reload()
+    await expect(page.locator(".notice")).to_contain_text("being restored")
+    await index.opensearch.indices.delete_alias(**mark)
 
     models.embedder_status = 404
     await page.get_by_role("link", name="Search all sources").click()

@@ -53,4 +53,6 @@ class HybridSearch(StackTool):
 def _outcome(results: Results) -> Outcome:
     if results.keyword_only:
         return "keyword_only"
+    if results.unfinished:
+        return "unfinished"
     return "found" if results.hits and not results.weak else "nothing_close"

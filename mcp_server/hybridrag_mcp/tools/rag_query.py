@@ -65,6 +65,8 @@ def _outcome(answer: answers.Answer) -> Outcome:
         return "answered"
     if answer.keyword_only:
         return "keyword_only"
+    if answer.unfinished:
+        return "unfinished"
     if answer.weak or answer.ending == "no_hits":
         return "nothing_close"
     has_replied = any(attempt.outcome not in NO_REPLY for attempt in answer.attempts)

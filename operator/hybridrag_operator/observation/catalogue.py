@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag.index.layout import Embedder, Meta, read_meta
+from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS, Embedder, Meta, read_meta
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 
@@ -14,8 +14,6 @@ REREADING = {
     "windows": "Then the sources' files are read again, and those that only `structure` reads are deleted.",
 }
 """What follows a rollout to another splitter."""
-TO_RESTORE, WANTS_WINDOWS = "_to_restore", "_wants_windows"
-"""Marks on an index. Each is a further alias, `<alias>.<mark>`, so an index can be born with it."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import pytest
 
 from hybridrag.backup.archive import Archive
 from hybridrag.errors import Unavailable
+from hybridrag.records import Filter
 from testkit.rig import damage
 from testkit.rig.backups import ON_A_VOLUME, ask, back_up, lose_everything, restored, write
 from testkit.rig.healing import assert_whole, set_up
@@ -17,6 +18,17 @@ WHOLE = {*ARTICLES, "note"}
 def corrupt(store, name, file="documents/00001.jsonl.gz"):
     [path] = store.glob(f"demo/*/{name}/{file}")
     path.write_bytes(path.read_bytes()[:-9])
+
+
+def hold_reads(monkeypatch):
+    opened, read = asyncio.Event(), Archive.read
+
+    async def held(*arguments):
+        await opened.wait()
+        return await read(*arguments)
+
+    monkeypatch.setattr(Archive, "read", held)
+    return opened
 
 
 async def lose_volume(stack):
@@ -115,6 +127,22 @@ async def test_a_store_that_is_away_is_not_an_empty_one_and_a_newer_write_stays(
     assert {manifest["indexes"]["documents"]["parts"][0]["documents"] for manifest in manifests} == {5}
 
 
+async def test_a_search_that_finds_nothing_says_that_a_restore_is_to_come(rig, monkeypatch):
+    stack = await set_up(rig, llm=None, backup=ON_A_VOLUME)
+    await back_up(stack)
+    opened = hold_reads(monkeypatch)
+    await damage.delete_index(stack)
+    await stack.until(lambda: any("restore it" in (step.message or "") for step in stack.status.steps))
+
+    async def search():
+        return await stack.client.collection().search("bees", where=Filter(sources=["gone"]))
+
+    assert (found := await search()).unfinished and "being restored" in found.warning
+    opened.set()
+    await restored(stack)
+    assert not (found := await search()).unfinished and "No document has the source" in found.warning
+
+
 async def test_restore_false_starts_from_the_sources_alone(stack):
     name = await back_up(stack)
     again = await (await lose_everything(stack, backup=ON_A_VOLUME | {"restore": False})).ready()
@@ -151,13 +179,7 @@ async def test_a_spec_that_names_no_splitter_keeps_the_windows_of_its_backup(sim
 
 async def test_a_restore_goes_on_in_the_index_that_replaces_its_own(stack, monkeypatch):
     await back_up(stack)
-    opened, read = asyncio.Event(), Archive.read
-
-    async def held(*arguments):
-        await opened.wait()
-        return await read(*arguments)
-
-    monkeypatch.setattr(Archive, "read", held)
+    opened = hold_reads(monkeypatch)
     again = await lose_everything(stack)
     await again.until(lambda: "restore it" in again.message)
     again.edit(retrieval={"languages": ["german"]}, rollout={"keepPrevious": "1s"})

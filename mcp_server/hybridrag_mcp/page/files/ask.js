@@ -40,7 +40,7 @@ export default {
     const [text, ...passages] = await prose([{ markdown: answer.answer }, ...cited], { signal });
     const from = { ...place, q: "" };
     return [
-      answer.keyword_only && caveat(answer),
+      (answer.keyword_only || answer.unfinished) && caveat(answer),
       el("article.card.answer", {}, verdict(answer), text, attempts(answer)),
       cited.length > 0 && el("p.summary", {}, "Sources, with the quoted words marked"),
       el("ol.cards.numbered", {}, answer.citations.map((hit, at) => el("li", {},

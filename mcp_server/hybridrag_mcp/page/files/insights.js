@@ -5,7 +5,7 @@ import { ago, count, el } from "./dom.js";
 import { empty, waiting } from "./states.js";
 import { call } from "./tools.js";
 
-const SERIES = { found: "Found", missed: "Missed", degraded: "Failed, or keywords only" };
+const SERIES = { found: "Found", missed: "Missed", degraded: "Failed or degraded" };
 
 /** @type {import("./main.js").View} */
 export default {

@@ -11,8 +11,9 @@ export function notice(tone, title, ...text) {
   return el(`div.notice.${tone}`, { role }, el("strong", {}, title), " ", el("span", {}, text));
 }
 
-/** @param {{keyword_only: boolean, weak: boolean}} results */
-export function caveat({ keyword_only, weak }) {
+/** @param {{keyword_only: boolean, unfinished: boolean, weak: boolean, warning: ?string}} results */
+export function caveat({ keyword_only, unfinished, weak, warning }) {
+  if (unfinished) return notice("caution", "Not everything is here yet.", warning);
   if (keyword_only) {
     return notice("caution", "Keywords only.",
       "Search by meaning is not available now, so a document must use your very words to be found.");

@@ -8,13 +8,13 @@ from opensearchpy import NotFoundError
 
 from hybridrag.backup.task import Account, Action, BackupTask, is_about
 from hybridrag.errors import HybridRagError, Unavailable
+from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS
 from hybridrag.sync.receipts import receipts
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import BackupList, Request
 from hybridrag_operator.api.status import RequestStatus, RestoreStatus, timestamp
 from hybridrag_operator.kube.objects import is_leaving
 from hybridrag_operator.manifests import backup
-from hybridrag_operator.observation.catalogue import TO_RESTORE, WANTS_WINDOWS
 from hybridrag_operator.observation.jobs import created
 from hybridrag_operator.observation.objects import is_ours
 from hybridrag_operator.observation.stack import Stack

@@ -4,12 +4,12 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from hybridrag.index.layout import TO_RESTORE
 from hybridrag.spec import Backup
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import Request
 from hybridrag_operator.api.status import timestamp
 from hybridrag_operator.kube.objects import is_leaving
-from hybridrag_operator.observation.catalogue import TO_RESTORE
 from hybridrag_operator.observation.facts import Documents, Indexes
 from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Needs, Remedy, Waiting
 from hybridrag_operator.observation.stack import Stack

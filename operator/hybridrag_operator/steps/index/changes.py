@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from hybridrag.engines.registry import index_body, index_settings
 from hybridrag.index import layout
-from hybridrag.index.layout import Meta
+from hybridrag.index.layout import TO_RESTORE, Meta
 from hybridrag.values import Json
-from hybridrag_operator.observation.catalogue import TO_RESTORE, Lineage
+from hybridrag_operator.observation.catalogue import Lineage
 from hybridrag_operator.observation.stack import Stack
 
 
