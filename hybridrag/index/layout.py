@@ -18,7 +18,12 @@ FORMAT = 2
 """The newest. An index of windows has format 1, whichever release made it."""
 MAX_PASSAGES = 20_000
 TO_RESTORE, WANTS_WINDOWS = "_to_restore", "_wants_windows"
-"""Marks on an index. Each is a further alias, `<alias>.<mark>`, so an index can be born with it."""
+"""Marks on an index."""
+
+
+def mark_alias(alias: str, mark: str) -> str:
+    """A mark is a further alias, so an index can be born with it."""
+    return f"{alias}.{mark}"
 
 
 class Embedder(Embedding):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
-from hybridrag.index.layout import TO_RESTORE
+from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
@@ -49,7 +49,7 @@ async def judge(
 
 async def is_being_restored(index: IndexReader) -> bool:
     with suppress(TransportError):
-        mark = f"{index.name}.{TO_RESTORE}"
+        mark = mark_alias(index.name, TO_RESTORE)
         return bool(await index.opensearch.indices.exists_alias(index=index.name, name=mark))
     return False
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS, Embedder, Meta, read_meta
+from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS, Embedder, Meta, mark_alias, read_meta
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 
@@ -57,7 +57,7 @@ class Lineage:
         return any(self.holders == {index.name: {}} for index in self.in_service)
 
     def marked(self, mark: str) -> list[Index]:
-        return [index for index in self.indexes if f"{self.alias}.{mark}" in index.aliases]
+        return [index for index in self.indexes if mark_alias(self.alias, mark) in index.aliases]
 
     def awaits_restore(self, spec: Spec) -> bool:
         """Whether it was created from nothing, and its restore has not ended."""

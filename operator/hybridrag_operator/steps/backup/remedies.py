@@ -8,7 +8,7 @@ from opensearchpy import NotFoundError
 
 from hybridrag.backup.task import Account, Action, BackupTask, is_about
 from hybridrag.errors import HybridRagError, Unavailable
-from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS
+from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS, mark_alias
 from hybridrag.sync.receipts import receipts
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import BackupList, Request
@@ -141,10 +141,8 @@ class Remedies:
     async def _conclude(self, task: BackupTask, account: Account) -> None:
         record, now = self.record, timestamp(time.time())
         for index in account.want_windows:
-            lineage = self.stack.lineages[index]
-            await self.stack.opensearch.indices.put_alias(
-                index=lineage.alias, name=f"{lineage.alias}.{WANTS_WINDOWS}"
-            )
+            alias = self.stack.lineages[index].alias
+            await self.stack.opensearch.indices.put_alias(index=alias, name=mark_alias(alias, WANTS_WINDOWS))
         if task.new and not account.want_windows:
             await self._conclude_restore(task, account, now)
         if account.made:
@@ -181,8 +179,8 @@ class Remedies:
 
 
 async def unmark(stack: Stack, name: str) -> None:
-    lineage = stack.lineages[name]
+    lineage, indices = stack.lineages[name], stack.opensearch.indices
     for mark in (WANTS_WINDOWS, TO_RESTORE):
         for index in lineage.marked(mark):
             with suppress(NotFoundError):
-                await stack.opensearch.indices.delete_alias(index=index.name, name=f"{lineage.alias}.{mark}")
+                await indices.delete_alias(index=index.name, name=mark_alias(lineage.alias, mark))

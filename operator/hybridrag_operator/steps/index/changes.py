@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hybridrag.engines.registry import index_body, index_settings
 from hybridrag.index import layout
-from hybridrag.index.layout import TO_RESTORE, Meta
+from hybridrag.index.layout import TO_RESTORE, Meta, mark_alias
 from hybridrag.values import Json
 from hybridrag_operator.observation.catalogue import Lineage
 from hybridrag_operator.observation.stack import Stack
@@ -67,7 +67,7 @@ async def start_serving(stack: Stack, lineage: Lineage, index: str, meta: Meta) 
     is_free = not (lineage.usurped or lineage.holders)
     aliases = [lineage.alias] if is_free else []
     if stack.spec.restores:
-        aliases.append(mark := f"{lineage.alias}.{TO_RESTORE}")
+        aliases.append(mark := mark_alias(lineage.alias, TO_RESTORE))
         if index in stack.catalogue.raw:
             await stack.opensearch.indices.put_alias(index=index, name=mark)
     await prepare(stack, index, entering("serving", meta), aliases)
