@@ -263,7 +263,30 @@ class Restoring:
         return "The index is being restored from a backup, so documents are missing. Try again later."
 
 
-Caveat = KeywordOnly | Restoring | UnknownSource | UnknownKey | UnknownPath | Weak
+@dataclass(frozen=True)
+class Backlog:
+    """Documents that are stored, and still wait for vectors."""
+
+    documents: int = 0
+    seconds: float | None = None
+    """Until they have them. None while nothing is being embedded."""
+
+    @property
+    def time_left(self) -> str | None:
+        if self.seconds is None:
+            return None
+        minutes = round(self.seconds / 60)
+        if minutes < 2:
+            return "about a minute" if minutes else "under a minute"
+        return f"about {minutes} minutes" if minutes < 100 else f"about {round(minutes / 60)} hours"
+
+    def __str__(self) -> str:
+        these = "1 document is" if self.documents == 1 else f"{self.documents:,} documents are"
+        wait = f" That takes {self.time_left}." if self.time_left else ""
+        return f"{these} still to be embedded, and until then found by keyword only.{wait}"
+
+
+Caveat = Backlog | KeywordOnly | Restoring | UnknownSource | UnknownKey | UnknownPath | Weak
 
 
 class Results(BaseModel):

@@ -57,7 +57,8 @@ class _NoneStored(Vectors):
 
 class Direct(direct.Direct, Engine):
     async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
-        return await _NoneStored(IndexReader(self.opensearch, ""), list).records(documents, embedder, self)
+        vectors = _NoneStored(IndexReader(self.opensearch, ""), lambda passages: None)
+        return await vectors.records(documents, embedder, self)
 
 
 class Pipelines(pipelines.Pipelines, Engine):

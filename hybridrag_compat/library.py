@@ -65,8 +65,9 @@ class Collection(current_collection.Collection):
                 )
         return await super().retrieve(request)
 
-    def _writer(self, patience: float) -> writer.Writer:
-        return super()._writer(patience) if self.scope else Writer(self, patience)
+    def writer(self, patience: float, *, embeds: bool = True) -> writer.Writer:
+        """It always embeds, since a released engine may do that only while it writes."""
+        return super().writer(patience) if self.scope else Writer(self, patience)
 
 
 class Writer(writer.Writer):

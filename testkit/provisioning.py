@@ -63,6 +63,7 @@ async def provision(client):
         signature=[],
         languages=spec.retrieval.languages,
         shards=spec.opensearch.shards,
+        compressed=spec.retrieval.compress_vectors,
     )
     for alias in map(client.config.alias, spec.index_names):
         index = f"{alias}.1"

@@ -13,6 +13,7 @@ from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
 from hybridrag.records import (
+    Backlog,
     Document,
     DocumentList,
     Entry,
@@ -76,7 +77,7 @@ class Collection(IndexReader):
             warning=caveat and str(caveat),
             weak=is_weak,
             keyword_only=bool(retrieved.fallback),
-            unfinished=caveat == Restoring(),
+            unfinished=isinstance(caveat, Backlog | Restoring),
             caveat=caveat,
         )
 
@@ -107,19 +108,23 @@ class Collection(IndexReader):
         done: Callable[[list[Document]], object] = lambda _: None,
         patience: float = PATIENCE,
         only_if: Mapping[str, Json] | None = None,
+        embeds: bool = True,
     ) -> list[Rejection]:
         """Stores the documents and makes them searchable, telling `done` of each stored batch.
 
         Returns those that the index refuses. Raises Unavailable after `patience` seconds with no progress.
         `only_if` has conditions by key, such as `if_seq_no`. A write whose condition fails is left out.
+        Without `embeds`, new text is found by keyword only until the operator has had it embedded.
         """
-        return await self._writer(patience).write(documents, done, only_if)
+        return await self.writer(patience, embeds=embeds).write(documents, done, only_if)
 
     async def delete(self, keys: Iterable[str], *, patience: float = PATIENCE) -> None:
-        await self._writer(patience).delete(list(keys))
+        await self.writer(patience).delete(list(keys))
 
-    def _writer(self, patience: float) -> Writer:
+    def writer(self, patience: float, *, embeds: bool = True) -> Writer:
         if self.scope:
             # A write goes by key, and so could replace a document that the view hides.
             raise InvalidInput(f"This view of {self.name} is read-only.")
-        return Writer(self, self.engines, lanes=self.lanes, patience=patience, is_alias=self.is_alias)
+        return Writer(
+            self, self.engines, lanes=self.lanes, patience=patience, is_alias=self.is_alias, embeds=embeds
+        )

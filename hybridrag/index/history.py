@@ -41,7 +41,7 @@ async def changed(index: IndexReader, since: Marks, until: Marks) -> AsyncGenera
     if moved:
         await index.refresh()
     for shard, mark in moved.items():
-        body = {"query": {"range": {"_seq_no": {"gte": mark + 1}}}} | STAMP_ONLY
+        body = {"query": {"range": {"_seq_no": {"gte": mark + 1}}}, "seq_no_primary_term": True} | STAMP_ONLY
         async with aclosing(index.scroll(body, preference=f"_shards:{shard.partition('/')[2]}")) as hits:
             async for hit in hits:
                 yield hit

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
+from hybridrag.index.backlog import HAS_VECTOR, UNEMBEDDED
 from hybridrag.index.history import STAMP_ONLY
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import WITHOUT_PASSAGES, document_of, follows_from, is_stamped
@@ -35,10 +36,15 @@ async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspecte
             is_whole = follows_from(document, record) and record.get("embedder") == embedder.id
             if is_whole and hit["_id"] not in embedded:
                 is_whole = not any(embedder.split(document.body))
-            unchanged = {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]}
-            if "_routing" in hit:
-                unchanged["routing"] = hit["_routing"]
-            yield Inspected(document, is_whole, unchanged)
+            yield Inspected(document, is_whole, _unchanged(hit))
+
+
+async def still_unembedded(index: IndexReader, keys: list[str]) -> list[Inspected]:
+    """Those of one batch of keys that wait for vectors."""
+    return [
+        Inspected(document_of(hit["_id"], hit["_source"]), False, _unchanged(hit))
+        for hit in await _hits(index, keys, UNEMBEDDED)
+    ]
 
 
 async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
@@ -59,10 +65,15 @@ async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
     return entries
 
 
-async def _hits(index: IndexReader, keys: list[str]) -> list[Json]:
+def _unchanged(hit: Json) -> Json:
+    routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
+    return {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]} | routing
+
+
+async def _hits(index: IndexReader, keys: list[str], *clauses: Json) -> list[Json]:
     body = {
         "size": len(keys),
-        "query": {"ids": {"values": keys}},
+        "query": {"bool": {"filter": [{"ids": {"values": keys}}, *clauses]}},
         "seq_no_primary_term": True,
         "_source": {"excludes": WITHOUT_PASSAGES},
     }
@@ -73,14 +84,7 @@ async def _hits(index: IndexReader, keys: list[str]) -> list[Json]:
 
 async def _embedded(index: IndexReader, keys: list[str]) -> set[str]:
     """Those that have passages, each with its vector."""
-
-    def some_passage(query: Json) -> Json:
-        return {"nested": {"path": "passages", "query": query}}
-
-    has_vector = {"exists": {"field": "passages.vector"}}
-    query = {
-        "filter": [{"ids": {"values": keys}}, some_passage(has_vector)],
-        "must_not": some_passage({"bool": {"must_not": has_vector}}),
-    }
+    has_vectors = {"nested": {"path": "passages", "query": HAS_VECTOR}}
+    query = {"filter": [{"ids": {"values": keys}}, has_vectors], "must_not": UNEMBEDDED}
     found = await index.query({"size": len(keys), "_source": False, "query": {"bool": query}})
     return {hit["_id"] for hit in found["hits"]["hits"]}

@@ -19,6 +19,8 @@ FORMAT = 2
 MAX_PASSAGES = 20_000
 TO_RESTORE, WANTS_WINDOWS = "_to_restore", "_wants_windows"
 """Marks on an index."""
+STATE_INDEX = "_sync"
+"""Stands where a declared index has its name."""
 
 
 def mark_alias(alias: str, mark: str) -> str:
@@ -83,12 +85,14 @@ class Meta(Model):
     """The start of a fixed text's vector. It changes when a model is swapped behind its name."""
     languages: list[str]
     shards: int
+    compressed: bool = False
 
     def fits(self, spec: Spec) -> bool:
-        return (self.embedder.id, set(self.languages), self.shards) == (
+        return (self.embedder.id, set(self.languages), self.shards, self.compressed) == (
             Embedder.of(spec, self.embedder.splitter).id,
             set(spec.retrieval.languages),
             spec.opensearch.shards,
+            spec.retrieval.compress_vectors,
         )
 
 
@@ -126,6 +130,10 @@ def mappings(meta: Meta) -> Json:
         shown = {"store": True, "index": False, "doc_values": False}
         passage |= {name: {"type": "keyword"} | shown for name in ("anchor", "gap")}
         passage |= {name: {"type": "integer"} | shown for name in ("offset", "lead", "tail")}
+    method: Json = {"name": "hnsw", "engine": "lucene"}
+    if meta.compressed:
+        # The exact vectors stay on disk, so an export, a backup and the next rollout lose nothing.
+        method["parameters"] = {"encoder": {"name": "sq"}}
     return {
         "dynamic": "false",
         "properties": {
@@ -151,7 +159,7 @@ def mappings(meta: Meta) -> Json:
                         "type": "knn_vector",
                         "dimension": meta.dimension,
                         "space_type": "cosinesimil",
-                        "method": {"name": "hnsw", "engine": "lucene"},
+                        "method": method,
                     },
                 },
             },

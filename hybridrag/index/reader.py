@@ -30,11 +30,13 @@ from hybridrag.values import Json
 
 META_SECONDS = 15
 KEYS_PER_REQUEST = 16
+CHARACTERS_WITH_VECTORS = 100_000
+"""Read in one request. As Python objects, vectors take fifty times the room of their text."""
 MAX_LISTED = 1000
 
 
-def in_batches(keys: list[str]) -> Iterator[list[str]]:
-    return (keys[start : start + KEYS_PER_REQUEST] for start in range(0, len(keys), KEYS_PER_REQUEST))
+def in_batches(keys: list[str], size: int = KEYS_PER_REQUEST) -> Iterator[list[str]]:
+    return (keys[start : start + size] for start in range(0, len(keys), size))
 
 
 class IndexReader:
@@ -149,11 +151,16 @@ class IndexReader:
 
     async def read(self, keys: Iterable[str], *, vectors: bool = False) -> AsyncIterator[Document]:
         """The documents that still exist under these keys, a few at a time."""
-        async for key, record in self._get(
-            list(keys), _source_excludes=None if vectors else WITHOUT_PASSAGES
-        ):
-            document = document_of(key, record)
-            yield with_vectors(document, record) if vectors else document
+        for batch in in_batches(list(keys)):
+            found = [document_of(*one) async for one in self._get(batch, _source_excludes=WITHOUT_PASSAGES)]
+            if not vectors:
+                for document in found:
+                    yield document
+                continue
+            is_small = sum(len(document.body) for document in found) <= CHARACTERS_WITH_VECTORS
+            for some in in_batches([document.key for document in found], KEYS_PER_REQUEST if is_small else 1):
+                async for key, record in self._get(some):
+                    yield with_vectors(document_of(key, record), record)
 
     async def scan(self, *, source: str | None = None, vectors: bool = False) -> AsyncIterator[Document]:
         """Every document, in no particular order."""

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import Protocol
 
+from hybridrag.index.backlog import HAS_VECTOR
 from hybridrag.index.layout import Embedder
-from hybridrag.index.reader import IndexReader
+from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
 from hybridrag.passages.embedded import embedded_piece, embedded_text
 from hybridrag.records import Document
@@ -35,34 +36,40 @@ def _digest(embedder_id: str, text: str) -> str:
 class Vectors:
     """The vectors of one batch. They outlast a failed attempt, so that the next goes on where it stopped."""
 
-    def __init__(self, index: IndexReader, progressed: Callable[[], object]) -> None:
-        self.index, self.progressed = index, progressed
+    def __init__(self, index: IndexReader, embedded: Callable[[int], object]) -> None:
+        self.index, self.embedded = index, embedded
         self.known: dict[str, Vector] = {}
 
-    async def records(self, documents: list[Document], embedder: Embedder, engine: Embeds) -> list[Json]:
-        """The documents as the index stores them."""
+    async def records(
+        self, documents: list[Document], embedder: Embedder, engine: Embeds | None
+    ) -> list[Json]:
+        """The documents as the index stores them. With no engine, a new passage is left without a vector."""
         texts: dict[str, str] = {}
         records = [await asyncio.to_thread(_record, document, embedder, texts) for document in documents]
         if wanted := texts.keys() - self.known.keys():
             await self._recall([document.key for document in documents], wanted, embedder)
-        missing = [digest for digest in texts if digest not in self.known]
-        for start in range(0, len(missing), TEXTS_PER_CALL):
-            digests = missing[start : start + TEXTS_PER_CALL]
-            some = [texts[digest] for digest in digests]
-            vectors = await engine.embed(self.index.index_name, embedder, some, PASSAGE_TIMEOUT)
-            self.known.update(zip(digests, vectors, strict=True))
-            self.progressed()
+        if engine:
+            await self._embed(texts, embedder, engine)
         for record in records:
             for passage in record["passages"]:
-                passage["vector"] = self.known[passage["digest"]]
+                if vector := self.known.get(passage["digest"]):
+                    passage["vector"] = vector
                 if embedder.format == 1:
                     del passage["digest"]
         return records
 
+    async def _embed(self, texts: dict[str, str], embedder: Embedder, engine: Embeds) -> None:
+        missing = [digest for digest in texts if digest not in self.known]
+        for digests in in_batches(missing, TEXTS_PER_CALL):
+            some = [texts[digest] for digest in digests]
+            vectors = await engine.embed(self.index.index_name, embedder, some, PASSAGE_TIMEOUT)
+            self.known.update(zip(digests, vectors, strict=True))
+            self.embedded(len(some))
+
     async def _recall(self, keys: list[str], wanted: set[str], embedder: Embedder) -> None:
         """Takes vectors from the records that are about to be replaced, and from any that were renamed."""
         if embedder.format > 1:
-            holds = {"terms": {"passages.digest": list(wanted)}}
+            holds = {"bool": {"must": {"terms": {"passages.digest": list(wanted)}}, "filter": HAS_VECTOR}}
             query = {"nested": {"path": "passages", "score_mode": "sum", "query": holds}}
             found = await self.index.query({"size": len(keys), "_source": False, "query": query})
             keys = list({*keys, *(hit["_id"] for hit in found["hits"]["hits"])})

@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from opensearchpy import TransportError
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
@@ -13,7 +14,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wai
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import MAX_PASSAGES, Embedder
-from hybridrag.index.reader import IndexReader
+from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import STAMP, stamp
 from hybridrag.index.vectors import Embeds, Vectors
 from hybridrag.opensearch.replies import failure_of, http_status, reason
@@ -24,6 +25,8 @@ from hybridrag.values import Json
 PATIENCE = 300
 BATCH_DOCUMENTS = 16
 BATCH_CHARACTERS = 16_000
+TEXT_ONLY_BATCHES = 8
+"""A batch that is not embedded may be this many times as large."""
 MAX_ID_BYTES = 512
 MAX_BODY_CHARACTERS = 5_000_000
 
@@ -31,6 +34,8 @@ MAX_BODY_CHARACTERS = 5_000_000
 UNDER_REPAIR = re.compile(
     r"Model not ready|pipeline with id|field \[embedder\]|no write index|Vector dimension"
 )
+
+T = TypeVar("T")
 
 
 def objection(document: Document, embedder: Embedder) -> str | None:
@@ -93,10 +98,15 @@ class Writer:
         lanes: int,
         patience: float,
         is_alias: bool,
+        embeds: bool = True,
     ) -> None:
         self.index, self.engines, self.is_alias = index, engines, is_alias
-        self.lanes, self.patience = lanes, patience
-        self.batch_size = BATCH_DOCUMENTS
+        self.lanes, self.patience, self.embeds = lanes, patience, embeds
+        scale = 1 if embeds else TEXT_ONLY_BATCHES
+        self._most_documents, self._most_characters = scale * BATCH_DOCUMENTS, scale * BATCH_CHARACTERS
+        self.batch_size = self._most_documents
+        self.embedded = 0
+        """Passages so far."""
         self.rejections: list[Rejection] = []
         self._only_if: Mapping[str, Json] = {}
         self._last_progress = 0.0
@@ -126,7 +136,7 @@ class Writer:
                     lanes.create_task(lane())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
-        await self._persist(self.index.refresh)
+        await self.persist(self.index.refresh)
         return self.rejections
 
     async def delete(self, keys: list[str]) -> None:
@@ -135,9 +145,9 @@ class Writer:
                 if cause := _refusal(outcome):
                     raise Unavailable(f"OpenSearch refused a delete: {cause}.")
 
-        for start in range(0, len(keys), 1000):
-            await self._persist(partial(attempt, keys[start : start + 1000]))
-        await self._persist(self.index.refresh)
+        for batch in in_batches(keys, 1000):
+            await self.persist(partial(attempt, batch))
+        await self.persist(self.index.refresh)
 
     async def _batches(
         self, documents: Iterable[Document] | AsyncIterable[Document]
@@ -145,7 +155,7 @@ class Writer:
         batch: list[Document] = []
         async for document in _each(documents):
             batch.append(document)
-            if len(batch) >= self.batch_size or sum(len(d.body) for d in batch) >= BATCH_CHARACTERS:
+            if len(batch) >= self.batch_size or sum(len(d.body) for d in batch) >= self._most_characters:
                 yield batch
                 batch = []
         yield batch
@@ -153,7 +163,7 @@ class Writer:
     async def _store(self, batch: list[Document]) -> list[Document]:
         """Sends the batch once. What did not arrive is sent one by one, since one item can fail them all."""
         stored: list[Document] = []
-        send = partial(self._send, Vectors(self.index, self._note_progress))
+        send = partial(self._send, Vectors(self.index, self._note_embedded))
         if len(batch) > 1:
             try:
                 outcomes = await send(batch)
@@ -161,7 +171,7 @@ class Writer:
             except (Unavailable, TransportError):
                 pass
         if len(stored) == len(batch) or len(batch) == 1:
-            self.batch_size = min(self.batch_size + 1, BATCH_DOCUMENTS)
+            self.batch_size = min(self.batch_size + 1, self._most_documents)
         else:
             self.batch_size = max(len(batch) // 2, 1)
 
@@ -172,7 +182,7 @@ class Writer:
                 stored.append(document)
 
         for document in [d for d in batch if not any(d is other for other in stored)]:
-            await self._persist(partial(alone, document))
+            await self.persist(partial(alone, document))
         return stored
 
     async def _send(self, vectors: Vectors, batch: list[Document]) -> list[Json]:
@@ -203,7 +213,8 @@ class Writer:
         """The request. A document that brings this embedder's vectors is taken as it is."""
         is_ready = [d.passages is not None and d.embedder == embedder.id for d in batch]
         others = [document for document, ready in zip(batch, is_ready, strict=True) if not ready]
-        made = iter(await vectors.records(others, embedder, self.engines[embedder.inference]))
+        engine = self.engines[embedder.inference] if self.embeds else None
+        made = iter(await vectors.records(others, embedder, engine))
         lines: list[Json] = []
         for document, ready in zip(batch, is_ready, strict=True):
             own = document.model_dump(include={"embedder", "passages"}, exclude_none=True) if ready else None
@@ -239,6 +250,10 @@ class Writer:
                 self._note_progress()
         return outcomes
 
+    def _note_embedded(self, passages: int) -> None:
+        self.embedded += passages
+        self._note_progress()
+
     def _note_progress(self) -> None:
         self._last_progress = _now()
         beat()
@@ -251,7 +266,8 @@ class Writer:
                 raise ModelError(f"{refusal} It asks for a pause of {seconds:.0f} s.", status=refusal.status)
             await asyncio.sleep(seconds)
 
-    async def _persist(self, attempt: Callable[[], Awaitable[None]]) -> None:
+    async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Tries until it works, or until nothing has for too long."""
         started = _now()
 
         def is_over(state: RetryCallState) -> bool:
@@ -271,9 +287,10 @@ class Writer:
             async for trial in retrying:
                 with trial:
                     await self.index.meta(fresh=trial.retry_state.attempt_number > 1)
-                    await attempt()
+                    outcome = await attempt()
         except TransportError as error:
             raise Unavailable(message_for(error)) from error
+        return outcome
 
 
 def _now() -> float:

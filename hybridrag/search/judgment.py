@@ -8,6 +8,7 @@ from contextlib import suppress
 from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
+from hybridrag.index.backlog import HAS_VECTOR, backlog_of
 from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
@@ -37,12 +38,14 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 async def judge(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> Caveat | None:
-    if not retrieved.hits:
-        return await unknown_in(index, request.where) or retrieved.fallback
+    if not retrieved.hits and (unknown := await unknown_in(index, request.where)):
+        return unknown
     if retrieved.fallback:
         return retrieved.fallback
     try:
-        return Weak() if await _is_weak(index, request, retrieved, measure) else None
+        if (backlog := await backlog_of(index, request.where)).documents:
+            return backlog
+        return Weak() if retrieved.hits and await _is_weak(index, request, retrieved, measure) else None
     except (Unavailable, TransportError):
         return None  # The hits stand, and what cannot be judged is not called weak.
 
@@ -138,7 +141,7 @@ async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Json
 
 async def _lacks_vectors(index: IndexReader, request: SearchRequest) -> bool:
     """Whether a document that has words has no vectors, so that nobody knows how close it is."""
-    without = {"must_not": best_passage({"exists": {"field": "passages.vector"}})}
+    without = {"must_not": best_passage(HAS_VECTOR)}
     query = {"bool": without | {"filter": index.filters(request.where)}}
     found = await index.query({"size": 20, "query": query, "_source": {"includes": ["body"]}})
     return any(WORD.search(str(hit["_source"].get("body", ""))) for hit in found["hits"]["hits"])

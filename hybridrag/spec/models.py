@@ -103,6 +103,8 @@ class Retrieval(Model):
     splitter: Splitter | None = None
     """`structure` follows headings and sentences; `windows` counts words. Unset, an index keeps the splitter
     that it has, and one that is embedded anew gets `structure`. A change embeds again."""
+    compress_vectors: bool = False
+    """Search with one byte for each dimension, not four. A change copies the index, and embeds nothing."""
 
 
 class Check(Model):

@@ -1,27 +1,49 @@
-"""What an index holds of each declared source, in two numbers that a receipt can be compared with."""
+"""What an index holds of each declared source, in numbers that a receipt can be compared with."""
 
 from typing import NamedTuple
 
+from hybridrag.index.backlog import UNEMBEDDED
 from hybridrag.index.reader import IndexReader
+from hybridrag.values import Json
+
+# Sequence numbers would need no script, but they also change when a record gets its vectors.
+_CHECKSUM = {"sum": {"script": "doc['hash'].size() == 0 ? 0 : doc['hash'].value.hashCode()"}}
 
 
 class Holding(NamedTuple):
-    """One source's records."""
+    """Some of an index's records."""
 
     documents: int = 0
-    numbers: int = 0
-    """The sum of their sequence numbers."""
+    checksum: int = 0
+    """Of their hashes."""
+    unembedded: int = 0
+    """Those that wait for vectors."""
 
 
-async def holdings(index: IndexReader) -> tuple[int, dict[str, Holding]]:
-    """The number of all documents, and the holding of each source whose documents a Job wrote."""
-    by_source = {
-        "terms": {"field": "source", "size": 1000},
-        "aggs": {"numbers": {"sum": {"field": "_seq_no"}}},
+class Holdings(NamedTuple):
+    """All of an index's records."""
+
+    documents: int
+    unembedded: Holding
+    by_source: dict[str, Holding]
+    """Each source whose documents a Job wrote."""
+
+
+async def holdings(index: IndexReader) -> Holdings:
+    parts = {"checksum": _CHECKSUM, "unembedded": {"filter": UNEMBEDDED}}
+    by_source = {"terms": {"field": "source", "size": 1000}, "aggs": parts}
+    aggregations = {
+        "spec": {"filter": {"term": {"origin": "spec"}}, "aggs": {"sources": by_source}},
+        "unembedded": {"filter": UNEMBEDDED, "aggs": parts},
     }
-    declared = {"filter": {"term": {"origin": "spec"}}, "aggs": {"sources": by_source}}
-    found = await index.query({"size": 0, "track_total_hits": True, "aggs": {"spec": declared}})
-    return found["hits"]["total"]["value"], {
-        bucket["key"]: Holding(bucket["doc_count"], int(bucket["numbers"]["value"]))
-        for bucket in found["aggregations"]["spec"]["sources"]["buckets"]
-    }
+    reply = await index.query({"size": 0, "track_total_hits": True, "aggs": aggregations})
+    found = reply["aggregations"]
+    return Holdings(
+        reply["hits"]["total"]["value"],
+        _holding(found["unembedded"]),
+        {bucket["key"]: _holding(bucket) for bucket in found["spec"]["sources"]["buckets"]},
+    )
+
+
+def _holding(bucket: Json) -> Holding:
+    return Holding(bucket["doc_count"], int(bucket["checksum"]["value"]), bucket["unembedded"]["doc_count"])

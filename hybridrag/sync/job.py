@@ -86,8 +86,8 @@ class Job:
             self._update(failures=0, success=success)
         with suppress(HybridRagError, TransportError):
             await self.store.collection.refresh()
-            _, held = await holdings(self.store.collection)
-            self._update(**held.get(self.source.name, Holding())._asdict())
+            held = (await holdings(self.store.collection)).by_source.get(self.source.name, Holding())
+            self._update(documents=held.documents, checksum=held.checksum)
         if left_out := self._left_out():
             await keep_skipped(self.client, self.receipt, left_out)
         await self.receipt.save(self.client)
@@ -159,6 +159,7 @@ class Job:
             prune=not fetched.shortfall,
             allow_mass_delete=source.allow_mass_delete,
             contents=fetched.contents,
+            waits=False,
         )
         outcome = await sync.run(fetched.listing, fetched.revision)
         self._update(shortfall=fetched.shortfall and f"{fetched.shortfall} Until then, nothing is deleted.")

@@ -13,7 +13,7 @@ MAX_ITEMS = 256
 
 @dataclass
 class Outbox:
-    """Collects a sync's writes, and sends them when it is full."""
+    """Collects a sync's writes, and sends them when it is full. It embeds nothing."""
 
     store: Store
     source: str
@@ -41,7 +41,8 @@ class Outbox:
 
     async def flush(self) -> None:
         if self._documents:
-            reasons = await self.store.write([document for _, document in self._documents], self._count)
+            documents = [document for _, document in self._documents]
+            reasons = await self.store.write(documents, self._count, embeds=False)
             self.rejected += [
                 Problem(path, f'the index refused "{document.id}": {reason.rstrip(".")}.', transient=True)
                 for path, document in self._documents

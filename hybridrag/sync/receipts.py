@@ -3,6 +3,7 @@
 from opensearchpy import NotFoundError
 
 from hybridrag.api.client import Client
+from hybridrag.index.layout import STATE_INDEX
 from hybridrag.opensearch.replies import in_full
 from hybridrag.spec import Model
 from hybridrag.values import Json
@@ -19,7 +20,7 @@ STATE_INDEX_BODY: Json = {
 
 def state_alias(client: Client) -> str:
     """The operator creates it. Write with `require_alias`, or a deleted one is made anew, unmapped."""
-    return client.config.alias("_sync")
+    return client.config.alias(STATE_INDEX)
 
 
 def spec_part(request: str) -> str:
@@ -62,8 +63,8 @@ class Receipt(Model):
     deleted: int = 0
     documents: int = 0
     """The source's records in the index when the sync ended, well or not."""
-    numbers: int | None = None
-    """The sum of their sequence numbers, which any write to one of them changes."""
+    checksum: int | None = None
+    """Of their hashes."""
     skipped: list[SkippedItem] = []
     """The first few files and records that could not be indexed."""
     skipped_count: int = 0

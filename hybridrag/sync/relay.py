@@ -6,6 +6,7 @@ A call is one line of JSON. The answer is any number of `stored` lines, then a `
 import asyncio
 import json
 from collections.abc import Callable
+from dataclasses import asdict
 from functools import cache
 from typing import Any, Protocol, get_type_hints
 
@@ -14,9 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
+from hybridrag.documents.model import Problem
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import message_for
-from hybridrag.records import Document, Entry
+from hybridrag.records import Backlog, Document, Entry
+from hybridrag.sync.embedding import ShowBacklog
 from hybridrag.sync.ledger import Note
 from hybridrag.sync.receipts import SkippedItem
 from hybridrag.sync.store import Store, Stored
@@ -52,6 +55,8 @@ async def answer(store: Store, request: str, reply: Callable[[Json], object]) ->
         return
     if method == "write":
         arguments["stored"] = lambda count: reply({"stored": count})
+    if method == "embed":
+        arguments["show"] = lambda backlog: reply({"stored": 0, "backlog": asdict(backlog)})
     call = asyncio.create_task(getattr(store, method)(**arguments))
     while not (await asyncio.wait([call], timeout=HEARTBEAT_SECONDS))[0]:
         reply({"stored": 0})
@@ -86,8 +91,11 @@ class RelayedStore:
         documents, taken = await self._call("read", keys=keys, vectors=vectors)
         return documents, taken
 
-    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
-        return dict(await self._call("write", stored, documents=documents))
+    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
+        return dict(await self._call("write", stored, documents=documents, embeds=embeds))
+
+    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
+        return list(await self._call("embed", show=show, sources=sources))
 
     async def delete(self, keys: list[str]) -> None:
         await self._call("delete", keys=keys)
@@ -98,7 +106,13 @@ class RelayedStore:
     async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None:
         await self._call("update_notes", source=source, notes=notes)
 
-    async def _call(self, method: str, stored: Stored = lambda _: None, **arguments: object) -> Any:
+    async def _call(
+        self,
+        method: str,
+        stored: Stored = lambda _: None,
+        show: ShowBacklog = lambda _: None,
+        **arguments: object,
+    ) -> Any:
         request = json.dumps([method, to_jsonable_python(arguments)])
         reported = 0
 
@@ -111,6 +125,8 @@ class RelayedStore:
                 arrived += reply["stored"]
                 stored(max(arrived - reported, 0))
                 reported = max(arrived, reported)
+                if "backlog" in reply:
+                    show(Backlog(**reply["backlog"]))
             return dict(reply)
 
         reply: Json = await AsyncRetrying(

@@ -1,4 +1,4 @@
-"""The sync: reads the files that changed, writes the documents that differ, then deletes those that left."""
+"""The sync: reads the files that changed, stores the text that differs, deletes what left, then embeds."""
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
@@ -14,6 +14,7 @@ from hybridrag.documents.walk import Listing
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document, Entry
 from hybridrag.runtime.pulse import beat
+from hybridrag.sync.embedding import ShowBacklog
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, digest
 from hybridrag.sync.outbox import Outbox
 from hybridrag.sync.recipe import Recipe
@@ -66,6 +67,9 @@ class Sync:
     on_change: Callable[[str, str], object] = lambda action, id: None
     parser: Callable[..., Parser] = Parser
     contents: Contents = ON_DISK
+    waits: bool = True
+    """For the vectors. Otherwise it ends once the text is stored, and leaves them to the operator."""
+    on_backlog: ShowBacklog = lambda backlog: None
 
     async def run(self, listing: Listing, revision: str | None = None) -> str:
         """Gives the digest of the documents that the source should now have in the index.
@@ -91,7 +95,10 @@ class Sync:
                 on_change=lambda action, id: None,
             )
             await _Pass(rehearsal, state, inputs).run(listing)
-        return await _Pass(self, state, inputs).run(listing)
+        outcome = await _Pass(self, state, inputs).run(listing)
+        if self.waits and not self.dry_run:
+            self.report.problems += await self.store.embed(list(state.entries), self.on_backlog)
+        return outcome
 
     def _input(self, file: File, content: str) -> str:
         added = [file.encoding, file.named] if file.markdown else []

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Protocol
 
 from hybridrag.api.client import Client
-from hybridrag.records import Document, Entry
+from hybridrag.documents.model import Problem
+from hybridrag.records import Document, Entry, Filter
+from hybridrag.sync.embedding import Embedding, ShowBacklog
 from hybridrag.sync.ledger import Ledger, Note
 from hybridrag.sync.receipts import SkippedItem, receipts
 from hybridrag.sync.skipped import skipped_by_source
@@ -41,8 +43,11 @@ class Store(Protocol):
     async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
         """The documents of as many of the first keys as fit in a call, and how many keys that was."""
 
-    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
+    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
         """Why each refused document was refused, by key."""
+
+    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
+        """Returns once the documents of these sources have their vectors, or cannot get them."""
 
     async def delete(self, keys: list[str]) -> None: ...
 
@@ -77,17 +82,22 @@ class OpenSearchStore:
 
     async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
         documents: list[Document] = []
-        # One long document's vectors take hundreds of megabytes as Python objects.
-        taken, step = 0, 1 if vectors else 16
-        while taken < len(keys) and sum(map(characters, documents)) < CALL_CHARACTERS:
-            batch = keys[taken : taken + step]
-            documents += [document async for document in self.collection.read(batch, vectors=vectors)]
-            taken += len(batch)
-        return documents, taken
+        size = 0
+        async for document in self.collection.read(keys, vectors=vectors):
+            documents.append(document)
+            if (size := size + characters(document)) >= CALL_CHARACTERS:
+                return documents, keys.index(document.key) + 1
+        return documents, len(keys)
 
-    async def write(self, documents: list[Document], stored: Stored) -> dict[str, str]:
-        rejections = await self.collection.write(documents, done=lambda batch: stored(len(batch)))
-        return {rejection.document.key: rejection.reason for rejection in rejections}
+    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
+        refused = await self.collection.write(documents, done=lambda batch: stored(len(batch)), embeds=embeds)
+        return {rejection.document.key: rejection.reason for rejection in refused}
+
+    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
+        return [
+            Problem(one.path or one.id, f'"{one.id}" is found by keyword only: {reason}.', transient=True)
+            for one, reason in await Embedding(self.collection, show, Filter(sources=sources)).run()
+        ]
 
     async def delete(self, keys: list[str]) -> None:
         await self.collection.delete(keys)

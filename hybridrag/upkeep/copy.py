@@ -9,40 +9,42 @@ from hybridrag.index.inspection import documents, inspect
 from hybridrag.index.reader import in_batches
 from hybridrag.records import Document
 from hybridrag.runtime.pulse import beat
+from hybridrag.upkeep.census import UNSEEN, Census
 from hybridrag.upkeep.work import PATIENCE, Work
 
 POLL_SECONDS = 0.2
-CHARACTERS_WITH_VECTORS = 100_000
-"""Read in one request. As Python objects, vectors take fifty times the room of their text."""
 
 
 async def copy(work: Work) -> None:
     """Fills the new index of a rollout. It ends once that serves, and clients write to it themselves."""
     keeps_vectors = (await work.old.meta()).embedder.id == (await work.new.meta()).embedder.id
-    async for marks, keys in _rounds(work):
+    census = Census(work.old)
+    census.add(dict.fromkeys(await work.new.keys(), UNSEEN))
+    async for marks, numbers in _rounds(work):
         if not await _is_building(work):
             return
-        await work.write(_differing(work, keys, keeps_vectors))
-        await _delete_surplus(work, marks)
+        census.add(numbers)
+        await work.write(_differing(work, list(numbers), keeps_vectors))
+        await _delete_surplus(work, census, marks)
         await work.report(marks=marks)
 
 
 async def adopt(work: Work) -> None:
     """Adds the documents of a stray index to the one that serves."""
-    async for marks, keys in _rounds(work):
-        await work.write(_differing(work, keys, keeps_vectors=False))
+    await work.new.refresh()
+    async for marks, numbers in _rounds(work):
+        await work.write(_differing(work, list(numbers), keeps_vectors=False))
         await work.report(marks=marks)
 
 
-async def _rounds(work: Work) -> AsyncIterator[tuple[Marks, list[str]]]:
-    """All keys of the old index; then, for as long as the Job runs, those written since the last round."""
-    await work.new.refresh()
+async def _rounds(work: Work) -> AsyncIterator[tuple[Marks, dict[str, int]]]:
+    """All keys of the old index, with their numbers; then, again and again, those written since."""
     since: Marks = {}
     while True:
         if (marks := await marks_of(work.old)) != since:
-            keys = [hit["_id"] async for hit in changed(work.old, since, marks)]
-            await work.report(total=work.progress.done + len(keys))
-            yield marks, keys
+            numbers = {hit["_id"]: hit["_seq_no"] async for hit in changed(work.old, since, marks)}
+            await work.report(total=work.progress.done + len(numbers))
+            yield marks, numbers
             since = marks
         beat()
         await asyncio.sleep(POLL_SECONDS)
@@ -54,20 +56,20 @@ async def _differing(work: Work, keys: list[str], keeps_vectors: bool) -> AsyncI
         copied = [found.document async for found in inspect(work.new, batch) if found.is_whole]
         wanted = [document for document in await documents(work.old, batch) if document not in copied]
         work.count(len(batch) - len(wanted))
-        is_small = sum(len(document.body) for document in wanted) <= CHARACTERS_WITH_VECTORS
-        for group in [wanted] if is_small else [[document] for document in wanted]:
-            ready = {document.key: document for document in group}
-            if keeps_vectors:
-                ready |= {document.key: document async for document in work.old.read(ready, vectors=True)}
-            for document in ready.values():
+        ready = {document.key: document for document in wanted}
+        if keeps_vectors:
+            async for document in work.old.read(list(ready), vectors=True):
+                del ready[document.key]
                 yield document
+        for document in ready.values():
+            yield document
 
 
-async def _delete_surplus(work: Work, marks: Marks) -> None:
-    """A delete leaves nothing to find by its number. It shows in the counts, once every write is copied."""
+async def _delete_surplus(work: Work, census: Census, marks: Marks) -> None:
+    """A delete shows in the counts, once every write is copied."""
     old, new = work.old, work.new
     if await new.count() > await old.count():
-        surplus = set(await new.keys()).difference(await old.keys())
+        surplus = await census.take_deleted()
         if not await _is_building(work):
             return
         await new.delete(surplus, patience=PATIENCE)

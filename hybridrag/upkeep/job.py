@@ -4,11 +4,16 @@ from collections.abc import Awaitable, Callable
 
 from hybridrag.api.client import Client
 from hybridrag.upkeep.copy import adopt, copy
-from hybridrag.upkeep.mend import mend
+from hybridrag.upkeep.mend import embed, mend
 from hybridrag.upkeep.task import Kind, Progress, Task
 from hybridrag.upkeep.work import Work
 
-TASKS: dict[Kind, Callable[[Work], Awaitable[None]]] = {"mend": mend, "copy": copy, "adopt": adopt}
+TASKS: dict[Kind, Callable[[Work], Awaitable[None]]] = {
+    "mend": mend,
+    "embed": embed,
+    "copy": copy,
+    "adopt": adopt,
+}
 
 
 async def run(client: Client, task: Task, attempt: str) -> Progress:

@@ -1,16 +1,28 @@
-"""Derives again the passages, vectors, tags and hash of each record that another client left without them."""
+"""Gives records the derived fields that they lack."""
 
 from collections.abc import AsyncIterator
 
 from hybridrag.index.history import changed, marks_of
 from hybridrag.index.inspection import inspect
 from hybridrag.index.stored import is_stamped
-from hybridrag.records import Document
-from hybridrag.upkeep.work import Work
+from hybridrag.records import Backlog, Document
+from hybridrag.sync.embedding import Embedding
+from hybridrag.upkeep.work import PATIENCE, Work
 from hybridrag.values import Json
 
 
+async def embed(work: Work) -> None:
+    """The vectors that syncs have left for later."""
+
+    def show(backlog: Backlog) -> None:
+        work.note(total=work.progress.done + backlog.documents, time_left=backlog.time_left)
+
+    work.require_all(await Embedding(work.new, show, is_job=True, patience=PATIENCE).run(work.count))
+    await work.report(marks=await marks_of(work.new))
+
+
 async def mend(work: Work) -> None:
+    """The passages, vectors, tags and hash of what another client has written."""
     index, marks = work.new, await marks_of(work.new)
     foreign = [hit["_id"] async for hit in changed(index, work.task.since, marks) if not is_stamped(hit)]
     stale = [found.document.key async for found in inspect(index, foreign) if not found.is_whole]

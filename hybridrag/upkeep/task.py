@@ -10,7 +10,7 @@ from hybridrag.sync.receipts import state_alias
 from hybridrag.values import Json
 
 TASK_VARIABLE = "HYBRIDRAG_TASK"
-Kind = Literal["mend", "copy", "adopt"]
+Kind = Literal["mend", "embed", "copy", "adopt"]
 
 
 class Progress(Model):
@@ -22,6 +22,7 @@ class Progress(Model):
     """When it last got something done."""
     done: int = 0
     total: int | None = None
+    time_left: str | None = None
     marks: Marks | None = None
     """Everything written up to here has been dealt with."""
     error: str | None = None

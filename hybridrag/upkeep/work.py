@@ -36,14 +36,18 @@ class Reporter:
         return self.progress
 
     async def report(self, **changes: Any) -> None:
-        self.progress = self.progress.model_copy(update=changes | {"advanced": self.pulse.last})
+        self.note(**changes, advanced=self.pulse.last)
         async with self._saving:
             if (progress := self.progress) != self._saved:
                 await self._errand.save(self.client, progress)
                 self._saved = progress
 
+    def note(self, **changes: Any) -> None:
+        """For the next report."""
+        self.progress = self.progress.model_copy(update=changes)
+
     def count(self, documents: int) -> None:
-        self.progress = self.progress.model_copy(update={"done": self.progress.done + documents})
+        self.note(done=self.progress.done + documents)
 
 
 class Work(Reporter):
@@ -61,6 +65,9 @@ class Work(Reporter):
         rejected = await self.new.write(
             documents, done=lambda batch: self.count(len(batch)), patience=PATIENCE, only_if=only_if
         )
+        self.require_all(rejected)
+
+    def require_all(self, rejected: list[Rejection]) -> None:
         if rejected:
             raise InvalidInput(refusal_of(self.new.name, rejected))
 

@@ -3,6 +3,7 @@
 import math
 import re
 import zlib
+from collections import Counter
 
 DIMENSION = 48
 
@@ -57,6 +58,8 @@ def score(query, id, source):
         case "multi_match":
             held = words([values(source, name) for name in clause["fields"] if "*" not in name])
             return len(set(words(clause["query"])) & set(held)) or None
+        case "nested" if "exists" in str(clause):
+            return _best(score(clause["query"], id, {"passages": [p]}) for p in values(source, "passages"))
         case "nested":
             return score(clause["query"], id, source)
         case "knn":
@@ -98,8 +101,15 @@ def aggregate(aggregations, records):
         if "filter" in aggregation:
             kept = {id: s for id, s in records.items() if score(aggregation["filter"], id, s) is not None}
             results[name] = {"doc_count": len(kept)} | aggregate(aggregation.get("aggs", {}), kept)
-        elif "sum" in aggregation:
-            results[name] = {"value": sum(s[aggregation["sum"]["field"]] for s in records.values())}
+        elif "nested" in aggregation:
+            passages = [{"passages": [p]} for source in records.values() for p in values(source, "passages")]
+            results[name] = aggregate(aggregation["aggs"], dict(enumerate(passages)))
+        elif "sum" in aggregation:  # The only script that hybridrag sums.
+            results[name] = {"value": sum(zlib.crc32(s.get("hash", "").encode()) for s in records.values())}
+        elif "histogram" in aggregation:
+            field, interval = (aggregation["histogram"][option] for option in ("field", "interval"))
+            counts = Counter(source[field] // interval * interval for source in records.values())
+            results[name] = {"buckets": [{"key": float(key), "doc_count": n} for key, n in counts.items()]}
         else:
             field, buckets = aggregation["terms"]["field"], []
             for key in sorted({key for source in records.values() for key in values(source, field)}):

@@ -119,7 +119,7 @@ class Records:
         if params.get("op_type") == "create" and id in index.records:
             raise Refusal(409, "version_conflict_engine_exception", f"[{id}]: document already exists")
         index.write(id, source)
-        if "passages" in source:
+        if "passages" in source and all("vector" in passage for passage in source["passages"]):
             self.written.append(source["id"])
         return "created"
 

@@ -87,6 +87,9 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
             f"CA: ConfigMap {security.ca_config_map}."
         )
     yield from (f"Index {index.name}: {index.advice}" for index in status.indexes or () if index.advice)
+    for vectors in status.vectors or ():
+        left = f", {vectors.time_left} left" if vectors.time_left else ""
+        yield f"Index {vectors.index}: {vectors.waiting:,} documents are still to be embedded{left}."
     for records in status.records or ():
         if records.waiting:
             yield f"Index {records.index}: {records.waiting:,} documents wait to be checked or mended."

@@ -55,6 +55,9 @@ def sync(
     metadata_field: options.MetadataField = None,
     as_json: JsonOption = False,
     encoding: options.Encoding = None,
+    wait: Annotated[
+        bool, typer.Option(help="Wait for the vectors. Documents are found by keyword before they have them.")
+    ] = True,
 ) -> None:
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
     from hybridrag.documents.model import Fields
@@ -62,7 +65,7 @@ def sync(
     from hybridrag.sync.recipe import Recipe
     from hybridrag.sync.run import MassDelete, Report, Sync
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output.progress import progress_bar
+    from hybridrag_cli.output.progress import backlog_bar, progress_bar
 
     listing = walk(path, Patterns(include or (), exclude or ()))
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
@@ -77,8 +80,9 @@ def sync(
             await _check_source(store, recipe.source)
             for_index = replace(recipe, markdown=await store.wants_markdown())
             with progress_bar("Syncing") as show:
-                job = Sync(store, for_index, report, prune, allow_mass_delete, dry_run)
+                job = Sync(store, for_index, report, prune, allow_mass_delete, dry_run, waits=wait)
                 job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
+                job.on_backlog = backlog_bar(show)
                 if dry_run:
                     job.on_change = lambda action, id: changes.append({"action": action, "id": id})
                 await job.run(listing)
@@ -99,6 +103,8 @@ def sync(
         for change in changes:
             print("would {action} {id}".format(**change))
         print_report(report, dry_run=dry_run)
+        if report.written and not (wait or dry_run):
+            print("They are found by keyword now. The operator embeds them, as `hybridrag status` shows.")
     if report.problems:
         raise typer.Exit(1)
 

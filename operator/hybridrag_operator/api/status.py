@@ -102,6 +102,8 @@ class SourceStatus(Model):
     """Name in the spec."""
     documents: int = 0
     """Its documents in the index."""
+    whole: bool | None = None
+    """Whether its first sync has ended, vectors included. Later syncs do not take that back."""
     progress: str | None = None
     """How far the running sync is."""
     revision: str | None = None
@@ -118,6 +120,17 @@ class SourceStatus(Model):
     """When a sync last ended well."""
     last_error: str | None = None
     """Why the last sync failed, if it did."""
+
+
+class VectorsStatus(Model):
+    """The documents of one index that are found by keyword only."""
+
+    index: str
+    """Name in the spec."""
+    waiting: int
+    """Documents that are still to be embedded."""
+    time_left: str | None = None
+    """An estimate; absent while nothing is being embedded."""
 
 
 class RecordsStatus(Model):
@@ -221,6 +234,8 @@ class Status(Model):
     """Names in OpenSearch."""
     sources: list[SourceStatus] | None = None
     """Each source's last sync."""
+    vectors: list[VectorsStatus] | None = None
+    """Each index that has documents still to embed."""
     records: list[RecordsStatus] | None = None
     """Each index's documents that wait to be mended."""
     backup: BackupStatus | None = None

@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag.index.layout import TO_RESTORE, WANTS_WINDOWS, Embedder, Meta, mark_alias, read_meta
+from hybridrag.index.layout import (
+    STATE_INDEX,
+    TO_RESTORE,
+    WANTS_WINDOWS,
+    Embedder,
+    Meta,
+    mark_alias,
+    read_meta,
+)
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 
@@ -95,7 +103,7 @@ class Catalogue:
     """Every index under one stack's prefix."""
 
     def __init__(self, prefix: str, raw: Json) -> None:
-        self.raw, self.state_index = raw, f"{prefix}._sync.1"
+        self.raw, self.state_index = raw, f"{prefix}.{STATE_INDEX}.1"
         self.insights_index = f"{prefix}._insights.1"
         # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
         self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")

@@ -2,9 +2,10 @@
 
 import ssl
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
+from hybridrag.sync.holdings import Holding
 from hybridrag_operator.api.status import IndexStatus, SourceStatus
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.findings import Needs
@@ -134,9 +135,11 @@ class Documents(Fact):
 
     step = "Documents"
     are_synced: bool
-    """Whether every source has synced for its current spec."""
+    """Whether every source has synced for its current spec, and has got its vectors."""
     total: int
     sources: tuple[SourceStatus, ...]
+    unembedded: Mapping[str, Holding] = field(default_factory=dict)
+    """The records that wait for vectors, in each index that has any."""
 
     def status_fields(self) -> dict[str, object]:
         return {"documents": self.total, "sources": list(self.sources)}

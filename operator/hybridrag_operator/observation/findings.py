@@ -36,6 +36,8 @@ class Drift:
     """What `hybridrag plan` warns of."""
     paced: bool = False
     """The step decides when this recurs, so a remedy that worked is not held against the next one."""
+    basis: object = None
+    """What the remedy would work on. Once that has changed, an earlier refusal is no reason to wait."""
 
     @property
     def message(self) -> str:
@@ -62,7 +64,7 @@ class Blocked:
 
 @dataclass
 class Needs(Exception):
-    """An earlier step must get further first. Yielded for a part of a step, raised for all the rest."""
+    """Another step must get further first. Yielded for a part of a step, raised for all the rest."""
 
     step: str
     consequence: str | None = None

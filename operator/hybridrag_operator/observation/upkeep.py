@@ -87,7 +87,8 @@ class JobRun(ABC, Generic[E]):
             raise Unavailable(pod.trouble)
         elif progress.total and self._shown != (progress.done, progress.total):
             self._shown = progress.done, progress.total
-            self._show(f"{progress.done:,} of {progress.total:,} documents")
+            left = f", {progress.time_left} left" if progress.time_left else ""
+            self._show(f"{progress.done:,} of {progress.total:,} documents{left}")
 
     def _show(self, progress: str) -> None:
         report_progress(progress)
@@ -102,7 +103,7 @@ class JobRun(ABC, Generic[E]):
 
 
 class Upkeep(JobRun[Task]):
-    """The Job that copies or mends an index."""
+    """The Job that copies, embeds or mends an index."""
 
     @property
     def name(self) -> str:

@@ -23,6 +23,7 @@ from hybridrag_operator.steps import (
     pipelines,
     records,
     settings,
+    vectors,
 )
 
 STEPS: dict[str, Step] = {
@@ -36,6 +37,7 @@ STEPS: dict[str, Step] = {
     "Index": index.observe,
     "Backup": backup.observe,
     "Documents": documents.observe,
+    "Vectors": vectors.observe,
     "Records": records.observe,
     "Insights": insights.observe,
     "McpServer": mcp_server.observe,

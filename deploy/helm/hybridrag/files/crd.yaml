@@ -1046,6 +1046,11 @@ spec:
                       index keeps the splitter
 
                       that it has, and one that is embedded anew gets `structure`. A change embeds again.'
+                  compressVectors:
+                    default: false
+                    description: Search with one byte for each dimension, not four. A change copies the index, and
+                      embeds nothing.
+                    type: boolean
                 type: object
                 default:
                   fusion: z_score
@@ -1054,6 +1059,7 @@ spec:
                   languages:
                   - english
                   passageWords: 50
+                  compressVectors: false
               checks:
                 default: []
                 description: Searches that must work for the stack to be Ready, and before a new index replaces
@@ -1880,6 +1886,10 @@ spec:
                       default: 0
                       description: Its documents in the index.
                       type: integer
+                    whole:
+                      type: boolean
+                      description: Whether its first sync has ended, vectors included. Later syncs do not take that
+                        back.
                     progress:
                       type: string
                       description: How far the running sync is.
@@ -1923,6 +1933,25 @@ spec:
                   type: object
                 type: array
                 description: Each source's last sync.
+              vectors:
+                items:
+                  description: The documents of one index that are found by keyword only.
+                  properties:
+                    index:
+                      description: Name in the spec.
+                      type: string
+                    waiting:
+                      description: Documents that are still to be embedded.
+                      type: integer
+                    timeLeft:
+                      type: string
+                      description: An estimate; absent while nothing is being embedded.
+                  required:
+                  - index
+                  - waiting
+                  type: object
+                type: array
+                description: Each index that has documents still to embed.
               records:
                 items:
                   description: What other OpenSearch clients have written to one index.

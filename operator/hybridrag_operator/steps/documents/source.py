@@ -8,6 +8,7 @@ from functools import partial
 from hybridrag.sources.base import SourceKind
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
+from hybridrag.sync.holdings import Holding
 from hybridrag.sync.receipts import Receipt, spec_part
 from hybridrag.values import Json, fingerprint
 from hybridrag_operator.api.resource import RECONCILE_ANNOTATION
@@ -46,8 +47,7 @@ class SourceSync:
     receipt: Receipt | None
     count: int
     trouble: str | None = None
-    numbers: int | None = None
-    """The sum of its documents' sequence numbers."""
+    held: Holding | None = None
 
     def __post_init__(self) -> None:
         self.subject = f"Source {self.source.name}"
@@ -94,14 +94,22 @@ class SourceSync:
             return self._next("is due", "sync it", partial(self._start, wanted))
         return self._wait(self.trouble or f"its sync failed. {self.error}")
 
+    @property
+    def is_whole(self) -> bool:
+        was_whole = any(s.whole for s in self.stack.last_status.sources or () if s.name == self.source.name)
+        return self.settled and (was_whole or not (self.held and self.held.unembedded))
+
     def status(self) -> SourceStatus:
         receipt, success = self.receipt, self.receipt and self.receipt.success
         if not receipt:
-            return SourceStatus(name=self.source.name, documents=self.count, last_error=self.trouble)
+            return SourceStatus(
+                name=self.source.name, documents=self.count, whole=False, last_error=self.trouble
+            )
         running = self.job and not receipt.finished
         return SourceStatus(
             name=self.source.name,
             documents=self.count,
+            whole=self.is_whole,
             progress=f"{receipt.done:,} of {receipt.total:,} files" if running and receipt.total else None,
             revision=success.revision if success else None,
             written=receipt.written,
@@ -132,8 +140,8 @@ class SourceSync:
             return 0
         if receipt.error:
             return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
-        if None not in (receipt.numbers, self.numbers) and receipt.numbers != self.numbers:
-            return 0  # Something else has written to its documents.
+        if self.held and receipt.checksum not in (None, self.held.checksum):
+            return 0  # Something else has edited its documents.
         return receipt.finished + (interval_of(self.source) or math.inf)
 
     async def _watch(self, job: Json, wanted: str | None) -> Finding | None:

@@ -22,21 +22,30 @@ async def observe(stack: Stack) -> Findings:
     # In this order: once a source is seen to have no Job, its receipt and its count stand still.
     jobs, fillers = await _jobs(stack, "sync"), await _jobs(stack, "container")
     stored = await receipts(stack.client)
-    total, held = await _count(stack)
+    indexes = {index: await holdings(stack.client.collection(index)) for index in spec.index_names}
+    held = {(index, name): one for index, all in indexes.items() for name, one in all.by_source.items()}
 
     declared = {(spec.index_of(source), source.name): source for source in spec.sources}
     syncs = []
     for key, source in declared.items():
-        count, numbers = held.get(key, Holding())
+        own = held.get(key, Holding())
         kind = (
             partial(ContainerSync, filler=fillers.pop(source.name, None)) if source.container else SourceSync
         )
-        syncs.append(kind(stack, source, jobs.get(source.name), stored.get(key), count, numbers=numbers))
+        syncs.append(kind(stack, source, jobs.get(source.name), stored.get(key), own.documents, held=own))
     for sync in syncs:
         async for finding in sync.observe():
             yield finding
-    statuses = tuple(sync.status() for sync in syncs)
-    stack.facts.publish(Documents(all(sync.settled for sync in syncs), total, statuses))
+    if any(sync.settled and not sync.is_whole for sync in syncs):
+        yield Needs("Vectors")
+    stack.facts.publish(
+        Documents(
+            are_synced=all(sync.is_whole for sync in syncs),
+            total=sum(index.documents for index in indexes.values()),
+            sources=tuple(sync.status() for sync in syncs),
+            unembedded={name: one.unembedded for name, one in indexes.items() if one.unembedded.documents},
+        )
+    )
 
     for name, job in jobs.items():
         if all(source.name != name for source in spec.sources) and not is_leaving(job):
@@ -65,17 +74,6 @@ async def _jobs(stack: Stack, component: str) -> dict[str, Json]:
     """By source."""
     found = await stack.kube.find("Job", stack.names.selector(component))
     return {job["metadata"]["labels"][SOURCE_LABEL]: job for job in found}
-
-
-async def _count(stack: Stack) -> tuple[int, dict[tuple[str, str], Holding]]:
-    """All documents, and those that the operator put there by index and source."""
-    total = 0
-    held: dict[tuple[str, str], Holding] = {}
-    for index in stack.spec.index_names:
-        documents, by_source = await holdings(stack.client.collection(index))
-        total += documents
-        held |= {(index, source): holding for source, holding in by_source.items()}
-    return total, held
 
 
 async def _remove(stack: Stack, index: str, source: str) -> None:

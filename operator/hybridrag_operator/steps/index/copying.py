@@ -19,8 +19,10 @@ from hybridrag_operator.steps.index import changes
 
 SMALL_REMAINDER = 20
 """Writes are blocked only for a last round of about this many documents."""
+SHORT_BLOCKS = (1.5, 1.5, 1.5)
+"""Seconds. A block that is not enough is lifted, and set again when the copy has caught up."""
 PATIENCE_WHILE_BLOCKED = 15
-"""Short of the time for which the writing tools retry."""
+"""For writers that never let up. It is short of the time for which the writing tools retry."""
 POLL_WHILE_BLOCKED = 0.05
 
 
@@ -45,20 +47,36 @@ async def block_and_catch_up(copy: Upkeep) -> AsyncIterator[None]:
     """Inside, the old index is blocked and the new one has all its writes. Only an error lifts the block."""
     stack, old = copy.stack, copy.task.reads
     try:
-        await stack.opensearch.indices.add_block(index=old, block="write")
-        last = await last_writes(copy)
-        following = copy.until(lambda progress: progress.marks == last, POLL_WHILE_BLOCKED)
-        try:
-            await asyncio.wait_for(following, PATIENCE_WHILE_BLOCKED)
-        except TimeoutError:
-            raise Unavailable(
-                f"The last writes to {old} took over {PATIENCE_WHILE_BLOCKED} s to copy."
-            ) from None
+        for seconds in SHORT_BLOCKS:
+            if await _catches_up_under_block(copy, seconds):
+                break
+            last = await last_writes(copy)
+            await changes.unblock(stack, old)
+            await _reaches(copy, last)
+            await close_in(copy)
+        else:
+            if not await _catches_up_under_block(copy, PATIENCE_WHILE_BLOCKED):
+                raise Unavailable(f"The last writes to {old} took over {PATIENCE_WHILE_BLOCKED} s to copy.")
         yield
     except Exception:
         # The loop would lift it too, but only after the pause that follows a failure.
         await changes.unblock(stack, old)
         raise
+
+
+async def _catches_up_under_block(copy: Upkeep, seconds: float) -> bool:
+    await copy.stack.opensearch.indices.add_block(index=copy.task.reads, block="write")
+    last = await last_writes(copy)
+    with suppress(TimeoutError):
+        await asyncio.wait_for(
+            copy.until(lambda progress: progress.marks == last, POLL_WHILE_BLOCKED), seconds
+        )
+        return True
+    return False
+
+
+async def _reaches(copy: Upkeep, marks: Marks) -> None:
+    await copy.until(lambda progress: progress.marks and writes_between(progress.marks, marks) <= 0)
 
 
 async def adopt_stray(stack: Stack, lineage: Lineage, serving: Index) -> None:

@@ -23,6 +23,8 @@ async def shortage(stack: Stack, serving: Index, target: str, meta: Meta) -> str
     # Vectors are most of an index.
     growth = meta.dimension / serving.meta.dimension
     growth *= serving.meta.embedder.passage_words / meta.embedder.passage_words
+    if meta.compressed and not serving.meta.compressed:
+        growth *= 1.25  # They are stored beside the exact ones.
     needed = sizes[serving.name] * max(growth, 1) - sizes.get(target, 0)
     if needed <= 0:
         return None

@@ -162,6 +162,7 @@ def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
         signature=signature(model.vector),
         languages=spec.retrieval.languages,
         shards=spec.opensearch.shards,
+        compressed=spec.retrieval.compress_vectors,
     )
 
 
