@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bench import corpus, idling, operating, passages, reading, searching, syncing
+from bench import corpus, growing, idling, operating, passages, reading, searching, syncing
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
@@ -16,8 +16,10 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         syncing.pipelines,
+        syncing.int8,
         syncing.direct,
         searching.search,
+        searching.direct_search,
         searching.insights,
         operating.repair,
         operating.startup,
@@ -25,6 +27,7 @@ BENCHMARKS = {
         corpus.fp32_corpus,
         corpus.int8_corpus,
         corpus.direct_corpus,
+        growing.growth,
         passages.pipelines_evidence,
         passages.direct_evidence,
         passages.splitting,
@@ -60,6 +63,7 @@ def main(
         list[Path] | None, typer.Option(exists=True, help="Holds documents/ and questions.jsonl. Repeatable.")
     ] = None,
     pdf: Annotated[Path | None, typer.Option(exists=True, help="A PDF of about 1,000 pages.")] = None,
+    large: Annotated[int, typer.Option(min=1, help="Documents in the large stack of `growth`.")] = 100_000,
 ) -> None:
     if unknown := set(only or ()) - BENCHMARKS.keys():
         raise typer.BadParameter(f"There is no benchmark {', '.join(unknown)}.")
@@ -67,7 +71,7 @@ def main(
         if not any(data.glob(pattern)):
             raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [], pdf)
+        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [], pdf, large)
         if len(rig.sample(documents + 1)[1]) <= documents:
             raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:

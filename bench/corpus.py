@@ -1,7 +1,11 @@
-"""The whole data set: how its sync scales, what a second sync costs, and nDCG@10."""
+"""The whole data set: how soon it is found, what a second sync costs, and nDCG@10, also when compressed."""
+
+import asyncio
+import time
 
 from bench.rig import Rig, Skip
-from bench.rows import Row, Rows, bounded, compared, weak_rows
+from bench.rows import Row, Rows, bounded, compared, stated, weak_rows
+from bench.sizes import size_of
 from hybridrag.api.client import Client
 from hybridrag.search.queries import best_passage, by_keyword, nearest
 from hybridrag.search.retrieval import embed_queries
@@ -10,7 +14,7 @@ from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import beir
 
 TARGET = 0.72
-INT8_LOSS = 0.005
+INT8_LOSS = COMPRESSION_LOSS = 0.005
 
 
 async def halves(client: Client, queries: dict[str, str], judgments: beir.Judgments) -> tuple[float, float]:
@@ -31,14 +35,41 @@ async def halves(client: Client, queries: dict[str, str], judgments: beir.Judgme
     return keyword, vector
 
 
+async def _until_found(client: Client, count: int) -> float:
+    started = time.perf_counter()
+    while await client.collection().count() < count:
+        await asyncio.sleep(0.2)
+    return time.perf_counter() - started
+
+
+async def _compressed(rig: Rig, spec: Json, exact: Client, score: float) -> Rows:
+    """A copy with the same vectors, as a rollout makes it."""
+    async with rig.stack(spec | {"retrieval": {"compressVectors": True}}) as client:
+        assert not await client.collection().write(exact.collection().scan(vectors=True))
+        ours, theirs = await size_of(client), await size_of(exact)
+        with rig.mcp(client.config) as url:
+            own = rig.evaluate(url, rig.data)["nDCG@10"]
+    yield stated(
+        "Size", f"{theirs.passages:,} passages, {theirs.disk:.0f} MiB; compressed {ours.disk:.0f} MiB"
+    )
+    measure = "Compressed vectors with their graph, against exact ones"
+    yield compared(measure, [ours.searched], [theirs.searched], "MiB", at_most=0.333)
+    least = score - COMPRESSION_LOSS
+    yield Row("Their nDCG@10", f"{own:.4f}", f"{score:.4f}", "", f"≥ {least:.4f}", own >= least)
+
+
 async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
     queries, judgments = beir.read(rig.data, "test")
     count = len(rig.sample(None)[1])
     async with rig.stack(spec) as client:
         tenth = rig.sync(client.config, rig.sample(count // 10)[0])
     async with rig.stack(spec) as client:
-        first = rig.sync(client.config, rig.corpus)
-        measure = f"{name}: sync of {count:,} documents, against a tenth of them"
+        first, found = await asyncio.gather(
+            asyncio.to_thread(rig.sync, client.config, rig.corpus), _until_found(client, count)
+        )
+        measure = f"{name}: all {count:,} documents found by keyword, against the whole sync"
+        yield compared(measure, [found], [first.seconds], "s", at_most=0.05)
+        measure = "The whole sync, against that of a tenth of them"
         yield compared(measure, [first.seconds], [tenth.seconds], "s", at_most=11)
         yield bounded("Its peak memory", [first.peak_mib], "MiB", 300)
 
@@ -51,12 +82,15 @@ async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
             own = rig.evaluate(url, rig.data)
             foreign = {folder.name: rig.evaluate(url, folder, "-k", "5") for folder in rig.evidence}
         keyword, vector = await halves(client, queries, judgments)
+        compression = [row async for row in _compressed(rig, spec, client, own["nDCG@10"])]
     for row in weak_rows(own, foreign):
         yield row
     hybrid = rig.scores[name] = own["nDCG@10"]
     alone = f"keywords {keyword:.4f}, vectors {vector:.4f}"
     met = hybrid >= least and hybrid > max(keyword, vector)
     yield Row(f"{name}: nDCG@10", f"{hybrid:.4f}", alone, "", f"≥ {least:.4f}", met)
+    for row in compression:
+        yield row
 
 
 def fp32_corpus(rig: Rig) -> Rows:

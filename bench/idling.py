@@ -60,6 +60,6 @@ async def idle(rig: Rig) -> Rows:
         pid, shares, writes = process.process.pid, [], _kubernetes_writes(server) + Node.writes
         for _ in range(rig.rounds):
             shares.append(await asyncio.to_thread(psutil.Process(pid).cpu_percent, rig.seconds))
-        yield bounded(f"Operator's CPU with {STACKS} idle stacks", shares, "% of a core", 15)
+        yield bounded(f"Operator's CPU with {STACKS} idle stacks", shares, "% of a core", 10)
         yield bounded("Its peak memory", [peak_mib(pid)], "MiB", 250)
         yield bounded("Its writes", [_kubernetes_writes(server) + Node.writes - writes], "requests", 0)

@@ -53,13 +53,14 @@ async def until(kube: Kube, name: str, *, ready: bool) -> None:
 
 async def play_the_kubelet(kube: Kube, stacks: int) -> None:
     """A stack that waits for its MCP server is looked at more often than one that is Ready."""
-    while len(deployments := await kube.find("Deployment", {COMPONENT_LABEL: "mcp"})) < stacks:
+    while len(deployments := await kube.find("Deployment", {COMPONENT_LABEL: "mcp"}, watched=False)) < stacks:
         await asyncio.sleep(2)
-        kube.forget()
-    counts = ("observedGeneration", "replicas", "updatedReplicas", "readyReplicas", "availableReplicas")
+    counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas", "availableReplicas"), 1)
     for deployment in deployments:
-        name = deployment["metadata"]["name"]
-        await kube.patch("Deployment", f"{name}/status", {"status": dict.fromkeys(counts, 1)})
+        metadata = deployment["metadata"]
+        if deployment["status"].get("observedGeneration") != metadata["generation"]:
+            status = counts | {"observedGeneration": metadata["generation"]}
+            await kube.patch("Deployment", f"{metadata['name']}/status", {"status": status})
 
 
 async def repair(rig: Rig) -> Rows:

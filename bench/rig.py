@@ -70,6 +70,7 @@ class Rig:
     int8: Path | None
     evidence: list[Path] = field(default_factory=list)
     pdf: Path | None = None
+    large: int = 100_000
     scores: dict[str, float] = field(default_factory=dict)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hybridrag.values import Json
 
 HEADER = "| Measure | hybridrag | Baseline | Ratio (range) | Target | Met |\n|---|---|---|---|---|---|"
+MET = {True: "yes", False: "no", None: ""}
 
 
 class Row(NamedTuple):
@@ -15,10 +16,10 @@ class Row(NamedTuple):
     baseline: str
     ratio: str
     target: str
-    met: bool
+    met: bool | None
 
     def __str__(self) -> str:
-        return f"| {' | '.join(self[:-1])} | {'yes' if self.met else 'no'} |"
+        return f"| {' | '.join(self[:-1])} | {MET[self.met]} |"
 
 
 Rows = AsyncIterator[Row]
@@ -53,6 +54,11 @@ def compared(
 def bounded(measure: str, values: list[float], unit: str, limit: float) -> Row:
     """Judged by the worst round."""
     return Row(measure, f"{_number(max(values))} {unit}", "", "", f"≤ {limit} {unit}", max(values) <= limit)
+
+
+def stated(measure: str, figures: str) -> Row:
+    """It has no target."""
+    return Row(measure, figures, "", "", "", None)
 
 
 def weak_rows(own: Json, foreign: dict[str, Json]) -> list[Row]:

@@ -1,6 +1,8 @@
 """What the MCP server adds to a search, and what a sync does to one."""
 
 import asyncio
+import os
+import signal
 import time
 from collections.abc import Awaitable, Callable
 from itertools import cycle
@@ -8,16 +10,22 @@ from statistics import fmean, median, quantiles
 
 import aiohttp
 
-from bench.rig import TOKEN, Rig, timed
+from bench.rig import TOKEN, Rig, Skip, timed
 from bench.rows import Rows, bounded, compared
 from hybridrag.api.client import Client
+from hybridrag.engines.pipelines.definitions import hybrid_pipeline
+from hybridrag.index.backlog import backlog_of
 from hybridrag.insights.recorder import BATCH_SECONDS
-from hybridrag.search.queries import best_passage
+from hybridrag.search.queries import best_passage, nearest
+from hybridrag.values import Json
 
 CLIENTS = 32
 QUERIES = 100
 K = 5
 CANDIDATES = 100
+FUSION = "bench-fusion"
+WARM_UP_SECONDS = 20
+"""The JVM compiles what it runs often."""
 
 Search = Callable[[str], Awaitable[bool]]
 """Says whether it found anything. Both sides use the same HTTP client, so that its cost cancels out."""
@@ -31,23 +39,34 @@ def through_mcp(http: aiohttp.ClientSession, url: str) -> Search:
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
         async with http.post(f"{url}/mcp", json=message, headers=headers) as response:
             results = (await response.json()).get("result", {}).get("structuredContent")
-            return bool(results and results["hits"] and (results["weak"] or not results["warning"]))
+            return bool(results and results["hits"] and not results["keyword_only"])
 
     return search
 
 
 def straight(http: aiohttp.ClientSession, client: Client) -> Search:
     """The hybrid query that a script would send. It finds documents, and none of their passages."""
-    url = f"{client.config.opensearch_url}/{client.collection().name}/_search"
+    url, model = f"{client.config.opensearch_url}/{client.collection().name}/_search", client.spec.embedding
+
+    async def by_meaning(query: str) -> Json:
+        if client.spec.inference == "Pipelines":
+            return {"neural": {"passages.vector": {"query_text": query, "k": CANDIDATES}}}
+        async with http.post(
+            f"{model.url}/v1/embeddings", json={"model": model.model, "input": query}
+        ) as reply:
+            return nearest((await reply.json())["data"][0]["embedding"], CANDIDATES, [])
 
     async def search(query: str) -> bool:
         keywords = {"multi_match": {"query": query, "fields": ["title", "body"]}}
-        meaning = best_passage({"neural": {"passages.vector": {"query_text": query, "k": CANDIDATES}}})
-        hybrid = {"pagination_depth": CANDIDATES, "queries": [keywords, meaning]}
+        hybrid = {
+            "pagination_depth": CANDIDATES,
+            "queries": [keywords, best_passage(await by_meaning(query))],
+        }
         body = {"size": K, "_source": ["title", "body"], "query": {"hybrid": hybrid}}
-        async with http.post(url, json=body) as response:
+        async with http.post(url, json=body, params=options) as response:
             return bool((await response.json()).get("hits", {}).get("hits"))
 
+    options = {} if client.spec.inference == "Pipelines" else {"search_pipeline": FUSION}
     return search
 
 
@@ -101,32 +120,51 @@ async def insights(rig: Rig) -> Rows:
             yield compared(f"The same for {CLIENTS} clients", *rates, "calls/s", at_least=0.95)
 
 
-async def search(rig: Rig) -> Rows:
+async def _searches(rig: Rig, spec: Json) -> Rows:
     queries = rig.queries[:QUERIES]
-    async with rig.stack(rig.pipelines) as client, aiohttp.ClientSession() as http:
+    async with rig.stack(spec) as client, aiohttp.ClientSession() as http:
+        name, collection = f"`{client.spec.inference}`", client.collection()
         rig.sync(client.config, rig.sample(rig.documents)[0])
+        fusion = hybrid_pipeline(client.spec.retrieval, "")["phase_results_processors"]
+        await client.opensearch.search_pipeline.put(id=FUSION, body={"phase_results_processors": fusion})
         with rig.mcp(client.config) as url:
             ours, theirs = through_mcp(http, url), straight(http, client)
-            await throughput(ours, queries, 10)  # The JVM compiles what it runs often.
+            for side in (ours, theirs):
+                await throughput(side, rig.queries, WARM_UP_SECONDS)
 
             idle = [await latencies(queries, ours, theirs) for _ in range(rig.rounds)]
             medians = [[median(side) for side in sides] for sides in zip(*idle, strict=True)]
-            yield compared(
-                "`hybrid_search` median, against a plain hybrid query", *medians, "ms", at_most=1.3
+            measure = (
+                f"{name}: median of `hybrid_search` over {rig.documents:,} documents, against a plain query"
             )
+            yield compared(measure, *medians, "ms", at_most=1.5)
 
             loads = [[await throughput(side, queries, rig.seconds) for side in (ours, theirs)] for _ in idle]
             rates = [[rate for rate, _ in side] for side in zip(*loads, strict=True)]
-            measure = f"{CLIENTS} clients for {rig.seconds} s, against a plain hybrid query"
+            measure = f"{CLIENTS} clients for {rig.seconds} s, against a plain query"
             yield compared(measure, *rates, "calls/s", at_least=0.75)
             yield bounded("Failed calls among them", [failed for (_, failed), _ in loads], "calls", 0)
 
+            busy: list[float] = []
+            quiet: list[float] = []
             with rig.start_sync(client.config, rig.corpus) as sync:
-                while await client.collection().count() <= rig.documents:
-                    await client.collection().refresh()
+                while not (await backlog_of(collection)).seconds:
                     await asyncio.sleep(1)
-                busy = [p95((await latencies(queries, ours))[0]) for _ in idle]
+                for _ in idle:
+                    for cue, slowest in ((signal.SIGSTOP, quiet), (signal.SIGCONT, busy)):
+                        sync.send_signal(cue)
+                        await asyncio.sleep(3)
+                        slowest.append(p95((await latencies(queries, ours))[0]))
                 assert sync.poll() is None, "The corpus is too small to keep a sync going."
                 sync.terminate()
-            measure = "`hybrid_search` 95th percentile during a sync, against idle"
-            yield compared(measure, busy, [p95(side) for side, _ in idle], "ms", at_most=5)
+            yield compared("95th percentile during a sync, against idle", busy, quiet, "ms", at_most=2)
+
+
+def search(rig: Rig) -> Rows:
+    return _searches(rig, rig.pipelines)
+
+
+def direct_search(rig: Rig) -> Rows:
+    if "OPENSEARCH_HOME" not in os.environ:
+        raise Skip("its baseline needs neural-search, in OPENSEARCH_HOME")
+    return _searches(rig, rig.direct)

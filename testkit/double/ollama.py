@@ -18,6 +18,9 @@ class Ollama(httpx.AsyncBaseTransport):
         self.chats = []
         """Each request to generate that it has taken."""
         self.embedded = []
+        self.seconds_per_passage = 0
+        self.refused = None
+        """It answers 400 to a text with this word."""
 
     async def _respond(self, path, headers, content):
         while self.hung:
@@ -35,6 +38,10 @@ class Ollama(httpx.AsyncBaseTransport):
             await asyncio.sleep(0.5)
             return 200, {"choices": [{"message": {"role": "assistant", "content": self.reply}}]}
         if path == "/v1/embeddings":
+            if self.refused and any(self.refused in text for text in body["input"]):
+                return 400, {"error": {"message": "filtered"}}
+            if self.seconds_per_passage:  # A passage follows its title on a new line.
+                await asyncio.sleep(self.seconds_per_passage * sum("\n" in text for text in body["input"]))
             self.embedded += body["input"]
             vectors = [embed(body["model"], text) for text in body["input"]]
             return 200, {"data": [{"index": i, "embedding": vector} for i, vector in enumerate(vectors)]}

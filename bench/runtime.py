@@ -1,0 +1,37 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnxruntime==1.16.3", "tokenizers==0.20.3", "numpy<2"]
+# ///
+"""The libraries that ML Commons runs a model with, alone. Prints the seconds for the texts on standard input.
+
+Each core gets passages of its own, which is faster than having both work on one.
+"""
+
+import json
+import os
+import sys
+import time
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy
+import onnxruntime
+from tokenizers import Tokenizer
+
+with zipfile.ZipFile(sys.argv[1]) as archive:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(archive.read("model.onnx"), options)
+    tokenizer = Tokenizer.from_str(archive.read("tokenizer.json").decode())
+
+
+def embed(text: str) -> None:
+    ids = numpy.array([tokenizer.encode(text).ids])
+    session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
+
+
+texts = json.load(sys.stdin)
+started = time.perf_counter()
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    list(pool.map(embed, texts))
+print(time.perf_counter() - started)

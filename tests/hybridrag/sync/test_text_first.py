@@ -1,0 +1,136 @@
+"""A sync stores the text first. The vectors follow, and never undo a newer write."""
+
+import asyncio
+import time
+
+import pytest
+
+from hybridrag.index.backlog import Forecast, backlog_of
+from hybridrag.records import Backlog, Document, Filter
+from hybridrag.sync import embedding
+from hybridrag.sync.embedding import Embedding
+from testkit.samples import write
+from testkit.syncing import bodies, hybridrag, sync
+
+PETS = {
+    "cats.md": "# Cats\n\nKittens purr when they are content.",
+    "rivers.md": "# Rivers\n\nThe delta floods in spring, and error E4711 is shown.",
+}
+SECTIONS = [f"## Part {n}\n\nValve {n} is checked before shift {n * 3} begins." for n in range(6)]
+
+
+async def vectors(client, id):
+    """By the text of each passage, as OpenSearch has them."""
+    [document] = await client.collection().find(id)
+    record = (await client.opensearch.get(index=client.collection().name, id=document.key))["_source"]
+    return {passage["text"]: passage.get("vector") for passage in record["passages"]}
+
+
+async def test_documents_are_found_by_keyword_before_they_are_embedded(client, tmp_path):
+    collection = client.collection()
+    await sync(client, write(tmp_path, PETS), waits=False)
+    early = await collection.search("E4711")
+    assert (early.hits[0].id, "E4711" in early.hits[0].passages[0].text) == ("rivers.md", True)
+    assert early.unfinished and not early.weak
+    assert early.warning == "2 documents are still to be embedded, and until then found by keyword only."
+    assert (await collection.search("feline noises")).unfinished
+
+    again = await sync(client, tmp_path)
+    assert (again.written, again.files_parsed) == (0, 0)
+    late = await collection.search("a happy young feline")
+    assert (late.hits[0].id, late.unfinished) == ("cats.md", False)
+
+
+@pytest.mark.parametrize("splitter", ["structure", "windows"])
+async def test_an_edited_document_keeps_the_vectors_of_its_unchanged_passages(
+    make_client, engine, tmp_path, splitter
+):
+    client = await make_client(**engine, retrieval={"splitter": splitter, "passageWords": 16})
+    await sync(client, write(tmp_path, {"a.md": "\n\n".join(["# Manual", *SECTIONS])}))
+    before = await vectors(client, "a.md")
+    edited = "\n\n".join(["# Manual", *SECTIONS]).replace("Valve 3", "Gauge 3")
+    await sync(client, write(tmp_path, {"a.md": edited}), waits=False)
+
+    meanwhile = await vectors(client, "a.md")
+    assert meanwhile == {text: before.get(text) for text in meanwhile}
+    assert {"Gauge 3" in text for text, vector in meanwhile.items() if not vector} == {True}
+    [hit] = (await client.collection().search("gauge")).hits
+    assert "Gauge 3" in hit.passage
+    await sync(client, tmp_path)
+    assert all((await vectors(client, "a.md")).values())
+
+
+async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_document(stack, monkeypatch):
+    collection, engine = stack.collection(), stack.engines["Direct"]
+    await collection.write([Document(id=id, body=f"First {id}.") for id in "abc"], embeds=False)
+    embed, overtaken = engine.embed, []
+
+    async def slowly(*arguments):
+        if not overtaken:
+            overtaken.append(await collection.write([Document(id="a", body="Second a.")], embeds=False))
+            await collection.delete(["b"])
+        return await embed(*arguments)
+
+    monkeypatch.setattr(engine, "embed", slowly)
+    assert await Embedding(collection, lambda backlog: None).run() == []
+    assert await bodies(stack, "api") == {"a": "Second a.", "c": "First c."}
+    assert all((await vectors(stack, "a")).values())
+
+
+async def test_the_warning_counts_only_what_the_caller_could_find(stack):
+    collection = stack.collection()
+    await collection.write([Document(id="a", body="Kittens purr.", source="ours")])
+    await collection.write([Document(id="b", body="Kittens sleep.", source="theirs")], embeds=False)
+    ours = Filter(sources=["ours"])
+    assert (await collection.search("kittens")).caveat == Backlog(1)
+    assert not (await collection.search("kittens", where=ours)).unfinished
+    assert not (await collection.within(ours).search("kittens")).unfinished
+
+
+async def test_the_estimate_follows_the_pace(stack, monkeypatch):
+    monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
+    collection, engine, shown = stack.collection(), stack.engines["Direct"], []
+    await collection.write([Document(id=str(n), body=f"Entry {n}.") for n in range(40)], embeds=False)
+    embed, calls = engine.embed, iter(range(100))
+
+    async def only_at_first(index, embedder, texts, timeout):
+        if len(texts) > 1 and next(calls):
+            await asyncio.Future()
+        return await embed(index, embedder, texts, timeout)
+
+    monkeypatch.setattr(engine, "embed", only_at_first)
+    started, running = time.time(), asyncio.create_task(Embedding(collection, shown.append).run())
+    while not (shown and shown[-1].seconds):
+        await asyncio.sleep(0.05)
+    # 8 of 40 passages are embedded, and none of them is stored yet.
+    assert 0 < shown[-1].seconds <= 40 / 8 * (time.time() - started)
+    assert "That takes " in (await collection.search("entry")).warning
+    running.cancel()
+
+
+@pytest.mark.parametrize(
+    ("seconds", "said"),
+    [(3, "under a minute"), (70, "about a minute"), (400, "about 7 minutes"), (40_000, "about 11 hours")],
+)
+def test_an_estimate_is_rounded(seconds, said):
+    assert Backlog(5, seconds).time_left == said
+
+
+async def test_a_sync_only_watches_while_the_operators_job_embeds(stack, embedder, tmp_path, monkeypatch):
+    monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
+    collection, shown = stack.collection(), []
+    await Forecast(time=time.time() + 900, seconds=120, is_by_job=True).save(collection)
+    waiting = asyncio.create_task(sync(stack, write(tmp_path, PETS), on_backlog=shown.append))
+    while shown.count(Backlog(2, 120)) < 3:
+        await asyncio.sleep(0.05)
+    assert not [text for text in embedder.texts if "Kittens" in text]
+
+    await Forecast(time=time.time() - 60, seconds=120, is_by_job=True).save(collection)
+    await waiting
+    assert shown[-1] == Backlog(0)
+
+
+async def test_the_command_can_leave_the_vectors_to_the_operator(stack, tmp_path):
+    ended = await hybridrag(stack, "sync", write(tmp_path, PETS), "--no-wait")
+    assert (ended.code, "found by keyword now" in ended.out) == (0, True)
+    assert await backlog_of(stack.collection()) == Backlog(2)
