@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import partial
 
-from hybridrag.index.backlog import with_forecast
+from hybridrag.errors import Unavailable
+from hybridrag.index.backlog import backlog_of, with_forecast
 from hybridrag.upkeep.task import Task
 from hybridrag_operator.api.status import VectorsStatus
 from hybridrag_operator.observation.facts import Documents, Fact
@@ -52,5 +53,11 @@ async def observe(stack: Stack) -> Findings:
 
 
 async def _embed(embed: Upkeep) -> None:
-    await embed.until(lambda progress: progress.marks)
-    await embed.task.forget(embed.stack.client)
+    client = embed.stack.client
+    try:
+        await embed.until(lambda progress: progress.marks)
+    except Unavailable:
+        # A pass that finds nothing left removes the Job, perhaps before that has said so itself.
+        if (await backlog_of(client.collection(embed.task.index))).documents:
+            raise
+    await embed.task.forget(client)

@@ -17,7 +17,7 @@ async def test_one_that_keeps_failing_is_told_once_and_the_stack_stays_ready(
     stack = await set_up(simulated, **simulated.direct)
     first = len(stack.statuses)
     refusals["DELETE", ""] = status
-    simulated.config_map("articles", ARTICLES | {"owls.md": "Owls hunt at night."})
+    simulated.config_map("articles", {"bees.md": ARTICLES["bees.md"]})  # One Job: nothing to embed.
     await stack.until(lambda: message(stack), timeout=patience)
     assert "Source articles has a finished Job" in message(stack) and "not today" in message(stack)
 

@@ -65,7 +65,10 @@ async def test_a_job_that_works_on_one_document_for_half_an_hour_is_left_to_it(s
     monkeypatch.setattr(simulated.ollama, "handle_async_request", slowly)
     book = "\n\n".join(f"Sentence {n} " + "word " * 60 for n in range(160))
     simulated.config_map("articles", ARTICLES | {"book.md": book})
-    assert await stack.until(lambda: stack.status.documents == 5, timeout=9000) > 1800
+    await stack.until(lambda: stack.status.vectors)
+    simulated.operator.writes.clear()
+    assert await stack.until(lambda: not stack.status.vectors, timeout=9000) > 1800
+    assert not [write for write in simulated.operator.writes if write.endswith("/jobs")]
     assert not any(source.last_error for status in stack.statuses for source in status.sources or ())
 
 
