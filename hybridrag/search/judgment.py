@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from itertools import islice
 
 from opensearchpy import TransportError
 
@@ -13,7 +14,7 @@ from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
-from hybridrag.records import Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
+from hybridrag.records import Backlog, Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest
@@ -36,18 +37,25 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 
 
 async def judge(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, backlog: Backlog, measure: Closeness
 ) -> Caveat | None:
     if not retrieved.hits and (unknown := await unknown_in(index, request.where)):
         return unknown
     if retrieved.fallback:
         return retrieved.fallback
+    if backlog.documents:
+        return backlog
     try:
-        if (backlog := await backlog_of(index, request.where)).documents:
-            return backlog
         return Weak() if retrieved.hits and await _is_weak(index, request, retrieved, measure) else None
     except (Unavailable, TransportError):
         return None  # The hits stand, and what cannot be judged is not called weak.
+
+
+async def known_backlog(index: IndexReader, where: Filter | None) -> Backlog:
+    """Empty if it cannot be counted, which is no reason to withhold hits."""
+    with suppress(Unavailable, TransportError):
+        return await backlog_of(index, where)
+    return Backlog()
 
 
 async def is_being_restored(index: IndexReader) -> bool:
@@ -76,11 +84,11 @@ async def _is_weak(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
     hits = retrieved.hits
-    nearest = [matches(hit, "vector") for hit in hits]
-    if not retrieved.vector or not all(nearest):
+    nearest = [match.score for hit in hits for match in islice(matches(hit, "vector"), 1)]
+    if not retrieved.vector or len(nearest) < len(hits):
         return False
-    closeness = await measure(retrieved.vector, max(passages[0].score for passages in nearest))
-    if closeness + _shared_words(request.query, hits) / 2 >= CLOSE:
+    closeness = await measure(retrieved.vector, max(nearest))
+    if closeness >= CLOSE or closeness + _shared_words(request.query, hits) / 2 >= CLOSE:
         return False
     return not (
         await _holds_every_word(index, request.query, hits)
@@ -94,7 +102,7 @@ def _shared_words(query: str, hits: list[Json]) -> float:
     asked, most = stems(query), 0
     for hit in hits:
         title = stems(hit["_source"].get("title", ""))
-        pieces = [match.piece for match in matches(hit, "keyword")[:PASSAGES_COMPARED]]
+        pieces = [match.piece for match in islice(matches(hit, "keyword"), PASSAGES_COMPARED)]
         for held in [set(), *(stems(f"{piece.heading or ''} {piece.text}") for piece in pieces)]:
             most = max(most, len(asked & (title | held)))
     return most / len(asked) if asked else 0

@@ -32,9 +32,9 @@ class Match(NamedTuple):
     score: float
 
 
-def matches(hit: Json, half: str) -> list[Match]:
+def matches(hit: Json, half: str) -> Iterator[Match]:
     """Best first. `half` is `keyword` or `vector`."""
-    return [
+    return (
         Match(
             hit["_id"],
             inner["_nested"]["offset"],
@@ -43,7 +43,7 @@ def matches(hit: Json, half: str) -> list[Match]:
         )
         for inner in hit.get("inner_hits", {}).get(half, {"hits": {"hits": []}})["hits"]["hits"]
         if "passages.text" in inner.get("fields", ())
-    ]
+    )
 
 
 async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Json]) -> list[Hit]:
@@ -76,7 +76,7 @@ async def section_around(index: IndexReader, hit: Hit, text: str, characters: in
 
 
 def read_hit(query: str, hit: Json) -> Hit:
-    best = _single_best(query, *(next(iter(matches(hit, half)), None) for half in ("keyword", "vector")))
+    best = _single_best(query, *(next(matches(hit, half), None) for half in ("keyword", "vector")))
     return Hit(
         **described(hit["_id"], hit["_source"]),
         key=hit["_id"],

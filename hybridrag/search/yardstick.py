@@ -34,16 +34,25 @@ PAIRS = {
 CHANCE_SECONDS = 300
 
 
+def _unit(vector: Vector) -> Vector:
+    length = math.hypot(*vector) or 1
+    return [number / length for number in vector]
+
+
+def _product(one: Vector, other: Vector) -> float:
+    return float(sum(map(operator.mul, one, other)))
+
+
 def _score(one: Vector, other: Vector) -> float:
     """The cosine, on OpenSearch's scale of 0 to 1."""
-    product = sum(map(operator.mul, one, other))
-    return (1 + product / (math.hypot(*one) * math.hypot(*other) or 1)) / 2
+    return (1 + _product(_unit(one), _unit(other))) / 2
 
 
 @dataclass
 class _Levels:
     questions: list[Vector]
-    answers: list[Vector]
+    answers: Vector
+    """Their mean, which gives a query's mean cosine with them in one product."""
     answered: float
     """The score of a question with its answer."""
     unrelated: float
@@ -75,7 +84,7 @@ class Yardstick:
         if levels.answered <= max(levels.chance, levels.unrelated):
             return 1
         for_this_index = (score - levels.chance) / (levels.answered - levels.chance)
-        elsewhere = fmean(_score(query, answer) for answer in levels.answers)
+        elsewhere = (1 + _product(_unit(query), levels.answers)) / 2
         for_this_query = (score - elsewhere) / (levels.answered - levels.unrelated)
         return (2 * for_this_index + for_this_query) / 3
 
@@ -85,7 +94,8 @@ class Yardstick:
         texts = [embedder.passage_prefix + answer for answer in PAIRS.values()]
         answers = await engine.embed(name, embedder, texts, QUERY_TIMEOUT)
         every_pair = (_score(question, answer) for question in questions for answer in answers)
-        return _Levels(questions, answers, median(map(_score, questions, answers)), median(every_pair))
+        mean = [fmean(numbers) for numbers in zip(*map(_unit, answers), strict=True)]
+        return _Levels(questions, mean, median(map(_score, questions, answers)), median(every_pair))
 
     async def _chance(self, questions: list[Vector]) -> float:
         searches = [
