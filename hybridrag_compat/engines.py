@@ -11,7 +11,7 @@ from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector, Vectors
 from hybridrag.records import Document
-from hybridrag.search.queries import Query, Ranking
+from hybridrag.search.queries import KEYS, Query, Ranking
 from hybridrag.search.retrieval import embed_queries, with_passages
 from hybridrag.values import Json
 
@@ -43,7 +43,9 @@ class Engine(base.Engine):
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
         raise ModelError("This engine embeds only within `records` and `search`.")
 
-    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
+    async def rank(
+        self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
+    ) -> Ranking:
         return {hit["_id"]: hit["_score"] for hit in await self.search(index, meta, query.text, k, filters)}
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:

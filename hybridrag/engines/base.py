@@ -8,7 +8,7 @@ from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.models.endpoints import ModelServers
 from hybridrag.runtime.config import Config
-from hybridrag.search.queries import Query, Ranking
+from hybridrag.search.queries import KEYS, Query, Ranking
 from hybridrag.spec import Llm
 from hybridrag.values import Json
 
@@ -37,8 +37,10 @@ class Engine(ABC):
         """With the model of this index, which is no alias. Raises ModelError."""
 
     @abstractmethod
-    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
-        """The best documents by keyword and by vector together."""
+    async def rank(
+        self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
+    ) -> Ranking:
+        """The best documents by keyword and by vector together. `keys` says how their keys are read."""
 
     @abstractmethod
     async def complete(self, request: Json, timeout: float) -> Json:

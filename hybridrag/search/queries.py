@@ -11,7 +11,7 @@ from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import in_full
 from hybridrag.passages.piece import Piece
 from hybridrag.passages.words import WORD
-from hybridrag.records import Listed
+from hybridrag.records import Listed, record_key
 from hybridrag.values import Json
 
 MAX_CLAUSES = 1000
@@ -21,6 +21,9 @@ PASSAGE_DISCOUNT = 0.7
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
 HIT_FIELDS: Json = {"_source": {"includes": list(Listed.model_fields)}}
 PIECE_FIELDS = [f"passages.{field.name}" for field in fields(Piece)]
+KEYS: Json = {"_source": False}
+LIKELY_KEYS: Json = {"stored_fields": "_none_", "docvalue_fields": ["source", "id"]}
+"""Reading every candidate's `_id` is slow. These fields give it, unless another client wrote the record."""
 
 Ranking = dict[str, float]
 """Scores by the records' keys, best first."""
@@ -35,9 +38,18 @@ class Query(NamedTuple):
 
 
 def ranking_of(reply: Json) -> Ranking:
+    """A hit whose key cannot be told gets one that no record has."""
     if "error" in reply:  # One of several searches that were sent together.
         raise TransportError(reply["status"], reply["error"]["type"], reply)
-    return {hit["_id"]: hit["_score"] for hit in in_full(reply)["hits"]["hits"]}
+    ranking: Ranking = {}
+    for place, hit in enumerate(in_full(reply)["hits"]["hits"]):
+        key = hit.get("_id") or _likely_key(hit.get("fields", {}))
+        ranking[key if key and key not in ranking else f"\0{place}"] = hit["_score"]
+    return ranking
+
+
+def _likely_key(fields: Json) -> str | None:
+    return record_key(fields["source"][0], fields["id"][0]) if len(fields) == 2 else None
 
 
 def same_embedder(meta: Meta) -> Json:
@@ -83,7 +95,7 @@ def padded(keyword: Json, text: str, fusion: str) -> Json:
     return {"bool": {"should": [keyword, {"match_all": {"boost": 1e-4}}]}}
 
 
-def passages_query(meta: Meta, query: Query, keys: list[str], size: int) -> Json:
+def passages_query(meta: Meta, query: Query, keys: list[str], size: int, filters: list[Json]) -> Json:
     """These documents, each with its best passages as the inner hits `keyword` and `vector`."""
     these: Json = {"ids": {"values": keys}}
     parts = {"keyword": _match(query.text, meta.languages, "passages.text", "passages.heading")}
@@ -91,7 +103,7 @@ def passages_query(meta: Meta, query: Query, keys: list[str], size: int) -> Json
         parts["vector"] = nearest(query.vector, len(keys), [these], expand_nested_docs=True)
     inner = {"size": size, "_source": False, "stored_fields": PIECE_FIELDS}
     should = [best_passage(part, inner_hits=inner | {"name": name}) for name, part in parts.items()]
-    query_body = {"bool": {"filter": [these, same_embedder(meta)], "should": should}}
+    query_body = {"bool": {"filter": [these, same_embedder(meta), *filters], "should": should}}
     return {"size": len(keys), "query": query_body} | HIT_FIELDS
 
 

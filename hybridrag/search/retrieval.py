@@ -13,7 +13,16 @@ from hybridrag.index.stored import described
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.passages.embedded import embedded_query
 from hybridrag.records import KeywordOnly
-from hybridrag.search.queries import Query, Ranking, by_keyword, filtered, passages_query, ranking_of
+from hybridrag.search.queries import (
+    KEYS,
+    LIKELY_KEYS,
+    Query,
+    Ranking,
+    by_keyword,
+    filtered,
+    passages_query,
+    ranking_of,
+)
 from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 
@@ -23,7 +32,9 @@ QUERY_TIMEOUT = 15
 class Retriever(Embeds, Protocol):
     """What a search needs of an engine."""
 
-    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking: ...
+    async def rank(
+        self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
+    ) -> Ranking: ...
 
 
 @dataclass(frozen=True)
@@ -78,7 +89,7 @@ async def with_passages(
     """Passages are looked up for the winners only, not for every candidate."""
     if not ranking:
         return []
-    found = await index.query(passages_query(meta, query, list(ranking), size))
+    found = await index.query(passages_query(meta, query, list(ranking), size, index.filters()))
     hits = {
         hit["_id"]: hit | {"_source": described(hit["_id"], hit["_source"])} for hit in found["hits"]["hits"]
     }
@@ -88,8 +99,12 @@ async def with_passages(
 async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
     [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
     query = Query(request.query, vector)
-    ranking = await engine.rank(index.name, meta, query, request.k, index.filters(request.where))
-    return Retrieved(await with_passages(index, meta, query, ranking, request.passages_wanted), meta, vector)
+    for keys in (LIKELY_KEYS, KEYS):
+        ranking = await engine.rank(index.name, meta, query, request.k, index.filters(request.where), keys)
+        hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
+        if len(hits) == len(ranking):
+            break
+    return Retrieved(hits, meta, vector)
 
 
 async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Json]:

@@ -8,7 +8,7 @@ from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.models.dialects import default_choices, first_accepted
-from hybridrag.search.queries import Query, Ranking, halves, ranking_of
+from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
 NEVER_TOO_LONG = 120
@@ -33,13 +33,15 @@ class Direct(Engine):
         singly = texts if len(texts) > 1 else [texts[0][: len(texts[0]) * 3 // 4]]
         return [(await self.embed(index, embedder, [text], timeout))[0] for text in singly]
 
-    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
+    async def rank(
+        self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
+    ) -> Ranking:
         retrieval = self.config.spec.retrieval
         candidates = max(k, retrieval.candidates)
         searches = [
             line
             for half in halves(meta, retrieval.fusion, query, candidates, filters)
-            for line in ({}, {"size": candidates, "_source": False, "query": half})
+            for line in ({}, {"size": candidates, "query": half} | keys)
         ]
         replies = (await self.opensearch.msearch(index=index, body=searches))["responses"]
         keyword, nearest = map(ranking_of, replies)

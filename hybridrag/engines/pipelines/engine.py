@@ -22,7 +22,7 @@ from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import explain, failure_of, http_status
-from hybridrag.search.queries import Query, Ranking, halves, ranking_of
+from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
@@ -78,15 +78,13 @@ class Pipelines(Engine):
                 return model_id
         raise ModelError(f"The search pipeline {name} names no model. The stack's status has the cause.")
 
-    async def rank(self, index: str, meta: Meta, query: Query, k: int, filters: list[Json]) -> Ranking:
+    async def rank(
+        self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
+    ) -> Ranking:
         retrieval = self.config.spec.retrieval
         candidates = max(k, retrieval.candidates)
         parts = halves(meta, retrieval.fusion, query, candidates, filters)
-        body = {
-            "size": k,
-            "_source": False,
-            "query": {"hybrid": {"pagination_depth": candidates, "queries": parts}},
-        }
+        body = {"size": k, "query": {"hybrid": {"pagination_depth": candidates, "queries": parts}}} | keys
         try:
             reply = await self.opensearch.search(index=index, body=body)
             ranking = ranking_of(reply)

@@ -50,7 +50,9 @@ def _published(stack: Stack, settings: Backup) -> Record:
     record, last = Record.of(stack, settings), stack.last_status
     due = record.due(stack)
     record.update(due=due and timestamp(due))
-    is_synced = {Documents.step, "Vectors"} <= {step.name for step in last.steps or () if step.state == "InSync"}
+    is_synced = {Documents.step, "Vectors"} <= {
+        step.name for step in last.steps or () if step.state == "InSync"
+    }
     if (
         is_synced
         and last.backup
