@@ -121,9 +121,7 @@ async def _searches(rig: Rig, http: aiohttp.ClientSession, name: str, *stacks: S
         await latencies(rig.queries, *sides)
         rounds = [await latencies(rig.queries, *sides) for _ in range(rig.rounds)]
     slowest = [[p95(side) for side in both] for both in zip(*rounds, strict=True)]
-    yield compared(
-        f"{name}: 95th percentile of search, against {SMALL:,} documents", *slowest, "ms", at_most=3
-    )
+    yield compared(f"{name}: 95th percentile of search, against the small stack", *slowest, "ms", at_most=3)
 
 
 async def growth(rig: Rig) -> Rows:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeVar
 
 from opensearchpy import TransportError
+from pydantic_core import to_json
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_random_exponential
 
 from hybridrag.errors import ModelError, Unavailable
@@ -41,9 +42,9 @@ T = TypeVar("T")
 def objection(document: Document, embedder: Embedder) -> str | None:
     """Why no index could take this document."""
     try:
-        document.hash  # noqa: B018
+        to_json(document.record())
         id_bytes = len(document.id.encode())
-    except UnicodeEncodeError:
+    except ValueError:
         return "it holds half of a surrogate pair, which is not text"
     if not 0 < id_bytes <= MAX_ID_BYTES:
         return f"its id has {id_bytes} bytes; an id has 1 to {MAX_ID_BYTES}"
@@ -238,7 +239,8 @@ class Writer:
     async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
         reply = await self.index.opensearch.bulk(
             index=self.index.name,
-            body=lines,
+            # The client's own encoder takes ten times as long over vectors.
+            body=b"\n".join(map(to_json, lines)),
             # Otherwise a write to a deleted alias would create an index with no mapping.
             require_alias=self.is_alias,
             request_timeout=120 + characters / 1000,
