@@ -13,7 +13,7 @@ from bench.rows import Rows, bounded
 from testkit.double.loopback import serve
 from testkit.double.ollama import Ollama
 from testkit.double.opensearch import OpenSearch
-from testkit.rig.process import READING_POST
+from testkit.rig.process import READING_POST, WRITE_PROBE
 from testkit.servers.apiserver import ApiServer
 
 STACKS = 100
@@ -30,7 +30,9 @@ class Node:
         self.double.ml.archives[ARCHIVE["url"]] = ARCHIVE["sha256"]
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
-        Node.writes += request.method != "GET" and not READING_POST.search(request.path)
+        Node.writes += request.method != "GET" and not (
+            READING_POST.search(request.path) or request.path.endswith(WRITE_PROBE)
+        )
         return await self.double.handle(request)
 
 

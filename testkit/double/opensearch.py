@@ -89,7 +89,7 @@ class OpenSearch:
         else:
             body = json.loads(content) if content else None
         # A state that returns to an earlier content still gets a new id.
-        self._updates += method in ("PUT", "DELETE") or path == "/_aliases"
+        self._updates += (method in ("PUT", "DELETE") and "/_doc/" not in path) or path == "/_aliases"
         try:
             if self.recovering and "/pipeline/" not in path and any(part in path for part in NEEDS_SHARDS):
                 status = 404 if "/_predict" in path else 503 if path.endswith("/_search") else 500
