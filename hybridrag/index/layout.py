@@ -88,12 +88,13 @@ class Meta(Model):
     compressed: bool = False
 
     def fits(self, spec: Spec) -> bool:
-        return (self.embedder.id, set(self.languages), self.shards, self.compressed) == (
-            Embedder.of(spec, self.embedder.splitter).id,
-            set(spec.retrieval.languages),
-            spec.opensearch.shards,
-            spec.retrieval.compress_vectors,
-        )
+        is_alike = (set(self.languages), self.shards, self.compressed) == shape_of(spec)
+        return is_alike and self.embedder.id == Embedder.of(spec, self.embedder.splitter).id
+
+
+def shape_of(spec: Spec) -> tuple[set[str], int, bool]:
+    """What an index is made with, and a change of which leaves its vectors good."""
+    return set(spec.retrieval.languages), spec.opensearch.shards, spec.retrieval.compress_vectors
 
 
 def read_meta(index: str, mappings: Json) -> Meta | None:

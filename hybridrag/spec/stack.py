@@ -115,7 +115,7 @@ class Spec(Model):
     insights: Insights | None = None
     """Record searches and questions, to learn what people fail to find. Removing it deletes the record."""
     sync: Workload = Workload()
-    """The pods of the Jobs that sync, copy, mend, back up and restore documents."""
+    """The pods of the Jobs that sync, embed, copy, mend, back up and restore documents."""
     network: Network = Network()
     """Who may call in, and how calls get out."""
     dashboards: Dashboards = Dashboards()

@@ -1,4 +1,4 @@
-"""One node grows to three, which restart and lose a pod under traffic. The tests run in order."""
+"""One node grows to three, which restart and are killed under traffic. The tests run in order."""
 
 import os
 
@@ -10,7 +10,7 @@ from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("HYBRIDRAG_TEST_SCALE"),
-    reason="HYBRIDRAG_TEST_SCALE=1 runs three nodes, in seven starts",
+    reason="HYBRIDRAG_TEST_SCALE=1 runs three nodes, in nine starts",
 )
 
 
@@ -18,10 +18,7 @@ pytestmark = pytest.mark.skipif(
 def stack(cluster):
     with cluster.namespace() as namespace:
         namespace.apply(FEW_ARTICLES)
-        # `Pipelines` would load its model once more for each node that starts.
-        embedding = {"url": cluster.spec["llm"]["url"], "model": "all-minilm:l12", "archive": None}
-        direct = {"inference": "Direct", "embedding": embedding}
-        yield namespace.stack(opensearch=SMALL_NODE, llm=None, checks=[], **direct).wait()
+        yield namespace.stack(opensearch=SMALL_NODE, llm=None, checks=[]).wait()
 
 
 def nodes(stack):
@@ -72,11 +69,11 @@ def test_pods_restart_one_at_a_time(stack):
     assert not before & identities(stack)
 
 
-def test_no_acknowledged_write_is_lost_with_the_pod_that_holds_the_primary(stack):
+@pytest.mark.parametrize("ordinal", range(3))
+def test_no_acknowledged_write_is_lost_with_a_node(stack, ordinal):
     with traffic(stack):
-        victim = holders(stack)[0]
         # Less than the pod's preStop pause, so that it is killed before it can close its shards.
-        stack.namespace.kubectl("delete", "pod", victim, "--grace-period=1")
+        stack.namespace.kubectl("delete", "pod", f"demo-opensearch-{ordinal}", "--grace-period=1")
         eventually(lambda: ready_nodes(stack) == 3, stack.describe)
         stack.wait()
     eventually(lambda: len(holders(stack)) == 2, stack.describe)

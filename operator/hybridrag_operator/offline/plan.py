@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hybridrag.api.client import Client
 from hybridrag.errors import Unavailable
-from hybridrag.index.layout import Embedder
+from hybridrag.index.layout import Embedder, shape_of
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from hybridrag.values import Json
@@ -128,7 +128,7 @@ def _estimate(stack: Stack, current: Config) -> Iterator[str]:
         yield f"Up to {status.documents or 0:,} documents are re-embedded while the old index serves."
         if splitters != {splitter := Embedder.for_new_index(new).splitter}:
             yield REREADING[splitter]
-    elif (old.retrieval.languages, old.opensearch.shards) != (new.retrieval.languages, new.opensearch.shards):
+    elif shape_of(old) != shape_of(new):
         yield f"{status.documents or 0:,} documents are copied to a new index; none is re-embedded."
     kept = {(new.index_of(source), source.name) for source in new.sources}
     counts = {source.name: source.documents for source in status.sources or ()}

@@ -26,11 +26,8 @@ class Vectors(Fact):
 
 async def observe(stack: Stack) -> Findings:
     documents, spec = stack.facts.need(Documents), stack.spec
-    filling = {
-        spec.index_of(source)
-        for source, status in zip(spec.sources, documents.sources, strict=True)
-        if not status.whole
-    }
+    whole = {source.name for source in documents.sources if source.whole}
+    filling = {spec.index_of(source) for source in spec.sources if source.name not in whole}
     statuses, wanted = [], []
     for name, waiting in documents.unembedded.items():
         lineage = stack.lineages[name]

@@ -54,6 +54,15 @@ async def exported(client):
     return b"".join([line async for line in export_lines(store, await store.listing(None), vectors=True)])
 
 
+async def test_a_record_that_claims_anothers_id_is_found_as_itself(stack):
+    collection = stack.collection()
+    await collection.write([OWLS])
+    await put(stack, {"copy": OWLS.record() | {"title": "Copy", "tags": ["team=all"]}})
+    assert sorted(hit.id for hit in (await collection.search("barn owl")).hits) == ["copy", "owls"]
+    [hit] = (await collection.within(Filter(metadata={"team": "all"})).search("barn owl")).hits
+    assert (hit.id, hit.title) == ("copy", "Copy")
+
+
 @pytest.mark.parametrize("is_mended", [False, True])
 async def test_any_record_is_found_read_listed_exported_and_deleted(stack, is_mended):
     collection = stack.collection()

@@ -25,6 +25,25 @@ async def test_writes_and_deletes_made_during_a_rollout_are_all_present_afterwar
     assert not stack.status.repairs
 
 
+async def test_vectors_are_compressed_and_made_exact_again_with_nothing_embedded(stack, models):
+    async def stored():
+        collection = stack.client.collection()
+        [mapping] = (await stack.opensearch.indices.get_mapping(index=stack.alias)).values()
+        method = mapping["mappings"]["properties"]["passages"]["properties"]["vector"]["method"]
+        vectors = {document.id: document.passages async for document in collection.scan(vectors=True)}
+        return method.get("parameters", {}).get("encoder", {}).get("name"), vectors
+
+    (_, exact), embedded = await stored(), len(models.embedded)
+    stack.edit(retrieval={"compressVectors": True})
+    await stack.ready()
+    assert await stored() == ("sq", exact) and all(exact.values())
+    assert (await stack.client.collection().search("feline", k=1)).hits[0].id == "cats"
+    stack.edit(retrieval={"compressVectors": False}, opensearch={"shards": 2})
+    await stack.ready()
+    assert (await stored(), serving(stack)) == ((None, exact), f"{stack.alias}.3")
+    assert len(models.embedded) == embedded
+
+
 async def test_operator_may_die_at_each_point_of_a_rollout(rig, stack, models):
     async def die():
         rig.operator.crash()

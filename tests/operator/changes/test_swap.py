@@ -122,6 +122,24 @@ async def test_a_candidate_that_lost_documents_does_not_serve_until_it_has_them_
     assert serving(await stack.at_rest()).endswith(".2") and await contents(stack) == expected
 
 
+async def test_a_slow_last_write_does_not_keep_the_index_blocked(simulated):
+    stack = await set_up(simulated, **simulated.direct)
+    collection, refusals = stack.client.collection(), []
+
+    async def write_late():
+        await collection.write([Document(id="late", title="Late", body="Just in time.")])
+        simulated.ollama.seconds_per_passage = 10
+
+    after_write(simulated, BLOCK, write_late, before=True)
+    stack.edit(embedding={"model": "other-words"})
+    while not stack.holds("Ready"):
+        [settings] = (await stack.opensearch.indices.get(index=stack.alias, flat_settings=True)).values()
+        refusals.append("index.blocks.write" in settings["settings"])
+        await asyncio.sleep(0.1)
+    lengths = [len(list(run)) for is_blocked, run in itertools.groupby(refusals) if is_blocked]
+    assert 10 < max(lengths) < 20 and "late" in await contents(stack)
+
+
 async def test_a_rollout_that_does_not_fit_on_the_disk_waits_and_says_so(simulated):
     stack = await set_up(simulated, **simulated.direct)
     disk = simulated.double.records.disk
