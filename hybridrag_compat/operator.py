@@ -9,7 +9,7 @@ from hybridrag.index.layout import Embedder
 from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
-from hybridrag.sources.base import MOUNT
+from hybridrag.sources.base import MOUNT, SourceKind
 from hybridrag.spec import KeyReference, Spec
 from hybridrag.upkeep.work import refusal_of
 from hybridrag.values import Json
@@ -32,6 +32,7 @@ from hybridrag_operator.steps import STEPS, is_optional_and_off
 add_alias(Loop, "vault", "secrets")
 add_alias(Memory, "verdicts", "_results")
 
+DEFAULT_INTERVAL = SourceKind.default_interval
 FOLDER = str(MOUNT)
 opensearch_of = with_vault(onlooker.opensearch_of)
 

@@ -225,6 +225,7 @@ MOVED_NAMES: dict[str, dict[str, str]] = {
     "hybridrag_operator.steps.opensearch": dict.fromkeys(
         ["HEALTH_TIMEOUT", "REREAD_SECONDS"], "hybridrag_operator.steps.opensearch.step"
     ),
+    "hybridrag_operator.steps.source": {"DEFAULT_INTERVAL": OPERATOR},
     "hybridrag_operator.vault": {"KubeVault": "hybridrag_operator.kube.secrets:KubeSecrets"},
     "hybridrag_mcp.health": {"health": SERVER},
     "hybridrag_mcp.reading": {"Reading": SERVER},

@@ -18,6 +18,7 @@ _NO_VECTOR: Json = {"bool": {"must_not": HAS_VECTOR}}
 UNEMBEDDED: Json = {"nested": {"path": "passages", "score_mode": "none", "query": _NO_VECTOR}}
 """Matches a record that has a passage without a vector."""
 FRESH_SECONDS = 15
+SAMPLE = 5000
 
 
 class Forecast(Model):
@@ -57,7 +58,7 @@ def unembedded(index: IndexReader, where: Filter | None = None) -> Json:
 async def backlog_of(index: IndexReader, where: Filter | None = None) -> Backlog:
     """OpenSearch keeps the count until the index changes, so asking at every search costs little."""
     found = await index.query({"size": 0, "track_total_hits": True, "query": unembedded(index, where)})
-    return await with_forecast(index, found["hits"]["total"]["value"])
+    return await with_forecast(index, _total(found))
 
 
 async def with_forecast(index: IndexReader, documents: int) -> Backlog:
@@ -65,7 +66,14 @@ async def with_forecast(index: IndexReader, documents: int) -> Backlog:
     return Backlog(documents, forecast.seconds if forecast else None)
 
 
-async def passages_to_embed(index: IndexReader) -> int:
+async def passages_to_embed(index: IndexReader) -> float:
+    """Of a large backlog, a sample is counted."""
     count = {"nested": {"path": "passages"}, "aggs": {"waiting": {"filter": _NO_VECTOR}}}
-    found = await index.query({"size": 0, "query": UNEMBEDDED, "aggs": {"passages": count}})
-    return int(found["aggregations"]["passages"]["waiting"]["doc_count"])
+    body = {"size": 0, "track_total_hits": True, "query": unembedded(index)}
+    sample = await index.query(body | {"terminate_after": SAMPLE, "aggs": {"passages": count}})
+    share = _total(await index.query(body)) / max(_total(sample), 1)
+    return float(sample["aggregations"]["passages"]["waiting"]["doc_count"] * share)
+
+
+def _total(reply: Json) -> int:
+    return int(reply["hits"]["total"]["value"])

@@ -6,16 +6,13 @@ from hybridrag.index.backlog import UNEMBEDDED
 from hybridrag.index.reader import IndexReader
 from hybridrag.values import Json
 
-# Sequence numbers would need no script, but they also change when a record gets its vectors.
-_CHECKSUM = {"sum": {"script": "doc['hash'].size() == 0 ? 0 : doc['hash'].value.hashCode()"}}
-
 
 class Holding(NamedTuple):
     """Some of an index's records."""
 
     documents: int = 0
-    checksum: int = 0
-    """Of their hashes."""
+    numbers: int = 0
+    """The sum of their sequence numbers, which any write to one of them changes."""
     unembedded: int = 0
     """Those that wait for vectors."""
 
@@ -30,7 +27,7 @@ class Holdings(NamedTuple):
 
 
 async def holdings(index: IndexReader) -> Holdings:
-    parts = {"checksum": _CHECKSUM, "unembedded": {"filter": UNEMBEDDED}}
+    parts = {"numbers": {"sum": {"field": "_seq_no"}}, "unembedded": {"filter": UNEMBEDDED}}
     by_source = {"terms": {"field": "source", "size": 1000}, "aggs": parts}
     aggregations = {
         "spec": {"filter": {"term": {"origin": "spec"}}, "aggs": {"sources": by_source}},
@@ -46,4 +43,12 @@ async def holdings(index: IndexReader) -> Holdings:
 
 
 def _holding(bucket: Json) -> Holding:
-    return Holding(bucket["doc_count"], int(bucket["checksum"]["value"]), bucket["unembedded"]["doc_count"])
+    return Holding(bucket["doc_count"], int(bucket["numbers"]["value"]), bucket["unembedded"]["doc_count"])
+
+
+async def checksum(index: IndexReader, source: str) -> int:
+    """Of the hashes of a declared source's records. It costs more than `numbers`, but outlasts embedding."""
+    hashes = {"sum": {"script": "doc['hash'].size() == 0 ? 0 : doc['hash'].value.hashCode()"}}
+    query = index.where(source=source, origin="spec")
+    found = await index.query({"size": 0, "query": query, "aggs": {"hashes": hashes}})
+    return int(found["aggregations"]["hashes"]["value"])

@@ -20,7 +20,7 @@ from hybridrag.sources.base import MOUNT, Workplace
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
 from hybridrag.sync import receipts
-from hybridrag.sync.holdings import Holding, holdings
+from hybridrag.sync.holdings import checksum
 from hybridrag.sync.ledger import WHOLE_SOURCE, Note, Shelf, digest
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.reporting import with_reports
@@ -84,10 +84,11 @@ class Job:
             revision = self.report.revision
             success = receipts.Success(time=now, fingerprint=self.receipt.fingerprint, revision=revision)
             self._update(failures=0, success=success)
+        index = self.store.collection
         with suppress(HybridRagError, TransportError):
-            await self.store.collection.refresh()
-            held = (await holdings(self.store.collection)).by_source.get(self.source.name, Holding())
-            self._update(documents=held.documents, checksum=held.checksum)
+            await index.refresh()
+            self._update(documents=await index.count(source=self.source.name, origin="spec"))
+            self._update(checksum=await checksum(index, self.source.name))
         if left_out := self._left_out():
             await keep_skipped(self.client, self.receipt, left_out)
         await self.receipt.save(self.client)

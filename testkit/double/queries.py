@@ -104,6 +104,8 @@ def aggregate(aggregations, records):
         elif "nested" in aggregation:
             passages = [{"passages": [p]} for source in records.values() for p in values(source, "passages")]
             results[name] = aggregate(aggregation["aggs"], dict(enumerate(passages)))
+        elif field := aggregation.get("sum", {}).get("field"):
+            results[name] = {"value": sum(source[field] for source in records.values())}
         elif "sum" in aggregation:  # The only script that hybridrag sums.
             results[name] = {"value": sum(zlib.crc32(s.get("hash", "").encode()) for s in records.values())}
         elif "histogram" in aggregation:

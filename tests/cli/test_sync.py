@@ -3,6 +3,8 @@ import gzip
 import json
 import threading
 
+from hybridrag.index.backlog import backlog_of
+from hybridrag.index.vectors import TEXTS_PER_CALL
 from hybridrag.sync import receipts
 from testkit.samples import write
 from testkit.syncing import bodies, hybridrag, job, start, sync
@@ -63,12 +65,15 @@ async def test_a_killed_sync_resumes_without_redoing_finished_work(stack, embedd
     await process.communicate()
     killed.set()
     embedder.before = lambda _: None
-    stored = len(await bodies(stack))
+    await stack.collection().refresh()
+    left, before = (await backlog_of(stack.collection())).documents, len(embedder.texts)
 
     report = await sync(stack, tmp_path)
 
-    assert 256 < stored < 330 and report.written <= 330 - stored and report.files_parsed <= 75
-    assert len(await bodies(stack)) == 330
+    assert 0 < left < 75 and (report.written, report.files_parsed) == (0, 0)
+    # The stalled calls are answered late, to nobody.
+    assert len(embedder.texts) - before <= left + 2 * TEXTS_PER_CALL
+    assert len(await bodies(stack)) == 330 and not (await backlog_of(stack.collection())).documents
 
 
 async def test_the_job_command_leaves_a_receipt_when_it_fails(stack):

@@ -107,12 +107,25 @@ async def test_a_folder_that_cannot_be_listed_keeps_its_documents(stack, tmp_pat
 
 
 async def test_a_refused_document_is_named_blocks_no_other_and_is_tried_again(stack, embedder, tmp_path):
+    async def embedded():
+        return {one.id: bool(one.passages) async for one in stack.collection().scan(vectors=True)}
+
     embedder.before = lambda texts: 413 if "Huge" in texts else None
     report = await sync(stack, write(tmp_path, {"r.jsonl": lines({1: "One", 2: "Huge", 3: "Three"})}))
-    assert set(await bodies(stack)) == {"1", "3"}
-    assert 'r.jsonl: the index refused "2"' in str(report.problems[0])
+    assert await embedded() == {"1": True, "2": False, "3": True}
+    [problem] = report.problems
+    assert str(problem).startswith('r.jsonl: "2" is found by keyword only') and "413" in str(problem)
 
     embedder.before = lambda _: None
+    assert not (await sync(stack, tmp_path)).problems and all((await embedded()).values())
+
+
+async def test_a_document_that_the_index_refuses_is_named_and_is_tried_again(stack, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("hybridrag.index.writer.MAX_BODY_CHARACTERS", 5)
+        report = await sync(stack, write(tmp_path, {"r.jsonl": lines({1: "One", 2: "Too long", 3: "Three"})}))
+    assert set(await bodies(stack)) == {"1", "3"}
+    assert 'r.jsonl: the index refused "2"' in str(report.problems[0])
     assert (await sync(stack, tmp_path)).written == 1
 
 

@@ -5,10 +5,14 @@ import time
 
 import pytest
 
-from hybridrag.index.backlog import Forecast, backlog_of
+from hybridrag.documents.walk import Patterns, walk
+from hybridrag.index.backlog import Forecast, backlog_of, passages_to_embed
 from hybridrag.records import Backlog, Document, Filter
 from hybridrag.sync import embedding
 from hybridrag.sync.embedding import Embedding
+from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.run import Report, Sync
+from hybridrag.sync.store import OpenSearchStore
 from testkit.samples import write
 from testkit.syncing import bodies, hybridrag, sync
 
@@ -128,6 +132,29 @@ async def test_a_sync_only_watches_while_the_operators_job_embeds(stack, embedde
     await Forecast(time=time.time() - 60, seconds=120, is_by_job=True).save(collection)
     await waiting
     assert shown[-1] == Backlog(0)
+
+
+async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_path):
+    def give_up():
+        if report.files_done > 300:
+            raise KeyError
+
+    write(tmp_path, {f"{number:03}.txt": f"Note {number}" for number in range(330)})
+    recipe, report = Recipe("docs", "cli", markdown=True), Report("docs")
+    with pytest.raises(KeyError):
+        await Sync(OpenSearchStore(stack, None), recipe, report, on_progress=give_up).run(
+            walk(tmp_path, Patterns())
+        )
+    await stack.collection().refresh()
+    stored, again = len(await bodies(stack)), await sync(stack, tmp_path)
+    assert stored >= 256 and again.written == 330 - stored and again.files_parsed <= 75
+
+
+async def test_the_passages_of_a_large_backlog_are_estimated_from_a_sample(stack, monkeypatch):
+    monkeypatch.setattr("hybridrag.index.backlog.SAMPLE", 10)
+    documents = [Document(id=str(n), body="\n\n".join(SECTIONS)) for n in range(50)]
+    await stack.collection().write(documents, embeds=False)
+    assert await passages_to_embed(stack.collection()) == 50 * len(SECTIONS)
 
 
 async def test_the_command_can_leave_the_vectors_to_the_operator(stack, tmp_path):

@@ -2,7 +2,9 @@
 
 import { el } from "./dom.js";
 
-/** @typedef {{view?: string, q?: string, index?: string, source?: string[], id?: string, at?: number}} Place */
+/**
+ * @typedef {{view?: string, q?: string, index?: string, source?: string[], id?: string, at?: number}} Place
+ */
 
 /** @returns {Place} */
 export function here() {

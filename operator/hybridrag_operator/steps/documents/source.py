@@ -5,10 +5,9 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hybridrag.sources.base import SourceKind
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
-from hybridrag.sync.holdings import Holding
+from hybridrag.sync.holdings import Holding, checksum
 from hybridrag.sync.receipts import Receipt, spec_part
 from hybridrag.values import Json, fingerprint
 from hybridrag_operator.api.resource import RECONCILE_ANNOTATION
@@ -18,11 +17,12 @@ from hybridrag_operator.kube.objects import annotation, condition, is_leaving
 from hybridrag_operator.manifests import sync
 from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Remedy, Waiting
 from hybridrag_operator.observation.jobs import HUNG, KILLED, created, is_hung, pod_of, request_of
+from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.objects import owned
 from hybridrag_operator.observation.stack import Stack
 
-DEFAULT_INTERVAL = SourceKind.default_interval
 LONGEST_RETRY = 300
+RECHECK_SECONDS = 300
 
 
 def _config_map(source: Source) -> str | None:
@@ -90,7 +90,8 @@ class SourceSync:
             self.settled = False
             problem = f"has {self.count:,} of its {receipt.documents:,} documents"
             return Drift(self.subject, problem, {"sync it again": partial(self._repair, receipt, wanted)})
-        if wanted and (not receipt or receipt.fingerprint != wanted or time.time() >= self._due(receipt)):
+        is_due = not receipt or receipt.fingerprint != wanted or time.time() >= self._due(receipt)
+        if wanted and (is_due or await self._was_edited()):
             return self._next("is due", "sync it", partial(self._start, wanted))
         return self._wait(self.trouble or f"its sync failed. {self.error}")
 
@@ -140,9 +141,19 @@ class SourceSync:
             return 0
         if receipt.error:
             return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
-        if self.held and receipt.checksum not in (None, self.held.checksum):
-            return 0  # Something else has edited its documents.
         return receipt.finished + (interval_of(self.source) or math.inf)
+
+    async def _was_edited(self) -> bool:
+        """Whether something else has changed its documents since a sync that ended well."""
+        receipt, held, name = self.receipt, self.held, self.source.name
+        if not (receipt and held) or receipt.error or receipt.checksum is None:
+            return False
+        # While they are being embedded, their numbers change in every pass.
+        basis = receipt.finished, time.time() // RECHECK_SECONDS if held.unembedded else held
+        read = partial(checksum, self.stack.client.collection(self.index), name)
+        return receipt.checksum != await self.stack.memory.recall_or_read(
+            Topic(f"Sum of {name}"), basis, read
+        )
 
     async def _watch(self, job: Json, wanted: str | None) -> Finding | None:
         kube, receipt = self.stack.kube, self.receipt
