@@ -24,6 +24,18 @@ SAMPLES = 20
 ShowBacklog = Callable[[Backlog], object]
 
 
+def as_progress(show: Callable[[int, int, str | None], object]) -> ShowBacklog:
+    """`show` gets the documents done, the total and the time left. New arrivals add to the total."""
+    total = last = 0
+
+    def update(backlog: Backlog) -> None:
+        nonlocal total, last
+        total, last = total + max(backlog.documents - last, 0), backlog.documents
+        show(total - last, total, backlog.time_left)
+
+    return update
+
+
 class Embedding:
     """Works off an index's backlog, or the part that `where` admits.
 
@@ -45,11 +57,10 @@ class Embedding:
         self._samples = deque([(time.time(), 0)], SAMPLES)
         self._is_watching = False
 
-    async def run(self, done: Callable[[int], object] = lambda count: None) -> list[Rejection]:
+    async def run(self) -> list[Rejection]:
         """Ends when only the documents that it returns are left: those that cannot be embedded."""
 
         def stored(batch: list[Document]) -> None:
-            done(len(batch))
             for document in batch:
                 del self._only_if[document.key]
 

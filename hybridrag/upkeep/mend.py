@@ -5,19 +5,16 @@ from collections.abc import AsyncIterator
 from hybridrag.index.history import changed, marks_of
 from hybridrag.index.inspection import inspect
 from hybridrag.index.stored import is_stamped
-from hybridrag.records import Backlog, Document
-from hybridrag.sync.embedding import Embedding
+from hybridrag.records import Document
+from hybridrag.sync.embedding import Embedding, as_progress
 from hybridrag.upkeep.work import PATIENCE, Work
 from hybridrag.values import Json
 
 
 async def embed(work: Work) -> None:
     """The vectors that syncs have left for later."""
-
-    def show(backlog: Backlog) -> None:
-        work.note(total=work.progress.done + backlog.documents, time_left=backlog.time_left)
-
-    work.require_all(await Embedding(work.new, show, is_job=True, patience=PATIENCE).run(work.count))
+    show = as_progress(lambda done, total, left: work.note(done=done, total=total, time_left=left))
+    work.require_all(await Embedding(work.new, show, is_job=True, patience=PATIENCE).run())
     await work.report(marks=await marks_of(work.new))
 
 

@@ -62,10 +62,11 @@ def sync(
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
     from hybridrag.documents.model import Fields
     from hybridrag.documents.walk import Patterns, walk
+    from hybridrag.sync.embedding import as_progress
     from hybridrag.sync.recipe import Recipe
     from hybridrag.sync.run import MassDelete, Report, Sync
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output.progress import backlog_bar, progress_bar
+    from hybridrag_cli.output.progress import progress_bar
 
     listing = walk(path, Patterns(include or (), exclude or ()))
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
@@ -82,7 +83,7 @@ def sync(
             with progress_bar("Syncing") as show:
                 job = Sync(store, for_index, report, prune, allow_mass_delete, dry_run, waits=wait)
                 job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
-                job.on_backlog = backlog_bar(show)
+                job.on_backlog = as_progress(lambda done, total, left: show(done, total, _embedding(left)))
                 if dry_run:
                     job.on_change = lambda action, id: changes.append({"action": action, "id": id})
                 await job.run(listing)
@@ -107,6 +108,10 @@ def sync(
             print("They are found by keyword now. The operator embeds them, as `hybridrag status` shows.")
     if report.problems:
         raise typer.Exit(1)
+
+
+def _embedding(time_left: str | None) -> str:
+    return "found by keyword; embedding" + (f", {time_left} left" if time_left else "")
 
 
 def source_name(path: Path) -> str:

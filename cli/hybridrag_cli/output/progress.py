@@ -3,20 +3,16 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Column
 
-if TYPE_CHECKING:
-    from hybridrag.records import Backlog
-
-Show = Callable[[int, int | None, str], None]
-
 
 @contextmanager
-def progress_bar(label: str, *, writes_stdout: bool = False) -> Iterator[Show]:
+def progress_bar(
+    label: str, *, writes_stdout: bool = False
+) -> Iterator[Callable[[int, int | None, str], None]]:
     """Gives a function of the amount done, the total and a line of detail."""
     detail = TextColumn("{task.fields[detail]}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     with Progress(
@@ -30,16 +26,3 @@ def progress_bar(label: str, *, writes_stdout: bool = False) -> Iterator[Show]:
     ) as bar:
         task = bar.add_task(label, total=None, detail="")
         yield lambda done, total, detail: bar.update(task, completed=done, total=total, detail=detail)
-
-
-def backlog_bar(show: Show) -> Callable[["Backlog"], None]:
-    """Starts the bar again, for the documents that are embedded after their text is stored."""
-    most = 0
-
-    def update(backlog: "Backlog") -> None:
-        nonlocal most
-        most = max(most, backlog.documents)
-        left = f", {backlog.time_left} left" if backlog.time_left else ""
-        show(most - backlog.documents, most, f"found by keyword; embedding{left}")
-
-    return update
