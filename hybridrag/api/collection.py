@@ -1,6 +1,5 @@
 """The documents behind one alias, or in one index."""
 
-import asyncio
 from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from copy import copy
 from functools import partial
@@ -26,7 +25,7 @@ from hybridrag.records import (
     Weak,
 )
 from hybridrag.search.explanation import Explanation, explain
-from hybridrag.search.judgment import is_being_restored, judge, known_backlog, unknown_in
+from hybridrag.search.judgment import is_being_restored, judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
@@ -64,11 +63,11 @@ class Collection(IndexReader):
         The best passages of all hits share `max_characters`.
         """
         request = SearchRequest(query, k, where, max_characters)
-        retrieved, backlog = await asyncio.gather(self.retrieve(request), known_backlog(self, where))
+        retrieved = await self.retrieve(request)
         hits = await choose_passages(self, request, retrieved.hits)
         engine = self.engines[retrieved.meta.embedder.inference]
         caveat = await judge(
-            self, request, retrieved, backlog, partial(self.yardstick.closeness, retrieved.meta, engine)
+            self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
         )
         is_weak = caveat == Weak()
         if (is_weak or not hits) and await is_being_restored(self):

@@ -14,7 +14,7 @@ from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
-from hybridrag.records import Backlog, Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
+from hybridrag.records import Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest
@@ -37,25 +37,18 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 
 
 async def judge(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, backlog: Backlog, measure: Closeness
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> Caveat | None:
     if not retrieved.hits and (unknown := await unknown_in(index, request.where)):
         return unknown
     if retrieved.fallback:
         return retrieved.fallback
-    if backlog.documents:
-        return backlog
     try:
+        if (backlog := await backlog_of(index, request.where)).documents:
+            return backlog
         return Weak() if retrieved.hits and await _is_weak(index, request, retrieved, measure) else None
     except (Unavailable, TransportError):
         return None  # The hits stand, and what cannot be judged is not called weak.
-
-
-async def known_backlog(index: IndexReader, where: Filter | None) -> Backlog:
-    """Empty if it cannot be counted, which is no reason to withhold hits."""
-    with suppress(Unavailable, TransportError):
-        return await backlog_of(index, where)
-    return Backlog()
 
 
 async def is_being_restored(index: IndexReader) -> bool:

@@ -65,6 +65,14 @@ class OpenSearch:
             "state_uuid": fingerprint(self._updates, self.recovering, self.colour, sorted(self.red), state)
         }
 
+    @route("GET", "/_nodes/stats/indices/indexing(?:,|%2C)refresh")
+    def writes(self, _):
+        """Tests and ML Commons change records in place, so their content stands in for a count."""
+        indexes = self.state.indexes.items()
+        ml = [index.records for name, index in indexes if name.startswith(".plugins")]
+        total = fingerprint(ml, [index.last_number for _, index in indexes])
+        return {"_nodes": {"failed": 0}, "nodes": {"node": {"indices": {"indexing": {"index_total": total}}}}}
+
     @route("GET", "/_nodes/(?:plugins|jvm)")
     def nodes(self, _):
         plugins = [{"name": name} for name in PLUGINS]

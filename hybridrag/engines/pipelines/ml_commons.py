@@ -20,6 +20,7 @@ YOUNG = 30
 SETTLING = 5
 """For this long, a task's records may disagree with what the nodes say that they are running."""
 UNFINISHED = ("CREATED", "RUNNING")
+UNDER_WAY = ("REGISTERING", "DEPLOYING")
 LOADED = ("DEPLOYED", "PARTIALLY_DEPLOYED")
 CATALOGUE = "huggingface/sentence-transformers/"
 CATALOGUE_VERSION = "1.0.2"
@@ -228,7 +229,7 @@ class MlCommons:
         return running is not None and task_id not in running
 
     async def _is_abandoned(self, model: MlModel) -> bool:
-        if model.state not in ("REGISTERING", "DEPLOYING") or time.time() < model.updated + SETTLING:
+        if model.state not in UNDER_WAY or time.time() < model.updated + SETTLING:
             return False
         running = await self._running_tasks()
         # A registration names no model at first.

@@ -71,6 +71,8 @@ class Cluster(Fact):
     plugins: frozenset[str]
     """Those that every node has."""
     has_ml_nodes: bool
+    activity: object = field(default_factory=object)
+    """Changes with `state` and with any record in the cluster; in every pass, if that cannot be told."""
 
 
 @dataclass(frozen=True)

@@ -95,3 +95,7 @@ class Stack:
     async def from_state(self, topic: Topic[T], read: Callable[[], Awaitable[T]]) -> T:
         """Something that OpenSearch keeps in its cluster state. It is read again once that has changed."""
         return await self.memory.recall_or_read(topic, self.facts.need(Cluster).state, read)
+
+    async def from_records(self, topic: Topic[T], read: Callable[[], Awaitable[T]]) -> T:
+        """Something that OpenSearch keeps in an index. It is read again once anything has been written."""
+        return await self.memory.recall_or_read(topic, self.facts.need(Cluster).activity, read)

@@ -63,7 +63,8 @@ async def observe(stack: Stack) -> Findings:
 
 async def _index(stack: Stack, name: str, serving: str) -> AsyncIterator[Drift | Upkeep | RecordsStatus]:
     index = stack.client.open(serving, is_alias=False)
-    marks, checked = await marks_of(index), _checked(stack, name)
+    marks = await stack.from_records(Topic(f"Marks of {serving}"), partial(marks_of, index))
+    checked = _checked(stack, name)
     since = {shard: mark for shard, mark in checked.marks.items() if shard in marks}
     mend = Upkeep(stack, Task(kind="mend", index=name, reads=serving, writes=serving, since=since))
     foreign, is_all = await stack.memory.recall_or_read(

@@ -65,10 +65,12 @@ async def test_search_is_repaired_and_reported_while_the_llm_is_away(simulated):
     simulated.ollama.running = False
     await stack.until(lambda: not stack.holds("Ready"))
     for _ in range(4):
-        await damage.delete_hybrid_pipeline(stack)
+        async with simulated.operator.frozen():
+            await damage.delete_hybrid_pipeline(stack)
         await asyncio.sleep(15)
         assert stack.holds("SearchReady")
-    await damage.undeploy(stack)
+    async with simulated.operator.frozen():
+        await damage.undeploy(stack)
     await asyncio.sleep(20)
     reasons = [entry.reason for entry in stack.status.history]
     assert reasons == ["Ready", "NotReady", *["Repaired"] * 4, "SearchNotReady", "Repaired"]

@@ -182,6 +182,7 @@ async def test_an_open_breaker_does_not_escalate_a_deploy_to_a_registration(simu
         await damage.undeploy(stack)
         await stack.until(lambda: stack.holds("Stalled"), timeout=700)
         assert "resources.limits.memory" in stack.message
+        await asyncio.sleep(1)  # Checks began to wait a moment later, and so stalls a moment later.
         statuses = len(stack.statuses)
         await asyncio.sleep(200)
         assert len(stack.statuses) == statuses

@@ -14,7 +14,7 @@ from hybridrag.spec import Spec
 from hybridrag_operator.engines.base import EngineCare, Leftover
 from hybridrag_operator.engines.llm import LlmSetUp
 from hybridrag_operator.engines.pipelines import connector, leftovers, local_model
-from hybridrag_operator.engines.pipelines.stored import ml_commons
+from hybridrag_operator.engines.pipelines.stored import connectors_of
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
 from hybridrag_operator.observation.findings import Finding, Findings, Needs
@@ -40,7 +40,7 @@ class PipelinesCare(EngineCare):
         return [finding async for finding in local_model.unused(stack, kept)]
 
     async def unused_llm(self, stack: Stack) -> list[Finding]:
-        connectors = await ml_commons(stack).connectors()
+        connectors = await connectors_of(stack)
         return [finding async for finding in connector.unused(stack, None, connectors)]
 
     def index_needs(self, stack: Stack, index: str) -> Needs | None:

@@ -8,7 +8,7 @@ from hybridrag.spec import Llm, Spec, seconds
 from hybridrag.values import Json, fingerprint
 from hybridrag_operator.engines.llm import GREETING, LlmSetUp, prove
 from hybridrag_operator.engines.pipelines.local_model import is_busy, redeploy, retire
-from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons
+from hybridrag_operator.engines.pipelines.stored import connectors_of, inventory_of, ml_commons
 from hybridrag_operator.observation.facts import LlmAnswered
 from hybridrag_operator.observation.findings import Cause, Drift, Findings, Remedy, Waiting
 from hybridrag_operator.observation.stack import Stack
@@ -24,7 +24,7 @@ def connector_llm(spec: Spec) -> Llm | None:
 async def observe(stack: Stack, set_up: LlmSetUp) -> Findings:
     endpoint, listed = set_up.endpoint, set_up.is_listed
     ml = ml_commons(stack)
-    connectors = await ml.connectors()
+    connectors = await connectors_of(stack)
     matching = [
         id for id, actual in connectors.items() if any(_matches(actual, one) for one in set_up.connectors)
     ]

@@ -4,7 +4,7 @@ from functools import partial
 
 from opensearchpy import AsyncOpenSearch, NotFoundError
 
-from hybridrag.engines.pipelines.ml_commons import Inventory, MlCommons
+from hybridrag.engines.pipelines.ml_commons import UNDER_WAY, Inventory, MlCommons
 from hybridrag.values import Json
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import MlAllowed
@@ -12,6 +12,8 @@ from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
 INVENTORY: Topic[Inventory] = Topic("inventory")
+THIS_PASS: Topic[Inventory] = Topic("inventory of this pass")
+CONNECTORS: Topic[dict[str, Json]] = Topic("connectors")
 PIPELINES: Topic[dict[str, Json]] = Topic("pipelines")
 
 
@@ -22,8 +24,16 @@ def ml_commons(stack: Stack) -> MlCommons:
 
 
 async def inventory_of(stack: Stack) -> Inventory:
-    """Read once in each pass."""
-    return await stack.memory.recall_or_read(INVENTORY, stack.facts, ml_commons(stack).inventory)
+    read = ml_commons(stack).inventory
+    inventory = await stack.from_records(INVENTORY, read)
+    # A task can die with its node, and no record says so.
+    if any(model.state in UNDER_WAY for model in inventory.models):
+        return await stack.memory.recall_or_read(THIS_PASS, stack.facts, read)
+    return inventory
+
+
+async def connectors_of(stack: Stack) -> dict[str, Json]:
+    return await stack.from_records(CONNECTORS, ml_commons(stack).connectors)
 
 
 async def pipelines_of(stack: Stack) -> dict[str, Json]:

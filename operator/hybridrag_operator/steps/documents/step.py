@@ -2,16 +2,20 @@
 
 from functools import partial
 
-from hybridrag.sync.holdings import Holding, holdings
-from hybridrag.sync.receipts import receipts, state_alias
+from hybridrag.sync.holdings import Holding, Holdings, holdings
+from hybridrag.sync.receipts import Receipt, receipts, state_alias
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import SOURCE_LABEL
 from hybridrag_operator.kube.objects import is_leaving
 from hybridrag_operator.observation.facts import Documents
 from hybridrag_operator.observation.findings import Cause, Drift, Findings, Needs
+from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.documents.container import ContainerSync
 from hybridrag_operator.steps.documents.source import SourceSync
+
+Stored = tuple[dict[tuple[str, str], Receipt], dict[str, Holdings]]
+STORED: Topic[Stored] = Topic("receipts and holdings")
 
 
 async def observe(stack: Stack) -> Findings:
@@ -21,8 +25,7 @@ async def observe(stack: Stack) -> Findings:
         raise Needs("Backup")
     # In this order: once a source is seen to have no Job, its receipt and its count stand still.
     jobs, fillers = await _jobs(stack, "sync"), await _jobs(stack, "container")
-    stored = await receipts(stack.client)
-    indexes = {index: await holdings(stack.client.collection(index)) for index in spec.index_names}
+    stored, indexes = await (_read(stack) if jobs else stack.from_records(STORED, partial(_read, stack)))
     held = {(index, name): one for index, all in indexes.items() for name, one in all.by_source.items()}
 
     declared = {(spec.index_of(source), source.name): source for source in spec.sources}
@@ -74,6 +77,11 @@ async def _jobs(stack: Stack, component: str) -> dict[str, Json]:
     """By source."""
     found = await stack.kube.find("Job", stack.names.selector(component))
     return {job["metadata"]["labels"][SOURCE_LABEL]: job for job in found}
+
+
+async def _read(stack: Stack) -> Stored:
+    stored, client = await receipts(stack.client), stack.client
+    return stored, {index: await holdings(client.collection(index)) for index in stack.spec.index_names}
 
 
 async def _remove(stack: Stack, index: str, source: str) -> None:

@@ -1,6 +1,7 @@
 """Whether the cluster answers, and what it holds."""
 
 import time
+from contextlib import suppress
 from functools import partial
 
 from opensearchpy import TransportError
@@ -20,6 +21,7 @@ REREAD_SECONDS = 300
 """A node that fails to describe itself once is left out of the reply, and that changes no state."""
 HEALTH: Topic[tuple[str, dict[str, Json]]] = Topic("health")
 CATALOGUE: Topic[Catalogue] = Topic("indexes")
+KEEPS_SILENT: Topic[bool] = Topic("no statistics")
 
 
 async def observe(stack: Stack) -> Findings:
@@ -71,7 +73,25 @@ async def observe(stack: Stack) -> Findings:
             f'The prefix "{config.prefix}" belongs to the stack {catalogue.owner}. Use another prefix.'
         )
     else:
-        stack.facts.publish(Cluster(state, catalogue, frozenset(plugins), has_ml_nodes))
+        activity = state, await _writes(stack, state)
+        stack.facts.publish(Cluster(state, catalogue, frozenset(plugins), has_ml_nodes, activity))
+
+
+async def _writes(stack: Stack, state: object) -> object:
+    """Each node's counts of writes and refreshes. Unless all tell, something that equals nothing else."""
+    if not stack.memory.recall(KEEPS_SILENT, state):
+        with suppress(TransportError):
+            reply = await stack.client.opensearch.nodes.stats(
+                metric="indices",
+                index_metric="indexing,refresh",
+                filter_path="_nodes.failed,nodes.*.indices.*.*total",
+                request_timeout=HEALTH_TIMEOUT,
+            )
+            if not reply["_nodes"]["failed"]:
+                return reply
+        # A managed service may keep these to itself.
+        stack.memory.keep(KEEPS_SILENT, state, True)
+    return object()
 
 
 async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
