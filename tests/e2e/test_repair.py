@@ -110,6 +110,7 @@ async def test_a_sync_outlives_a_killed_opensearch_and_a_killed_operator(noted):
             noted.cluster.kubectl("delete", "pod", *OPERATOR, "--wait=false")
     try:
         eventually(lambda: noted.status["sources"][0]["documents"] == len(articles | extra), noted.describe)
+        eventually(lambda: "vectors" not in noted.status, noted.describe)
         assert "register" not in repairs(entries) and "delete" not in repairs(entries)
         assert noted.status["indexes"] == before["indexes"]
         assert NOTE["id"] in await found(noted, NOTE["body"])
