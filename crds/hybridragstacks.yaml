@@ -1426,7 +1426,7 @@ spec:
                     type: string
                 type: object
               sync:
-                description: The pods of the Jobs that sync, copy, mend, back up and restore documents.
+                description: The pods of the Jobs that sync, embed, copy, mend, back up and restore documents.
                 properties:
                   resources:
                     description: Requests and limits, in place of the defaults.
