@@ -17,7 +17,6 @@ from hybridrag.index.layout import Embedder
 from hybridrag.index.reader import in_batches
 from hybridrag.passages.embedded import embedded_piece
 from hybridrag.values import Json
-from testkit.cache import program
 from testkit.servers.archive import archive_file
 
 WARM_UP = 100
@@ -28,7 +27,7 @@ Alone = Callable[[Client, list[str]], Awaitable[float]]
 
 
 async def _onnxruntime(archive: Path, _: Client, texts: list[str]) -> float:
-    command = [program("uv"), "run", "--quiet", "--script", Path(__file__).with_name("runtime.py"), archive]
+    command = ["uv", "run", "--quiet", "--script", Path(__file__).with_name("runtime.py"), archive]
     return float(subprocess.check_output(command, input=json.dumps(texts).encode()))
 
 
