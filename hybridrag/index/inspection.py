@@ -20,6 +20,8 @@ class Inspected(NamedTuple):
     """Whether a search finds it, by meaning and by filter, as its text and its metadata say."""
     unchanged: Json
     """Options that let a write succeed only while the record is still this one."""
+    is_waiting: bool = False
+    """It lacks nothing but vectors, and so belongs to the backlog."""
 
 
 async def documents(index: IndexReader, keys: list[str]) -> list[Document]:
@@ -34,9 +36,11 @@ async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspecte
         for hit in await _hits(index, batch):
             record, document = hit["_source"], document_of(hit["_id"], hit["_source"])
             is_whole = follows_from(document, record) and record.get("embedder") == embedder.id
+            is_waiting = False
             if is_whole and hit["_id"] not in embedded:
                 is_whole = not any(embedder.split(document.body))
-            yield Inspected(document, is_whole, _unchanged(hit))
+                is_waiting = bool(await still_unembedded(index, [hit["_id"]]))
+            yield Inspected(document, is_whole, _unchanged(hit), is_waiting)
 
 
 async def still_unembedded(index: IndexReader, keys: list[str]) -> list[Inspected]:
@@ -58,7 +62,7 @@ async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
             entries[hit["_id"]] = Entry(hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields))
         else:
             others.append(hit["_id"])
-    async for found, is_whole, _ in inspect(index, others):
+    async for found, is_whole, *_ in inspect(index, others):
         if source in (None, found.source):
             entry = Entry(*(getattr(found, name) for name in Entry._fields))
             entries[entry.key] = entry if is_whole else entry._replace(hash="")

@@ -22,12 +22,15 @@ async def mend(work: Work) -> None:
     """The passages, vectors, tags and hash of what another client has written."""
     index, marks = work.new, await marks_of(work.new)
     foreign = [hit["_id"] async for hit in changed(index, work.task.since, marks) if not is_stamped(hit)]
-    stale = [found.document.key async for found in inspect(index, foreign) if not found.is_whole]
+    # A sync's own record has a wrong stamp if it follows a delete.
+    stale = [
+        one.document.key async for one in inspect(index, foreign) if not (one.is_whole or one.is_waiting)
+    ]
     only_if: dict[str, Json] = {}
 
     async def documents() -> AsyncIterator[Document]:
         """Each is read again when its turn comes. A write or a delete that overtakes it wins."""
-        async for document, is_whole, unchanged in inspect(index, stale):
+        async for document, is_whole, unchanged, _ in inspect(index, stale):
             if not is_whole:
                 only_if[document.key] = unchanged
                 yield document

@@ -54,6 +54,14 @@ async def exported(client):
     return b"".join([line async for line in export_lines(store, await store.listing(None), vectors=True)])
 
 
+async def test_a_document_that_comes_back_and_waits_for_its_vectors_needs_no_mending(stack):
+    collection = stack.collection()
+    await collection.write([OWLS])
+    await collection.delete([OWLS.key])
+    await collection.write([OWLS], embeds=False)
+    assert await mend(stack) == 0 and (await collection.search("owl")).unfinished
+
+
 async def test_a_record_that_claims_anothers_id_is_found_as_itself(stack):
     collection = stack.collection()
     await collection.write([OWLS])
