@@ -26,7 +26,7 @@ async def observe(stack: Stack) -> Findings:
     # In this order: once a source is seen to have no Job, its receipt and its count stand still.
     jobs, fillers = await _jobs(stack, "sync"), await _jobs(stack, "container")
     stored, indexes = await (_read(stack) if jobs else stack.from_records(STORED, partial(_read, stack)))
-    held = {(index, name): one for index, all in indexes.items() for name, one in all.by_source.items()}
+    held = {(index, name): one for index, found in indexes.items() for name, one in found.by_source.items()}
 
     declared = {(spec.index_of(source), source.name): source for source in spec.sources}
     syncs = []
