@@ -7,23 +7,13 @@ from typing import Self
 
 from opensearchpy import AsyncOpenSearch
 
+from hybridrag.caveats import Backlog, Restoring, Weak
 from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
 from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Writer
-from hybridrag.records import (
-    Backlog,
-    Document,
-    DocumentList,
-    Entry,
-    Filter,
-    Rejection,
-    Restoring,
-    Results,
-    Scope,
-    Weak,
-)
+from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
 from hybridrag.search.explanation import Explanation, explain
 from hybridrag.search.judgment import is_being_restored, judge, unknown_in
 from hybridrag.search.passages import choose_passages

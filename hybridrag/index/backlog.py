@@ -6,10 +6,11 @@ from typing import Self
 
 from opensearchpy import TransportError
 
+from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
 from hybridrag.index.layout import STATE_INDEX
 from hybridrag.index.reader import IndexReader
-from hybridrag.records import Backlog, Filter
+from hybridrag.records import Filter
 from hybridrag.spec import Model
 from hybridrag.values import Json
 

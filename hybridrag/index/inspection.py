@@ -11,6 +11,8 @@ from hybridrag.records import Document, Entry
 from hybridrag.runtime.pulse import beat
 from hybridrag.values import Json
 
+_ANY_VECTOR: Json = {"nested": {"path": "passages", "query": HAS_VECTOR}}
+
 
 class Inspected(NamedTuple):
     """One record as the last refresh left it."""
@@ -32,15 +34,13 @@ async def documents(index: IndexReader, keys: list[str]) -> list[Document]:
 async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspected]:
     for batch in in_batches(keys):
         embedder = (await index.meta()).embedder
-        embedded = await _embedded(index, batch)
+        waiting = await _matching(index, batch, UNEMBEDDED)
+        embedded = await _matching(index, batch, _ANY_VECTOR) - waiting
         for hit in await _hits(index, batch):
             record, document = hit["_source"], document_of(hit["_id"], hit["_source"])
-            is_whole = follows_from(document, record) and record.get("embedder") == embedder.id
-            is_waiting = False
-            if is_whole and hit["_id"] not in embedded:
-                is_whole = not any(embedder.split(document.body))
-                is_waiting = bool(await still_unembedded(index, [hit["_id"]]))
-            yield Inspected(document, is_whole, _unchanged(hit), is_waiting)
+            is_current = follows_from(document, record) and record.get("embedder") == embedder.id
+            is_whole = is_current and (hit["_id"] in embedded or not any(embedder.split(document.body)))
+            yield Inspected(document, is_whole, _unchanged(hit), is_current and hit["_id"] in waiting)
 
 
 async def still_unembedded(index: IndexReader, keys: list[str]) -> list[Inspected]:
@@ -77,7 +77,7 @@ def _unchanged(hit: Json) -> Json:
 async def _hits(index: IndexReader, keys: list[str], *clauses: Json) -> list[Json]:
     body = {
         "size": len(keys),
-        "query": {"bool": {"filter": [{"ids": {"values": keys}}, *clauses]}},
+        "query": _among(keys, *clauses),
         "seq_no_primary_term": True,
         "_source": {"excludes": WITHOUT_PASSAGES},
     }
@@ -86,9 +86,10 @@ async def _hits(index: IndexReader, keys: list[str], *clauses: Json) -> list[Jso
     return hits
 
 
-async def _embedded(index: IndexReader, keys: list[str]) -> set[str]:
-    """Those that have passages, each with its vector."""
-    has_vectors = {"nested": {"path": "passages", "query": HAS_VECTOR}}
-    query = {"filter": [{"ids": {"values": keys}}, has_vectors], "must_not": UNEMBEDDED}
-    found = await index.query({"size": len(keys), "_source": False, "query": {"bool": query}})
+async def _matching(index: IndexReader, keys: list[str], clause: Json) -> set[str]:
+    found = await index.query({"size": len(keys), "_source": False, "query": _among(keys, clause)})
     return {hit["_id"] for hit in found["hits"]["hits"]}
+
+
+def _among(keys: list[str], *clauses: Json) -> Json:
+    return {"bool": {"filter": [{"ids": {"values": keys}}, *clauses]}}

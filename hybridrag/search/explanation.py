@@ -2,10 +2,11 @@
 
 from pydantic import BaseModel, Field
 
+from hybridrag.caveats import KeywordOnly
 from hybridrag.errors import ModelError
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import WORD
-from hybridrag.records import Document, KeywordOnly, Listed
+from hybridrag.records import Document, Listed
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import Query, Ranking, best_passage, by_keyword, filtered, nearest, ranking_of
 from hybridrag.search.request import SearchRequest

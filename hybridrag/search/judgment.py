@@ -8,13 +8,14 @@ from itertools import islice
 
 from opensearchpy import TransportError
 
+from hybridrag.caveats import Caveat, UnknownKey, UnknownPath, UnknownSource, Weak
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import HAS_VECTOR, backlog_of
 from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
-from hybridrag.records import Caveat, Filter, UnknownKey, UnknownPath, UnknownSource, Weak, tag
+from hybridrag.records import Filter, tag
 from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest

@@ -6,13 +6,13 @@ from typing import Protocol
 
 from opensearchpy import ConnectionTimeout, TransportError
 
+from hybridrag.caveats import KeywordOnly
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import described
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.passages.embedded import embedded_query
-from hybridrag.records import KeywordOnly
 from hybridrag.search.queries import (
     KEYS,
     LIKELY_KEYS,

@@ -8,12 +8,13 @@ from contextlib import suppress
 from functools import partial
 
 from hybridrag.api.collection import Collection
+from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import Forecast, backlog_of, passages_to_embed, unembedded
 from hybridrag.index.inspection import still_unembedded
 from hybridrag.index.reader import in_batches
 from hybridrag.index.writer import PATIENCE
-from hybridrag.records import Backlog, Document, Filter, Rejection
+from hybridrag.records import Document, Filter, Rejection
 from hybridrag.sync.reporting import with_reports
 from hybridrag.values import Json
 

@@ -15,10 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
+from hybridrag.caveats import Backlog
 from hybridrag.documents.model import Problem
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import message_for
-from hybridrag.records import Backlog, Document, Entry
+from hybridrag.records import Document, Entry
 from hybridrag.sync.embedding import ShowBacklog
 from hybridrag.sync.ledger import Note
 from hybridrag.sync.receipts import SkippedItem

@@ -3,7 +3,7 @@
 import pytest
 
 from hybridrag import Document, Filter, InvalidInput
-from hybridrag.records import KeywordOnly, UnknownSource
+from hybridrag.caveats import KeywordOnly, UnknownSource
 
 OPEN = Document(id="rota", source="wiki", title="Rota", body="Pay day is Friday.", metadata={"team": "all"})
 BY_SOURCE = Document(id="pay", source="hr", title="Pay", body="Pay bands.", metadata={"team": "all"})

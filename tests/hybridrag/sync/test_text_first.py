@@ -5,9 +5,10 @@ import time
 
 import pytest
 
+from hybridrag.caveats import Backlog
 from hybridrag.documents.walk import Patterns, walk
 from hybridrag.index.backlog import Forecast, backlog_of, passages_to_embed
-from hybridrag.records import Backlog, Document, Filter
+from hybridrag.records import Document, Filter
 from hybridrag.sync import embedding
 from hybridrag.sync.embedding import Embedding
 from hybridrag.sync.recipe import Recipe
