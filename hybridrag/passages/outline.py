@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from hybridrag.errors import InvalidInput
 from hybridrag.passages.markdown import HEADING_SEPARATOR, read_markup
+from hybridrag.passages.piece import page_starts
 
 
 @dataclass
@@ -27,6 +29,15 @@ def outline_of(body: str) -> list[Chapter]:
         chapters.append(Chapter(section.heading, section.anchor, section.level, section.start, len(body)))
         unfinished.append(chapters[-1])
     return chapters
+
+
+def pages_of(body: str) -> list[Chapter]:
+    """Each is named as a link to it ends. A text with no form feed has none."""
+    starts = page_starts(body) if "\f" in body else []
+    return [
+        Chapter(f"#page={number}", f"page={number}", 0, start, end)
+        for number, (start, end) in enumerate(pairwise([*starts, len(body)]), 1)
+    ]
 
 
 def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:

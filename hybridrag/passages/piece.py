@@ -1,5 +1,6 @@
 """A passage as a splitter gives it."""
 
+import re
 from dataclasses import dataclass
 
 LONGEST_GAP = 40
@@ -21,6 +22,10 @@ class Piece:
     """How many characters at its end were added: a closing fence."""
     gap: str | None = None
     """The white space between it and the next passage."""
+
+
+def page_starts(body: str) -> list[int]:
+    return [0, *(feed.end() for feed in re.finditer("\f", body))]
 
 
 def gap_at(body: str, place: int) -> str | None:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from hybridrag.passages.boundaries import Boundaries, Places
 from hybridrag.passages.markdown import Section, read_markup
-from hybridrag.passages.piece import Piece, gap_at
+from hybridrag.passages.piece import Piece, gap_at, page_starts
 from hybridrag.passages.words import UNSPACED, WORD
 
 LONGEST_PER_WORD = 10
@@ -65,12 +65,12 @@ def split_by_structure(body: str, words: int) -> Iterator[Piece]:
     markup = read_markup(body)
     boundaries = Boundaries(body, markup)
     cutter = _Cutter(boundaries, words * LONGEST_PER_WORD)
-    page_starts = [0, *(found.end() for found in re.finditer("\f", body))]
+    pages = page_starts(body)
     sections = dict(_openings(body, markup.sections))
     section = None
-    for start, end in pairwise(sorted({*page_starts, *sections, len(body)})):
+    for start, end in pairwise(sorted({*pages, *sections, len(body)})):
         section = sections.get(start, section)
-        page = bisect_right(page_starts, start) if len(page_starts) > 1 else None
+        page = bisect_right(pages, start) if len(pages) > 1 else None
         if WORD.search(body, start, end):
             for first, last in cutter.cut(start, end):
                 if body[first:last].strip():

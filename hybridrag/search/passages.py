@@ -1,6 +1,5 @@
 """The second stage: the passages that each document is shown with."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import NamedTuple
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import as_text, described, passages_of
 from hybridrag.passages.links import link_into
-from hybridrag.passages.piece import Piece, gap_at
+from hybridrag.passages.piece import Piece, gap_at, page_starts
 from hybridrag.passages.words import WORD
 from hybridrag.records import Excerpt, Hit
 from hybridrag.search.budget import share_out
@@ -127,13 +126,13 @@ async def _located(index: IndexReader, ranked: list[tuple[str, Piece]]) -> list[
     """A window is stored without its offset, so it is looked for in the body, from the start of its page."""
     keys = list({key for key, piece in ranked if piece.offset is None})
     bodies = {key: as_text(record.get("body")) async for key, record in index.records(keys, ["body"])}
-    pages = {key: [feed.end() for feed in re.finditer("\f", body)] for key, body in bodies.items()}
+    pages = {key: page_starts(body) for key, body in bodies.items()}
     located = []
     for key, piece in ranked:
         if piece.offset is not None:
             located.append((key, piece))
         elif key in bodies:
-            start = max(pages[key][: (piece.page or 1) - 1], default=0)
+            start = max(pages[key][: piece.page or 1])
             if (offset := bodies[key].find(piece.text, start)) >= 0:
                 gap = gap_at(bodies[key], offset + len(piece.text))
                 located.append((key, replace(piece, offset=offset, gap=gap)))

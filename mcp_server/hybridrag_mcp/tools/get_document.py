@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.errors import InvalidInput
 from hybridrag.passages.links import link_into
-from hybridrag.passages.outline import Chapter, chapter_named, outline_of
+from hybridrag.passages.outline import Chapter, chapter_named, outline_of, pages_of
 from hybridrag_mcp.access.calls import touched
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool
@@ -61,7 +61,8 @@ class GetDocument(StackTool):
             int, Field(description="Most characters to return", ge=1, le=MAX_LENGTH)
         ] = PAGE_CHARACTERS,
         section: Annotated[
-            str, Field(description="Read only this section: a passage's `heading`, a title or an #anchor")
+            str,
+            Field(description="Read only this: a passage's `heading`, a title, an #anchor or #page=3"),
         ] = "",
         outline: Annotated[bool, Field(description="Return the headings in place of the text")] = False,
     ) -> DocumentPage:
@@ -80,7 +81,7 @@ class GetDocument(StackTool):
             raise InvalidInput(f"offset is past the end: the document has {characters} characters.")
         chapters = await asyncio.to_thread(outline_of, document.body) if section or outline else []
         if section:
-            chapter = chapter_named(chapters, section, offset)
+            chapter = chapter_named(chapters + pages_of(document.body), section, offset)
             offset, end = max(offset, chapter.start), chapter.end
             if offset >= end:
                 raise InvalidInput(f"offset is past the end of that section, which is at {end}.")
