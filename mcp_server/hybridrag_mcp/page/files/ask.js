@@ -53,8 +53,9 @@ export default {
 function verdict({ complete, quoted, citations }) {
   if (complete) return notice("good", "Checked.", "The quotes below support this answer.");
   if (!citations.length) return notice("caution", "No answer.");
-  return notice("caution", "Not checked.",
-    quoted ? "These are only quotations, which may not answer you." : "Do not rely on this. Read the sources.");
+  return notice("caution", "Not checked.", quoted
+    ? "These are only quotations, which may not answer you."
+    : "Do not rely on this. Read the sources.");
 }
 
 function attempts({ attempts }) {
@@ -62,5 +63,6 @@ function attempts({ attempts }) {
     el("summary", {}, count(attempts.length, "attempt")),
     el("ol", {}, attempts.map(({ change, documents, outcome, detail, seconds }, at) => el("li", {},
       at > 0 && `${change[0].toUpperCase()}${change.slice(1)}. `,
-      `Read ${count(documents, "document")} in ${seconds.toFixed(1)} s. ${OUTCOMES[outcome]} ${detail ?? ""}`))));
+      `Read ${count(documents, "document")} in ${seconds.toFixed(1)} s. `,
+      `${OUTCOMES[outcome]} ${detail ?? ""}`))));
 }

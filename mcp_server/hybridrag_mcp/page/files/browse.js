@@ -19,7 +19,9 @@ export default {
     const [health, first] = await Promise.all([call("cluster_health", {}, { signal }), page()]);
     return [
       sources(place, index, health),
-      first.total ? documents(place, first, page) : empty("No documents", "Nothing has been indexed here yet."),
+      first.total
+        ? documents(place, first, page)
+        : empty("No documents", "Nothing has been indexed here yet."),
     ];
   },
 };

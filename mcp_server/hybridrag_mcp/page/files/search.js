@@ -26,7 +26,8 @@ export default {
     const { hits } = results;
     if (!hits.length) return [caveat(results), nothing(place)];
 
-    const shown = hits.map(({ passages, passage: text, url }) => passages.length ? passages : [{ text, url }]);
+    const shown = hits.map(({ passages, passage: text, url }) =>
+      passages.length ? passages : [{ text, url }]);
     const texts = hits.flatMap(({ url }, at) => shown[at].map(({ text }) => ({ markdown: text, url })));
     const rendered = await prose(texts, { query, signal });
     const ask = stack.asks && link({ ...place, view: "ask" }, "Ask this as a question");

@@ -31,5 +31,6 @@ export function signInForm(then) {
     token.get() && notice("bad", "That token was refused.", "It may be mistyped, or no longer valid."),
     el("label", { htmlFor: "token" }, "Access token"),
     el("div.row", {}, box, el("button", {}, "Sign in")),
-    el("p.quiet", {}, "Whoever runs this service can give you one. It stays in this browser until you sign out."));
+    el("p.quiet", {},
+      "Whoever runs this service can give you one. It stays in this browser until you sign out."));
 }

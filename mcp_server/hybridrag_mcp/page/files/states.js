@@ -5,7 +5,11 @@ import { el } from "./dom.js";
 
 const SLOW_MILLISECONDS = 3000;
 
-/** @param {"good" | "caution" | "bad"} tone @param {string} title @param {...import("./dom.js").Child} text */
+/**
+ * @param {"good" | "caution" | "bad"} tone
+ * @param {string} title
+ * @param {...import("./dom.js").Child} text
+ */
 export function notice(tone, title, ...text) {
   const role = tone === "bad" ? "alert" : "status";
   return el(`div.notice.${tone}`, { role }, el("strong", {}, title), " ", el("span", {}, text));
@@ -37,7 +41,8 @@ export function waiting(activity) {
 export function refused({ status, message }) {
   const again = el("button.plain", { onclick: () => go(here()) }, "Try again");
   if (status === 403) {
-    return notice("bad", "This server refuses you.", "Pass this on to whoever runs it: ", el("q", {}, message));
+    return notice("bad", "This server refuses you.",
+      "Pass this on to whoever runs it: ", el("q", {}, message));
   }
   if (status === 200) return notice("bad", "That did not work.", message, " ", again);
   if (status === undefined) return notice("bad", "The page has failed.", message, " ", again);
