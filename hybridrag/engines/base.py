@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.index.layout import Embedder, Meta
-from hybridrag.index.vectors import Vector
+from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.endpoints import ModelServers
 from hybridrag.runtime.config import Config
 from hybridrag.search.queries import KEYS, Query, Ranking
@@ -35,6 +35,10 @@ class Engine(ABC):
     @abstractmethod
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
         """With the model of this index, which is no alias. Raises ModelError."""
+
+    async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
+        """The same for the writer, whose texts are less urgent than a query."""
+        return await self.embed(index, embedder, texts, PASSAGE_TIMEOUT)
 
     @abstractmethod
     async def rank(

@@ -28,6 +28,8 @@ class Embeds(Protocol):
         self, index: str, embedder: Embedder, texts: list[str], timeout: float
     ) -> list[Vector]: ...
 
+    async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]: ...
+
 
 def _digest(embedder_id: str, text: str) -> str:
     return sha256(f"{embedder_id}\0{text}".encode()).hexdigest()[:20]
@@ -62,7 +64,7 @@ class Vectors:
         missing = [digest for digest in texts if digest not in self.known]
         for digests in in_batches(missing, TEXTS_PER_CALL):
             some = [texts[digest] for digest in digests]
-            vectors = await engine.embed(self.index.index_name, embedder, some, PASSAGE_TIMEOUT)
+            vectors = await engine.embed_passages(self.index.index_name, embedder, some)
             self.known.update(zip(digests, vectors, strict=True))
             self.embedded(len(some))
 

@@ -105,7 +105,7 @@ class Endpoint:
             try:
                 self._is_ollama = "version" in await self._call("/../api/version", None, PROBE_TIMEOUT)
             except ModelError as error:
-                if error.status is None:
+                if error.status in (None, 429):
                     raise
                 is_first, self._is_ollama = self._is_ollama is None, False
                 if error.transient:

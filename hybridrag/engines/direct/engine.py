@@ -1,12 +1,14 @@
 """The engine `Direct`."""
 
+from functools import cached_property, partial
 from itertools import islice
 
 from hybridrag.engines.base import Engine
 from hybridrag.engines.direct.fusion import fuse
+from hybridrag.engines.direct.turns import Turns
 from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
-from hybridrag.index.vectors import Vector
+from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.dialects import default_choices, first_accepted
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
@@ -20,6 +22,10 @@ class Direct(Engine):
 
     lanes = 2
 
+    @cached_property
+    def _turns(self) -> Turns:
+        return Turns()
+
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
         """Some servers refuse a text that is too long for the model, instead of reading its start.
 
@@ -32,6 +38,13 @@ class Direct(Engine):
                 raise
         singly = texts if len(texts) > 1 else [texts[0][: len(texts[0]) * 3 // 4]]
         return [(await self.embed(index, embedder, [text], timeout))[0] for text in singly]
+
+    async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
+        """Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says."""
+        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
+        if await self.servers.endpoint(embedder).is_ollama():
+            return await self._turns.take(embed, texts)
+        return await embed(texts)
 
     async def rank(
         self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
