@@ -91,5 +91,5 @@ def traffic(stack):
         for record, (tool, error) in zip(found, last.values(), strict=True)
         if not error and record["found"] != (tool == "index_document")
     ]
-    print(Counter(tool for tool, _, _ in flow.calls()), flow.failures())
+    print(Counter((tool, error) for tool, _, error in flow.calls()))
     assert not wrong
