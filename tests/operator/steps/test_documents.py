@@ -59,7 +59,7 @@ async def test_a_job_that_works_on_one_document_for_half_an_hour_is_left_to_it(s
     answer = simulated.ollama.handle_async_request
 
     async def slowly(request):
-        await asyncio.sleep(100 if b"Sentence" in request.content else 0)
+        await asyncio.sleep(12.5 * request.content.count(b"Sentence"))
         return await answer(request)
 
     monkeypatch.setattr(simulated.ollama, "handle_async_request", slowly)
