@@ -6,6 +6,7 @@ import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Collection
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -49,13 +50,13 @@ class Endpoint:
         """What `dialects.first_accepted` has learnt about this server."""
 
     def __str__(self) -> str:
-        if self._seems_ollama:
+        if self.seems_ollama:
             return f"Ollama at {self.url}"
         return f"The {'LLM' if self._is_llm else 'embedding'} server at {self.url}"
 
     @property
-    def _seems_ollama(self) -> bool:
-        """For messages, which must not wait for a server that may be down."""
+    def seems_ollama(self) -> bool:
+        """As far as is known without asking a server that may be down."""
         return bool(self._is_ollama) or urlsplit(self.url).port == OLLAMA_PORT
 
     @property
@@ -105,7 +106,7 @@ class Endpoint:
             try:
                 self._is_ollama = "version" in await self._call("/../api/version", None, PROBE_TIMEOUT)
             except ModelError as error:
-                if error.status in (None, 429):
+                if error.status is None:
                     raise
                 is_first, self._is_ollama = self._is_ollama is None, False
                 if error.transient:
@@ -115,6 +116,13 @@ class Endpoint:
                     return False
             self._ask_again = time.time() + NOT_OLLAMA_SECONDS
         return bool(self._is_ollama)
+
+    async def identify(self) -> None:
+        """Asks once, for the sake of `seems_ollama`. A server need not answer."""
+        if self._is_ollama is None:
+            self._is_ollama = False
+            with suppress(ModelError):
+                await self.is_ollama()
 
     async def can_embed(self) -> bool:
         """Ollama embeds with a chat model without complaint, and the vectors are useless."""
@@ -145,7 +153,7 @@ class Endpoint:
     def lacks_model(self, models: list[str] | None) -> str:
         others = ", ".join([name for name in models or () if MODEL_NAME.fullmatch(name)][:5])
         cure = f"Check {self.field}.model and {self.field}.url."
-        if self._seems_ollama:
+        if self.seems_ollama:
             alternative = ", or set spec.llm.pull" if self._is_llm else ""
             cure = f"Run `ollama pull {self.model}`{alternative}."
         return f'{self} has no model "{self.model}"{f" (it has {others})" if others else ""}. {cure}'

@@ -42,9 +42,12 @@ class Direct(Engine):
     async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
         """Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says."""
         embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
-        if await self.servers.endpoint(embedder).is_ollama():
+        endpoint = self.servers.endpoint(embedder)
+        if endpoint.seems_ollama:
             return await self._turns.take(embed, texts)
-        return await embed(texts)
+        vectors = await embed(texts)
+        await endpoint.identify()
+        return vectors
 
     async def rank(
         self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS

@@ -14,14 +14,16 @@ DOCUMENTS = [Document(id=f"d{n}", title="Note", body=f"Text {n}.") for n in rang
 
 
 async def most_texts_at_once(seconds_per_passage, is_ollama=True):
+    """After a first write. The server is not on Ollama's port, so only its answers tell what it is."""
     async with on_double() as rig:
-        stack = await rig.apply(**rig.direct).ready()
+        spec = rig.direct | {"embedding": rig.direct["embedding"] | {"url": "http://models:8080"}}
+        stack = await rig.apply(**spec).ready()
         await rig.operator.stop()
         answer, waiting = rig.ollama.handle_async_request, [0]
 
         async def handle(request):
             if request.url.path == "/api/version" and not is_ollama:
-                return httpx.Response(404)
+                raise httpx.RemoteProtocolError("It hangs up.")
             texts = len(json.loads(request.content or "{}").get("input", ()))
             waiting.append(waiting[-1] + texts)
             await asyncio.sleep(texts * seconds_per_passage)
@@ -30,6 +32,7 @@ async def most_texts_at_once(seconds_per_passage, is_ollama=True):
 
         rig.ollama.handle_async_request = handle
         collection = stack.client.collection()
+        assert not await collection.write(DOCUMENTS[:1])
         assert not await collection.write(DOCUMENTS)
         most = max(waiting)
         assert (await collection.search("Text 41.")).hits[0].id == "d41"
