@@ -31,13 +31,16 @@ def outline_of(body: str) -> list[Chapter]:
     return chapters
 
 
-def pages_of(body: str) -> list[Chapter]:
-    """Each is named as a link to it ends. A text with no form feed has none."""
+def page_named(body: str, name: str) -> Chapter | None:
+    """If the name is like the end of a link to a page."""
+    if not (wanted := re.fullmatch(r"#?page=([0-9]{1,9})", name.strip())):
+        return None
     starts = page_starts(body) if "\f" in body else []
-    return [
-        Chapter(f"#page={number}", f"page={number}", 0, start, end)
-        for number, (start, end) in enumerate(pairwise([*starts, len(body)]), 1)
-    ]
+    pages = [(start, end) for start, end in pairwise([*starts, len(body)]) if start < end]
+    if not 1 <= (number := int(wanted[1])) <= len(pages):
+        last = f"Its last is {len(pages)}" if pages else "It is not divided into pages"
+        raise InvalidInput(f"The document has no page {number}. {last}.")
+    return Chapter("", wanted[0], 0, *pages[number - 1])
 
 
 def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:

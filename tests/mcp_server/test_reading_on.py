@@ -48,14 +48,14 @@ async def test_a_section_that_is_missing_or_ambiguous_is_refused(server, read):
 
 
 async def test_a_page_is_named_as_the_link_to_it_ends(server, read):
-    body = "First.\f# Page 1\n\nThe valve.\fThird."
+    body = "First.\f# Page 1\n\nThe valve.\fThird.\f"
     await server.client.collection().write([Document(id="p", body=body, url="https://d.example/p.pdf")])
     [hit] = (await server.call("hybrid_search", query="valve", path="p"))["hits"]
     fragment = hit["passages"][0]["url"].removeprefix("https://d.example/p.pdf")
     assert (await server.call("get_document", id="p", section=fragment))["body"] == "# Page 1\n\nThe valve.\f"
-    assert (await server.call("get_document", id="p", section="page=3"))["body"] == "Third."
-    assert "no section" in await server.refusal("get_document", id="p", section="#page=4")
-    assert "no section" in await server.refusal("get_document", id="g", section="#page=1")
+    assert (await server.call("get_document", id="p", section="page=3"))["body"] == "Third.\f"
+    assert "Its last is 3" in await server.refusal("get_document", id="p", section="#page=4")
+    assert "not divided" in await server.refusal("get_document", id="g", section="#page=1")
 
 
 async def test_the_outline_lists_the_headings_in_place_of_the_text(read):

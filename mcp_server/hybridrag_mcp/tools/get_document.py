@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.errors import InvalidInput
 from hybridrag.passages.links import link_into
-from hybridrag.passages.outline import Chapter, chapter_named, outline_of, pages_of
+from hybridrag.passages.outline import Chapter, chapter_named, outline_of, page_named
 from hybridrag_mcp.access.calls import touched
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool
@@ -81,7 +81,7 @@ class GetDocument(StackTool):
             raise InvalidInput(f"offset is past the end: the document has {characters} characters.")
         chapters = await asyncio.to_thread(outline_of, document.body) if section or outline else []
         if section:
-            chapter = chapter_named(chapters + pages_of(document.body), section, offset)
+            chapter = page_named(document.body, section) or chapter_named(chapters, section, offset)
             offset, end = max(offset, chapter.start), chapter.end
             if offset >= end:
                 raise InvalidInput(f"offset is past the end of that section, which is at {end}.")
