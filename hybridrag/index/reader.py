@@ -12,6 +12,7 @@ from pydantic import TypeAdapter
 
 from hybridrag.errors import InvalidInput, Unavailable
 from hybridrag.index.layout import Meta, read_meta
+from hybridrag.index.long_records import correct_vectors
 from hybridrag.index.stored import (
     TEXT_FIELDS,
     WITHOUT_PASSAGES,
@@ -204,6 +205,7 @@ class IndexReader:
                 if "error" in entry:
                     raise Unavailable(f"Part of the index {self.name} cannot be read now.")
                 if entry["found"] and self._is_in_scope(entry["_id"], record := entry.get("_source", {})):
+                    await correct_vectors(self.opensearch, entry)
                     yield entry["_id"], record
 
     def _is_in_scope(self, key: str, record: Json) -> bool:

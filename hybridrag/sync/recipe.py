@@ -10,6 +10,7 @@ from hybridrag.documents.formats import READERS_VERSION, plain_name
 from hybridrag.documents.formats.text import check_encoding
 from hybridrag.documents.model import Fields, File, Parsed, Unreadable
 from hybridrag.errors import InvalidInput
+from hybridrag.index.long_records import LONG_RECORD
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint
@@ -50,7 +51,7 @@ class Recipe:
     def document(self, parsed: Parsed, file: File, revision: str | None) -> Document:
         try:
             if self.restores(parsed):
-                return restored(parsed)
+                return _without_doubtful_vectors(restored(parsed))
             return Document(
                 id=parsed.id,
                 title=parsed.title,
@@ -88,3 +89,11 @@ def restored(parsed: Parsed) -> Document:
     known = Document.model_fields.keys() - {"extra"}
     extra = {name: value for name, value in fields.items() if name not in known}
     return Document(**fields | own | {"extra": extra})
+
+
+def _without_doubtful_vectors(document: Document) -> Document:
+    """A long document of windows may have been exported by a release that trusted its `_source`."""
+    passages = document.passages or []
+    if len(passages) >= LONG_RECORD and not passages[0].digest:
+        return document.model_copy(update={"embedder": None, "passages": None})
+    return document

@@ -214,6 +214,7 @@ class Records:
             "docs": [
                 {"_id": id, "found": id in records, "_source": _project(records.get(id, {}), **fields)}
                 | _numbers(records.get(id, {}))
+                | {"_index": name}
                 for id in request.body["ids"]
             ]
         }

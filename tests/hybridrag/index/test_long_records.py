@@ -1,0 +1,100 @@
+"""A record of 150 passages or more keeps its own vectors, although OpenSearch's `_source` has others."""
+
+import json
+
+import pytest
+
+from hybridrag.index.long_records import LONG_RECORD
+from hybridrag.records import Document
+from hybridrag.sync.embedding import Embedding
+from testkit.samples import write
+from testkit.syncing import hybridrag, sync
+
+
+def shelves(id, count):
+    """One passage on each page, with either splitter."""
+    return Document(id=id, body="".join(f"Shelf {id}{n} holds {n * 7} {id}{n % 9}.\f" for n in range(count)))
+
+
+DOCUMENTS = [shelves(id, count) for id, count in zip("abcde", (20, 149, 150, 151, 400), strict=True)]
+
+
+@pytest.fixture(params=["structure", "windows"])
+async def make(request, make_client, embedder):
+    def make(shards=1, **more):
+        retrieval = {"splitter": request.param} | more
+        return make_client(**embedder.spec, retrieval=retrieval, opensearch={"shards": shards})
+
+    return make
+
+
+async def fill(client, documents):
+    """Into one segment, so that each record has others before it."""
+    assert not await client.collection().write(documents)
+    await merge(client)
+    return client
+
+
+async def merge(client):
+    await client.opensearch.indices.forcemerge(index=client.collection().name, max_num_segments=1)
+    await client.collection().refresh()
+
+
+async def vectors(client):
+    return {
+        document.id: [passage.vector for passage in document.passages]
+        async for document in client.collection().scan(vectors=True)
+    }
+
+
+async def each_alone(make, documents):
+    """What the index's `_source` gives for a record that has none before it."""
+    found = {}
+    for document in documents:
+        client = await fill(await make(), [document])
+        record = await client.opensearch.get(index=client.collection().name, id=document.key)
+        found[document.id] = [passage["vector"] for passage in record["_source"]["passages"]]
+    return found
+
+
+@pytest.mark.parametrize("shape", [{}, {"compressVectors": True, "shards": 2}])
+async def test_a_rollout_an_export_and_a_backup_read_its_own(make, shape):
+    client = await fill(await make(**shape), DOCUMENTS)
+    assert await vectors(client) == await each_alone(make, DOCUMENTS)
+
+
+async def test_an_edit_keeps_its_own_while_the_new_passage_waits(make, embedder):
+    client = await fill(await make(), DOCUMENTS)
+    edited = [one.model_copy(update={"body": one.body.replace("holds 21 ", "lacks ")}) for one in DOCUMENTS]
+    embedder.texts.clear()
+    await client.collection().write(edited, embeds=False)
+    await merge(client)
+    await Embedding(client.collection(), lambda _: None).run()
+    assert len(embedder.texts) == len(edited)
+    assert await vectors(client) == await each_alone(make, edited)
+
+
+async def test_vectors_of_a_version_that_no_search_sees_are_left_out(make):
+    client = await fill(await make(), DOCUMENTS)
+    name, collection = client.collection().name, client.collection()
+    await client.opensearch.indices.put_settings(index=name, body={"refresh_interval": -1})
+    record = (await client.opensearch.get(index=name, id="e"))["_source"]
+    await client.opensearch.index(index=name, id="e", body=record)
+    [document] = [one async for one in collection.read(["e"], vectors=True)]
+    assert (document.body, document.passages) == (DOCUMENTS[-1].body, None)
+
+
+async def test_an_export_of_windows_has_its_long_documents_embedded_again(make_client, embedder, tmp_path):
+    def make():
+        return make_client(**embedder.spec, retrieval={"splitter": "windows"})
+
+    client, fresh = await fill(await make(), DOCUMENTS), await make()
+    records = list(map(json.loads, (await hybridrag(client, "export", "--vectors")).out.splitlines()))
+    long = [record["passages"] for record in records if len(record["passages"]) >= LONG_RECORD]
+    for passages in long:
+        passages[0]["vector"] = records[0]["passages"][0]["vector"]
+    embedder.texts.clear()
+    await sync(fresh, write(tmp_path, {"export.jsonl": "\n".join(map(json.dumps, records))}))
+    await Embedding(fresh.collection(), lambda _: None).run()
+    assert len(embedder.texts) == sum(map(len, long)) == 701
+    assert await vectors(fresh) == await vectors(client)
