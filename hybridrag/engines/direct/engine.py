@@ -1,6 +1,6 @@
 """The engine `Direct`."""
 
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 
 from hybridrag.engines.base import Engine
@@ -10,6 +10,7 @@ from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.dialects import default_choices, first_accepted
+from hybridrag.models.endpoints import Endpoint
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
@@ -26,13 +27,19 @@ class Direct(Engine):
     def _turns(self) -> Turns:
         return Turns()
 
+    @cached_property
+    def _used(self) -> dict[str | None, Endpoint]:
+        """The server that was last called at each address."""
+        return {}
+
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
         """Some servers refuse a text that is too long for the model, instead of reading its start.
 
         Ollama does so if the text holds a character that the model does not know, such as an emoji.
         """
+        endpoint = self._used[embedder.url] = self.servers.endpoint(embedder)
         try:
-            return await self.servers.endpoint(embedder).embed(texts, timeout)
+            return await endpoint.embed(texts, timeout)
         except ModelError as error:
             if error.status not in (400, 413) or max(map(len, texts)) <= NEVER_TOO_LONG:
                 raise
@@ -41,12 +48,13 @@ class Direct(Engine):
 
     async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
         """Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says."""
-        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
-        endpoint = self.servers.endpoint(embedder)
-        if endpoint.seems_ollama:
-            return await self._turns.take(embed, texts)
-        vectors = await embed(texts)
-        await endpoint.identify()
+        if (endpoint := self._used.get(embedder.url)) and endpoint.seems_ollama:
+            return await self._turns.take(
+                lambda some: self.embed(index, embedder, some, PASSAGE_TIMEOUT), texts
+            )
+        vectors = await self.embed(index, embedder, texts, PASSAGE_TIMEOUT)
+        if endpoint := self._used.get(embedder.url):
+            await endpoint.identify()
         return vectors
 
     async def rank(

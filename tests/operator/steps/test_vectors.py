@@ -11,7 +11,7 @@ COMETS = {"comets.md": "# Comets\n\nIce boils off into a tail."}
 
 
 def slow(rig, articles):
-    rig.ollama.seconds_per_passage = 0.5
+    rig.ollama.seconds_per_passage = 0.6
     rig.config_map("articles", articles)
     return rig.apply(**rig.direct)
 
