@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
@@ -108,6 +109,7 @@ class Writer:
         self.batch_size = self._most_documents
         self.embedded = 0
         """Passages so far."""
+        self.embedded_at = 0.0
         self.rejections: list[Rejection] = []
         self._only_if: Mapping[str, Json] = {}
         self._last_progress = 0.0
@@ -254,6 +256,7 @@ class Writer:
 
     def _note_embedded(self, passages: int) -> None:
         self.embedded += passages
+        self.embedded_at = time.time()
         self._note_progress()
 
     def _note_progress(self) -> None:

@@ -107,7 +107,8 @@ class Embedding:
                 self._samples.clear()
             elif self._samples and embedded > self._samples[-1][1]:
                 since, before = self._samples[0]
-                seconds = await passages_to_embed(self._index) * (now - since) / (embedded - before)
+                seconds_each = (self._writer.embedded_at - since) / (embedded - before)
+                seconds = seconds_each * await passages_to_embed(self._index)
                 await Forecast(time=now, seconds=seconds, is_by_job=self._is_job).save(self._index)
             self._samples.append((now, embedded))
             self._show(await backlog_of(self._index, self._where))

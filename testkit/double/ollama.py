@@ -19,6 +19,7 @@ class Ollama(httpx.AsyncBaseTransport):
         """Each request to generate that it has taken."""
         self.embedded = []
         self.seconds_per_passage = 0
+        self._one_at_a_time = asyncio.Lock()
         self.refused = None
         """It answers 400 to a text with this word."""
 
@@ -40,8 +41,10 @@ class Ollama(httpx.AsyncBaseTransport):
         if path == "/v1/embeddings":
             if self.refused and any(self.refused in text for text in body["input"]):
                 return 400, {"error": {"message": "filtered"}}
-            if self.seconds_per_passage:  # A passage follows its title on a new line.
-                await asyncio.sleep(self.seconds_per_passage * sum("\n" in text for text in body["input"]))
+            # A passage follows its title on a new line.
+            if seconds := self.seconds_per_passage * sum("\n" in text for text in body["input"]):
+                async with self._one_at_a_time:
+                    await asyncio.sleep(seconds)
             self.embedded += body["input"]
             vectors = [embed(body["model"], text) for text in body["input"]]
             return 200, {"data": [{"index": i, "embedding": vector} for i, vector in enumerate(vectors)]}
