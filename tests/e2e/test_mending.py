@@ -28,7 +28,11 @@ def test_each_fault_is_named_with_its_cure_and_mending_them_reaches_ready(cluste
     stack = namespace.stack(
         inference="Pipelines",
         embedding=None,
-        opensearch={"image": "localhost/opensearch:missing", "storage": {"className": namespace.name}},
+        opensearch={
+            "image": "localhost/opensearch:missing",
+            "storage": {"className": namespace.name},
+            "security": None,
+        },
         llm={"url": "http://nowhere.invalid:11434", "model": "absent:1b"},
     )
 

@@ -151,7 +151,7 @@ async def test_guest_stack_uses_the_cluster_through_a_tls_proxy_and_is_purged(st
     external = {"url": f"https://{gateway_host(stack.namespace)}:9243", "loginSecret": {"name": "login"}}
     guest = stack.namespace.stack(
         "guest",
-        opensearch={"external": external, "image": None},
+        opensearch={"external": external, "image": None, "security": None},
         network=stack.get()["spec"]["network"],
         llm=None,
         **direct(stack, "all-minilm:l6"),
