@@ -26,6 +26,15 @@ async def test_a_damaged_connector_is_restored_and_proven_by_an_answer(stack, st
     assert len(stack.rig.ollama.chats) == chats + 2, "the operator's proof, and the test's own question"
 
 
+async def test_loading_the_llm_again_after_a_restart_is_no_repair(stack):
+    async def lose_in_a_restart(stack):
+        await damage.undeploy_llm(stack)
+        await damage.set_state(stack, (await damage.llm_model(stack)).id, "DEPLOY_FAILED")
+
+    found = await suffer(stack, "Connector", lose_in_a_restart)
+    assert found.lost("AnswersReady") and not found.repairs
+
+
 async def test_a_rotated_api_key_reaches_the_connector(stack):
     async def rotate(_):
         stack.rig.ollama.key = "second"

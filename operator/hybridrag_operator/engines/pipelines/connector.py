@@ -64,7 +64,9 @@ async def observe(stack: Stack, set_up: LlmSetUp) -> Findings:
     if is_busy(model):
         yield Waiting(CONNECTOR, f"{CONNECTOR} is being deployed.")
     elif model.state not in LOADED:
-        yield Drift(CONNECTOR, f"has its model in state {model.state}", further)
+        # A restart leaves this state when ML Commons does not redeploy the model itself. That is no repair.
+        cause = Cause.CHANGE if model.state == "DEPLOY_FAILED" else Cause.DAMAGE
+        yield Drift(CONNECTOR, f"has its model in state {model.state}", further, cause)
     elif stack.memory.llm_proof != fingerprint(model.id, listed):
         yield Drift(
             CONNECTOR, "has not brought an answer yet", {"ask through it": ask} | further, Cause.CHANGE
