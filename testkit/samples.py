@@ -5,8 +5,8 @@ import zipfile
 
 from reportlab.pdfgen.canvas import Canvas
 
-from hybridrag.documents.model import Fields, File, Parsed
-from hybridrag.documents.reading import read_file
+from hybridrag.readers.model import Fields, File, Parsed
+from hybridrag.readers.reading import read_file
 
 
 def write(folder, files):

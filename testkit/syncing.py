@@ -7,7 +7,7 @@ from asyncio.subprocess import PIPE
 from dataclasses import replace
 from types import SimpleNamespace
 
-from hybridrag.documents.walk import Patterns, walk
+from hybridrag.readers.walk import Patterns, walk
 from hybridrag.spec import Source
 from hybridrag.sync.job import Job
 from hybridrag.sync.recipe import Recipe

@@ -17,7 +17,7 @@ from hybridrag.backup.manifest import FORMAT, Manifest, Part
 from hybridrag.backup.task import damage
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
 from hybridrag.runtime.buckets import explained, open_bucket
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import Backup
 
 MANIFEST = "backup.json"

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 
-from hybridrag.documents.formats.records import EXPORT_FORMAT, EXPORT_MARK
+from hybridrag.readers.formats.records import EXPORT_FORMAT, EXPORT_MARK
 from hybridrag.records import Entry
 from hybridrag.sync.store import Store
 

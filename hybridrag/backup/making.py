@@ -11,9 +11,9 @@ from hybridrag.backup.archive import Archive
 from hybridrag.backup.export import export_lines
 from hybridrag.backup.manifest import IndexCopy, Manifest, Part
 from hybridrag.backup.task import Account, BackupTask
-from hybridrag.documents.limits import MIB
 from hybridrag.errors import InvalidInput, Unavailable
-from hybridrag.runtime.pulse import beat
+from hybridrag.readers.limits import MIB
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.sync.store import OpenSearchStore
 from hybridrag.upkeep.work import Reporter
 

@@ -11,11 +11,11 @@ from hybridrag.api.client import Client
 from hybridrag.backup.archive import Archive
 from hybridrag.backup.manifest import Manifest
 from hybridrag.backup.task import Survivor
-from hybridrag.documents.formats.records import exported
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
+from hybridrag.readers.formats.records import exported
 from hybridrag.records import Document
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.sync.recipe import restored
 
 

@@ -8,11 +8,11 @@ from hybridrag.backup.archive import Archive, Damaged
 from hybridrag.backup.manifest import Manifest, best_first
 from hybridrag.backup.origins import BackupOrigin, IndexOrigin, Origin
 from hybridrag.backup.task import Account, BackupTask, Restored
-from hybridrag.documents.limits import MIB
-from hybridrag.documents.walk import Patterns
 from hybridrag.errors import InvalidInput
 from hybridrag.index.signature import have_one_model
 from hybridrag.index.writer import always
+from hybridrag.readers.limits import MIB
+from hybridrag.readers.walk import Patterns
 from hybridrag.records import Document, Rejection
 from hybridrag.sync.ledger import RESTORED, Ledger, Note, sources_on_record
 from hybridrag.sync.receipts import receipts

@@ -8,15 +8,15 @@ from hybridrag.index.layout import STAMP
 from hybridrag.index.reader import IndexReader
 from hybridrag.values import Json
 
-Marks = dict[str, int]
+Checkpoint = dict[str, int]
 """A point in an index's history: a number for each shard, by `<the index's uuid>/<shard>`."""
 
 STAMP_ONLY: Json = {"version": True, "_source": False, "docvalue_fields": [STAMP]}
 
 
-async def marks_of(
+async def checkpoint_of(
     index: IndexReader, which: Literal["global_checkpoint", "max_seq_no"] = "global_checkpoint"
-) -> Marks:
+) -> Checkpoint:
     """Every copy of a shard has all writes up to its global checkpoint. `max_seq_no` is the last begun."""
     reply = await index.opensearch.indices.stats(
         index=index.name,
@@ -31,11 +31,11 @@ async def marks_of(
     }
 
 
-def writes_between(since: Marks, until: Marks) -> int:
+def writes_between(since: Checkpoint, until: Checkpoint) -> int:
     return sum(mark - since.get(shard, -1) for shard, mark in until.items())
 
 
-async def changed(index: IndexReader, since: Marks, until: Marks) -> AsyncGenerator[Json]:
+async def changed(index: IndexReader, since: Checkpoint, until: Checkpoint) -> AsyncGenerator[Json]:
     """A hit with its stamp for each record that was written between the two, and for some written later."""
     moved = {shard: since.get(shard, -1) for shard, mark in until.items() if mark > since.get(shard, -1)}
     if moved:

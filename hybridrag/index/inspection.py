@@ -9,7 +9,7 @@ from hybridrag.index.layout import STAMP
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import WITHOUT_PASSAGES, document_of, follows_from, is_stamped
 from hybridrag.records import Document, Entry
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.values import Json
 
 _TRIED: Json = {"bool": {"should": [EMBEDDED, REFUSED]}}

@@ -25,7 +25,7 @@ from hybridrag.index.stored import (
 )
 from hybridrag.opensearch.replies import in_full
 from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Hit, Listed, Scope, record_key
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import API
 from hybridrag.values import Json
 

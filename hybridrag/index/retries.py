@@ -12,7 +12,7 @@ from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.reader import IndexReader
 from hybridrag.opensearch.replies import failure_of, http_status
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeVar
 
-from hybridrag.documents.contents import ON_DISK, Contents
-from hybridrag.documents.walk import Listing, Patterns
 from hybridrag.errors import InvalidInput
+from hybridrag.readers.contents import ON_DISK, Contents
+from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import KeyReference, Network

@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from hybridrag.documents import limits
-from hybridrag.documents.model import File, Skipped, Unreadable, UnreadableForNow
-from hybridrag.documents.reading import check_size
-from hybridrag.documents.walk import listed, listing_of
 from hybridrag.errors import InvalidInput
-from hybridrag.runtime.pulse import beat
+from hybridrag.readers import limits
+from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
+from hybridrag.readers.reading import check_size
+from hybridrag.readers.walk import listed, listing_of
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.sources.base import Fetched, SourceKind, Workplace
 from hybridrag.sources.download import GONE, REFUSED
 from hybridrag.spec import Bucket, KeyReference, SecretKey

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hybridrag.documents.walk import walk
+from hybridrag.readers.walk import walk
 from hybridrag.sources.base import Fetched, Mount, SourceKind, Workplace
 from hybridrag.spec.base import Reference
 

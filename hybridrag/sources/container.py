@@ -2,8 +2,8 @@
 
 import asyncio
 
-from hybridrag.documents.walk import Listing, Patterns, walk
 from hybridrag.errors import InvalidInput
+from hybridrag.readers.walk import Listing, Patterns, walk
 from hybridrag.sources.base import Fetched, SourceKind, Workplace
 from hybridrag.spec.container import FOLDER, Container
 

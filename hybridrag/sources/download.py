@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 import httpx
 from w3lib.encoding import resolve_encoding
 
-from hybridrag.documents import limits
-from hybridrag.documents.formats import format_of
-from hybridrag.documents.model import Unreadable, UnreadableForNow
+from hybridrag.readers import limits
+from hybridrag.readers.formats import format_of
+from hybridrag.readers.model import Unreadable, UnreadableForNow
 from hybridrag.runtime.network import root_cause
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import SecretKey

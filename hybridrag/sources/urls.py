@@ -8,9 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from hybridrag.documents.model import File, Problem, Skipped, Unreadable, UnreadableForNow
-from hybridrag.documents.walk import Listing, listing_of
 from hybridrag.errors import Unavailable
+from hybridrag.readers.model import File, Problem, Skipped, Unreadable, UnreadableForNow
+from hybridrag.readers.walk import Listing, listing_of
 from hybridrag.sources.base import Fetched, SourceKind, Workplace
 from hybridrag.sources.download import (
     GONE,

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from hybridrag.api.collection import Collection
-from hybridrag.documents.walk import Patterns
 from hybridrag.errors import HybridRagError
+from hybridrag.readers.walk import Patterns
 from hybridrag.records import Entry
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source

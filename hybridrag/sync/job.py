@@ -11,11 +11,11 @@ from typing import Any
 from opensearchpy import TransportError
 
 from hybridrag.api.client import Client
-from hybridrag.documents.model import Fields
-from hybridrag.documents.walk import Patterns
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import cause_of_failure
-from hybridrag.runtime.pulse import Pulse, beat
+from hybridrag.readers.model import Fields
+from hybridrag.readers.walk import Patterns
+from hybridrag.runtime.heartbeat import Heartbeat, beat
 from hybridrag.sources.base import MOUNT, Fetched, Workplace
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
@@ -74,8 +74,8 @@ class Job:
             kept = {name: getattr(last, name) for name in CARRIED_OVER}
             self._update(**kept, earlier_error=last.problem if last.failures else None)
         await self.receipt.save(self.client)
-        pulse = Pulse()
-        error = await with_reports(self._attempt(), lambda: self._save_progress(pulse), PROGRESS_SECONDS)
+        heartbeat = Heartbeat()
+        error = await with_reports(self._attempt(), lambda: self._save_progress(heartbeat), PROGRESS_SECONDS)
         if error:
             with suppress(HybridRagError, TransportError):
                 self.report.deleted += await delete_excluded(self.store.collection, self.source)
@@ -117,8 +117,8 @@ class Job:
             "deleted": report.deleted,
         } | (skipped if count or is_whole else {})
 
-    async def _save_progress(self, pulse: Pulse) -> None:
-        receipt = self.receipt.model_copy(update=self._progress() | {"advanced": pulse.last})
+    async def _save_progress(self, heartbeat: Heartbeat) -> None:
+        receipt = self.receipt.model_copy(update=self._progress() | {"advanced": heartbeat.last})
         if receipt != self.receipt:
             await receipt.save(self.client)
             self.receipt = receipt

@@ -10,7 +10,7 @@ from opensearchpy.helpers import async_scan
 from pydantic import BaseModel
 
 from hybridrag.api.client import Client
-from hybridrag.documents.model import Problem, Skipped
+from hybridrag.readers.model import Problem, Skipped
 from hybridrag.sync.receipts import state_alias
 from hybridrag.values import Json
 

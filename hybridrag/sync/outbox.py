@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hybridrag.documents.model import Problem
+from hybridrag.readers.model import Problem
 from hybridrag.records import Document
 from hybridrag.sync.ledger import Note
 from hybridrag.sync.store import CALL_CHARACTERS, Store, Stored, characters

@@ -6,12 +6,12 @@ from urllib.parse import quote
 
 from pydantic import ValidationError
 
-from hybridrag.documents.formats import READERS_VERSION, plain_name
-from hybridrag.documents.formats.records import EXPORT_MARK
-from hybridrag.documents.formats.text import check_encoding
-from hybridrag.documents.model import Fields, File, Parsed, Unreadable
 from hybridrag.errors import InvalidInput
 from hybridrag.index.long_records import FIRST_SAFE_FORMAT, has_many_vectors
+from hybridrag.readers.formats import READERS_VERSION, plain_name
+from hybridrag.readers.formats.records import EXPORT_MARK
+from hybridrag.readers.formats.text import check_encoding
+from hybridrag.readers.model import Fields, File, Parsed, Unreadable
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint

@@ -16,9 +16,9 @@ from pydantic_core import to_jsonable_python
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from hybridrag.caveats import Backlog
-from hybridrag.documents.model import Problem
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import message_for
+from hybridrag.readers.model import Problem
 from hybridrag.records import Document, Entry
 from hybridrag.sync.embedding import ShowBacklog
 from hybridrag.sync.ledger import Note

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from hybridrag.documents.contents import ON_DISK, Contents
-from hybridrag.documents.formats.records import has_made_up_id
-from hybridrag.documents.model import (
+from hybridrag.readers.contents import ON_DISK, Contents
+from hybridrag.readers.formats.records import has_made_up_id
+from hybridrag.readers.model import (
     File,
     Item,
     Parsed,
@@ -18,11 +18,11 @@ from hybridrag.documents.model import (
     Vacant,
     Withheld,
 )
-from hybridrag.documents.parser import Parser
-from hybridrag.documents.unique import Claims
-from hybridrag.documents.walk import Listing, Patterns
+from hybridrag.readers.parser import Parser
+from hybridrag.readers.unique import Claims
+from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.records import Document, Entry
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec.access import belongs_to_entry
 from hybridrag.sync.deletions import Deletions, Guard, left_out
 from hybridrag.sync.embedding import ShowBacklog

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from hybridrag.api.client import Client
 from hybridrag.api.collection import Collection
-from hybridrag.documents.model import Problem
+from hybridrag.readers.model import Problem
 from hybridrag.records import Document, Entry, Filter
 from hybridrag.sync.embedding import Embedding, ShowBacklog
 from hybridrag.sync.ledger import Ledger, Note

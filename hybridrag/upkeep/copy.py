@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from hybridrag.errors import Unavailable
-from hybridrag.index.history import Marks, changed, marks_of
+from hybridrag.index.history import Checkpoint, changed, checkpoint_of
 from hybridrag.index.inspection import documents, has_all_vectors, inspect
 from hybridrag.index.reader import in_batches
 from hybridrag.records import Document
-from hybridrag.runtime.pulse import beat
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.upkeep.census import UNSEEN, Census
 from hybridrag.upkeep.work import PATIENCE, Work
 
@@ -25,32 +25,32 @@ async def copy(work: Work) -> None:
 
     census = Census(work.old)
     census.add(dict.fromkeys(await work.new.keys(), UNSEEN))
-    async for marks, numbers in _rounds(work):
+    async for checkpoint, numbers in _rounds(work):
         if not await _is_building(work):
             return
         census.add(numbers)
         await work.write(_differing(work, list(numbers), old.id == new.id), is_no_worse)
-        await _delete_surplus(work, census, marks)
-        await work.report(marks=marks)
+        await _delete_surplus(work, census, checkpoint)
+        await work.report(checkpoint=checkpoint)
 
 
 async def adopt(work: Work) -> None:
     """Adds the documents of a stray index to the one that serves."""
     await work.new.refresh()
-    async for marks, numbers in _rounds(work):
+    async for checkpoint, numbers in _rounds(work):
         await work.write(_differing(work, list(numbers), keeps_vectors=False))
-        await work.report(marks=marks)
+        await work.report(checkpoint=checkpoint)
 
 
-async def _rounds(work: Work) -> AsyncIterator[tuple[Marks, dict[str, int]]]:
+async def _rounds(work: Work) -> AsyncIterator[tuple[Checkpoint, dict[str, int]]]:
     """All keys of the old index, with their numbers; then, again and again, those written since."""
-    since: Marks = {}
+    since: Checkpoint = {}
     while True:
-        if (marks := await marks_of(work.old)) != since:
-            numbers = {hit["_id"]: hit["_seq_no"] async for hit in changed(work.old, since, marks)}
+        if (checkpoint := await checkpoint_of(work.old)) != since:
+            numbers = {hit["_id"]: hit["_seq_no"] async for hit in changed(work.old, since, checkpoint)}
             await work.report(total=work.progress.done + len(numbers))
-            yield marks, numbers
-            since = marks
+            yield checkpoint, numbers
+            since = checkpoint
         beat()
         await asyncio.sleep(POLL_SECONDS)
 
@@ -70,7 +70,7 @@ async def _differing(work: Work, keys: list[str], keeps_vectors: bool) -> AsyncI
             yield document
 
 
-async def _delete_surplus(work: Work, census: Census, marks: Marks) -> None:
+async def _delete_surplus(work: Work, census: Census, checkpoint: Checkpoint) -> None:
     """A delete shows in the counts, once every write is copied."""
     old, new = work.old, work.new
     if await new.count() > await old.count():
@@ -79,7 +79,7 @@ async def _delete_surplus(work: Work, census: Census, marks: Marks) -> None:
             return
         await new.delete(surplus, patience=PATIENCE)
     ours, theirs = await new.count(), await old.count()
-    if ours != theirs and marks == await marks_of(old, "max_seq_no"):
+    if ours != theirs and checkpoint == await checkpoint_of(old, "max_seq_no"):
         raise Unavailable(f"{new.name} holds {ours:,} documents where {old.name} holds {theirs:,}.")
 
 

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from typing import Literal
 
 from hybridrag.api.client import Client
-from hybridrag.index.history import Marks
+from hybridrag.index.history import Checkpoint
 from hybridrag.spec import Model
 from hybridrag.sync.receipts import state_alias
 from hybridrag.values import Json
@@ -23,7 +23,7 @@ class Progress(Model):
     done: int = 0
     total: int | None = None
     time_left: str | None = None
-    marks: Marks | None = None
+    checkpoint: Checkpoint | None = None
     """Everything written up to here has been dealt with."""
     error: str | None = None
     refused: bool = False
@@ -64,7 +64,7 @@ class Task(Errand):
     reads: str
     writes: str
     """Names in OpenSearch, of indexes and never of aliases."""
-    since: Marks = {}
+    since: Checkpoint = {}
 
     @property
     def _key(self) -> str:

@@ -9,7 +9,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.failures import cause_of_failure
 from hybridrag.index.writer import Keeps, always
 from hybridrag.records import Document, Rejection
-from hybridrag.runtime.pulse import Pulse
+from hybridrag.runtime.heartbeat import Heartbeat
 from hybridrag.sync.reporting import with_reports
 from hybridrag.upkeep.task import Errand, Progress, Task
 from hybridrag.values import counted
@@ -24,7 +24,7 @@ class Reporter:
 
     def __init__(self, client: Client, errand: Errand, attempt: str) -> None:
         self.client, self._errand = client, errand
-        self.progress, self.pulse = Progress(attempt=attempt), Pulse()
+        self.progress, self.heartbeat = Progress(attempt=attempt), Heartbeat()
         self._saved: Progress | None = None
         self._saving = asyncio.Lock()
 
@@ -37,7 +37,7 @@ class Reporter:
         return self.progress
 
     async def report(self, **changes: Any) -> None:
-        self.note(**changes, advanced=self.pulse.last)
+        self.note(**changes, advanced=self.heartbeat.last)
         async with self._saving:
             if (progress := self.progress) != self._saved:
                 await self._errand.save(self.client, progress)

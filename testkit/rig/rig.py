@@ -20,10 +20,10 @@ from opensearchpy import TransportError
 from hybridrag.api.client import Client
 from hybridrag.backup import job as backups
 from hybridrag.backup.task import BACKUP_VARIABLE, BackupTask
-from hybridrag.documents.parser import Parser
-from hybridrag.documents.reading import read_file
 from hybridrag.engines.pipelines.ml_commons import MlCommons
 from hybridrag.errors import HybridRagError
+from hybridrag.readers.parser import Parser
+from hybridrag.readers.reading import read_file
 from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import MissingKey

@@ -10,8 +10,8 @@ import typer
 from hybridrag_cli.inputs import reading_options as options
 
 if TYPE_CHECKING:
-    from hybridrag.documents.model import Fields
-    from hybridrag.documents.walk import Listing
+    from hybridrag.readers.model import Fields
+    from hybridrag.readers.walk import Listing
 
 app = typer.Typer()
 
@@ -35,9 +35,9 @@ def read(
     encoding: options.Encoding = None,
 ) -> None:
     """Print what a sync would index, as JSON Lines. Needs no cluster."""
-    from hybridrag.documents.formats.text import check_encoding
-    from hybridrag.documents.model import Fields
-    from hybridrag.documents.walk import Patterns, walk
+    from hybridrag.readers.formats.text import check_encoding
+    from hybridrag.readers.model import Fields
+    from hybridrag.readers.walk import Patterns, walk
 
     check_encoding(encoding)
     listing = walk(path, Patterns(include or (), exclude or ())).as_read(not plain, encoding)
@@ -48,9 +48,9 @@ def read(
 
 async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
     """Returns whether anything could not be read."""
-    from hybridrag.documents.model import Parsed, Problem, Skipped
-    from hybridrag.documents.parser import Parser
-    from hybridrag.documents.unique import Claims
+    from hybridrag.readers.model import Parsed, Problem, Skipped
+    from hybridrag.readers.parser import Parser
+    from hybridrag.readers.unique import Claims
     from hybridrag_cli.output.progress import progress_bar
 
     failed = False

@@ -60,8 +60,8 @@ def sync(
     ] = True,
 ) -> None:
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
-    from hybridrag.documents.model import Fields
-    from hybridrag.documents.walk import Patterns, walk
+    from hybridrag.readers.model import Fields
+    from hybridrag.readers.walk import Patterns, walk
     from hybridrag.sync.deletions import MassDelete
     from hybridrag.sync.embedding import as_progress
     from hybridrag.sync.recipe import Recipe

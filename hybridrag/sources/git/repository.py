@@ -8,8 +8,8 @@ from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
 from pathlib import Path
 
-from hybridrag.documents.model import Skipped
 from hybridrag.errors import Unavailable
+from hybridrag.readers.model import Skipped
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.sources.git.access import Access
 from hybridrag.spec import Git, Network

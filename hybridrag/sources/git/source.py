@@ -2,7 +2,7 @@
 
 import posixpath
 
-from hybridrag.documents.walk import walk
+from hybridrag.readers.walk import walk
 from hybridrag.sources.base import Fetched, SourceKind, Workplace, folder_inside
 from hybridrag.sources.git.repository import Repository
 from hybridrag.spec import Git, KeyReference, SecretKey

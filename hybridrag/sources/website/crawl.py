@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from hybridrag.documents.formats import format_of, why_unsupported
-from hybridrag.documents.model import File, Skipped, Unreadable, UnreadableForNow
 from hybridrag.errors import Unavailable
+from hybridrag.readers.formats import format_of, why_unsupported
+from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
 from hybridrag.sources.base import Fetched, Workplace
 from hybridrag.sources.website import reading
 from hybridrag.sources.website.directory import listed_pages

@@ -5,10 +5,10 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from hybridrag.documents.formats import format_of
-from hybridrag.documents.model import File, Problem, Skipped, Withheld
-from hybridrag.documents.walk import Listing, Patterns
 from hybridrag.errors import Unavailable
+from hybridrag.readers.formats import format_of
+from hybridrag.readers.model import File, Problem, Skipped, Withheld
+from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.sources.download import EXTENSIONS
 from hybridrag.sources.website.site import INDEX, Site
 from hybridrag.sources.website.visits import Absent, Failed, Moved, Seen, Visit

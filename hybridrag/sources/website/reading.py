@@ -10,10 +10,10 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel
 from w3lib.encoding import html_to_unicode
 
-from hybridrag.documents import limits
-from hybridrag.documents.formats.html import parse
-from hybridrag.documents.formats.html.noise import drop_unseen
-from hybridrag.documents.model import Unreadable
+from hybridrag.readers import limits
+from hybridrag.readers.formats.html import parse
+from hybridrag.readers.formats.html.noise import drop_unseen
+from hybridrag.readers.model import Unreadable
 
 AGENT = "hybridrag"
 HTML_BYTES = 8 * limits.MIB

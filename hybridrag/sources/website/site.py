@@ -4,7 +4,7 @@ from urllib.parse import unquote
 
 import httpx
 
-from hybridrag.documents.formats import format_of
+from hybridrag.readers.formats import format_of
 
 INDEX = "index.html"
 MAX_ADDRESS = 2048

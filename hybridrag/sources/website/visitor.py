@@ -8,11 +8,11 @@ from contextlib import aclosing, asynccontextmanager
 import httpx
 from protego import Protego
 
-from hybridrag.documents import limits
-from hybridrag.documents.model import Unreadable
 from hybridrag.errors import Unavailable
+from hybridrag.readers import limits
+from hybridrag.readers.model import Unreadable
+from hybridrag.runtime.heartbeat import beat
 from hybridrag.runtime.network import pause_asked_by
-from hybridrag.runtime.pulse import beat
 from hybridrag.sources import download
 from hybridrag.sources.base import Workplace
 from hybridrag.sources.website.reading import AGENT

@@ -10,8 +10,8 @@ from pathlib import Path
 import httpx
 from pydantic import BaseModel
 
-from hybridrag.documents import limits
-from hybridrag.documents.model import Unreadable
+from hybridrag.readers import limits
+from hybridrag.readers.model import Unreadable
 from hybridrag.sources import download
 from hybridrag.sources.base import Memos
 from hybridrag.sources.website.reading import Pointers, says_noindex

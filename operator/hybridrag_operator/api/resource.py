@@ -32,7 +32,7 @@ FINGERPRINT_ANNOTATION = f"{GROUP}/fingerprint"
 PODS_ANNOTATION = f"{GROUP}/pods"
 TOKEN_ANNOTATION = f"{GROUP}/token"
 NO_SECURITY_ANNOTATION = f"{GROUP}/image-without-security"
-"""Marks a claim with the image of its node, if that was seen to lack the security plugin."""
+"""Checkpoint a claim with the image of its node, if that was seen to lack the security plugin."""
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from opensearchpy import TransportError
 
-from hybridrag.documents.model import Unreadable
-from hybridrag.documents.walk import Patterns
 from hybridrag.errors import HybridRagError
 from hybridrag.failures import message_for
+from hybridrag.readers.model import Unreadable
+from hybridrag.readers.walk import Patterns
 from hybridrag.spec import Source, Spec
 from hybridrag.spec.sources import KINDS
 from hybridrag_operator.observation.facts import Cluster

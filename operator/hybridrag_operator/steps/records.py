@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass
 from functools import partial
 
-from hybridrag.index.history import Marks, changed, marks_of
+from hybridrag.index.history import Checkpoint, changed, checkpoint_of
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import is_stamped
 from hybridrag.upkeep.task import Task
@@ -38,7 +38,7 @@ class Records(Fact):
 class Checked:
     """What the remedies have learnt about one index."""
 
-    marks: Marks
+    checkpoint: Checkpoint
     ended: float = 0
     has_failed: bool = False
 
@@ -63,16 +63,16 @@ async def observe(stack: Stack) -> Findings:
 
 async def _index(stack: Stack, name: str, serving: str) -> AsyncIterator[Drift | Upkeep | RecordsStatus]:
     index = stack.client.open(serving, is_alias=False)
-    marks = await stack.from_records(Topic(f"Marks of {serving}"), partial(marks_of, index))
+    checkpoint = await stack.from_records(Topic(f"Checkpoint of {serving}"), partial(checkpoint_of, index))
     checked = _checked(stack, name)
-    since = {shard: mark for shard, mark in checked.marks.items() if shard in marks}
+    since = {shard: mark for shard, mark in checked.checkpoint.items() if shard in checkpoint}
     mend = Upkeep(stack, Task(kind="mend", index=name, reads=serving, writes=serving, since=since))
     foreign, is_all = await stack.memory.recall_or_read(
-        Topic(f"Stamps of {name}"), (since, marks), partial(_count_foreign, index, since, marks)
+        Topic(f"Stamps of {name}"), (since, checkpoint), partial(_count_foreign, index, since, checkpoint)
     )
     if is_all and not foreign and not await mend.has_job():
-        checked.marks, checked.has_failed = marks, False
-        yield RecordsStatus(index=name, checked=marks)
+        checked.checkpoint, checked.has_failed = checkpoint, False
+        yield RecordsStatus(index=name, checked=checkpoint)
         return
 
     subject, progress = f"Index {stack.config.alias(name)}", await mend.progress()
@@ -90,7 +90,7 @@ async def _index(stack: Stack, name: str, serving: str) -> AsyncIterator[Drift |
 
 
 def _checked(stack: Stack, name: str) -> Checked:
-    """The status keeps the marks, so that an operator which restarts does not read the index again."""
+    """The status keeps the checkpoint, so that an operator which restarts does not read the index again."""
     topic: Topic[Checked] = Topic(f"Records of {name}")
     if not (checked := stack.memory.recall(topic, None)):
         known = [status.checked for status in stack.last_status.records or () if status.index == name]
@@ -98,7 +98,7 @@ def _checked(stack: Stack, name: str) -> Checked:
     return checked
 
 
-async def _count_foreign(index: IndexReader, since: Marks, until: Marks) -> tuple[int, bool]:
+async def _count_foreign(index: IndexReader, since: Checkpoint, until: Checkpoint) -> tuple[int, bool]:
     """The changed records that hybridrag did not write, and whether all were looked at."""
     foreign = seen = 0
     async with aclosing(changed(index, since, until)) as hits:
@@ -112,7 +112,7 @@ async def _count_foreign(index: IndexReader, since: Marks, until: Marks) -> tupl
 async def _check(mend: Upkeep, checked: Checked) -> None:
     """Ends as soon as the Job has found something to mend, which is then a finding of its own."""
     try:
-        progress = await mend.until(lambda progress: progress.total or progress.marks)
+        progress = await mend.until(lambda progress: progress.total or progress.checkpoint)
     except Exception:
         checked.has_failed = True
         raise
@@ -121,6 +121,6 @@ async def _check(mend: Upkeep, checked: Checked) -> None:
 
 
 async def _mend(mend: Upkeep, checked: Checked) -> None:
-    progress = await mend.until(lambda progress: progress.marks)
+    progress = await mend.until(lambda progress: progress.checkpoint)
     await mend.task.forget(mend.stack.client)
-    checked.marks, checked.ended, checked.has_failed = progress.marks or {}, time.time(), False
+    checked.checkpoint, checked.ended, checked.has_failed = progress.checkpoint or {}, time.time(), False

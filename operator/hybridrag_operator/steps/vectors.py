@@ -67,5 +67,5 @@ async def _embed(embed: Upkeep) -> None:
 
 async def _retry(embed: Upkeep) -> None:
     """The Job also tries what was refused before, and ends by naming what still is."""
-    await embed.until(lambda progress: progress.marks)
+    await embed.until(lambda progress: progress.checkpoint)
     await embed.task.forget(embed.stack.client)

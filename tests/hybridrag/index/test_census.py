@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybridrag.index.history import changed, marks_of
+from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.records import Document
 from hybridrag.upkeep import census
 from hybridrag.upkeep.census import UNSEEN, Census
@@ -15,7 +15,7 @@ async def test_only_the_stretches_that_lost_a_record_are_read(make_client, embed
     await index.write([Document(id=str(n), body="One.\n\n# Two\n\nThree.") for n in range(120)], embeds=False)
     counted, asked, query = Census(index), [], index.query
     counted.add({"never there": UNSEEN, "7": UNSEEN})
-    counted.add({hit["_id"]: hit["_seq_no"] async for hit in changed(index, {}, await marks_of(index))})
+    counted.add({hit["_id"]: hit["_seq_no"] async for hit in changed(index, {}, await checkpoint_of(index))})
     await index.delete(["3", "77"])
     await index.write([Document(id="50", body="Rewritten."), Document(id="new", body="New.")], embeds=False)
 

@@ -8,7 +8,7 @@ import pytest
 from opensearchpy import RequestError
 
 from hybridrag.backup.export import export_lines
-from hybridrag.index.history import changed, marks_of
+from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.index.stored import is_stamped
 from hybridrag.records import Document, Filter
 from hybridrag.sync.store import OpenSearchStore
@@ -185,12 +185,12 @@ async def test_only_the_writers_own_writes_are_stamped_and_only_later_ones_are_r
     client = await make_client(**embedder.spec, opensearch={"shards": 2})
     collection = client.collection()
     await collection.write([Document(id=f"old-{n}", body="Old.") for n in range(6)])
-    since = await marks_of(collection)
+    since = await checkpoint_of(collection)
     await collection.write([OWLS, Document(id="old-0", body="New."), Document(id="old-1", body="New.")])
     await update(client.opensearch, collection.name, "old-1", {"author": "Someone"})
     await put(client, {"clone": (await client.opensearch.get(index=collection.name, id="owls"))["_source"]})
 
-    hits = changed(collection, since, await marks_of(collection))
+    hits = changed(collection, since, await checkpoint_of(collection))
 
     stamped = {hit["_id"]: is_stamped(hit) async for hit in hits}
     assert stamped == {"owls": True, "old-0": True, "old-1": False, "clone": False}

@@ -2,7 +2,7 @@ import pytest
 from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
-from hybridrag.index.history import marks_of
+from hybridrag.index.history import checkpoint_of
 from hybridrag.index.probe import try_write
 from hybridrag.records import Document
 from testkit.rig.damage import drop_writes
@@ -10,9 +10,9 @@ from testkit.rig.damage import drop_writes
 
 async def test_the_probe_changes_nothing(client):
     collection = client.collection()
-    before = await marks_of(collection, "max_seq_no")
+    before = await checkpoint_of(collection, "max_seq_no")
     await try_write(collection)
-    assert await marks_of(collection, "max_seq_no") == before
+    assert await checkpoint_of(collection, "max_seq_no") == before
     assert await collection.keys() == []
 
 

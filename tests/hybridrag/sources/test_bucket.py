@@ -9,9 +9,9 @@ import httpx
 import pytest
 import trustme
 
-from hybridrag.documents.parser import Parser
-from hybridrag.documents.walk import Patterns
 from hybridrag.errors import Unavailable
+from hybridrag.readers.parser import Parser
+from hybridrag.readers.walk import Patterns
 from hybridrag.runtime.buckets import explained, open_bucket
 from hybridrag.runtime.secrets import mounted
 from hybridrag.sources.base import Workplace

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hybridrag.documents.parser import Parser
+from hybridrag.readers.parser import Parser
 from hybridrag.sync.run import Sync
 from testkit.samples import pdf, word, write
 from testkit.servers.web import Repository, serve

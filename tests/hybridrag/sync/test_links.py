@@ -1,8 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from hybridrag.documents.model import File, Parsed
 from hybridrag.errors import InvalidInput
+from hybridrag.readers.model import File, Parsed
 from hybridrag.spec import Source
 from hybridrag.sync.recipe import Recipe
 from testkit.servers.web import serve

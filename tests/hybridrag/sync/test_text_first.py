@@ -6,10 +6,10 @@ import time
 import pytest
 
 from hybridrag.caveats import Backlog
-from hybridrag.documents.walk import Patterns, walk
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import Forecast, backlog_of, passages_to_embed
 from hybridrag.index.writer import Writer
+from hybridrag.readers.walk import Patterns, walk
 from hybridrag.records import Document, Filter
 from hybridrag.sync import embedding
 from hybridrag.sync.embedding import Embedding

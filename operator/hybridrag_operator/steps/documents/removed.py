@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hybridrag.documents.model import Unreadable
+from hybridrag.readers.model import Unreadable
 from hybridrag.spec import Source
 from hybridrag.sync.deletions import Guard, excluded_keys
 from hybridrag.sync.receipts import state_alias

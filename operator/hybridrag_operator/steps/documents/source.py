@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 
-from hybridrag.documents.formats import READERS_VERSION
-from hybridrag.documents.model import Unreadable
+from hybridrag.readers.formats import READERS_VERSION
+from hybridrag.readers.model import Unreadable
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
 from hybridrag.sync.deletions import delete_excluded

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from opensearchpy import NotFoundError
 
 from hybridrag.errors import Unavailable
-from hybridrag.index.history import Marks, marks_of, writes_between
+from hybridrag.index.history import Checkpoint, checkpoint_of, writes_between
 from hybridrag.upkeep.task import Kind, Task
 from hybridrag_operator.api.resource import INDEX_LABEL
 from hybridrag_operator.kube.objects import is_leaving
@@ -33,13 +33,13 @@ def copying(stack: Stack, lineage: Lineage, kind: Kind, old: str, new: str) -> U
 async def close_in(copy: Upkeep) -> None:
     """Waits until little is left, or until the writers are as fast as the copy."""
     before: float = math.inf
-    marks = await _next_round(copy, None)
-    while SMALL_REMAINDER < (behind := writes_between(marks, await last_writes(copy))) < before:
-        before, marks = behind, await _next_round(copy, marks)
+    checkpoint = await _next_round(copy, None)
+    while SMALL_REMAINDER < (behind := writes_between(checkpoint, await last_writes(copy))) < before:
+        before, checkpoint = behind, await _next_round(copy, checkpoint)
 
 
-async def _next_round(copy: Upkeep, last: Marks | None) -> Marks:
-    return (await copy.until(lambda progress: progress.marks not in (None, last))).marks or {}
+async def _next_round(copy: Upkeep, last: Checkpoint | None) -> Checkpoint:
+    return (await copy.until(lambda progress: progress.checkpoint not in (None, last))).checkpoint or {}
 
 
 @asynccontextmanager
@@ -69,14 +69,16 @@ async def _catches_up_under_block(copy: Upkeep, seconds: float) -> bool:
     last = await last_writes(copy)
     with suppress(TimeoutError):
         await asyncio.wait_for(
-            copy.until(lambda progress: progress.marks == last, POLL_WHILE_BLOCKED), seconds
+            copy.until(lambda progress: progress.checkpoint == last, POLL_WHILE_BLOCKED), seconds
         )
         return True
     return False
 
 
-async def _reaches(copy: Upkeep, marks: Marks) -> None:
-    await copy.until(lambda progress: progress.marks and writes_between(progress.marks, marks) <= 0)
+async def _reaches(copy: Upkeep, checkpoint: Checkpoint) -> None:
+    await copy.until(
+        lambda progress: progress.checkpoint and writes_between(progress.checkpoint, checkpoint) <= 0
+    )
 
 
 async def adopt_stray(stack: Stack, lineage: Lineage, serving: Index) -> None:
@@ -108,5 +110,5 @@ async def wind_down(stack: Stack) -> None:
             await stack.kube.delete("Job", job)
 
 
-async def last_writes(copy: Upkeep) -> Marks:
-    return await marks_of(copy.stack.client.open(copy.task.reads), "max_seq_no")
+async def last_writes(copy: Upkeep) -> Checkpoint:
+    return await checkpoint_of(copy.stack.client.open(copy.task.reads), "max_seq_no")

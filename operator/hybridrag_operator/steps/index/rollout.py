@@ -58,7 +58,7 @@ async def _is_copied(copy: Upkeep, lineage: Lineage) -> bool:
     if not (progress := await copy.progress()):
         # If neither has the alias, it may have moved already, and the new index have writes of its own.
         return copy.task.reads not in lineage.holders
-    return progress.marks == await last_writes(copy)
+    return progress.checkpoint == await last_writes(copy)
 
 
 async def _gate(copy: Upkeep, checks: list[Check], old: Collection, new: Collection) -> None:

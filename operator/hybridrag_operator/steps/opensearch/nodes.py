@@ -19,7 +19,7 @@ from hybridrag_operator.observation.stack import Stack
 
 CLAIM = "PersistentVolumeClaim"
 JOINED = f"{GROUP}/opensearch-version"
-"""Marks a claim whose node has been in the cluster, with the newest version that wrote to it."""
+"""Checkpoint a claim whose node has been in the cluster, with the newest version that wrote to it."""
 FEWEST_WITH_A_SPARE = 3
 """A cluster of two stops without the one that votes."""
 

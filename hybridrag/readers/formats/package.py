@@ -1,0 +1,78 @@
+"""The zip archive of XML parts that an office document is."""
+
+import io
+import posixpath
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+from zipfile import BadZipFile, ZipFile
+
+from lxml import etree
+
+from hybridrag.readers import limits
+from hybridrag.readers.formats import Input
+from hybridrag.readers.model import Unreadable
+
+_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
+
+
+@dataclass
+class Package:
+    stream: io.BytesIO
+    archive: ZipFile
+
+    def xml(self, name: str) -> Any:
+        """Without namespaces, which are all that differs between the strict and the usual Office Open XML."""
+        source = self.archive.read(name)
+        limits.check(source.count(b"<"), limits.TAGS, "tags of XML")
+        return without_namespaces(etree.fromstring(source, _PARSER))
+
+    def related(self, part: str) -> dict[str, tuple[str, str]]:
+        """The kind and name of each part in the archive that this one refers to, by the reference's id."""
+        folder, name = posixpath.split(part)
+        listing = posixpath.join(folder, "_rels", f"{name}.rels")
+        found = {}
+        for link in self.xml(listing) if listing in self.archive.NameToInfo else ():
+            target = posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
+            if target in self.archive.NameToInfo:
+                found[link.get("Id")] = (posixpath.basename(link.get("Type")), target)
+        return found
+
+    def parts(self, part: str, kind: str) -> list[str]:
+        return [name for found, name in self.related(part).values() if found == kind]
+
+    def title(self) -> str | None:
+        return next((self.xml(name).findtext("title") for name in self.parts("", "core-properties")), None)
+
+
+def without_namespaces(root: Any) -> Any:
+    for element in root.iter(etree.Element):
+        element.tag = element.tag.rpartition("}")[2]
+        for name, value in element.items():
+            if name[0] == "{":
+                element.set(name.rpartition("}")[2], value)
+    return root
+
+
+@contextmanager
+def open_package(file: Input, kind: str) -> Iterator[Package]:
+    stream = io.BytesIO(data := file.stream.read())
+    if data.startswith(_OLE_SIGNATURE):
+        raise Unreadable(
+            f"is locked with a password, or has an older format. Save it as {kind} with no password."
+        )
+    allowed = limits.expanded_bytes(len(data), 2 * limits.DOCUMENT_FILE_BYTES)
+    try:
+        with ZipFile(stream) as archive:
+            if sum(member.file_size for member in archive.infolist()) > allowed:
+                raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Split it.")
+            yield Package(stream, archive)
+    except Unreadable:
+        raise
+    except (BadZipFile, zlib.error, LookupError, ValueError, etree.XMLSyntaxError) as error:
+        if "memory" in str(error).lower() or getattr(error, "code", None) == etree.ErrorTypes.ERR_NO_MEMORY:
+            raise MemoryError from error
+        raise Unreadable(f"is damaged, or is not in the format {kind}. Save it again as {kind}.") from error

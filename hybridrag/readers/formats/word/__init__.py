@@ -1,0 +1,82 @@
+"""Word documents."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml import html
+from lxml.html import HtmlElement
+
+from hybridrag.readers.formats import Input, real_title, single_document
+from hybridrag.readers.formats.html.builder import add_margins, child
+from hybridrag.readers.formats.html.convert import to_markdown
+from hybridrag.readers.formats.package import open_package
+from hybridrag.readers.formats.word.body import Document, Part
+from hybridrag.readers.formats.word.styles import Numbering, Styles
+from hybridrag.readers.model import Item, Skipped, Unreadable
+
+_PAGE_FIELD = re.compile(r"\s*(NUM|SECTION)?PAGES?\b")
+
+
+def read_docx(file: Input) -> Iterator[Item]:
+    page = html.Element("div")
+    with open_package(file, "DOCX") as package:
+        [main] = package.parts("", "officeDocument")
+        [body] = package.xml(main).findall("body")
+        styles, numbering = (
+            [*map(package.xml, package.parts(main, kind))] for kind in ("styles", "numbering")
+        )
+        document = Document(package, Styles(styles), Numbering(numbering))
+        margins = child(page, "div")
+        Part(document, main).add(body, page, {})
+        _add_notes(document, main, page)
+        if (
+            not page.text_content().strip()
+            and not page.xpath("//img[@alt != '']")
+            and body.xpath("//drawing | //pict")
+        ):
+            raise Unreadable("has pictures but no text. Run OCR on it.")
+        title = real_title(document.title, package.title())  # The property is often left from a template.
+        links = package.related(main)
+        used = [
+            links[id][1] for id in body.xpath("//headerReference/@id | //footerReference/@id") if id in links
+        ]
+        add_margins(margins, (_margin(document, name) for name in dict.fromkeys(used)))
+    yield from single_document(file.path, title, to_markdown(page))
+    if document.unread:
+        yield Skipped(
+            file.path,
+            f"is indexed without the files embedded in it ({min(document.unread)}). Save it in Word.",
+        )
+
+
+def _add_notes(document: Document, main: str, page: HtmlElement) -> None:
+    found: dict[tuple[str, str], tuple[Part, Any]] = {}
+    for name in document.package.parts(main, "footnotes") + document.package.parts(main, "endnotes"):
+        part = Part(document, name)
+        found |= {(note.tag, note.get("id")): (part, note) for note in document.package.xml(name)}
+    for key, number in list(document.notes.items()):
+        if key in found:
+            part, note = found[key]
+            part.add(note, block := child(page, "div"), {})
+            first = next(iter(block), block)
+            first.text = f"[{number}] {first.text or ''}"
+
+
+def _margin(document: Document, name: str) -> HtmlElement:
+    root, block = document.package.xml(name), html.Element("div")
+    _mark_page_numbers(root)
+    Part(document, name).add(root, block, {})
+    return block
+
+
+def _mark_page_numbers(root: Any) -> None:
+    for field in root.xpath("//fldSimple | //instrText"):
+        if _PAGE_FIELD.match(field.get("instr") or field.text or ""):
+            result = (
+                ".//t"
+                if field.tag == "fldSimple"
+                else "following::*[self::t or @fldCharType='end'][1]/self::t"
+            )
+            for text in field.xpath(result):
+                text.text = "#"

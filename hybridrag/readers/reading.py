@@ -1,0 +1,156 @@
+"""Reads one file in this process: what every format shares. `Parser` runs it out of harm's way."""
+
+import gzip
+import json
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from hybridrag.readers import limits
+from hybridrag.readers.formats import Format, Input, format_of, why_unsupported
+from hybridrag.readers.formats.front_matter import why_unpublished
+from hybridrag.readers.formats.records import NoRecords
+from hybridrag.readers.model import (
+    Fields,
+    File,
+    Item,
+    Parsed,
+    Problem,
+    Skipped,
+    Unreadable,
+    Vacant,
+    Withheld,
+)
+
+_GZIP = b"\x1f\x8b"
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+# A terminal's colour code would join the word after it.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|\0")
+# So would a soft hyphen or a zero-width space part one.
+_INVISIBLE_IN_MARKDOWN = re.compile(f"{_INVISIBLE.pattern}|[\xad\u200b\u2060\ufeff]")
+
+
+def read_file(file: File, fields: Fields) -> Iterator[Item]:
+    path = file.path
+    problems = items = 0
+    for item in _items(file, fields):
+        items += 1
+        if isinstance(item, Problem):
+            problems += 1
+        if not isinstance(item, Problem) or problems <= limits.PROBLEMS_PER_FILE:
+            yield item
+    if problems > limits.PROBLEMS_PER_FILE:
+        yield Problem(path, f"has {problems - limits.PROBLEMS_PER_FILE:,} more records that cannot be read.")
+    if not items:
+        is_records = check_size(file).max_bytes == limits.RECORDS_FILE_BYTES
+        yield Vacant(path, "holds no records") if is_records else Skipped(path, "has no text")
+
+
+def check_size(file: File, size: int | None = None) -> Format:
+    """`size` is for a file that has not been downloaded yet."""
+    format = format_of(file.name, file.markdown)
+    if format is None:
+        raise Unreadable(why_unsupported(file.name))
+    size = file.location.stat().st_size if size is None else size
+    if size > format.max_bytes:
+        raise Unreadable(
+            f"is {limits.in_mib(size)}, over the limit of {limits.in_mib(format.max_bytes)}. Split it."
+        )
+    return format
+
+
+def _items(file: File, fields: Fields) -> Iterator[Item]:
+    path = file.path
+    try:
+        format = check_size(file)
+        with _open(file.location, format) as stream:
+            opened = Input(path, stream, fields, file.markdown, file.encoding, file.named)
+            if cause := why_unpublished(file.name, opened):
+                yield Withheld(path, cause)
+                return
+            for item in format.reader()(opened):
+                yield _checked(file, item) if isinstance(item, Parsed) else item
+    except NoRecords as error:
+        yield Vacant(path, str(error).removesuffix("."))
+    except Unreadable as error:
+        yield Problem(path, str(error))
+    except UnicodeDecodeError as error:
+        byte = error.object[error.start]
+        expected = file.encoding if error.encoding == "charmap" else error.encoding.upper()
+        yield Problem(
+            path,
+            f"is not {expected or 'valid'} text (it has the byte 0x{byte:02X}). Save it as UTF-8, "
+            "or name its encoding with --encoding or the source's encoding.",
+        )
+    except RecursionError:
+        yield Problem(path, "is nested too deeply to be read. Simplify it, or exclude it.")
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        yield Problem(path, f"is not a whole gzip file ({error}). Copy or compress it again.")
+    except OSError as error:
+        yield Problem(path, f"cannot be read: {error.strerror}.", transient=True)
+
+
+@contextmanager
+def _open(location: Path, format: Format) -> Iterator[BinaryIO]:
+    """Unpacks gzip whatever the name, since a bucket's `Content-Encoding` adds a layer, even to a .gz."""
+    allowed = limits.expanded_bytes(location.stat().st_size, format.max_bytes)
+    with ExitStack() as layers:
+        stream: BinaryIO = layers.enter_context(location.open("rb"))
+        if _starts_with(stream, _LFS_POINTER):
+            raise Unreadable(
+                "is a Git LFS pointer, not the file itself. "
+                "Sync a folder or volume that holds the real file, or exclude it."
+            )
+        for _ in range(2):
+            if _starts_with(stream, _GZIP):
+                stream = cast(BinaryIO, layers.enter_context(gzip.open(stream)))
+                _check_expansion(stream, allowed)
+        yield stream
+
+
+def _starts_with(stream: BinaryIO, start: bytes) -> bool:
+    found = stream.read(len(start))
+    stream.seek(0)
+    return found == start
+
+
+def _check_expansion(stream: BinaryIO, allowed: int) -> None:
+    """A first pass refuses a bomb or a cut-off download before any of it is indexed."""
+    while stream.read(limits.MIB):
+        if stream.tell() > allowed:
+            raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Unpack or split it.")
+    stream.seek(0)
+
+
+def _checked(file: File, entry: Parsed) -> Parsed | Problem:
+    path = file.path
+    subject = "" if entry.id == path else f'record "{entry.id[:80]}" '
+    try:
+        json.dumps(
+            [entry.id, entry.title, entry.body, entry.url, entry.metadata], ensure_ascii=False
+        ).encode()
+    except UnicodeEncodeError:
+        return Problem(
+            path, "has half of a surrogate pair, such as a cut-off emoji, in one record. Remove it."
+        )
+    if len(entry.id.encode()) > limits.ID_BYTES:
+        return Problem(path, f"{subject}has an id of more than {limits.ID_BYTES:,} bytes. Shorten it.")
+    if len(entry.body) > limits.BODY_CHARACTERS:
+        return Problem(
+            path,
+            f"{subject}has {len(entry.body):,} characters, over the limit of "
+            f"{limits.BODY_CHARACTERS:,} for one document. Split it.",
+        )
+    if entry.exported is not None:
+        return entry
+    invisible = _INVISIBLE_IN_MARKDOWN if file.markdown else _INVISIBLE
+    # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
+    title, body = (
+        unicodedata.normalize("NFC", invisible.sub("", text)) for text in (entry.title, entry.body)
+    )
+    return replace(entry, title=" ".join(title.split()), body=body)
