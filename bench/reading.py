@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import subprocess
+import sys
 import time
 
 import psutil
@@ -10,11 +11,17 @@ import psutil
 from bench.rig import HYBRIDRAG, Rig, Skip, peak_mib
 from bench.rows import Rows, bounded, compared
 
+_BARE_TEXT = """
+import sys, pypdfium2
+for page in pypdfium2.PdfDocument(sys.argv[1]):
+    print(page.get_textpage().get_text_range())
+"""
 
-def _read(*arguments: object) -> tuple[float, float, float]:
+
+def _run(*command: object) -> tuple[float, float, float]:
     """The whole command's seconds, its seconds of CPU, and its memory."""
     started, used, peak = time.perf_counter(), _cpu_seconds(), 0.0
-    with subprocess.Popen([HYBRIDRAG, "read", *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL) as process:
         while process.returncode is None:
             with contextlib.suppress(subprocess.TimeoutExpired, OSError, psutil.NoSuchProcess):
                 peak = max(peak, peak_mib(process.pid))
@@ -32,7 +39,10 @@ def _cpu_seconds() -> float:
 async def reading(rig: Rig) -> Rows:
     if not rig.pdf:
         raise Skip("it needs --pdf")
-    rounds = [(*_read(rig.pdf), *_read(rig.pdf, "--plain")) for _ in range(rig.rounds)]
+    rounds = [
+        (*_run(HYBRIDRAG, "read", rig.pdf), *_run(sys.executable, "-c", _BARE_TEXT, rig.pdf))
+        for _ in range(rig.rounds)
+    ]
     seconds, cpu, peaks, plain_seconds, plain_cpu, _ = map(list, zip(*rounds, strict=True))
     yield compared(f"Reading {rig.pdf.name}, against its bare text", seconds, plain_seconds, "s", at_most=2)
     yield compared("The CPU time of that", cpu, plain_cpu, "s", at_most=2)

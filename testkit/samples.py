@@ -16,8 +16,8 @@ def write(folder, files):
     return folder
 
 
-def read(folder, name, content, *, markdown=True, encoding=None, **fields):
-    file = File(name, write(folder, {name: content}) / name, markdown=markdown, encoding=encoding, named=True)
+def read(folder, name, content, *, encoding=None, **fields):
+    file = File(name, write(folder, {name: content}) / name, encoding=encoding, named=True)
     return list(read_file(file, Fields(**fields)))
 
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import PIPE
-from dataclasses import replace
 from types import SimpleNamespace
 
 from hybridrag.readers.walk import Patterns, walk
@@ -17,7 +16,7 @@ from hybridrag.sync.store import OpenSearchStore
 
 async def sync(client, path, recipe=None, *, prune=True, **options):
     store = OpenSearchStore(client, None)
-    recipe = replace(recipe or Recipe("docs", "cli"), markdown=await store.wants_markdown())
+    recipe = recipe or Recipe("docs", "cli")
     report = Report(recipe.source)
     await Sync(store, recipe, report, prune, **options).run(walk(path, Patterns()))
     return report

@@ -25,8 +25,6 @@ class File:
     # Where a download came from, and the extension that its media type adds to a path that has none.
     url: str | None = None
     extension: str = ""
-    # Whether to read it as Markdown, or as for an index of format 1.
-    markdown: bool = False
     # That of its text, unless it states its own. None stands for UTF-8.
     encoding: str | None = None
     # Whether the user asked for it by its name or extension, and not only by its folder.

@@ -29,10 +29,8 @@ from hybridrag.readers.model import (
 
 _GZIP = b"\x1f\x8b"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-# A terminal's colour code would join the word after it.
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|\0")
-# So would a soft hyphen or a zero-width space part one.
-_INVISIBLE_IN_MARKDOWN = re.compile(f"{_INVISIBLE.pattern}|[\xad\u200b\u2060\ufeff]")
+# A terminal's colour code would join the next word. A soft hyphen or a zero-width space would split one.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\xad\u200b\u2060\ufeff]")
 
 
 def read_file(file: File, fields: Fields) -> Iterator[Item]:
@@ -53,7 +51,7 @@ def read_file(file: File, fields: Fields) -> Iterator[Item]:
 
 def check_size(file: File, size: int | None = None) -> Format:
     """`size` is for a file that has not been downloaded yet."""
-    format = format_of(file.name, file.markdown)
+    format = format_of(file.name)
     if format is None:
         raise Unreadable(why_unsupported(file.name))
     size = file.location.stat().st_size if size is None else size
@@ -69,7 +67,7 @@ def _items(file: File, fields: Fields) -> Iterator[Item]:
     try:
         format = check_size(file)
         with _open(file.location, format) as stream:
-            opened = Input(path, stream, fields, file.markdown, file.encoding, file.named)
+            opened = Input(path, stream, fields, file.encoding, file.named)
             if cause := why_unpublished(file.name, opened):
                 yield Withheld(path, cause)
                 return
@@ -148,9 +146,8 @@ def _checked(file: File, entry: Parsed) -> Parsed | Problem:
         )
     if entry.exported is not None:
         return entry
-    invisible = _INVISIBLE_IN_MARKDOWN if file.markdown else _INVISIBLE
     # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
     title, body = (
-        unicodedata.normalize("NFC", invisible.sub("", text)) for text in (entry.title, entry.body)
+        unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) for text in (entry.title, entry.body)
     )
     return replace(entry, title=" ".join(title.split()), body=body)

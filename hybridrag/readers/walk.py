@@ -22,11 +22,11 @@ class Listing:
     # Files and folders that are there, or may be, but cannot be read.
     problems: list[Problem] = field(default_factory=list)
 
-    def as_read(self, markdown: bool, encoding: str | None = None) -> "Listing":
-        """For one index, which may not take every format. A download keeps the encoding that it declared."""
+    def readable(self, encoding: str | None = None) -> "Listing":
+        """Skips files that their names rule out, and gives `encoding` to those that declare none."""
         listing = Listing([], list(self.skipped), list(self.problems))
         for listed in self.files:
-            file = replace(listed, markdown=markdown, encoding=listed.encoding or encoding)
+            file = replace(listed, encoding=listed.encoding or encoding)
             if skipped := left_out(file):
                 listing.skipped.append(skipped)
             else:

@@ -43,8 +43,6 @@ class Workplace:
     secrets: SecretReader
     keep_query: Collection[str] = ()
     """The query parameters of an address that may be shown."""
-    markdown: bool = False
-    """Whether the files are read as Markdown, or as for an index of format 1."""
     memos: Memos | None = None
     allow_mass_delete: bool = False
 

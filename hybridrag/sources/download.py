@@ -74,17 +74,17 @@ async def save(reply: httpx.Response, location: Path, limit: int = MAX_BYTES) ->
             file.write(chunk)
 
 
-def missing_extension(name: str, media_type: str, markdown: bool) -> str:
+def missing_extension(name: str, media_type: str) -> str:
     """What the path on the server lacks to name its format."""
     by_type = EXTENSIONS.get(media_type)
-    format = format_of(name, markdown)
+    format = format_of(name)
     # A name such as page.php is that of the program that answered.
     is_program = format and format.may_hold_secrets and by_type not in {None, ".txt"}
     if not PurePosixPath(name).suffix or not format or is_program:
         if not by_type:
             raise Unreadable(f"is {media_type or 'of no stated type'}, which is not a format that is read.")
         return by_type if name and not name.endswith("/") else f"/index{by_type}"
-    if by_type == ".html" and format is not format_of("page.html", markdown):
+    if by_type == ".html" and format is not format_of("page.html"):
         raise Unreadable(
             "answered with a web page, such as a login or a preview. Give the raw file's address."
         )

@@ -97,7 +97,7 @@ async def _download(workplace: Workplace, download: Download, path: str, locatio
             return Skipped(path, why_refused(status))
         if status != 200:
             raise (Unreadable if status in REFUSED else UnreadableForNow)(why_refused(status))
-        extension = missing_extension(path.partition("/")[2], media_type_of(reply), workplace.markdown)
+        extension = missing_extension(path.partition("/")[2], media_type_of(reply))
         await save(reply, location)
     if reply.history and media_type_of(reply) == "text/html":
         # The operator loads this file too, and has no use for parsers.
@@ -105,9 +105,8 @@ async def _download(workplace: Workplace, download: Download, path: str, locatio
 
         if (await asyncio.to_thread(of_html, location, encoding_of(reply), is_start=False)).is_login:
             raise Unreadable("redirects to a login page. Give it a tokenSecret that works.")
-    declared = encoding_of(reply) if workplace.markdown else None
     link = _link(download.url, workplace.keep_query)
-    return File(path, location, link, extension, encoding=declared, named=True)
+    return File(path, location, link, extension, encoding=encoding_of(reply), named=True)
 
 
 def _link(url: str, kept: Collection[str]) -> str:

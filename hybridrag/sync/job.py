@@ -137,9 +137,7 @@ class Job:
     async def _sync(self, scratch: Path) -> None:
         client, source, kind = self.client, self.source, kind_of(self.source)
         patterns = Patterns(source.include, source.exclude)
-        self.recipe = replace(
-            self.recipe, markdown=await self.store.wants_markdown(), encoding=source.encoding
-        )
+        self.recipe = replace(self.recipe, encoding=source.encoding)
         workplace = Workplace(
             patterns,
             scratch,
@@ -148,7 +146,6 @@ class Job:
             client.spec.network,
             client.secrets,
             source.keep_query or [],
-            self.recipe.markdown,
             Shelf(client, self.store.index, source.name, "memo"),
             source.allow_mass_delete,
         )

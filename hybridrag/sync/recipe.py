@@ -16,7 +16,6 @@ from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint
 
-_ADDED = ("markdown", "encoding")
 _FOLDER_PAGES = ("index", "_index", "readme")
 """A site serves such a file as its folder."""
 
@@ -30,8 +29,6 @@ class Recipe:
     fields: Fields = field(default_factory=Fields)
     metadata: dict[str, str] = field(default_factory=dict)
     link: str | None = None
-    markdown: bool = False
-    """Whether readers give Markdown. For an index of format 1 they do not, so that its text stays."""
     encoding: str | None = None
 
     def __post_init__(self) -> None:
@@ -41,8 +38,7 @@ class Recipe:
 
     @property
     def fingerprint(self) -> str:
-        settings = {name: value for name, value in asdict(self).items() if value or name not in _ADDED}
-        return fingerprint(READERS_VERSION, settings)
+        return fingerprint(READERS_VERSION, asdict(self))
 
     def restores(self, parsed: Parsed) -> bool:
         """Only a person may restore. In a declared source, an export's lines are records like any other."""

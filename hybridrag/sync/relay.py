@@ -82,9 +82,6 @@ class RelayedStore:
     async def skipped(self) -> dict[str, list[SkippedItem]]:
         return dict(await self._call("skipped"))
 
-    async def wants_markdown(self) -> bool:
-        return bool(await self._call("wants_markdown"))
-
     async def listing(self, source: str | None) -> list[Entry]:
         return list(await self._call("listing", source=source))
 

@@ -85,7 +85,7 @@ class Sync:
 
         Without a revision, a digest of the files serves as one.
         """
-        listing = listing.as_read(self.recipe.markdown, self.recipe.encoding)
+        listing = listing.readable(self.recipe.encoding)
         self.report.files = len(listing.files)
         state = await _State.load(self.store, self.recipe)
         contents = {file.path: await self.contents.version(file) for file in listing.files}
@@ -118,8 +118,9 @@ class Sync:
         return digest({id: hash for id, hash in real.expected.items() if id not in deleted})
 
     def _input(self, file: File, content: str) -> str:
-        added = [file.encoding, file.named] if file.markdown else []
-        return fingerprint(self.recipe.fingerprint, content, file.url, file.extension, *added)
+        return fingerprint(
+            self.recipe.fingerprint, content, file.url, file.extension, file.encoding, file.named
+        )
 
     async def _delete(self, deletions: Deletions) -> None:
         """Deletes what may go, and then raises the guard's objection, if it has one."""
@@ -285,7 +286,9 @@ class _Pass:
         """A damaged export may only be cut short. If a file is unchanged, a setting or reader is at fault."""
         last = self.state.notes.get(problem.path)
         is_same = bool(last and last.content and last.content == self.contents[problem.path])
-        return problem.transient or is_same or self._has_records(problem.path)
+        # A note of format 1 has no `content`, and today's readers refuse some files that its readers took.
+        may_be_same = bool(last and "content" not in last.model_fields_set)
+        return problem.transient or is_same or may_be_same or self._has_records(problem.path)
 
     def _loss(self, path: str, item: Item, had_ids: bool) -> Problem | None:
         """Records that have turned empty are more often a failed export than a wish to delete them."""

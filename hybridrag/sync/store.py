@@ -36,9 +36,6 @@ class Store(Protocol):
     async def skipped(self) -> dict[str, list[SkippedItem]]:
         """What the last sync of each declared source left out, whichever index it fills."""
 
-    async def wants_markdown(self) -> bool:
-        """Whether the index's splitter follows structure."""
-
     async def listing(self, source: str | None) -> list[Entry]: ...
 
     async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
@@ -73,9 +70,6 @@ class OpenSearchStore:
 
     async def skipped(self) -> dict[str, list[SkippedItem]]:
         return await skipped_by_source(self.client)
-
-    async def wants_markdown(self) -> bool:
-        return (await self.collection.meta()).embedder.splitter == "structure"
 
     async def listing(self, source: str | None) -> list[Entry]:
         await self.collection.meta()

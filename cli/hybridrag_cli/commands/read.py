@@ -29,9 +29,6 @@ def read(
     as_json: Annotated[
         bool, typer.Option("--json", help="Write problems as JSON Lines too, on stderr.")
     ] = False,
-    plain: Annotated[
-        bool, typer.Option("--plain", help="Read as for an index with the splitter `windows`.")
-    ] = False,
     encoding: options.Encoding = None,
 ) -> None:
     """Print what a sync would index, as JSON Lines. Needs no cluster."""
@@ -40,7 +37,7 @@ def read(
     from hybridrag.readers.walk import Patterns, walk
 
     check_encoding(encoding)
-    listing = walk(path, Patterns(include or (), exclude or ())).as_read(not plain, encoding)
+    listing = walk(path, Patterns(include or (), exclude or ())).readable(encoding)
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
     if asyncio.run(_print(listing, fields, as_json)):
         raise typer.Exit(1)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,10 +81,9 @@ def sync(
     async def run() -> None:
         async with open_store(stack, namespace, context, index) as store:
             await _check_source(store, recipe.source)
-            for_index = replace(recipe, markdown=await store.wants_markdown())
             with progress_bar("Syncing") as show:
                 job = Sync(
-                    store, for_index, report, prune, allow_mass_delete, dry_run, patterns=patterns, waits=wait
+                    store, recipe, report, prune, allow_mass_delete, dry_run, patterns=patterns, waits=wait
                 )
                 job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
                 job.on_backlog = as_progress(lambda done, total, left: show(done, total, _embedding(left)))

@@ -14,7 +14,6 @@ from hybridrag.readers.model import Fields, File, Item, Parsed, Skipped, Withhel
 READERS_VERSION = 3
 
 NOT_NAMED = "may hold secrets, so it is indexed only if `include` names it or its extension"
-NEEDS_STRUCTURE = "only for an index whose retrieval.splitter is `structure`"
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,6 @@ class Input:
     path: str
     stream: BinaryIO
     fields: Fields
-    markdown: bool = False
     encoding: str | None = None
     named: bool = False
 
@@ -36,11 +34,10 @@ class Format:
     module: str
     function: str
     max_bytes: int = limits.DOCUMENT_FILE_BYTES
-    package: str = __name__
     may_hold_secrets: bool = False
 
     def reader(self) -> Callable[[Input], Iterator[Item]]:
-        return resolve_name(f"{self.package}.{self.module}:{self.function}")  # type: ignore[no-any-return]
+        return resolve_name(f"{__name__}.{self.module}:{self.function}")  # type: ignore[no-any-return]
 
 
 def _by_extension(formats: dict[str, Format]) -> dict[str, Format]:
@@ -54,15 +51,12 @@ _CODE = (
     ".sh .bash .zsh .ps1 .py .go .rs .java .kt .scala .groovy .c .h .cc .cpp .hpp .cs .swift "
     ".js .mjs .jsx .ts .tsx .rb .php .pl .lua .r"
 )
-_IN_BOTH = {
-    ".txt .text ": Format("text", "read_plain"),  # The last is a name with no extension.
-    ".json": Format("json_records", "read_json", limits.RECORDS_FILE_BYTES),
-    ".jsonl .ndjson": Format("json_records", "read_json_lines", limits.RECORDS_FILE_BYTES),
-    ".csv .tsv": Format("csv_records", "read_csv", limits.RECORDS_FILE_BYTES),
-}
 _FORMATS = _by_extension(
-    _IN_BOTH
-    | {
+    {
+        ".txt .text ": Format("text", "read_plain"),  # The last is a name with no extension.
+        ".json": Format("json_records", "read_json", limits.RECORDS_FILE_BYTES),
+        ".jsonl .ndjson": Format("json_records", "read_json_lines", limits.RECORDS_FILE_BYTES),
+        ".csv .tsv": Format("csv_records", "read_csv", limits.RECORDS_FILE_BYTES),
         ".md .markdown": Format("markdown", "read_markdown"),
         ".mdx": Format("markdown", "read_mdx"),
         ".rst": Format("rst", "read_rst", limits.RST_FILE_BYTES),
@@ -76,18 +70,6 @@ _FORMATS = _by_extension(
         ".ipynb": Format("notebook", "read_notebook"),
         ".eml": Format("mail", "read_mail", may_hold_secrets=True),
         _CODE: Format("text", "read_code", limits.SOURCE_FILE_BYTES, may_hold_secrets=True),
-    }
-)
-_FORMAT1 = "hybridrag.readers.format1"
-_OF_FORMAT_1 = _by_extension(
-    _IN_BOTH
-    | {
-        ".md .markdown": Format("markdown", "read_markdown", package=_FORMAT1),
-        ".mdx": Format("markdown", "read_mdx", package=_FORMAT1),
-        ".rst": Format("rst", "read_rst", package=_FORMAT1),
-        ".html .htm .xhtml": Format("html", "read_html", package=_FORMAT1),
-        ".pdf": Format("pdf", "read_pdf", package=_FORMAT1),
-        ".docx": Format("word", "read_docx", package=_FORMAT1),
     }
 )
 
@@ -115,25 +97,23 @@ def plain_name(path: str) -> PurePosixPath:
     return PurePosixPath(path[:-3] if path.lower().endswith(".gz") else path)
 
 
-def format_of(path: str, markdown: bool = True) -> Format | None:
-    return (_FORMATS if markdown else _OF_FORMAT_1).get(plain_name(path).suffix.lower())
+def format_of(path: str) -> Format | None:
+    return _FORMATS.get(plain_name(path).suffix.lower())
 
 
 def why_unsupported(path: str) -> str:
     extension = plain_name(path).suffix.lower()
-    if extension in _FORMATS:
-        return f"{extension} files are read {NEEDS_STRUCTURE}"
     advice = f". Save it as {_SAVE_AS[extension]}." if extension in _SAVE_AS else ""
     return f"{extension} files are not read{advice}"
 
 
 def left_out(file: File) -> Skipped | None:
     """What can be told from its name."""
-    if not (format := format_of(file.name, file.markdown)):
+    if not (format := format_of(file.name)):
         return Skipped(file.path, why_unsupported(file.name))
     if format.may_hold_secrets and not file.named:
         return Withheld(file.path, NOT_NAMED)
-    if file.markdown and _FOR_TOOLS.fullmatch(plain_name(file.name).name):
+    if _FOR_TOOLS.fullmatch(plain_name(file.name).name):
         return Skipped(file.path, "is for a tool, not for readers")
     return None
 

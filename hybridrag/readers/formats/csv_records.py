@@ -7,7 +7,7 @@ from itertools import chain, islice
 from statistics import median_high
 
 from hybridrag.readers import limits
-from hybridrag.readers.formats import NEEDS_STRUCTURE, Input
+from hybridrag.readers.formats import Input
 from hybridrag.readers.formats.records import (
     EMPTY,
     NoRecords,
@@ -47,7 +47,7 @@ def _records(file: Input) -> Iterator[tuple[str, object]]:
             raise Unreadable(f'has two columns named "{name}". Rename one.')
 
     has_text = not set(header).isdisjoint(names_for("body", file.fields))
-    rows = _Rows(chain(head[above:], lines), delimiter, len(header) if file.markdown else None)
+    rows = _Rows(chain(head[above:], lines), delimiter, len(header))
     while row := rows.take(place := f"line {above + rows.count + 1}"):
         if any(cell.strip() for cell in row) and _names(row) != header:
             record = _record(header if has_text else [*map(normal, labels)], row, delimiter)
@@ -59,7 +59,7 @@ def _records(file: Input) -> Iterator[tuple[str, object]]:
 class _Rows:
     """Spreadsheets quote the cells of a TSV as in CSV. Other programs quote nothing, so a quote is text."""
 
-    def __init__(self, lines: Iterator[str], delimiter: str, width: int | None) -> None:
+    def __init__(self, lines: Iterator[str], delimiter: str, width: int) -> None:
         self._lines, self._width = lines, width if delimiter == "\t" else None
         self._taken: list[str] = []
         self._returned: list[str] = []
@@ -137,9 +137,6 @@ def _find_header(head: list[str], file: Input) -> Header:
     for role in ("id", "body"):
         if getattr(fields, role) and set(names).isdisjoint(names_for(role, fields)):
             raise Unreadable(no_such_field(role, names, fields))
-    if not file.markdown:
-        lack = no_such_field(missing_role(names, fields) or "body", names, fields)
-        raise NoRecords(f"{lack} Such a table is read whole {NEEDS_STRUCTURE}")
     return header
 
 

@@ -45,7 +45,7 @@ def read_json(file: Input) -> Iterator[Item]:
     try:
         yield from entries(file, _if_any_is_a_record(file, values))
     except NoRecords as error:
-        if not file.markdown or str(error) == EMPTY:
+        if str(error) == EMPTY:
             raise
         if not file.named:
             raise NoRecords(f"is JSON that {NOT_NAMED}. It {error}") from None
@@ -74,7 +74,7 @@ def _if_any_is_a_record(file: Input, records: Records) -> Records:
         raise NoRecords("holds no records.")
     # One object by itself is more likely a setting that happens to be named text.
     is_list = len(head) > 1 or plain_name(file.path).suffix.lower() != ".json"
-    if file.markdown and is_list and not file.fields.id and _lacks_only_an_id(file, first):
+    if is_list and not file.fields.id and _lacks_only_an_id(file, first):
         return with_own_ids(file, chain(head, records))
     # When a wrapper's records lack a field, the message should list their fields and not the wrapper's.
     lists = (
@@ -82,7 +82,7 @@ def _if_any_is_a_record(file: Input, records: Records) -> Records:
     )
     fields = first if len(head) > 1 else next(lists, [first])[0]
     role = missing_role([*map(normal, fields)], file.fields) or "body"
-    if file.markdown and not file.fields.id and not _lacks_only_an_id(file, fields):
+    if not file.fields.id and not _lacks_only_an_id(file, fields):
         role = "body"
     lack = no_such_field(role, fields, file.fields)
     if getattr(file.fields, role) and (len(head) > 1 or fields is not first):

@@ -109,12 +109,10 @@ def _entry(record: object, file: Input) -> Parsed | str:
         raise Unreadable("has an empty id. Give it one.")
     if _ROUNDED_BY_A_SPREADSHEET.fullmatch(id):
         raise Unreadable(f"has the id {id}, which a spreadsheet rounded. Format the column as text.")
-    if file.markdown:
-        body = _as_markdown(body)
     own = values.get("metadata")
     chosen = {name: values.get(normal(name)) for name in fields.metadata}
     metadata = flat_metadata((own if isinstance(own, dict) else {}) | chosen)
-    return Parsed(unicodedata.normalize("NFC", id), title, body, url or None, metadata)
+    return Parsed(unicodedata.normalize("NFC", id), title, _as_markdown(body), url or None, metadata)
 
 
 def _as_markdown(text: str) -> str:

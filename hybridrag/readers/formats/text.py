@@ -18,8 +18,6 @@ class _Text(io.TextIOWrapper):
 
 def decoded(file: Input, declared: str | None = None) -> io.TextIOWrapper:
     marked, mark = read_bom(file.stream.read(4))
-    if not file.markdown and marked != "utf-8":  # What format 1 refused must not appear in it by itself.
-        marked = mark = None
     file.stream.seek(len(mark or b""))
     return _Text(file.stream, encoding=marked or declared or file.encoding or "utf-8")
 
@@ -47,7 +45,7 @@ def text_of(file: Input, declared: str | None = None) -> str:
 
 def read_plain(file: Input) -> Iterator[Item]:
     text = text_of(file)
-    if file.markdown and not plain_name(file.path).suffix and text.startswith(("#!", "-----BEGIN ")):
+    if not plain_name(file.path).suffix and text.startswith(("#!", "-----BEGIN ")):
         return iter([Skipped(file.path, "is a script or a key, not a document")])
     return single_document(file.path, None, text)
 

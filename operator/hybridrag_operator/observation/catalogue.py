@@ -9,12 +9,6 @@ from hybridrag.index.layout import STATE_INDEX, TO_RESTORE, Meta, mark_alias, re
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 
-REREADING = {
-    "structure": "Then the sources' files are read again, so their text may change and more formats appear.",
-    "windows": "Then the sources' files are read again, and those that only `structure` reads are deleted.",
-}
-"""What follows a rollout to another splitter."""
-
 
 @dataclass(frozen=True)
 class Index:

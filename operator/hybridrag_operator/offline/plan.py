@@ -14,7 +14,6 @@ from hybridrag_operator.api.status import status_of
 from hybridrag_operator.kube.client import KubeError, Send
 from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, operator_keys, references
 from hybridrag_operator.observation import security
-from hybridrag_operator.observation.catalogue import REREADING
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
 from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation.memory import Memory
@@ -136,8 +135,6 @@ def _estimate(stack: Stack, current: Config) -> Iterator[str]:
     old, new, status = current.spec, stack.spec, stack.last_status
     if Embedder.of(old).id != Embedder.of(new).id:
         yield f"Up to {status.documents or 0:,} documents are re-embedded while the old index serves."
-        if old.retrieval.splitter != new.retrieval.splitter:
-            yield REREADING[new.retrieval.splitter]
     elif shape_of(old) != shape_of(new):
         yield f"{status.documents or 0:,} documents are copied to a new index; none is re-embedded."
     kept = {(new.index_of(source), source.name) for source in new.sources}

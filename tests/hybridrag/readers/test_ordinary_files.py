@@ -16,7 +16,7 @@ CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_text().split
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["file"])
 def test_a_file_is_read_as_its_readers_see_it(case):
     assert (FOLDER / "files" / case["file"]).exists()
-    listing = walk(FOLDER / "files", Patterns([case["file"]])).as_read(True, case.get("encoding"))
+    listing = walk(FOLDER / "files", Patterns([case["file"]])).readable(case.get("encoding"))
     items = [item for file in listing.files for item in read_file(file, Fields())]
     documents = [item for item in items if isinstance(item, Parsed)]
     text = "\n".join(" ".join(line.split()) for one in documents for line in one.body.splitlines())

@@ -71,7 +71,7 @@ def test_configuration_and_code_are_one_block_of_code(tmp_path, name, content, w
     ],
 )
 def test_what_may_hold_secrets_is_read_only_where_include_names_it(tmp_path, include, indexed):
-    listing = walk(write(tmp_path, SENSITIVE), Patterns(include)).as_read(markdown=True)
+    listing = walk(write(tmp_path, SENSITIVE), Patterns(include)).readable()
     items = [*listing.skipped, *(item for file in listing.files for item in read_file(file, Fields()))]
 
     assert [item.id for item in items if isinstance(item, Parsed)] == indexed
@@ -82,6 +82,6 @@ def test_what_may_hold_secrets_is_read_only_where_include_names_it(tmp_path, inc
 def test_scripts_keys_and_build_files_with_no_extension_are_left_out(tmp_path):
     files = {"Dockerfile": "FROM a", "deploy": "#!/bin/sh", "key": "-----BEGIN KEY", "NOTES": "Text."}
     files["credentials"] = "[default]"
-    listing = walk(write(tmp_path, files), Patterns()).as_read(markdown=True)
+    listing = walk(write(tmp_path, files), Patterns()).readable()
     items = [item for file in listing.files for item in read_file(file, Fields())]
     assert [item.id for item in items if isinstance(item, Parsed)] == ["NOTES"]

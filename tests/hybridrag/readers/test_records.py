@@ -141,7 +141,7 @@ def test_an_empty_record_or_a_file_with_none_is_skipped(tmp_path, name, content,
 
 def test_stray_settings_with_comments_are_skipped_and_a_cut_off_export_is_not(tmp_path):
     write(tmp_path, {"tsconfig.json": '{\n  // Strict\n  "a": 1\n}', "export.json": '[{"id": 1, "bo'})
-    files = walk(tmp_path, Patterns()).as_read(markdown=True).files
+    files = walk(tmp_path, Patterns()).readable().files
     assert [type(item) for file in files for item in read_file(file, Fields())] == [Problem, Vacant]
 
 

@@ -6,7 +6,6 @@ from hybridrag.readers.model import Parsed, Withheld
 from testkit.samples import read
 
 
-@pytest.mark.parametrize("markdown", [True, False])
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -23,8 +22,8 @@ from testkit.samples import read
         ("a.rst", ":draft: true\n\nText"),
     ],
 )
-def test_a_page_that_its_site_leaves_out_is_not_read(tmp_path, name, content, markdown):
-    [item] = read(tmp_path, name, content, markdown=markdown)
+def test_a_page_that_its_site_leaves_out_is_not_read(tmp_path, name, content):
+    [item] = read(tmp_path, name, content)
     assert isinstance(item, Withheld) and item.cause.startswith("is not published")
 
 

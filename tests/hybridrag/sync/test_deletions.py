@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from hybridrag.readers.parser import Parser
+from hybridrag.sync.ledger import Shelf
 from hybridrag.sync.run import Sync
 from testkit.samples import pdf, word, write
 from testkit.servers.web import Repository, serve
@@ -85,6 +86,16 @@ async def test_a_setting_that_makes_an_unchanged_file_unreadable_keeps_it_and_sh
         assert await bodies(stack) == {"a.txt": "Café"}
     await volume({"a.txt": "Thé"}, encoding="ascii")
     assert await bodies(stack) == {}
+
+
+async def test_a_file_that_was_synced_in_format_1_is_kept_if_it_cannot_be_read_now(stack, volume):
+    await volume({"a.txt": "Café"})
+    notes = Shelf(stack, "documents", "docs", "file")
+    note = (await notes.read())["a.txt"]
+    await notes.update({"a.txt": {"input": "of format 1", "output": note["output"]}})
+    for _ in range(2):
+        assert "a.txt: is not ASCII" in (await volume({}, encoding="ascii")).problem
+        assert await bodies(stack) == {"a.txt": "Café"}
 
 
 async def test_a_damaged_export_shows_only_while_it_keeps_old_records(stack, volume):

@@ -208,7 +208,7 @@ async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_p
             raise KeyError
 
     write(tmp_path, {f"{number:03}.txt": f"Note {number}" for number in range(330)})
-    recipe, report = Recipe("docs", "cli", markdown=True), Report("docs")
+    recipe, report = Recipe("docs", "cli"), Report("docs")
     with pytest.raises(KeyError):
         await Sync(OpenSearchStore(stack, None), recipe, report, on_progress=give_up).run(
             walk(tmp_path, Patterns())

@@ -47,19 +47,6 @@ async def live(request, apiserver, opensearch_url, models):
         await opensearch.indices.delete_index_template(name=f"default.{live.name}.*")
 
 
-@pytest.mark.parametrize(
-    "live, splitter, outcome",
-    [
-        ({"retrieval": {"splitter": "windows"}}, "structure", "so their text may change"),
-        ({}, "windows", "and those that only `structure` reads are deleted"),
-    ],
-    indirect=["live"],
-)
-async def test_plan_says_that_an_edit_of_the_splitter_reads_the_files_again(live, splitter, outcome):
-    _, [plan] = await live.plan({"retrieval": {"splitter": splitter}})
-    assert f"files are read again, {outcome}" in plan["consequences"][0]
-
-
 async def test_plan_says_what_each_entry_is_granted_and_names_the_restart_once(live):
     access = [{"name": "red", "sources": ["wiki"], "write": True}, {"name": "blue", "indexes": ["documents"]}]
     _, [plan] = await live.plan({"mcp": {"access": access}})

@@ -135,7 +135,7 @@ class Part:
         """Report generators put in whole files, which Word merges when it opens the document."""
         extension = name.rpartition(".")[2].lower()
         data = b"" if name == "missing" else self.document.package.archive.read(name)
-        file = Input(name, io.BytesIO(data), Fields(), markdown=True)
+        file = Input(name, io.BytesIO(data), Fields())
         if extension in {"mht", "mhtml"}:
             body = message_from_bytes(data, policy=policy.default).get_body(("html",))
             to.append(html.seen(mail.content_of(body) if body else ""))

@@ -134,8 +134,6 @@ class SourceSync:
     async def _fingerprint(self) -> str | None:
         """Changes when a sync is called for. None while the source cannot be read at all."""
         content: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION), READERS_VERSION]
-        if serving := self.stack.lineages[self.index].serving:
-            content.append(serving.meta.embedder.splitter)  # Files are read differently for each.
         if name := _config_map(self.source):
             if not (found := await self.stack.kube.get("ConfigMap", name, watched=False)):
                 self.trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'

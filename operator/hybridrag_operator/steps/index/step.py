@@ -15,7 +15,7 @@ from hybridrag.values import Json
 from hybridrag_operator.api.status import IndexStatus, timestamp
 from hybridrag_operator.engines.registry import care_of
 from hybridrag_operator.observation.allocation import create_index
-from hybridrag_operator.observation.catalogue import REREADING, Index, Lineage
+from hybridrag_operator.observation.catalogue import Index, Lineage
 from hybridrag_operator.observation.facts import Indexes, LiveModels, McpAvailable
 from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
@@ -228,12 +228,6 @@ async def _serving(stack: Stack, lineage: Lineage, serving: Index) -> Findings:
 
 
 async def _cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
-    splitter = Embedder.of(stack.spec).splitter
-    rereading = "" if splitter == serving.meta.embedder.splitter else f" {REREADING[splitter]}"
-    return await _embedding_cost(stack, lineage, serving) + rereading
-
-
-async def _embedding_cost(stack: Stack, lineage: Lineage, serving: Index) -> str:
     if fitting := lineage.fitting(stack.spec):
         return f"{lineage.alias} moves to {fitting.name}; only documents that it lacks are embedded."
     count = (await stack.opensearch.count(index=serving.name))["count"]
