@@ -70,6 +70,17 @@ async def test_jwts_are_verified_and_writing_needs_its_scope(serve, issuer):
     assert (await server.call("delete_document", issuer(scope="hybridrag:write"), id="fees.md"))["deleted"]
 
 
+async def test_keys_are_fetched_under_a_ca_bundle_that_was_rotated_after_the_start(serve, issuer, tmp_path):
+    bundle = tmp_path / "configmap/ca/ca.crt"
+    current = bundle.read_text()
+    trustme.CA().cert_pem.write_to_path(bundle)
+    server = await serve(mcp={"auth": issuer.auth}, network={"caBundle": {"name": "ca"}})
+    assert (await server.post(LIST, token=issuer("RS256"))).status_code == 401
+    bundle.write_text(current)
+    # After a failed fetch, the verifier of that algorithm waits 30 s before the next.
+    assert (await server.post(LIST, token=issuer("ES256"))).status_code == 200
+
+
 async def test_keys_under_an_unknown_ca_are_not_trusted(serve, issuer, caplog):
     server = await serve(mcp={"auth": issuer.auth})
     assert (await server.post(LIST, token=issuer())).status_code == 401

@@ -6,6 +6,7 @@ from hashlib import sha256
 from typing import Any, cast
 
 import httpx
+import httpx2
 from fastmcp.server.auth import AccessToken, TokenVerifier
 from fastmcp.server.auth.providers.jwt import JWTVerifier
 from fastmcp.server.dependencies import get_access_token
@@ -74,12 +75,22 @@ class Tokens(TokenVerifier):
 
 
 class Jwts(TokenVerifier):
-    """FastMCP's verifier knows one algorithm, and issuers differ, so there is one for each."""
+    """Verifies JWTs. FastMCP's verifier accepts only one algorithm, so this keeps one for each."""
 
     def __init__(self, client: Client, jwt: Jwt) -> None:
         super().__init__()
         self.access, self.groups_claim = client.spec.mcp.access, jwt.groups_claim
-        self.verifiers = {algorithm: _JwtVerifier(client, jwt, algorithm) for algorithm in ALGORITHMS}
+        http = httpx2.AsyncClient(transport=_JwksTransport(client, jwt.jwks_url))
+        self.verifiers = {
+            algorithm: JWTVerifier(
+                jwks_uri=jwt.jwks_url,
+                issuer=jwt.issuer,
+                audience=jwt.audience,
+                algorithm=algorithm,
+                http_client=http,
+            )
+            for algorithm in ALGORITHMS
+        }
 
     async def verify_token(self, token: str) -> AccessToken | None:
         try:
@@ -99,17 +110,17 @@ class Jwts(TokenVerifier):
         return Rights(own, tuple(self.access))
 
 
-class _JwtVerifier(JWTVerifier):
-    def __init__(self, client: Client, jwt: Jwt, algorithm: str) -> None:
-        super().__init__(jwks_uri=jwt.jwks_url, issuer=jwt.issuer, audience=jwt.audience, algorithm=algorithm)
-        self.client, self.url = client, jwt.jwks_url
+class _JwksTransport(httpx2.AsyncBaseTransport):
+    """Fetches the issuer's keys through spec.network, with the CA bundle as it is at each request."""
 
-    async def _fetch_jwks(self) -> dict[str, Any]:
-        """By way of spec.network. A client passed to the constructor would miss a rotated CA bundle."""
+    def __init__(self, client: Client, url: str) -> None:
+        self.client, self.url = client, url
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         try:
             http = self.client.http.to(self.url, self.client.spec.network, self.client.secrets)
-            keys: dict[str, Any] = (await http.get(self.url, timeout=10)).raise_for_status().json()
+            keys = (await http.get(self.url, timeout=10)).raise_for_status().json()
         except (httpx.HTTPError, Unavailable, ValueError) as error:
             log.error("The keys at %s cannot be fetched (%r). Check spec.mcp.auth.jwt.", self.url, error)
             raise ValueError("no keys") from error
-        return keys
+        return httpx2.Response(200, json=keys)
