@@ -11,13 +11,15 @@ from hybridrag.search.queries import best_passage, by_keyword, nearest
 from hybridrag.search.retrieval import embed_queries
 from hybridrag.values import Json
 from hybridrag_cli.commands.evaluate import score
-from hybridrag_cli.inputs import beir
+from hybridrag_cli.inputs import evaluation
 
 TARGET = 0.72
 INT8_LOSS = COMPRESSION_LOSS = 0.005
 
 
-async def halves(client: Client, queries: dict[str, str], judgments: beir.Judgments) -> tuple[float, float]:
+async def halves(
+    client: Client, queries: dict[str, str], judgments: evaluation.Judgments
+) -> tuple[float, float]:
     """Keywords alone and vectors alone: the two queries that the product fuses."""
     collection = client.collection()
     meta = await collection.meta()
@@ -59,7 +61,7 @@ async def _compressed(rig: Rig, spec: Json, exact: Client, score: float) -> Rows
 
 
 async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
-    queries, judgments = beir.read(rig.data, "test")
+    queries, judgments = evaluation.read_beir(rig.data, "test")
     count = len(rig.sample(None)[1])
     async with rig.stack(spec) as client:
         tenth = rig.sync(client.config, rig.sample(count // 10)[0])

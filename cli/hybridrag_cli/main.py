@@ -1,4 +1,4 @@
-"""The `hybridrag` command."""
+"""The entry point, which registers every command."""
 
 import sys
 from importlib import import_module
@@ -12,7 +12,7 @@ COMMANDS = (
     "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "sync_source", "upkeep",
     "relay", "operator", "pack_model",
 )  # fmt: skip
-"""The files of `commands/`, in the order of the help."""
+"""The modules in `commands/`, in the order in which the help lists them."""
 
 commands = typer.Typer(
     help="Hybrid search and cited answers over your documents, on Kubernetes.",

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
 from hybridrag_cli.commands.evaluate import score
-from hybridrag_cli.inputs import beir
+from hybridrag_cli.inputs import evaluation
 from hybridrag_cli.main import commands
 from testkit.double.scripted import reply
 from testkit.servers.server import free_port
@@ -105,7 +105,7 @@ def test_a_set_is_read_however_it_was_saved(tmp_path, qrels):
     (tmp_path / "qrels.tsv").write_bytes(qrels.encode())
     (tmp_path / "queries.jsonl.gz").write_bytes(gzip.compress(QUERIES.encode()))
     judgments = {"1": {"hours.md": 1}, "2": {"hours.md": 1}}
-    assert beir.read(tmp_path, "test") == ({"1": "library opens", "2": "late book"}, judgments)
+    assert evaluation.read_beir(tmp_path, "test") == ({"1": "library opens", "2": "late book"}, judgments)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_a_broken_set_is_refused_with_the_cause(tmp_path, qrels, message):
     if qrels:
         (tmp_path / "qrels.tsv").write_bytes(qrels)
     with pytest.raises(HybridRagError, match=message):
-        beir.read(tmp_path, "test")
+        evaluation.read_beir(tmp_path, "test")
 
 
 async def test_search_shows_each_passage_under_its_headings(run, server):

@@ -1,1 +1,1 @@
-"""The ways from this machine to a stack: the kubeconfig, a forwarded port, and a command in a pod."""
+"""How a command reaches a stack: through the kubeconfig, a forwarded port, or a command in a pod."""

@@ -26,7 +26,7 @@ TIMEOUT = 15
 
 
 class StackInCluster:
-    """A stack as a kubeconfig reaches it: its resource, its token, and the pods of one component."""
+    """Reads a stack's resource and token through the Kubernetes API, and reaches one component's pods."""
 
     def __init__(self, name: str, namespace: str | None, context: str | None, component: str = "mcp") -> None:
         self.name, self.component = name, component
@@ -65,7 +65,7 @@ class StackInCluster:
         return tokens[0].strip()
 
     def pod(self) -> str:
-        """The same one for as long as it serves, because an SSE session lives in one pod."""
+        """Returns the oldest ready pod. The choice must be stable, since an SSE session lives in one pod."""
         selector = f"hybridrag.dev/stack={self.name},app.kubernetes.io/component={self.component}"
         with self._calling("list pods"):
             pods = self.core.list_namespaced_pod(
@@ -92,7 +92,7 @@ class StackInCluster:
 
     @contextlib.contextmanager
     def forwarded(self, port: int = 0) -> Iterator[str]:
-        """Gives the local address. Each connection looks for a pod, so the address outlives a rollout."""
+        """Yields a local URL. Each connection to it looks for a pod, so the URL outlives a rollout."""
         self.dial().close()
         try:
             listener = _Listener(("127.0.0.1", port), _Tunnel)

@@ -1,4 +1,4 @@
-"""The cluster that the user's kubeconfig names, or else the one that this pod runs in."""
+"""Connects to the cluster that the user's kubeconfig names, or else to the one that this pod runs in."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def _uses_service_account(context: str | None) -> bool:
-    """A kubeconfig that is there but broken is an error, not a reason to turn to another cluster."""
+    """Whether this is a pod with no kubeconfig. A broken kubeconfig must not lead to another cluster."""
     from kubernetes.config import kube_config
 
     files = [Path(name).expanduser() for name in kube_config.KUBE_CONFIG_DEFAULT_LOCATION.split(os.pathsep)]
@@ -39,7 +39,7 @@ def _connect_as_pod(namespace: str | None) -> tuple["ApiClient", str]:
 
 
 def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", str]:
-    """A client for the cluster, and the namespace to work in."""
+    """Returns a client for the cluster, and the namespace to work in."""
     from kubernetes import config
 
     if _uses_service_account(context):
@@ -55,7 +55,7 @@ def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", st
 
 @contextlib.asynccontextmanager
 async def requests_to(context: str | None) -> AsyncIterator[tuple["Send", str]]:
-    """The cluster as the operator's code calls it, and the default namespace."""
+    """Yields the function with which the operator's code calls the cluster, and the default namespace."""
     from kubernetes.aio import client, config
 
     from hybridrag_operator.kube.client import sender

@@ -1,4 +1,4 @@
-"""Lines to and from a command in one of a stack's MCP pods."""
+"""Exchanges lines of text with a command that runs in one of a stack's MCP pods."""
 
 import asyncio
 import time
@@ -17,7 +17,7 @@ SILENCE_SECONDS = 8 * HEARTBEAT_SECONDS
 
 
 class PodExec:
-    """A relay Channel. It starts the command at the first `send`, and again after a lost connection."""
+    """The relay's `Channel`. It starts the command at the first `send`, and again after a lost connection."""
 
     def __init__(self, stack: StackInCluster, command: list[str]) -> None:
         self.stack, self.command = stack, command

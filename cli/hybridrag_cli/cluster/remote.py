@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
-from hybridrag_cli.output.hits import CONTROL
+from hybridrag_cli.output import CONTROL
 
 if TYPE_CHECKING:
     from fastmcp import Client
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Tools:
+class Session:
     """An open session with the server."""
 
     client: "Client[Any]"
@@ -37,7 +37,7 @@ class Tools:
 
 @dataclass(frozen=True)
 class Remote:
-    """Where the user said that the server is: a stack in the cluster, or a URL."""
+    """The server that the user named: a stack in the cluster, or a URL."""
 
     stack: str | None
     namespace: str | None
@@ -46,7 +46,7 @@ class Remote:
     token: str | None
 
     @contextlib.asynccontextmanager
-    async def tools(self) -> AsyncIterator[Tools]:
+    async def session(self) -> AsyncIterator[Session]:
         with contextlib.ExitStack() as held:
             url, token = self.url, self.token
             if self.stack:
@@ -57,12 +57,12 @@ class Remote:
                 url = held.enter_context(stack.forwarded())
             if not (url and token):
                 raise InvalidInput("Name the server: --stack NAME, or --url with --token.")
-            async with _session(url, token.strip()) as client:
-                yield Tools(client)
+            async with _connect(url, token.strip()) as client:
+                yield Session(client)
 
 
 @contextlib.asynccontextmanager
-async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
+async def _connect(url: str, token: str) -> AsyncIterator["Client[Any]"]:
     import httpx2
     from fastmcp import Client
     from fastmcp.client.transports import StreamableHttpTransport
@@ -78,7 +78,7 @@ async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
     logging.getLogger("client").setLevel(logging.ERROR)
 
     async def note(response: httpx2.Response) -> None:
-        """The MCP client's errors leave out the status."""
+        """Records the HTTP status, which the MCP client's errors leave out."""
         if response.is_error:
             refusals.append(response.status_code)
 
@@ -101,7 +101,7 @@ async def _session(url: str, token: str) -> AsyncIterator["Client[Any]"]:
 
 
 def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """One call, with its progress and its warning on standard error."""
+    """Calls one tool, and prints its progress and any warning on standard error."""
     import asyncio
 
     async def report(progress: float, total: float | None, message: str | None) -> None:
@@ -109,8 +109,8 @@ def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str,
             typer.secho(CONTROL.sub("", f"{message}…"), dim=True, err=True)
 
     async def call() -> dict[str, Any]:
-        async with remote.tools() as tools:
-            return await tools.call(tool, arguments, report)
+        async with remote.session() as session:
+            return await session.call(tool, arguments, report)
 
     try:
         json.dumps(arguments, ensure_ascii=False).encode()

@@ -5,17 +5,17 @@ import json
 
 import typer
 
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackArgument
+from hybridrag_cli.inputs import options
 
 app = typer.Typer()
 
 
 @app.command()
 def backup(
-    name: StackArgument,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
-    as_json: JsonOption = False,
+    name: options.StackName,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    as_json: options.Json = False,
 ) -> None:
     """Make a backup now, where spec.backup says, and wait until it is verified."""
     from hybridrag_cli.cluster.backups import backups_of

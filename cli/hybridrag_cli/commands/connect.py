@@ -1,4 +1,4 @@
-"""`hybridrag connect`"""
+"""`hybridrag connect`."""
 
 import contextlib
 import json
@@ -10,25 +10,19 @@ from urllib.parse import quote
 import typer
 
 from hybridrag.runtime.assistants import configurations, servers
-from hybridrag_cli.inputs.stack_options import (
-    ContextOption,
-    JsonOption,
-    NamespaceOption,
-    StackArgument,
-    TokenOption,
-)
+from hybridrag_cli.inputs import options
 
 app = typer.Typer()
 
 
 @app.command()
 def connect(
-    name: StackArgument,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    name: options.StackName,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
     port: Annotated[int, typer.Option(help="Local port; 0 takes a free one.", min=0, max=65535)] = 8000,
-    token: TokenOption = None,
-    as_json: JsonOption = False,
+    token: options.Token = None,
+    as_json: options.Json = False,
 ) -> None:
     """Forward a local port to the MCP server, and print its page's address and configuration for clients."""
     from hybridrag_cli.cluster.forward import StackInCluster

@@ -1,4 +1,4 @@
-"""`hybridrag eval`"""
+"""`hybridrag eval`."""
 
 import asyncio
 import json
@@ -13,23 +13,15 @@ import typer
 
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag_cli.cluster.remote import Remote
-from hybridrag_cli.inputs import beir, evidence
-from hybridrag_cli.inputs.stack_options import (
-    ContextOption,
-    IndexOption,
-    JsonOption,
-    NamespaceOption,
-    StackOption,
-    TokenOption,
-    UrlOption,
-)
+from hybridrag_cli.inputs import evaluation, options
+from hybridrag_cli.output import progress_bar
 
 app = typer.Typer()
 
 Rankings = dict[str, list[str]]
 
 
-class Reply(NamedTuple):
+class TimedSearch(NamedTuple):
     hits: list[dict[str, Any]]
     is_weak: bool
     seconds: float
@@ -43,35 +35,39 @@ def evaluate(
             help="Holds questions.jsonl; or queries.jsonl with qrels/test.tsv or qrels.tsv.", exists=True
         ),
     ],
-    stack: StackOption = None,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
-    url: UrlOption = None,
-    token: TokenOption = None,
-    index: IndexOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    url: options.Url = None,
+    token: options.Token = None,
+    index: options.Index = None,
     source: Annotated[list[str] | None, typer.Option(help="Search only this source.")] = None,
     split: Annotated[str, typer.Option(help="Which file in qrels/ to score.")] = "test",
     k: Annotated[int, typer.Option("-k", "--k", help="Cut-off of the measures.", min=1, max=100)] = 10,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
     characters: Annotated[
         int, typer.Option(help="How much text counts towards evidence recall.", min=1, max=50_000)
     ] = 4000,
 ) -> None:
     """Score hybrid_search on a test collection whose documents have been synced."""
     remote, only = Remote(stack, namespace, context, url, token), {"index": index, "source": source}
-    if any(folder.glob(f"{evidence.FILE}*")):
-        questions = evidence.read(folder)
+    if any(folder.glob(f"{evaluation.QUESTIONS_FILE}*")):
+        questions = evaluation.read_questions(folder)
         texts = {str(number): question.question for number, question in enumerate(questions, 1)}
-        replies = asyncio.run(_search(remote, texts, only | {"k": k, "max_characters": characters}))
-        recalls = [one.recall(reply.hits, characters) for one, reply in zip(questions, replies, strict=True)]
+        searches = asyncio.run(_search(remote, texts, only | {"k": k, "max_characters": characters}))
+        recalls = [
+            one.recall(timed.hits, characters) for one, timed in zip(questions, searches, strict=True)
+        ]
         scores = {f"Evidence@{characters}": round(fmean(recalls), 4)}
     else:
         if not find_spec("ir_measures"):
             raise HybridRagError("eval needs ir-measures. Install hybridrag with its extra: hybridrag[eval].")
-        texts, judgments = beir.read(folder, split)
+        texts, judgments = evaluation.read_beir(folder, split)
         # One more than k, in case `score` drops the query itself.
-        replies = asyncio.run(_search(remote, texts, only | {"k": min(k + 1, 100)}))
-        rankings = {id: [hit["id"] for hit in reply.hits] for id, reply in zip(texts, replies, strict=True)}
+        searches = asyncio.run(_search(remote, texts, only | {"k": min(k + 1, 100)}))
+        rankings = {
+            id: [hit["id"] for hit in timed.hits] for id, timed in zip(texts, searches, strict=True)
+        }
         scores = score(rankings, judgments, k)
     if not any(scores.values()):
         print(
@@ -80,33 +76,31 @@ def evaluate(
     report = {
         "queries": len(texts),
         **scores,
-        "weak": round(fmean(reply.is_weak for reply in replies), 4),
-        "median_ms": round(median(reply.seconds for reply in replies) * 1000, 1),
+        "weak": round(fmean(timed.is_weak for timed in searches), 4),
+        "median_ms": round(median(timed.seconds for timed in searches) * 1000, 1),
     }
     print(
         json.dumps(report) if as_json else "\n".join(f"{name:<10} {value}" for name, value in report.items())
     )
 
 
-async def _search(remote: Remote, queries: dict[str, str], arguments: dict[str, Any]) -> list[Reply]:
-    from hybridrag_cli.output.progress import progress_bar
+async def _search(remote: Remote, queries: dict[str, str], arguments: dict[str, Any]) -> list[TimedSearch]:
 
-    replies = []
-    async with remote.tools() as tools:
+    searches = []
+    async with remote.session() as session:
         with progress_bar("Searching") as show:
             for id, query in queries.items():
                 started = time.perf_counter()
-                results = await tools.call("hybrid_search", arguments | {"query": query})
-                replies.append(
-                    Reply(results["hits"], bool(results.get("weak")), time.perf_counter() - started)
-                )
-                if results["warning"] and not replies[-1].is_weak:
+                results = await session.call("hybrid_search", arguments | {"query": query})
+                seconds = time.perf_counter() - started
+                searches.append(TimedSearch(results["hits"], bool(results.get("weak")), seconds))
+                if results["warning"] and not searches[-1].is_weak:
                     raise Unavailable(f"The score would mislead. Query {id}: {results['warning']}")
-                show(len(replies), len(queries), "")
-    return replies
+                show(len(searches), len(queries), "")
+    return searches
 
 
-def score(rankings: Rankings, judgments: beir.Judgments, k: int) -> dict[str, float]:
+def score(rankings: Rankings, judgments: evaluation.Judgments, k: int) -> dict[str, float]:
     from ir_measures import RR, R, calc_aggregate, nDCG
 
     run = {}

@@ -1,6 +1,5 @@
 """`hybridrag explain`."""
 
-import json
 import textwrap
 from collections.abc import Iterator
 from typing import Annotated
@@ -9,8 +8,8 @@ import typer
 
 from hybridrag.values import Json
 from hybridrag_cli.cluster.remote import Remote, call_tool
-from hybridrag_cli.inputs import stack_options as options
-from hybridrag_cli.output.hits import INDENT, show
+from hybridrag_cli.inputs import options
+from hybridrag_cli.output import INDENT, show, show_json
 
 app = typer.Typer()
 
@@ -21,20 +20,20 @@ HALVES = {"keywords": "By keywords", "meaning": "By meaning"}
 def explain(
     query: Annotated[str, typer.Argument(help="Keywords, an identifier or a question.")],
     id: Annotated[str, typer.Option(help="The document's id, as `hybridrag ls` gives it.")],
-    stack: options.StackOption = None,
-    namespace: options.NamespaceOption = None,
-    context: options.ContextOption = None,
-    url: options.UrlOption = None,
-    token: options.TokenOption = None,
-    index: options.IndexOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    url: options.Url = None,
+    token: options.Token = None,
+    index: options.Index = None,
     source: Annotated[str | None, typer.Option(help="Its source, if several have that id.")] = None,
-    as_json: options.JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show why a document ranks where it does for a query, or why it is not indexed."""
     arguments = {"query": query, "id": id, "index": index, "source": source}
     found = call_tool(Remote(stack, namespace, context, url, token), "explain_ranking", arguments)
     if as_json:
-        return print(json.dumps(found, indent=2, ensure_ascii=False))
+        return show_json(found)
     return show("\n".join(_lines(found)))
 
 

@@ -12,16 +12,16 @@ from typing import Annotated
 import typer
 
 from hybridrag.errors import InvalidInput
-from hybridrag_cli.inputs.stack_options import ContextOption, NamespaceOption, StackOption
+from hybridrag_cli.inputs import options
 
 app = typer.Typer()
 
 
 @app.command()
 def export(
-    stack: StackOption = None,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
     index: Annotated[str | None, typer.Option(help="Index to export; the stack's first by default.")] = None,
     source: Annotated[str | None, typer.Option(help="Export only this source.")] = None,
     vectors: Annotated[
@@ -35,7 +35,7 @@ def export(
     """Write an index as JSON Lines, which `hybridrag sync` restores."""
     from hybridrag.backup.export import export_lines
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output.progress import progress_bar
+    from hybridrag_cli.output import progress_bar
 
     async def run() -> tuple[int, list[str]]:
         count = 0

@@ -1,6 +1,5 @@
 """`hybridrag insights`."""
 
-import json
 import math
 from collections.abc import Iterator
 from itertools import dropwhile
@@ -10,8 +9,8 @@ import typer
 
 from hybridrag.values import Json
 from hybridrag_cli.cluster.remote import Remote, call_tool
-from hybridrag_cli.inputs import stack_options as options
-from hybridrag_cli.output.hits import show
+from hybridrag_cli.inputs import options
+from hybridrag_cli.output import show, show_json
 
 app = typer.Typer()
 
@@ -21,28 +20,24 @@ LEGEND = "█ found  ░ missed  × degraded"
 
 @app.command()
 def insights(
-    stack: options.StackOption = None,
-    namespace: options.NamespaceOption = None,
-    context: options.ContextOption = None,
-    url: options.UrlOption = None,
-    token: options.TokenOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    url: options.Url = None,
+    token: options.Token = None,
     index: Annotated[str | None, typer.Option(help="Only this index.")] = None,
     days: Annotated[int | None, typer.Option(min=1, help="Only the last days.")] = None,
     limit: Annotated[int, typer.Option(min=1, help="Length of each list.")] = 20,
-    as_json: options.JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show how much the stack is used, what people ask most, and what the documents fail to answer."""
     arguments = {"index": index, "days": days, "limit": limit}
     report = call_tool(Remote(stack, namespace, context, url, token), "get_insights", arguments)
     if as_json:
-        return print(json.dumps(report, indent=2, ensure_ascii=False))
+        return show_json(report)
     if not report["commonest"]:
         return show("No search or question has been recorded in that time.")
-    parts = (
-        _chart(report),
-        _listed("Commonest", report, "commonest"),
-        _listed("Pages to write", report, "gaps"),
-    )
+    parts = _chart(report), _table("Commonest", report, "commonest"), _table("Pages to write", report, "gaps")
     return show("\n\n".join("\n".join(part) for part in parts))
 
 
@@ -63,7 +58,7 @@ def _chart(report: Json) -> Iterator[str]:
         yield f"{start}  {period['searches']:>8,}  {period['questions']:>9,}  {missed:>6,}  {bar}".rstrip()
 
 
-def _listed(title: str, report: Json, name: str) -> Iterator[str]:
+def _table(title: str, report: Json, name: str) -> Iterator[str]:
     several = len({asked["index"] for asked in report["commonest"] + report["gaps"]}) > 1
     yield f"{title}\n  TIMES  MISSED  KIND      TEXT" if report[name] else f"{title}: none"
     for asked in report[name]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hybridrag.errors import Unavailable
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption
+from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
     from hybridrag_cli.inputs.stack_files import Manifest
@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 HAS_CONSEQUENCES = 3
-"""2 is taken by errors of usage."""
+"""An exit code. 2 is taken by usage errors."""
 
 
 @app.command()
 def plan(
     file: Annotated[Path, typer.Option("--file", "-f", help="YAML; - for the standard input.")],
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
-    as_json: JsonOption = False,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show what applying a manifest would do, and write nothing.
 
@@ -73,8 +73,12 @@ async def _plan(stack: "Manifest", namespace: str | None, context: str | None) -
 
 
 def _lines(plan: "Plan") -> Iterator[str]:
-    verdict = f"changes {', '.join(plan.changes)}" if plan.changes else "is unchanged"
-    verdict = "is blocked" if plan.blocks else "is new" if plan.is_new else verdict
+    if plan.blocks:
+        verdict = "is blocked"
+    elif plan.is_new:
+        verdict = "is new"
+    else:
+        verdict = f"changes {', '.join(plan.changes)}" if plan.changes else "is unchanged"
     yield typer.style(f"{plan.stack} {verdict}", bold=True)
     if plan.changes and plan.is_complete and not plan.blocks and not plan.consequences:
         yield "  Nothing restarts, and no document is re-embedded or deleted."

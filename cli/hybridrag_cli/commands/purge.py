@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hybridrag.errors import InvalidInput, Unavailable
-from hybridrag_cli.inputs.stack_options import ContextOption, NamespaceOption, StackArgument
+from hybridrag_cli.inputs import options
+from hybridrag_cli.output import table_of
 
 if TYPE_CHECKING:
     from hybridrag.runtime.config import Config
@@ -17,14 +18,14 @@ app = typer.Typer()
 
 @app.command()
 def purge(
-    name: StackArgument,
+    name: options.StackName,
     file: Annotated[
         Path | None, typer.Option("--file", "-f", help="Its last manifest, for an external cluster's login.")
     ] = None,
     url: Annotated[str | None, typer.Option(help="The external cluster's address from here.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Delete without asking.")] = False,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
 ) -> None:
     """Delete what a deleted stack left behind: claims, Secrets, and objects in an external cluster."""
     import asyncio
@@ -61,7 +62,6 @@ async def _purge(
     from hybridrag.api.client import Client
     from hybridrag.opensearch.replies import explain
     from hybridrag_cli.cluster.kubeconfig import requests_to
-    from hybridrag_cli.output.backups import table_of
     from hybridrag_operator.kube.client import Kube
     from hybridrag_operator.kube.secrets import KubeSecrets, references
     from hybridrag_operator.offline.purge import backups_left, left_behind, refuse_if_alive

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybridrag_cli.inputs import reading_options as options
+from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
     from hybridrag.readers.model import Fields
@@ -48,7 +48,7 @@ async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
     from hybridrag.readers.model import Parsed, Problem, Skipped
     from hybridrag.readers.parser import Parser
     from hybridrag.readers.unique import Claims
-    from hybridrag_cli.output.progress import progress_bar
+    from hybridrag_cli.output import progress_bar
 
     failed = False
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackArgument
+from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
     from hybridrag_cli.cluster.backups import StackBackups
@@ -16,7 +16,7 @@ app = typer.Typer()
 
 @app.command()
 def restore(
-    name: StackArgument,
+    name: options.StackName,
     backup: Annotated[
         str | None, typer.Argument(help="The backup to restore. Without it, they are listed.")
     ] = None,
@@ -24,9 +24,9 @@ def restore(
     source: Annotated[
         list[str] | None, typer.Option(help="Also restore this source, which the spec lacks. Repeatable.")
     ] = None,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
-    as_json: JsonOption = False,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
+    as_json: options.Json = False,
 ) -> None:
     """List a stack's backups, or bring back the documents of one. A document that the index has stays."""
     from hybridrag_cli.cluster.backups import backups_of
@@ -42,7 +42,7 @@ def restore(
 
 
 async def _list(backups: "StackBackups", as_json: bool) -> str:
-    from hybridrag_cli.output.backups import table_of
+    from hybridrag_cli.output import table_of
 
     if faults := await backups.ask("list"):
         typer.secho(faults, fg="red", err=True)

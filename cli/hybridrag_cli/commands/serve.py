@@ -1,4 +1,4 @@
-"""`hybridrag serve`"""
+"""`hybridrag serve`."""
 
 from typing import Annotated
 

@@ -7,19 +7,19 @@ from typing import Annotated
 import typer
 
 from hybridrag.errors import InvalidInput
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackOption
-from hybridrag_cli.output.hits import CONTROL
+from hybridrag_cli.inputs import options
+from hybridrag_cli.output import CONTROL
 
 app = typer.Typer()
 
 
 @app.command()
 def skipped(
-    stack: StackOption = None,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
     source: Annotated[str | None, typer.Option(help="List only this source's.")] = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """List every file and record that the last sync of each declared source left out, and why."""
     from hybridrag.sync.receipts import SkippedItem

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hybridrag.values import counted
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackArgument
+from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
     from hybridrag_cli.cluster.forward import StackInCluster
@@ -28,11 +28,11 @@ COLOURS = {
 
 @app.command()
 def status(
-    name: StackArgument,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    name: options.StackName,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Follow it until Ready or Stalled.")] = False,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show a stack's steps, sources and recent repairs. Exits with 1 unless it is Ready."""
     from hybridrag_cli.cluster.forward import StackInCluster
@@ -44,7 +44,7 @@ def status(
 
 
 def _read(stack: "StackInCluster") -> tuple["Status", bool]:
-    """The status, and whether it speaks of the current spec."""
+    """Returns the status, and whether it describes the current spec."""
     from hybridrag_operator.api.status import status_of
 
     resource = stack.read()

@@ -10,10 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hybridrag.errors import InvalidInput
-from hybridrag_cli.inputs import reading_options as options
-from hybridrag_cli.inputs.metadata import pairs
-from hybridrag_cli.inputs.stack_options import ContextOption, JsonOption, NamespaceOption, StackOption
-from hybridrag_cli.output.report import print_report
+from hybridrag_cli.inputs import options
+from hybridrag_cli.output import print_report
 
 if TYPE_CHECKING:
     from hybridrag.sync.store import Store
@@ -24,9 +22,9 @@ app = typer.Typer()
 @app.command()
 def sync(
     path: options.Location,
-    stack: StackOption = None,
-    namespace: NamespaceOption = None,
-    context: ContextOption = None,
+    stack: options.Stack = None,
+    namespace: options.Namespace = None,
+    context: options.Context = None,
     index: Annotated[str | None, typer.Option(help="Index to fill; the stack's first by default.")] = None,
     source: Annotated[
         str | None, typer.Option(help="Source to file them under; named after PATH by default.")
@@ -53,7 +51,7 @@ def sync(
     body_field: options.BodyField = None,
     url_field: options.UrlField = None,
     metadata_field: options.MetadataField = None,
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
     encoding: options.Encoding = None,
     wait: Annotated[
         bool, typer.Option(help="Wait for the vectors. Documents are found by keyword before they have them.")
@@ -67,13 +65,18 @@ def sync(
     from hybridrag.sync.recipe import Recipe
     from hybridrag.sync.run import Report, Sync
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output.progress import progress_bar
+    from hybridrag_cli.output import progress_bar
 
     patterns = Patterns(include or (), exclude or ())
     listing = walk(path, patterns)
     fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
     recipe = Recipe(
-        source or source_name(path), "cli", fields, dict(pairs(metadata)), link, encoding=encoding
+        source or source_name(path),
+        "cli",
+        fields,
+        dict(options.metadata_pairs(metadata)),
+        link,
+        encoding=encoding,
     )
     report = Report(recipe.source)
     changes: list[dict[str, str]] = []

@@ -16,7 +16,7 @@ def sync_source() -> None:
     from hybridrag.spec import Source
     from hybridrag.sync.job import Job
     from hybridrag_cli.cluster.job import run_as_job
-    from hybridrag_cli.output.report import print_report
+    from hybridrag_cli.output import print_report
 
     async def work(client: Client, request: str) -> None:
         job = Job(client, Source.model_validate_json(os.environ["HYBRIDRAG_SOURCE"]), request)

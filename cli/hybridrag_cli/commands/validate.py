@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hybridrag_cli.inputs.stack_options import JsonOption
+from hybridrag_cli.inputs import options
 
 app = typer.Typer()
 
@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def validate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="YAML; - for the standard input.")],
-    as_json: JsonOption = False,
+    as_json: options.Json = False,
 ) -> None:
     """Check the stacks in manifests, with no cluster. Exits with 1 if one is invalid."""
     from hybridrag_cli.inputs.stack_files import read_stacks

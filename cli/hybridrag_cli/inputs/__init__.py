@@ -1,1 +1,1 @@
-"""What several commands take from the user: options and files."""
+"""The options and files that commands take from the user."""
