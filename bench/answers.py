@@ -84,9 +84,9 @@ async def compare(
 
     totals: dict[str, Counter[str]] = {"loop": Counter(), "one shot": Counter()}
     async with client() as loop, client(maxAttempts=1) as one_shot:
-        if not await loop.opensearch.indices.exists_alias(name=loop.collection().name):
+        if not await loop.opensearch.indices.exists_alias(name=loop.index().name):
             await provision(loop)
-        await loop.collection().write(documents_in(folder))
+        await loop.index().write(documents_in(folder))
         for number, case in enumerate(cases, 1):
             for side, asker in {"loop": loop, "one shot": one_shot}.items():
                 started = time.perf_counter()

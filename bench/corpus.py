@@ -21,7 +21,7 @@ async def halves(
     client: Client, queries: dict[str, str], judgments: evaluation.Judgments
 ) -> tuple[float, float]:
     """Keywords alone and vectors alone: the two queries that the product fuses."""
-    collection = client.collection()
+    collection = client.index()
     meta = await collection.meta()
     rankings: tuple[dict[str, list[str]], ...] = ({}, {})
     for id, text in queries.items():
@@ -31,7 +31,7 @@ async def halves(
         keywords, by_meaning = by_keyword(text, meta.languages), best_passage(nearest(vector, 100, []))
         for ranking, query in zip(rankings, (keywords, by_meaning), strict=True):
             body = {"size": 10, "query": query, "_source": False, "docvalue_fields": ["id"]}
-            found = await client.opensearch.search(index=client.collection().name, body=body)
+            found = await client.opensearch.search(index=client.index().name, body=body)
             ranking[id] = [hit["fields"]["id"][0] for hit in found["hits"]["hits"]]
     keyword, vector = (score(ranking, judgments, 10)["nDCG@10"] for ranking in rankings)
     return keyword, vector
@@ -39,7 +39,7 @@ async def halves(
 
 async def _until_found(client: Client, count: int) -> float:
     started = time.perf_counter()
-    while await client.collection().count() < count:
+    while await client.index().count() < count:
         await asyncio.sleep(0.2)
     return time.perf_counter() - started
 
@@ -47,7 +47,7 @@ async def _until_found(client: Client, count: int) -> float:
 async def _compressed(rig: Rig, spec: Json, exact: Client, score: float) -> Rows:
     """A copy with the same vectors, as a rollout makes it."""
     async with rig.stack(spec | {"retrieval": {"compressVectors": True}}) as client:
-        assert not await client.collection().write(exact.collection().scan(vectors=True))
+        assert not await client.index().write(exact.index().scan(vectors=True))
         ours, theirs = await size_of(client), await size_of(exact)
         with rig.mcp(client.config) as url:
             own = rig.evaluate(url, rig.data)["nDCG@10"]

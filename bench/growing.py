@@ -63,7 +63,7 @@ class Stack:
 @contextlib.asynccontextmanager
 async def _under_writes(client: Client, refusals: list[float], lost: list[float]) -> AsyncIterator[None]:
     """Notes how long each run of refusals lasts, and how many writes and deletes do not last."""
-    collection, expected, is_over = client.collection(), {}, False
+    collection, expected, is_over = client.index(), {}, False
 
     async def write() -> None:
         for turn in itertools.takewhile(lambda _: not is_over, itertools.count()):
@@ -103,7 +103,7 @@ async def _searches(rig: Rig, http: aiohttp.ClientSession, name: str, *stacks: S
         figures = (
             f"{size.passages:,} passages, {size.disk:,.0f} MiB on disk, {size.searched:,.0f} MiB searched"
         )
-        yield stated(f"{await stack.client.collection().count():,} documents", figures)
+        yield stated(f"{await stack.client.index().count():,} documents", figures)
     with contextlib.ExitStack() as servers:
         sides = [through_mcp(http, servers.enter_context(rig.mcp(stack.client.config))) for stack in stacks]
         await latencies(rig.queries, *sides)
@@ -172,10 +172,10 @@ async def growth(rig: Rig) -> Rows:
             yield row
 
         with timed(seconds):
-            await large.client.opensearch.indices.delete(index=f"{large.client.collection().name}.*")
+            await large.client.opensearch.indices.delete(index=f"{large.client.index().name}.*")
             await large.until(lambda status: any(one.backup for one in status.backup.restores or ()))
             await large.ready()
-        assert await large.client.collection().count() == rig.large
+        assert await large.client.index().count() == rig.large
         yield stated("Restore, and the sync after it", f"{seconds[-1]:,.0f} s")
         yield bounded("Peak memory of those Jobs", list(kubelet.peaks.values()), "MiB", JOB_MIB)
         measure = "The operator's peak memory, against its memory before the large stack"

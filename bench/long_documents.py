@@ -27,7 +27,7 @@ async def long_search(rig: Rig) -> Rows:
                 Document(id=str(n), title=corpus[n].title, body=body) for n, body in enumerate(bodies)
             ]
             async with rig.stack(spec) as client:
-                assert not await client.collection().write(documents)
+                assert not await client.index().write(documents)
                 size = await size_of(client)
                 with rig.mcp(client.config) as url:
                     search = through_mcp(http, url)

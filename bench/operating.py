@@ -84,12 +84,12 @@ async def repair(rig: Rig) -> Rows:
             if delete:
                 model_id = await ml.register(ml.group_of(embedder), registration(embedder))
             await ml.deploy(model_id)
-            index, opensearch = f"{scripted.collection().name}.1", scripted.opensearch
+            index, opensearch = f"{scripted.index().name}.1", scripted.opensearch
             hybrid = definitions.hybrid_pipeline(scripted.spec.retrieval, model_id)
             await opensearch.search_pipeline.put(id=hybrid_pipeline_name(index), body=hybrid)
             ingest = definitions.ingest_pipeline(embedder, model_id)
             await opensearch.ingest.put_pipeline(id=ingest_pipeline_name(index), body=ingest)
-            assert not (await scripted.collection().retrieve(SearchRequest("test", 1))).fallback
+            assert not (await scripted.index().retrieve(SearchRequest("test", 1))).fallback
 
         noticed: list[float] = []
         for fault, delete in (("an undeployed", False), ("a deleted", True)):
@@ -127,7 +127,7 @@ async def startup(rig: Rig) -> Rows:
             spec = engine | {"opensearch": {"external": {"url": server.start().url}}}
             async with Client(Config(name="script", namespace="bench", spec=spec)) as client:
                 await provision(client)
-                await client.collection().write(articles)
+                await client.index().write(articles)
         server.kill()
         with cluster.namespace() as namespace:
             namespace.apply(ARTICLES)

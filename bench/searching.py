@@ -46,7 +46,7 @@ def through_mcp(http: aiohttp.ClientSession, url: str) -> Search:
 
 def straight(http: aiohttp.ClientSession, client: Client) -> Search:
     """The hybrid query that a script would send. It finds documents, and none of their passages."""
-    url, model = f"{client.config.opensearch_url}/{client.collection().name}/_search", client.spec.embedding
+    url, model = f"{client.config.opensearch_url}/{client.index().name}/_search", client.spec.embedding
 
     async def by_meaning(query: str) -> Json:
         if client.spec.inference == "Pipelines":
@@ -123,7 +123,7 @@ async def insights(rig: Rig) -> Rows:
 async def _searches(rig: Rig, spec: Json) -> Rows:
     queries = rig.queries[:QUERIES]
     async with rig.stack(spec) as client, aiohttp.ClientSession() as http:
-        name, collection = f"`{client.spec.inference}`", client.collection()
+        name, collection = f"`{client.spec.inference}`", client.index()
         rig.sync(client.config, rig.sample(rig.documents)[0])
         fusion = hybrid_pipeline(client.spec.retrieval, "")["phase_results_processors"]
         await client.opensearch.search_pipeline.put(id=FUSION, body={"phase_results_processors": fusion})

@@ -19,7 +19,7 @@ class Size(NamedTuple):
 
 async def size_of(client: Client) -> Size:
     """Of the index that serves, once it has stopped merging."""
-    indices, index = client.opensearch.indices, client.collection()
+    indices, index = client.opensearch.indices, client.index()
     await indices.flush(index=index.name, request_timeout=600)
     while (await indices.stats(index=index.name, metric="merge"))["_all"]["total"]["merges"]["current"]:
         await asyncio.sleep(1)

@@ -33,7 +33,7 @@ async def _onnxruntime(archive: Path, _: Client, texts: list[str]) -> float:
 
 async def _server(client: Client, texts: list[str]) -> float:
     """Through the API of the engine's model server, which is kept as busy as a sync keeps it."""
-    index, engine = client.collection(), client.engines[client.spec.inference]
+    index, engine = client.index(), client.engines[client.spec.inference]
     embedder, batches, seconds = (await index.meta()).embedder, in_batches(texts, 64), []
 
     async def lane() -> None:

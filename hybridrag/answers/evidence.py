@@ -2,7 +2,7 @@
 
 from hybridrag.answers.question import Question
 from hybridrag.answers.statements import Statement, by_passage, statements_of
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.records import Excerpt, Filter, Hit, Results
 from hybridrag.search.passages import section_around
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, MAX_HITS
@@ -29,7 +29,7 @@ class Evidence:
     """What the search found for one question. An excerpt is a hit with one passage."""
 
     def __init__(
-        self, collection: Collection, question: str, k: int, where: Filter | None, characters: int = 0
+        self, collection: IndexClient, question: str, k: int, where: Filter | None, characters: int = 0
     ) -> None:
         self.collection, self.question, self.k, self.where = collection, question, k, where
         self.characters = min(max(characters, k * PASSAGE_CHARACTERS), MAX_BUDGET)

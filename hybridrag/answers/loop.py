@@ -56,7 +56,7 @@ async def answer(
     """Raises only when the first search fails. After that the caller gets at least the passages."""
     # A small model answers best from little text, and quickest. A large context marks a large model.
     characters = min(client.llm.context_tokens // 4, LONGEST_START)
-    evidence = Evidence(client.collection(index), question, k, where, characters)
+    evidence = Evidence(client.index(index), question, k, where, characters)
     return await Inquiry(client, evidence, progress).run()
 
 

@@ -7,6 +7,7 @@ from typing import Self
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.engines.registry import ENGINES
 from hybridrag.errors import InvalidInput
 from hybridrag.insights.recorder import Recorder
@@ -44,7 +45,7 @@ class Client:
             name: engine(config, self.opensearch, self.servers) for name, engine in ENGINES.items()
         }
         self.recorder = Recorder(config, self.opensearch)
-        self._collections = {name: self.open(config.alias(name)) for name in self.spec.index_names}
+        self._indexes = {name: self.open(config.alias(name)) for name in self.spec.index_names}
 
     @classmethod
     def from_env(cls, *, login: str | None = None) -> Self:
@@ -64,7 +65,11 @@ class Client:
 
     def collection(self, index: str | None = None) -> Collection:
         """One of the stack's declared indexes; the first by default."""
-        return self._collections[self.index_name(index)]
+        return Collection(self.index(index))
+
+    def index(self, name: str | None = None) -> IndexClient:
+        """The same index as `collection`, with its internal methods too."""
+        return self._indexes[self.index_name(name)]
 
     def index_name(self, index: str | None = None) -> str:
         names = self.spec.index_names
@@ -74,16 +79,16 @@ class Client:
 
     def within(self, scopes: Mapping[str, Scope | None]) -> Self:
         """The same stack with only these indexes, each limited to its scope. It shares the connections."""
-        view, own = copy(self), self._collections
+        view, own = copy(self), self._indexes
         indexes = [index for index in self.spec.indexes if index.name in scopes]
         view.spec = self.spec.model_copy(update={"indexes": indexes})
-        view._collections = {name: own[name].within(to) if to else own[name] for name, to in scopes.items()}
+        view._indexes = {name: own[name].within(to) if to else own[name] for name, to in scopes.items()}
         return view
 
-    def open(self, name: str, *, is_alias: bool = True) -> Collection:
+    def open(self, name: str, *, is_alias: bool = True) -> IndexClient:
         """An alias or an index by its name in OpenSearch."""
         lanes = self.engines[self.spec.inference].lanes
-        return Collection(self.opensearch, name, self.engines, lanes=lanes, is_alias=is_alias)
+        return IndexClient(self.opensearch, name, self.engines, lanes=lanes, is_alias=is_alias)
 
     def endpoint(self, model: Llm | Embedding) -> Endpoint:
         return self.servers.endpoint(model)

@@ -1,133 +1,52 @@
-"""The documents behind one alias, or in one index."""
+"""The documented methods of one index."""
 
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
-from copy import copy
-from functools import partial
-from typing import Self
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
 
-from opensearchpy import AsyncOpenSearch
-
-from hybridrag.caveats import Backlog, Restoring, Weak
-from hybridrag.engines.base import Engine
-from hybridrag.errors import InvalidInput
-from hybridrag.index import inspection
-from hybridrag.index.reader import IndexReader
-from hybridrag.index.writer import PATIENCE, Keeps, Writer
-from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
-from hybridrag.search.explanation import Explanation, explain
-from hybridrag.search.judgment import is_being_restored, judge, unknown_in
-from hybridrag.search.passages import choose_passages
-from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
-from hybridrag.search.retrieval import Retrieved, retrieve
-from hybridrag.search.yardstick import Yardstick
+from hybridrag.api.index_client import IndexClient
+from hybridrag.records import Document, DocumentList, Filter, Rejection, Results
+from hybridrag.search.request import DEFAULT_BUDGET
 
 
-class Collection(IndexReader):
+class Collection:
     """Searches, reads, writes and deletes the documents of one index. `Client.collection` gives one."""
 
-    def __init__(
-        self,
-        opensearch: AsyncOpenSearch,
-        name: str,
-        engines: Mapping[str, Engine],
-        *,
-        lanes: int,
-        is_alias: bool = True,
-    ) -> None:
-        super().__init__(opensearch, name)
-        self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
-        self.yardstick = Yardstick(self)
-
-    def within(self, scope: Scope) -> Self:
-        """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
-        view = copy(self)
-        view.scope = (*self.scope, scope)
-        return view
+    def __init__(self, index: IndexClient) -> None:
+        self._index = index
 
     async def search(
         self, query: str, k: int = 5, where: Filter | None = None, *, max_characters: int = DEFAULT_BUDGET
     ) -> Results:
-        """Hybrid search; by keyword alone, with a warning, when the query cannot be embedded.
+        """Searches by keyword and by meaning. If the query cannot be embedded, it uses keywords and warns.
 
         The best passages of all hits share `max_characters`.
         """
-        request = SearchRequest(query, k, where, max_characters)
-        retrieved = await self.retrieve(request)
-        hits = await choose_passages(self, request, retrieved.hits)
-        engine = self.engines[retrieved.meta.embedder.inference]
-        caveat = await judge(
-            self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
-        )
-        is_weak = caveat == Weak()
-        if (is_weak or not hits) and await is_being_restored(self):
-            caveat = Restoring()
-        return Results(
-            hits=hits,
-            warning=caveat and str(caveat),
-            weak=is_weak,
-            keyword_only=bool(retrieved.fallback),
-            unfinished=isinstance(caveat, Backlog | Restoring),
-            caveat=caveat,
-        )
+        return await self._index.search(query, k, where, max_characters=max_characters)
 
-    async def explain(self, request: SearchRequest, document: Document) -> Explanation:
-        """Why one of its documents ranks where it does."""
-        engine = self.engines[(await self.meta(fresh=True)).embedder.inference]
-        return await explain(self, engine, engine.config.spec.retrieval, request, document)
-
-    async def retrieve(self, request: SearchRequest) -> Retrieved:
-        """The first stage alone, which is enough to tell whether search works and what it finds."""
-        return await retrieve(self, self.engines, request)
+    async def find(self, id: str, source: str | None = None) -> list[Document]:
+        """Lists the documents with this id, one for each source that has it."""
+        return await self._index.find(id, source)
 
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
-        """Lists documents without their text. If there are none, `warning` may say why."""
-        listed = await super().page(where, limit=limit, cursor=cursor)
-        if not listed.total and (unknown := await unknown_in(self, where)):
-            listed.warning = str(unknown)
-        return listed
+        """Lists documents without their text. `cursor` is the `next_cursor` of the page before."""
+        return await self._index.page(where, limit=limit, cursor=cursor)
 
-    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
-        """Every record by key, without its text. It is complete, or it raises."""
-        return await inspection.listing(self, source)
+    def scan(self, *, source: str | None = None) -> AsyncIterator[Document]:
+        """Gives every document, in no particular order."""
+        return self._index.scan(source=source)
+
+    async def count(self, *, source: str | None = None) -> int:
+        return await self._index.count(source=source)
 
     async def write(
-        self,
-        documents: Document | Iterable[Document] | AsyncIterable[Document],
-        *,
-        done: Callable[[list[Document]], object] = lambda _: None,
-        patience: float = PATIENCE,
-        embeds: bool = True,
+        self, documents: Document | Iterable[Document] | AsyncIterable[Document], *, embeds: bool = True
     ) -> list[Rejection]:
-        """Stores the documents in order and makes them searchable, telling `done` of each stored batch.
+        """Stores the documents in order, makes them searchable, and returns those that the index refuses.
 
-        Returns those that the index refuses. Raises Unavailable after `patience` seconds with no progress.
+        Raises Unavailable after five minutes with no progress.
         Without `embeds`, new text is found by keyword only until the operator has had it embedded.
         """
-        several = [documents] if isinstance(documents, Document) else documents
-        return await self.writer(patience, embeds=embeds).write(several, done)
+        return await self._index.write(documents, embeds=embeds)
 
-    async def delete(self, keys: str | Iterable[str], *, patience: float = PATIENCE) -> None:
+    async def delete(self, keys: str | Iterable[str]) -> None:
         """Deletes the documents with these keys, or with this one."""
-        await self.writer(patience).delete([keys] if isinstance(keys, str) else list(keys))
-
-    def writer(
-        self,
-        patience: float = PATIENCE,
-        *,
-        embeds: bool = True,
-        keeps: Keeps | None = None,
-        donors: Sequence[IndexReader] = (),
-    ) -> Writer:
-        if self.scope:
-            # A write goes by key, and so could replace a document that the view hides.
-            raise InvalidInput(f"This view of {self.name} is read-only.")
-        return Writer(
-            self,
-            self.engines,
-            lanes=self.lanes,
-            patience=patience,
-            is_alias=self.is_alias,
-            embeds=embeds,
-            keeps=keeps,
-            donors=donors,
-        )
+        await self._index.delete(keys)

@@ -106,7 +106,7 @@ class Restore:
         return None
 
     async def _fill(self, place: int, index: str, origin: Origin) -> None:
-        collection = self.reporter.client.collection(index)
+        collection = self.reporter.client.index(index)
         meta, is_new = await collection.meta(), index in self.task.new
         # A model can be swapped behind its name, and the embedder's id is then still the same.
         has_vectors = have_one_model(meta, origin.meta)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import HybridRagError
 from hybridrag.readers.walk import Patterns
 from hybridrag.records import Entry
@@ -79,7 +79,7 @@ def left_out(patterns: Patterns, paths: Iterable[str]) -> set[str]:
     return set(filter(patterns.excludes, paths)) if unwanted == paths else unwanted
 
 
-async def excluded_keys(index: Collection, name: str, source: Source) -> set[str]:
+async def excluded_keys(index: IndexClient, name: str, source: Source) -> set[str]:
     """Of the documents stored under `name`, those that the spec of `source` leaves out."""
     named = kind_of(source).paths
     if not (source.include or source.exclude or named):
@@ -93,7 +93,7 @@ async def excluded_keys(index: Collection, name: str, source: Source) -> set[str
     return {key for key, path in paths.items() if path in unwanted}
 
 
-async def delete_excluded(index: Collection, source: Source) -> int:
+async def delete_excluded(index: IndexClient, source: Source) -> int:
     """Applies the spec of a source whose sync has failed, so that a takedown need not wait for it."""
     if keys := await excluded_keys(index, source.name, source):
         await index.delete(keys)

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
 
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import REFUSED, WAITING, Forecast, backlog_of, passages_to_embed
@@ -44,7 +44,7 @@ class Embedding:
 
     def __init__(
         self,
-        index: Collection,
+        index: IndexClient,
         show: ShowBacklog,
         where: Filter | None = None,
         *,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from hybridrag.api.client import Client
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.readers.model import Problem
 from hybridrag.records import Document, Entry, Filter
 from hybridrag.sync.embedding import Embedding, ShowBacklog
@@ -58,7 +58,7 @@ class OpenSearchStore:
     """A Store with a route to OpenSearch, as a stack's own pods have."""
 
     def __init__(self, client: Client, index: str | None) -> None:
-        self.client, self.collection = client, client.collection(index)
+        self.client, self.collection = client, client.index(index)
         self.index = index or client.spec.index_names[0]
 
     async def indexes(self) -> list[str]:
@@ -89,7 +89,7 @@ class OpenSearchStore:
         refused = await writer.write(documents, lambda batch: stored(len(batch)))
         return {rejection.document.key: rejection.reason for rejection in refused}
 
-    async def _earlier_homes(self) -> list[Collection]:
+    async def _earlier_homes(self) -> list[IndexClient]:
         """The other indexes that sources have filled. One that has moved here left its vectors there."""
         others = {index for index, _ in await receipts(self.client)} - {self.index}
         return [self.client.open(self.client.config.alias(index)) for index in sorted(others)]

@@ -261,7 +261,7 @@ class Stack:
 
     @property
     def alias(self):
-        return self.client.collection().name
+        return self.client.index().name
 
     def edit(self, **changes):
         self.rig.kube.patch(self.resource, {"spec": changes})

@@ -107,7 +107,7 @@ async def index_names(stack):
 @contextlib.asynccontextmanager
 async def traffic(stack):
     """Searches, writes, rewrites and deletes, as a pod that never restarts. None may fail or be lost."""
-    collection, expected = stack.client.collection(), await contents(stack)
+    collection, expected = stack.client.index(), await contents(stack)
     done = asyncio.Event()
 
     async def search():

@@ -65,15 +65,15 @@ async def test_a_killed_sync_resumes_without_redoing_finished_work(stack, embedd
     await process.communicate()
     killed.set()
     embedder.before = lambda _: None
-    await stack.collection().refresh()
-    left, before = (await backlog_of(stack.collection())).documents, len(embedder.texts)
+    await stack.index().refresh()
+    left, before = (await backlog_of(stack.index())).documents, len(embedder.texts)
 
     report = await sync(stack, tmp_path)
 
     assert 0 < left < 75 and (report.written, report.files_parsed) == (0, 0)
     # The stalled calls are answered late, to nobody.
     assert len(embedder.texts) - before <= left + 2 * TEXTS_PER_CALL
-    assert len(await bodies(stack)) == 330 and not (await backlog_of(stack.collection())).documents
+    assert len(await bodies(stack)) == 330 and not (await backlog_of(stack.index())).documents
 
 
 async def test_the_job_command_leaves_a_receipt_when_it_fails(stack):

@@ -79,7 +79,7 @@ async def test_a_bug_reaches_the_log_and_not_the_caller(server, monkeypatch, cap
     async def broken(*_, **__):
         raise KeyError("private detail")
 
-    monkeypatch.setattr(server.client.collection(), "search", broken)
+    monkeypatch.setattr(server.client.index(), "search", broken)
     assert "private detail" not in await server.refusal("hybrid_search", query="a")
     assert "private detail" in caplog.text
 

@@ -60,9 +60,9 @@ async def test_an_outage_is_no_gap_in_the_documents_and_bad_input_is_not_recorde
     models.embedder_status = 404
     await server.call("hybrid_search", query="zebra")
     await server.call("rag_query", question="Zebras?")
-    await server.client.opensearch.indices.close(index=server.client.collection().name)
+    await server.client.opensearch.indices.close(index=server.client.index().name)
     await server.refusal("hybrid_search", query="library")
-    await server.client.opensearch.indices.open(index=server.client.collection().name)
+    await server.client.opensearch.indices.open(index=server.client.index().name)
     found = await report(server)
     assert totals(found) == [2, 2, 0, 4] and not found["gaps"]
 

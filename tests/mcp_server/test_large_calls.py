@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag_mcp.access.budget import Budget
 from hybridrag_mcp.access.calls import Refusal
 from hybridrag_mcp.tools.index_document import IndexDocument
@@ -31,14 +31,14 @@ async def test_large_calls_take_turns_and_a_small_one_passes_them(
 ):
     # Two documents of 60 passages, with the 64 dimensions of the scripted model.
     monkeypatch.setattr(IndexDocument, "capacity", 9000)
-    server, original, release, entered = await serve(), getattr(Collection, method), asyncio.Event(), []
+    server, original, release, entered = await serve(), getattr(IndexClient, method), asyncio.Event(), []
 
     async def held(*arguments, **options):
         entered.append(None)
         await release.wait()
         return await original(*arguments, **options)
 
-    monkeypatch.setattr(Collection, method, held)
+    monkeypatch.setattr(IndexClient, method, held)
     offers = server.app.calls.offers
     offers[tool] = replace(offers[tool], limit=5)
     calls = [asyncio.create_task(server.call(tool, **small | large)) for _ in range(5)]

@@ -120,5 +120,5 @@ async def test_a_limited_token_cannot_tell_that_hidden_documents_exist(serve, mo
                 worked |= {tool.name, *["prompt"] * bool(models.requests)}
         assert SECRET in (await owner.call_tool_mcp("hybrid_search", {"query": "salary"})).model_dump_json()
     assert worked == {"prompt", *(tool.name for tool in tools)}
-    kept = [document async for document in server.client.collection().read(d.key for d in HIDDEN)]
+    kept = [document async for document in server.client.index().read(d.key for d in HIDDEN)]
     assert kept == HIDDEN

@@ -54,7 +54,7 @@ async def test_it_says_when_a_search_is_slow_empty_by_keyword_only_or_fails(page
     await page.goto(f"{server.url}/?q=library&source=gone#token=secret")
     await expect(page.get_by_role("heading", name="Nothing found")).to_be_visible()
 
-    index = server.client.collection()
+    index = server.client.index()
     mark = {"index": f"{index.name}.1", "name": f"{index.name}.{TO_RESTORE}"}
     await index.opensearch.indices.put_alias(**mark)
     await page.reload()

@@ -43,7 +43,7 @@ def passages_to_embed(recording, api, splitter="structure"):
 
 async def assert_whole(stack, api, recording):
     """Each record has its recorded fields, and each passage the vector of its own text."""
-    records, collection = api.records(ALIAS), stack.client.collection()
+    records, collection = api.records(ALIAS), stack.client.index()
     meta = await collection.meta(fresh=True)
     assert meta.format == FORMAT and records.keys() == recording.records(INDEX).keys()
     for key, old in recording.records(INDEX).items():
@@ -114,7 +114,7 @@ async def test_the_old_index_serves_until_the_old_mcp_pods_are_gone(upgrade, rig
     await asyncio.sleep(5)
     monkeypatch.undo()
     assert f"{ALIAS}.2" not in api.indexes()
-    collection = stored.client.collection()
+    collection = stored.client.index()
     assert not await collection.write([Document(id="late", title="Late", body="Comets have tails.")])
     await assert_found(collection)
 

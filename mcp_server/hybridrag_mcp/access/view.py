@@ -6,7 +6,7 @@ from typing import Any
 
 from hybridrag import answers
 from hybridrag.api.client import Client
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import InvalidInput
 from hybridrag.index.layout import Embedder
 from hybridrag.insights.events import Event, Kind
@@ -35,9 +35,9 @@ class View:
         self._visible = client.within({name: rights.reach(name) for name in names})
         self.name, self.spec = client.config.name, self._visible.spec
 
-    def collection(self, index: str = "") -> Collection:
+    def collection(self, index: str = "") -> IndexClient:
         """Read-only, unless the caller may do everything."""
-        return self._visible.collection(index)
+        return self._visible.index(index)
 
     def index_name(self, index: str) -> str:
         return self._visible.index_name(index)
@@ -68,11 +68,11 @@ class View:
     async def delete(self, index: str, document: Document) -> None:
         await self._to_change(index, document).delete([document.key], patience=PATIENCE)
 
-    def _to_change(self, index: str, document: Document) -> Collection:
+    def _to_change(self, index: str, document: Document) -> IndexClient:
         if not self.may_change(index, document):
             own = " and ".join(f'"{source}"' for source in self.writable_sources(index))
             raise Forbidden(f"This token may change only documents of the source {own} that no sync wrote.")
-        return self._whole.collection(self.index_name(index))
+        return self._whole.index(self.index_name(index))
 
     async def receipts(self) -> list[Receipt]:
         """The last sync of each declared source."""

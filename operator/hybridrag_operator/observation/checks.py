@@ -1,12 +1,12 @@
 """Running `spec.checks` on an index."""
 
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import Unavailable
 from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
 
 
-async def failing(collection: Collection, checks: list[Check], *, strict: bool = True) -> list[Check]:
+async def failing(collection: IndexClient, checks: list[Check], *, strict: bool = True) -> list[Check]:
     """With `strict`, a search that fell back to keywords is an error, not a verdict."""
     failed = []
     for check in checks:

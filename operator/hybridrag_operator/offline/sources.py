@@ -64,7 +64,7 @@ async def _count_left_out(stack: Stack, source: Source, patterns: Patterns, resu
     index = stack.spec.index_of(source)
     try:
         stack.facts.need(Cluster)
-        listing = await stack.client.collection(index).listing(source=source.name)
+        listing = await stack.client.index(index).listing(source=source.name)
     except (Needs, HybridRagError, TransportError) as error:
         why = "OpenSearch was not read." if isinstance(error, Needs) else message_for(error)
         result.cannot_tell(f"How many documents of source {source.name} its patterns leave out. {why}")

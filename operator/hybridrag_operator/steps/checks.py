@@ -26,7 +26,7 @@ async def observe(stack: Stack) -> Findings:
     spec = stack.spec
     stack.need_indexes()
     for name in spec.index_names:
-        retrieved = await stack.client.collection(name).retrieve(SearchRequest(PROBE, k=1, max_characters=0))
+        retrieved = await stack.client.index(name).retrieve(SearchRequest(PROBE, k=1, max_characters=0))
         if retrieved.fallback:
             yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback.cause}")
             return
@@ -42,7 +42,7 @@ async def observe(stack: Stack) -> Findings:
     failed = stack.memory.recall(FAILED, basis)
     # Checks that failed are run at every pass, so that mending a document shows at once.
     due = spec.checks if failed is None else failed
-    failed = [c for c in due if await failing(stack.client.collection(spec.index_of(c)), [c])]
+    failed = [c for c in due if await failing(stack.client.index(spec.index_of(c)), [c])]
     stack.memory.keep(FAILED, basis, failed)
     for check in failed:
         yield Waiting(
@@ -59,7 +59,7 @@ async def _writes(stack: Stack) -> Findings:
         return
     for name in stack.spec.index_names:
         try:
-            await try_write(stack.client.collection(name))
+            await try_write(stack.client.index(name))
         except (Unavailable, TransportError) as error:
             yield Waiting(
                 f"Writes to {name}", f"A test write to the index {name} failed. {message_for(error)}"

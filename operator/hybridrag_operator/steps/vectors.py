@@ -35,7 +35,7 @@ async def observe(stack: Stack) -> Findings:
         assert lineage.serving
         serving = lineage.serving.name
         wanted.append(embed := Upkeep(stack, Task(kind="embed", index=name, reads=serving, writes=serving)))
-        backlog = await with_forecast(stack.client.collection(name), waiting.documents if waiting else 0)
+        backlog = await with_forecast(stack.client.index(name), waiting.documents if waiting else 0)
         statuses.append(
             VectorsStatus(index=name, waiting=backlog.documents, refused=refused, time_left=backlog.time_left)
         )
@@ -61,7 +61,7 @@ async def _embed(embed: Upkeep) -> None:
     except (Unavailable, Refused) as error:
         # A pass that finds nothing left removes the Job, perhaps before that has said so itself. And what
         # the model has refused is a finding of its own.
-        if (await backlog_of(embed.stack.client.collection(embed.task.index))).documents:
+        if (await backlog_of(embed.stack.client.index(embed.task.index))).documents:
             raise Unavailable(str(error)) from None
 
 

@@ -29,7 +29,7 @@ LIBRARY = [
 
 @pytest.fixture
 async def library(client):
-    collection = client.collection()
+    collection = client.index()
     assert await collection.write(LIBRARY) == []
     return collection
 
@@ -96,11 +96,11 @@ async def test_a_refused_document_does_not_take_its_batch_with_it(client):
     ]
     rejections = await client.collection().write(documents)
     assert {r.document.id[:4] for r in rejections} == {"xxxx", "huge"}
-    assert set(await client.collection().listing()) == {"emoji", "good"}
+    assert set(await client.index().listing()) == {"emoji", "good"}
 
 
 async def test_stored_vectors_are_restored_as_they_are(client):
-    collection = client.collection()
+    collection = client.index()
     await collection.write(LIBRARY[:1])
     [stored] = [d async for d in collection.scan(vectors=True)]
     stored.passages[0].text = "kept, so nothing was chunked or embedded again"
@@ -110,7 +110,7 @@ async def test_stored_vectors_are_restored_as_they_are(client):
 
 async def test_every_language_gets_its_own_stemmer(make_client, engine):
     retrieval = {"languages": ["english", "german"], "keywordWeight": 1, "fusion": "min_max"}
-    collection = (await make_client(**engine, retrieval=retrieval)).collection()
+    collection = (await make_client(**engine, retrieval=retrieval)).index()
     await collection.write([Document(id="de", body="Die Häuser"), Document(id="en", body="A house, running")])
     assert ((await top(collection, "Haus")).id, (await top(collection, "runs")).id) == ("de", "en")
 
@@ -143,7 +143,7 @@ async def test_of_documents_with_one_id_the_last_is_stored(stack, embedder, betw
 
 
 async def test_one_key_or_one_document_stands_for_itself(stack):
-    collection = stack.collection()
+    collection = stack.index()
     for id in ("1", "2", "12"):
         assert not await collection.write(Document(id=id, body="Tea."))
     await collection.delete("12")

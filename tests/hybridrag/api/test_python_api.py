@@ -30,6 +30,11 @@ def test_the_page_lists_exactly_the_names_that_the_package_offers():
     assert all(getattr(hybridrag, name).__name__ == name for name in hybridrag.__all__)
 
 
+def test_a_collection_shows_only_its_documented_methods():
+    documented = re.findall(r"^\| `(?:await|async for \w+ in) (\w+)\(", PAGE, re.MULTILINE)
+    assert [name for name in dir(hybridrag.Collection(None)) if name[0] != "_"] == sorted(documented)
+
+
 def test_importing_the_package_loads_no_dependency():
     """Every command and the parser process import it."""
     program = (

@@ -1,4 +1,4 @@
-"""`Collection.within`: a filter that the caller cannot get around."""
+"""`IndexClient.within`: a filter that the caller cannot get around."""
 
 import pytest
 
@@ -14,7 +14,7 @@ HIDDEN = [BY_SOURCE, BY_TEAM]
 @pytest.fixture
 async def view(client):
     await client.collection().write([OPEN, *HIDDEN])
-    return client.collection().within(Filter(sources=["wiki"])).within(Filter(metadata={"team": "all"}))
+    return client.index().within(Filter(sources=["wiki"])).within(Filter(metadata={"team": "all"}))
 
 
 async def test_no_way_of_reading_shows_a_document_outside_the_scope(view, client):
@@ -35,6 +35,6 @@ async def test_no_way_of_reading_shows_a_document_outside_the_scope(view, client
 async def test_the_scope_holds_when_search_falls_back_to_keywords(stack, embedder):
     await stack.collection().write([OPEN, *HIDDEN])
     embedder.before = lambda _: 500
-    results = await stack.collection().within(Filter(sources=["hr"])).search("pay")
+    results = await stack.index().within(Filter(sources=["hr"])).search("pay")
     assert [hit.id for hit in results.hits] == ["pay"]
     assert isinstance(results.caveat, KeywordOnly) and "answered 500" in results.caveat.cause

@@ -45,7 +45,7 @@ async def run(s3, secret, stack, monkeypatch):
             settings={"bucket": settings | {"secret": secret("s3", KEYS)} | bucket, "keep": 1},
             uid="uid",
             created=0,
-            indexes={"documents": (await client.collection().meta()).since},
+            indexes={"documents": (await client.index().meta()).since},
             new={"documents": client.config.prefix},
         )
         progress = await job.run(client, task, f"{request}-attempt")
@@ -56,15 +56,15 @@ async def run(s3, secret, stack, monkeypatch):
 
 
 async def whole(client):
-    return sorted([document async for document in client.collection().scan(vectors=True)], key=lambda d: d.id)
+    return sorted([document async for document in client.index().scan(vectors=True)], key=lambda d: d.id)
 
 
 async def sign(client, signature):
-    meta = (await client.collection().meta()).dump() | {"signature": signature}
+    meta = (await client.index().meta()).dump() | {"signature": signature}
     await client.opensearch.indices.put_mapping(
-        index=client.collection().name, body={"_meta": {"hybridrag": meta}}
+        index=client.index().name, body={"_meta": {"hybridrag": meta}}
     )
-    await client.collection().meta(fresh=True)
+    await client.index().meta(fresh=True)
 
 
 def killing(monkeypatch, owner, method, at):

@@ -30,7 +30,7 @@ async def test_both_engines_score_alike_given_the_same_vectors(
 
     monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)
     direct = await make_client(inference="Direct", embedding={"url": "http://unused"}, retrieval=retrieval)
-    stored = [document async for document in pipelines.collection().scan(vectors=True)]
+    stored = [document async for document in pipelines.index().scan(vectors=True)]
     same = {"embedder": Embedder.of(direct.spec).id}
     await direct.collection().write(document.model_copy(update=same) for document in stored)
 
@@ -46,7 +46,7 @@ async def test_the_ingest_pipeline_cuts_the_same_windows_as_the_writer(make_clie
         embedding={"archive": {"url": model_archive.url, "sha256": model_archive.sha256}}
     )
     for article in ARTICLES:
-        await client.opensearch.index(index=client.collection().name, body={"body": article.body})
-    stored = [document async for document in client.collection().scan(vectors=True)]
+        await client.opensearch.index(index=client.index().name, body={"body": article.body})
+    stored = [document async for document in client.index().scan(vectors=True)]
     assert len(stored) == len(ARTICLES)
     assert all([p.text for p in d.passages] == [text for text, _ in split(d.body, 50)] for d in stored)

@@ -31,7 +31,7 @@ async def most_texts_at_once(seconds_per_passage, is_ollama=True):
             return await answer(request)
 
         rig.ollama.handle_async_request = handle
-        collection = stack.client.collection()
+        collection = stack.client.index()
         assert not await collection.write(DOCUMENTS[:1])
         assert not await collection.write(DOCUMENTS)
         most = max(waiting)

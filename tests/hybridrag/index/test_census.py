@@ -11,7 +11,7 @@ from hybridrag.upkeep.census import UNSEEN, Census
 @pytest.mark.parametrize("shards", [1, 3])
 async def test_only_the_stretches_that_lost_a_record_are_read(make_client, embedder, monkeypatch, shards):
     monkeypatch.setattr(census, "STRETCH", 4)
-    index = (await make_client(**embedder.spec, opensearch={"shards": shards})).collection()
+    index = (await make_client(**embedder.spec, opensearch={"shards": shards})).index()
     await index.write([Document(id=str(n), body="One.\n\n# Two\n\nThree.") for n in range(120)], embeds=False)
     counted, asked, query = Census(index), [], index.query
     counted.add({"never there": UNSEEN, "7": UNSEEN})

@@ -25,7 +25,7 @@ def with_dimension(make_client, embedder, monkeypatch):
         monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)
         client = await make_client(**embedder.spec)
         texts.clear()
-        return client.collection(), texts
+        return client.index(), texts
 
     return make
 

@@ -34,14 +34,14 @@ async def fill(client, documents):
 
 
 async def merge(client):
-    await client.opensearch.indices.forcemerge(index=client.collection().name, max_num_segments=1)
-    await client.collection().refresh()
+    await client.opensearch.indices.forcemerge(index=client.index().name, max_num_segments=1)
+    await client.index().refresh()
 
 
 async def vectors(client):
     return {
         document.id: [passage.vector for passage in document.passages]
-        async for document in client.collection().scan(vectors=True)
+        async for document in client.index().scan(vectors=True)
     }
 
 
@@ -50,7 +50,7 @@ async def each_alone(make, documents):
     found = {}
     for document in documents:
         client = await fill(await make(), [document])
-        record = await client.opensearch.get(index=client.collection().name, id=document.key)
+        record = await client.opensearch.get(index=client.index().name, id=document.key)
         found[document.id] = [passage["vector"] for passage in record["_source"]["passages"]]
     return found
 
@@ -64,7 +64,7 @@ async def test_a_rollout_an_export_and_a_backup_read_its_own(make, shape):
 async def test_a_plain_update_keeps_its_own(make):
     client = await fill(await make(), DOCUMENTS)
     for document in DOCUMENTS:
-        await update(client.opensearch, client.collection().name, document.key, {"reviewed": True})
+        await update(client.opensearch, client.index().name, document.key, {"reviewed": True})
     await merge(client)
     assert await vectors(client) == await each_alone(make, DOCUMENTS)
 
@@ -75,7 +75,7 @@ async def test_an_edit_keeps_its_own_while_the_new_passage_waits(make, embedder)
     embedder.texts.clear()
     await client.collection().write(edited, embeds=False)
     await merge(client)
-    await Embedding(client.collection(), lambda _: None).run()
+    await Embedding(client.index(), lambda _: None).run()
     assert len(embedder.texts) == len(edited)
     assert await vectors(client) == await each_alone(make, edited)
 

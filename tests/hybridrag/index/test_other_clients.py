@@ -35,16 +35,16 @@ ODD = {
 
 
 async def put(client, records):
-    alias = client.collection().name
+    alias = client.index().name
     for id, record in records.items():
         text = record if isinstance(record, str) else json.dumps(record)
         await client.opensearch.index(index=alias, id=id, body=text)
-    await client.collection().refresh()
+    await client.index().refresh()
 
 
 async def mend(client):
-    await client.collection().meta()
-    name = client.collection().index_name
+    await client.index().meta()
+    name = client.index().index_name
     progress = await job.run(client, Task(kind="mend", index="documents", reads=name, writes=name), "test")
     assert not progress.error
     return progress.total or 0
@@ -56,7 +56,7 @@ async def exported(client):
 
 
 async def test_a_document_that_comes_back_and_waits_for_its_vectors_needs_no_mending(stack):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([OWLS])
     await collection.delete([OWLS.key])
     await collection.write([OWLS], embeds=False)
@@ -64,7 +64,7 @@ async def test_a_document_that_comes_back_and_waits_for_its_vectors_needs_no_men
 
 
 async def test_a_record_that_claims_anothers_id_is_found_as_itself(stack):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([OWLS])
     await put(stack, {"copy": OWLS.record() | {"title": "Copy", "tags": ["team=all"]}})
     assert sorted(hit.id for hit in (await collection.search("barn owl")).hits) == ["copy", "owls"]
@@ -74,7 +74,7 @@ async def test_a_record_that_claims_anothers_id_is_found_as_itself(stack):
 
 @pytest.mark.parametrize("is_mended", [False, True])
 async def test_any_record_is_found_read_listed_exported_and_deleted(stack, is_mended):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([OWLS])
     await put(stack, ODD)
     if is_mended:
@@ -106,7 +106,7 @@ async def test_extra_fields_come_through_an_export_and_a_restore(stack, make_cli
 
     await sync(fresh, write(tmp_path, {"backup.jsonl": await exported(stack)}))
 
-    restored = await fresh.opensearch.get(index=fresh.collection().name, id="extra")
+    restored = await fresh.opensearch.get(index=fresh.index().name, id="extra")
     assert ODD["extra"].items() <= restored["_source"].items()
 
 
@@ -123,13 +123,13 @@ async def test_the_ingest_pipeline_leaves_nothing_to_mend_and_loses_no_field(
     records["edited"] = {"body": "Stripes.", "metadata": {"team": "new", "n": 1}, "tags": ["team=old", "own"]}
     await put(client, records)
 
-    assert [key for key, entry in (await client.collection().listing()).items() if not entry.hash] == []
+    assert [key for key, entry in (await client.index().listing()).items() if not entry.hash] == []
     stored = {d.id: d async for d in client.collection().scan()}
     assert stored["claims"].metadata == {"id": 42, "source": "Reuters", "origin": "wire"}
     assert (stored["number"].url, stored["number"].path, stored["lists"].title) == ("7", "a\nb", "Two\nlines")
     assert stored["listed"].metadata == {"id": "mine", "metadata": ["a", "b"]}
     assert stored["edited"].tags == ["n=1", "team=new", "own"]
-    kept = await client.opensearch.get(index=client.collection().name, id="keys")
+    kept = await client.opensearch.get(index=client.index().name, id="keys")
     assert keys.items() <= kept["_source"].items()
 
 
@@ -145,7 +145,7 @@ async def test_the_ingest_pipeline_leaves_nothing_to_mend_and_loses_no_field(
     ids=lambda change: next(iter(change)),
 )
 async def test_an_update_is_mended_to_what_a_write_would_have_stored(stack, change):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([OWLS])
     await update(stack.opensearch, collection.name, OWLS.key, change)
     assert b"vector" not in await exported(stack)
@@ -161,7 +161,7 @@ async def test_an_update_is_mended_to_what_a_write_would_have_stored(stack, chan
 async def test_the_windows_of_a_retitled_document_are_embedded_again(make_client, embedder):
     client = await make_client(**embedder.spec, retrieval={"splitter": "windows"})
     await client.collection().write([OWLS])
-    await update(client.opensearch, client.collection().name, OWLS.key, {"title": "Zebra"})
+    await update(client.opensearch, client.index().name, OWLS.key, {"title": "Zebra"})
     await mend(client)
     assert embedder.texts[-1] == f"Zebra\n{OWLS.body}"
 
@@ -169,7 +169,7 @@ async def test_the_windows_of_a_retitled_document_are_embedded_again(make_client
 @pytest.mark.parametrize("action", ["index", "delete"])
 async def test_a_write_or_a_delete_that_overtakes_the_mending_wins(stack, embedder, action, opensearch_url):
     await put(stack, {"late": {"body": "First."}})
-    url = f"{opensearch_url}/{stack.collection().name}/_doc/late"
+    url = f"{opensearch_url}/{stack.index().name}/_doc/late"
     overtake = {
         "index": lambda: httpx.put(url, json={"body": "Second."}),
         "delete": lambda: httpx.delete(url),
@@ -183,7 +183,7 @@ async def test_a_write_or_a_delete_that_overtakes_the_mending_wins(stack, embedd
 
 async def test_only_the_writers_own_writes_are_stamped_and_only_later_ones_are_read(make_client, embedder):
     client = await make_client(**embedder.spec, opensearch={"shards": 2})
-    collection = client.collection()
+    collection = client.index()
     await collection.write([Document(id=f"old-{n}", body="Old.") for n in range(6)])
     since = await checkpoint_of(collection)
     await collection.write([OWLS, Document(id="old-0", body="New."), Document(id="old-1", body="New.")])
@@ -200,7 +200,7 @@ async def test_only_the_writers_own_writes_are_stamped_and_only_later_ones_are_r
 async def test_a_sync_writes_again_what_another_client_changed(stack, tmp_path, change):
     await sync(stack, write(tmp_path, {"a.md": "A", "b.md": "B"}))
     [document] = await stack.collection().find("a.md")
-    await update(stack.opensearch, stack.collection().name, document.key, change)
+    await update(stack.opensearch, stack.index().name, document.key, change)
 
     report = await sync(stack, tmp_path)
 
@@ -210,7 +210,7 @@ async def test_a_sync_writes_again_what_another_client_changed(stack, tmp_path, 
 
 @pytest.mark.parametrize("value", ["x" * 1019, "x" * 1020, "🦉" * 600, "x" * 40_000], ids=len)
 async def test_a_filter_finds_a_metadata_value_of_any_length(stack, value):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([Document(id=end, body="Owls.", metadata={"note": value + end}) for end in "ab"])
     await collection.write([Document(id="exact", body="Owls.", metadata={"note": value})])
 

@@ -9,7 +9,7 @@ from testkit.rig.damage import drop_writes
 
 
 async def test_the_probe_changes_nothing(client):
-    collection = client.collection()
+    collection = client.index()
     before = await checkpoint_of(collection, "max_seq_no")
     await try_write(collection)
     assert await checkpoint_of(collection, "max_seq_no") == before
@@ -17,15 +17,15 @@ async def test_the_probe_changes_nothing(client):
 
 
 async def test_a_write_that_a_pipeline_drops_is_an_error(stack):
-    await drop_writes(stack.opensearch, stack.collection().name)
+    await drop_writes(stack.opensearch, stack.index().name)
     with pytest.raises(Unavailable, match="drops documents"):
-        await try_write(stack.collection())
+        await try_write(stack.index())
     with pytest.raises(Unavailable, match="drops documents"):
-        await stack.collection().write([Document(id=id, body="Lost.") for id in "ab"], patience=0)
+        await stack.index().write([Document(id=id, body="Lost.") for id in "ab"], patience=0)
 
 
 async def test_the_probe_fails_on_a_mapping_that_refuses_the_writers_records(stack):
     numbered = {"properties": {"id": {"type": "keyword", "fields": {"number": {"type": "integer"}}}}}
-    await stack.opensearch.indices.put_mapping(index=stack.collection().name, body=numbered)
+    await stack.opensearch.indices.put_mapping(index=stack.index().name, body=numbered)
     with pytest.raises(TransportError, match=r"id\.number"):
-        await try_write(stack.collection())
+        await try_write(stack.index())

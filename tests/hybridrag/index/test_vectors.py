@@ -59,7 +59,7 @@ async def test_a_one_line_edit_of_300000_characters_embeds_at_most_five_passages
 async def test_an_edit_a_link_metadata_and_a_rename_embed_only_new_text(client, calls, tmp_path):
     write(tmp_path, {"a.md": manual(LINES[:60])})
     await sync(client, tmp_path)
-    [before] = [document async for document in client.collection().scan(vectors=True)]
+    [before] = [document async for document in client.index().scan(vectors=True)]
     seen = calls(client)
 
     recipe = Recipe("docs", "cli", metadata={"team": "ops"}, link="https://docs.example/{stem}")
@@ -67,7 +67,7 @@ async def test_an_edit_a_link_metadata_and_a_rename_embed_only_new_text(client, 
     (tmp_path / "a.md").rename(tmp_path / "b.md")
     assert (await sync(client, tmp_path, recipe)).deleted == 1
 
-    [after] = [document async for document in client.collection().scan(vectors=True)]
+    [after] = [document async for document in client.index().scan(vectors=True)]
     assert (seen, after.url, after.passages) == ([], "https://docs.example/b", before.passages)
     await sync(client, write(tmp_path, {"b.md": manual(["A new paragraph.\n", *LINES[:60]])}), recipe)
     assert 1 <= sum(map(len, seen)) <= 5 < len(after.passages)
@@ -87,7 +87,7 @@ async def test_an_index_of_windows_embeds_nothing_for_new_metadata(make_client, 
     await client.collection().write([document])
     seen = calls(client)
     await client.collection().write([document.model_copy(update={"metadata": {"team": "ops"}})])
-    [stored] = [document async for document in client.collection().scan(vectors=True)]
+    [stored] = [document async for document in client.index().scan(vectors=True)]
     assert (seen, stored.metadata) == ([], {"team": "ops"})
     assert {frozenset(passage.model_fields_set) for passage in stored.passages} == {
         frozenset(["text", "digest", "vector"])
@@ -98,7 +98,7 @@ async def test_a_long_document_goes_on_where_a_failure_stopped_it(stack, embedde
     turns = iter(range(1, 1000))
     embedder.before = lambda _: next(turns) % 4 == 0 and 503
     # With no patience for a standstill, only progress keeps it going.
-    assert await stack.collection().write([Document(id="a", body=manual(LINES[:400]))], patience=2) == []
+    assert await stack.index().write([Document(id="a", body=manual(LINES[:400]))], patience=2) == []
     assert len(embedder.texts) == len(set(embedder.texts)) > 60
 
 

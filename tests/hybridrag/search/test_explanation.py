@@ -12,7 +12,7 @@ QUERY = "parking the bicycle overnight"
 
 
 async def test_each_rank_and_score_is_that_of_the_search(client):
-    collection = client.collection()
+    collection = client.index()
     await collection.write(DOCUMENTS)
     hits = {hit.id: (rank, hit.score) for rank, hit in enumerate((await collection.search(QUERY)).hits, 1)}
     first, second, last = [await collection.explain(SearchRequest(QUERY, 1), one) for one in DOCUMENTS]

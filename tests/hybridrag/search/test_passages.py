@@ -40,7 +40,7 @@ DOCUMENTS = [
 
 @pytest.fixture(params=["structure", "windows"])
 async def collection(request, make_client, engine):
-    collection = (await make_client(**engine, retrieval={"splitter": request.param})).collection()
+    collection = (await make_client(**engine, retrieval={"splitter": request.param})).index()
     await collection.write(DOCUMENTS)
     return collection
 
@@ -88,7 +88,7 @@ async def test_a_path_is_a_prefix_or_one_document(stack):
 
     assert await ids("ops/") == {"ops/runbook.md", "ops/old.pdf"}
     assert (await ids("ops/old.pdf"), await ids("cats"), await ids("*")) == ({"ops/old.pdf"}, {"cats"}, set())
-    view = stack.collection().within(Filter(path="ops/r"))
+    view = stack.index().within(Filter(path="ops/r"))
     assert [document.id async for document in view.read(d.key for d in DOCUMENTS)] == ["ops/runbook.md"]
 
 
@@ -117,7 +117,7 @@ async def test_a_plain_client_still_gets_passages_vectors_hybrid_search_and_rag(
 ):
     archive = {"url": model_archive.url, "sha256": model_archive.sha256}
     client = await make_client(embedding={"archive": archive}, llm=models.spec["llm"])
-    collection, opensearch, body = client.collection(), client.opensearch, f"😀 {RUNBOOK}"
+    collection, opensearch, body = client.index(), client.opensearch, f"😀 {RUNBOOK}"
     assert (await collection.meta()).embedder.splitter == "structure"
     await opensearch.index(
         index=collection.name, id="p", body={"title": "Runbook", "body": body}, refresh=True

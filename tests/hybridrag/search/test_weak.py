@@ -15,7 +15,7 @@ OFF_TOPIC = "Which wine goes with roast lamb at a wedding in 2019?"
 @pytest.fixture
 async def collection(client):
     await client.collection().write([*ARTICLES, PART])
-    return client.collection()
+    return client.index()
 
 
 async def test_only_a_query_on_another_subject_is_weak(collection):

@@ -117,7 +117,7 @@ async def test_a_folder_that_cannot_be_listed_keeps_its_documents(stack, tmp_pat
 
 async def test_a_refused_document_is_named_blocks_no_other_and_is_tried_again(stack, embedder, tmp_path):
     async def embedded():
-        return {one.id: bool(one.passages[0].vector) async for one in stack.collection().scan(vectors=True)}
+        return {one.id: bool(one.passages[0].vector) async for one in stack.index().scan(vectors=True)}
 
     embedder.before = lambda texts: 413 if "Huge" in texts else None
     report = await sync(stack, write(tmp_path, {"r.jsonl": lines({1: "One", 2: "Huge", 3: "Three"})}))

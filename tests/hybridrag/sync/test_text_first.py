@@ -29,12 +29,12 @@ SECTIONS = [f"## Part {n}\n\nValve {n} is checked before shift {n * 3} begins." 
 async def vectors(client, id):
     """By the text of each passage, as OpenSearch has them."""
     [document] = await client.collection().find(id)
-    record = (await client.opensearch.get(index=client.collection().name, id=document.key))["_source"]
+    record = (await client.opensearch.get(index=client.index().name, id=document.key))["_source"]
     return {passage["text"]: passage.get("vector") for passage in record["passages"]}
 
 
 async def test_documents_are_found_by_keyword_before_they_are_embedded(client, tmp_path):
-    collection = client.collection()
+    collection = client.index()
     await sync(client, write(tmp_path, PETS), waits=False)
     early = await collection.search("E4711")
     assert (early.hits[0].id, "E4711" in early.hits[0].passages[0].text) == ("rivers.md", True)
@@ -68,7 +68,7 @@ async def test_an_edited_document_keeps_the_vectors_of_its_unchanged_passages(
 
 
 async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_document(stack, monkeypatch):
-    collection, engine = stack.collection(), stack.engines["Direct"]
+    collection, engine = stack.index(), stack.engines["Direct"]
     await collection.write([Document(id=id, body=f"First {id}.") for id in "abc"], embeds=False)
     embed, overtaken = engine.embed, []
 
@@ -85,7 +85,7 @@ async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_do
 
 
 async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_it(stack, monkeypatch):
-    collection, engine, put = stack.collection(), stack.engines["Direct"], Writer._put
+    collection, engine, put = stack.index(), stack.engines["Direct"], Writer._put
     await collection.write([Document(id="a", body="First.")], embeds=False)
     embed, edits, failures = engine.embed, ["Second."], [Unavailable("It is away.")]
 
@@ -106,7 +106,7 @@ async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_i
 
 
 async def test_a_document_that_is_edited_faster_than_it_is_embedded_gets_its_vectors(stack, monkeypatch):
-    collection, engine, edits = stack.collection(), stack.engines["Direct"], []
+    collection, engine, edits = stack.index(), stack.engines["Direct"], []
     embed, has_edited = engine.embed, asyncio.Event()
 
     async def edit():
@@ -133,7 +133,7 @@ async def test_only_the_passage_that_the_model_refuses_lacks_a_vector(stack, emb
     embedder.before = lambda texts: "Shelf a3 " in str(texts) and status
     await stack.collection().write([Document(id="a", body=shelves("a", 20))], embeds=False)
     for _ in range(2):
-        [refused] = await Embedding(stack.collection(), lambda backlog: None).run()
+        [refused] = await Embedding(stack.index(), lambda backlog: None).run()
         assert str(status) in refused.reason
     assert [text for text, vector in (await vectors(stack, "a")).items() if not vector] == [
         "Shelf a3 holds 21 a3."
@@ -145,12 +145,12 @@ async def test_a_server_that_refuses_every_text_is_at_fault_and_not_the_document
     await stack.collection().write([Document(id="a", body="Tea.")], embeds=False)
     embedder.before = lambda texts: 400
     with pytest.raises(Unavailable, match="400"):
-        await Embedding(stack.collection(), lambda backlog: None).run()
-    assert (await backlog_of(stack.collection())).documents == 1
+        await Embedding(stack.index(), lambda backlog: None).run()
+    assert (await backlog_of(stack.index())).documents == 1
 
 
 async def test_the_warning_counts_only_what_the_caller_could_find(stack):
-    collection = stack.collection()
+    collection = stack.index()
     await collection.write([Document(id="a", body="Kittens purr.", source="ours")])
     await collection.write([Document(id="b", body="Kittens sleep.", source="theirs")], embeds=False)
     ours = Filter(sources=["ours"])
@@ -161,7 +161,7 @@ async def test_the_warning_counts_only_what_the_caller_could_find(stack):
 
 async def test_the_estimate_follows_the_pace(stack, monkeypatch):
     monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
-    collection, engine, shown = stack.collection(), stack.engines["Direct"], []
+    collection, engine, shown = stack.index(), stack.engines["Direct"], []
     await collection.write([Document(id=str(n), body=f"Entry {n}.") for n in range(40)], embeds=False)
     embed, calls = engine.embed, iter(range(100))
 
@@ -190,7 +190,7 @@ def test_an_estimate_is_rounded(seconds, said):
 
 async def test_a_sync_only_watches_while_the_operators_job_embeds(stack, embedder, tmp_path, monkeypatch):
     monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
-    collection, shown = stack.collection(), []
+    collection, shown = stack.index(), []
     await Forecast(time=time.time() + 900, seconds=120, is_by_job=True).save(collection)
     waiting = asyncio.create_task(sync(stack, write(tmp_path, PETS), on_backlog=shown.append))
     while shown.count(Backlog(2, 120)) < 3:
@@ -213,7 +213,7 @@ async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_p
         await Sync(OpenSearchStore(stack, None), recipe, report, on_progress=give_up).run(
             walk(tmp_path, Patterns())
         )
-    await stack.collection().refresh()
+    await stack.index().refresh()
     stored, again = len(await bodies(stack)), await sync(stack, tmp_path)
     assert stored >= 256 and again.written == 330 - stored and again.files_parsed <= 75
 
@@ -222,10 +222,10 @@ async def test_the_passages_of_a_large_backlog_are_estimated_from_a_sample(stack
     monkeypatch.setattr("hybridrag.index.backlog.SAMPLE", 10)
     documents = [Document(id=str(n), body="\n\n".join(SECTIONS)) for n in range(50)]
     await stack.collection().write(documents, embeds=False)
-    assert await passages_to_embed(stack.collection()) == 50 * len(SECTIONS)
+    assert await passages_to_embed(stack.index()) == 50 * len(SECTIONS)
 
 
 async def test_the_command_can_leave_the_vectors_to_the_operator(stack, tmp_path):
     ended = await hybridrag(stack, "sync", write(tmp_path, PETS), "--no-wait")
     assert (ended.code, "found by keyword now" in ended.out) == (0, True)
-    assert await backlog_of(stack.collection()) == Backlog(2)
+    assert await backlog_of(stack.index()) == Backlog(2)

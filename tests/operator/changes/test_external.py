@@ -36,7 +36,7 @@ async def test_private_ca_and_login_are_required_and_both_can_rotate(rig, apply,
         stack = apply(opensearch={"external": {"url": f"https://127.0.0.1:{port}"} | secrets})
         await stack.until(lambda: "certificate is not trusted" in stack.message)
         rig.secret("authority", authority)
-        collection = (await stack.ready()).client.collection()
+        collection = (await stack.ready()).client.index()
         await collection.write(NOTES)
 
         password = "second"

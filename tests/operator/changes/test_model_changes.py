@@ -54,4 +54,4 @@ async def test_address_with_another_model_under_the_same_name_is_not_taken_into_
         stack.edit(**other.spec("first-64"))
         await stack.until(lambda: stack.holds("Stalled"))
         await asyncio.sleep(1)
-        assert (await stack.client.collection().meta()).embedder.url == models.url
+        assert (await stack.client.index().meta()).embedder.url == models.url

@@ -18,7 +18,7 @@ def source(name, config_map="articles", **more):
 
 
 async def held(stack, index=None):
-    return (await stack.client.collection(index).count_by_source())[1]
+    return (await stack.client.index(index).count_by_source())[1]
 
 
 def passages_embedded(rig):

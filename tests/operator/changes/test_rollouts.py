@@ -21,13 +21,13 @@ async def test_writes_and_deletes_made_during_a_rollout_are_all_present_afterwar
         await stack.ready()
         await asyncio.sleep(0.3)
     assert serving(stack) == f"{stack.alias}.2"
-    assert (await stack.client.collection().meta(fresh=True)).dimension == 96
+    assert (await stack.client.index().meta(fresh=True)).dimension == 96
     assert not stack.status.repairs
 
 
 async def test_vectors_are_compressed_and_made_exact_again_with_nothing_embedded(stack, models):
     async def stored():
-        collection = stack.client.collection()
+        collection = stack.client.index()
         [mapping] = (await stack.opensearch.indices.get_mapping(index=stack.alias)).values()
         method = mapping["mappings"]["properties"]["passages"]["properties"]["vector"]["method"]
         vectors = {document.id: document.passages async for document in collection.scan(vectors=True)}
@@ -80,7 +80,7 @@ async def test_opensearch_may_restart_at_each_point_of_a_rollout(point):
         await stack.until(lambda: not rig.double.running)
         assert serving(await stack.at_rest()).endswith(".2")
         assert await contents(stack) == expected
-        await stack.client.collection().write(NOTES[:1], patience=0)
+        await stack.client.index().write(NOTES[:1], patience=0)
 
 
 async def test_write_taken_after_an_interrupted_swap_reaches_the_new_index(rig, stack, models):
@@ -100,7 +100,7 @@ async def test_write_taken_after_an_interrupted_swap_reaches_the_new_index(rig, 
 
 
 async def test_block_is_lifted_at_once_when_the_last_comparison_fails(rig, stack, models):
-    collection, late = stack.client.collection(), Document(id="late", title="Late", body="poison")
+    collection, late = stack.client.index(), Document(id="late", title="Late", body="poison")
     models.refused.add("second-32:poison")
     after_write(rig, "_block/write", lambda: collection.write([late]), before=True)
     stack.edit(checks=[], **models.spec("second-32"))
@@ -116,7 +116,7 @@ async def test_candidate_that_fails_a_check_is_held_back_and_deleted_by_the_reve
     await stack.until(lambda: stack.holds("Stalled"))
     assert re.search(r'\.2 is held back.*passes: "feline"\.', stack.message)
     assert stack.holds("SearchReady") and serving(stack).endswith(".1")
-    await stack.client.collection().write(NOTES[:1], patience=0)
+    await stack.client.index().write(NOTES[:1], patience=0)
 
     stack.edit(checks=[CHECK], **models.spec("first-64"))
     await stack.at_rest()
@@ -125,7 +125,7 @@ async def test_candidate_that_fails_a_check_is_held_back_and_deleted_by_the_reve
 
 async def test_revert_embeds_only_later_writes_and_brings_back_no_deleted_document(stack, models):
     stack.edit(checks=[CHECK], **models.spec("second-128"))
-    collection = (await stack.ready()).client.collection()
+    collection = (await stack.ready()).client.index()
     await collection.write([Document(id=id, title="New", body=id) for id in ("note-0", "later")])
     await collection.delete(["note-1"])
     expected = await contents(stack)
@@ -180,7 +180,7 @@ async def test_previous_index_is_deleted_when_its_time_is_up(stack, models):
 
 
 async def test_languages_and_shards_are_rolled_out_with_the_stored_vectors(stack, models):
-    running = stack.client.collection()
+    running = stack.client.index()
     await running.search("Haus")
     stack.edit(retrieval={"languages": ["english", "german"]}, opensearch={"shards": 2})
     await stack.ready()
@@ -233,6 +233,6 @@ async def test_a_document_that_was_refused_before_holds_up_no_rollout(stack, mod
     stack.edit(**edits.get(edit, {"retrieval": {"passageWords": 40}}))
 
     assert serving(await stack.ready()).endswith(".2")
-    [stored] = [one async for one in stack.client.collection().read(["bad"], vectors=True)]
+    [stored] = [one async for one in stack.client.index().read(["bad"], vectors=True)]
     assert [(bool(one.vector), one.refused) for one in stored.passages] == [(True, None), (False, True)]
     assert bool(models.embedded) == (edit != "languages")

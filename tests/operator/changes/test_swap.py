@@ -33,7 +33,7 @@ async def lift_block(stack):
 async def write_unblocked(stack, expected):
     """Adds one document and deletes another, as someone who lifts the block by hand."""
     await lift_block(stack)
-    collection, id = stack.client.collection(), f"late-{time.time()}"
+    collection, id = stack.client.index(), f"late-{time.time()}"
     await collection.write([Document(id=id, body="Just in time.")])
     expected[id] = "Just in time."
     if doomed := next((id for id in expected if id.startswith("doomed")), None):
@@ -57,7 +57,7 @@ async def kill_twice(stack, first, second, meddle):
     async def keep_writing():
         for turn in itertools.count():
             with suppress(Unavailable):
-                await stack.client.collection().write([Document(id=f"w{turn}", body="Steady.")], patience=0)
+                await stack.client.index().write([Document(id=f"w{turn}", body="Steady.")], patience=0)
                 expected[f"w{turn}"] = "Steady."
             if stack.holds("Ready"):
                 return
@@ -102,13 +102,13 @@ async def test_a_stack_suspended_in_the_swap_takes_writes_and_keeps_them(simulat
     after_write(simulated, step, suspend)
     stack.edit(**GERMAN)
     await stack.until(lambda: stack.holds("Suspended"))
-    await stack.client.collection().write([Document(id="meanwhile", body="Paused.")], patience=0)
+    await stack.client.index().write([Document(id="meanwhile", body="Paused.")], patience=0)
     assert not simulated.kube.all("Job")
 
     await stack.opensearch.indices.add_block(index=stack.alias, block="write")
     await asyncio.sleep(60)
     with pytest.raises(Unavailable, match="blocked"):
-        await stack.client.collection().write([Document(id="refused", body="By hand.")], patience=0)
+        await stack.client.index().write([Document(id="refused", body="By hand.")], patience=0)
 
     stack.edit(suspend=None)
     assert serving(await stack.at_rest()).endswith(".2") and "meanwhile" in await contents(stack)
@@ -124,7 +124,7 @@ async def test_a_candidate_that_lost_documents_does_not_serve_until_it_has_them_
 
 async def test_a_slow_last_write_does_not_keep_the_index_blocked(simulated):
     stack = await set_up(simulated, **simulated.direct)
-    collection, refusals = stack.client.collection(), []
+    collection, refusals = stack.client.index(), []
 
     async def write_late():
         await collection.write([Document(id="late", title="Late", body="Just in time.")])

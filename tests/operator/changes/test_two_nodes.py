@@ -49,7 +49,7 @@ def opensearch_url(nodes):
 
 async def test_a_copy_that_recovers_has_the_vectors_of_a_long_record(nodes, apply):
     stack = await apply(insights={}).ready()
-    collection, opensearch = stack.client.collection(), stack.opensearch
+    collection, opensearch = stack.client.index(), stack.opensearch
     assert not await collection.write(DOCUMENTS)
     [stored] = [document async for document in collection.read(["b"], vectors=True)]
 

@@ -71,7 +71,7 @@ async def test_a_record_that_lacks_a_context_field_does_not_fail_the_rag_pipelin
 @real
 async def test_a_document_past_the_token_cap_is_indexed_and_the_llm_gets_only_its_passage(stack):
     """neural-search#1321 and ml-commons#2612"""
-    collection = stack.client.collection()
+    collection = stack.client.index()
     long = Document(id="long", body=f"{FILLER * 900}Ticket ZX9041 is closed.")
     assert await collection.write([long]) == []
     stack.rig.ollama.chats.clear()

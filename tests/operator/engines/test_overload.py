@@ -27,7 +27,7 @@ async def refusing(rig, part, refusal):
         return await respond(method, path, params, content)
 
     rig.double.respond = refuse
-    return stack.client.collection(), searches
+    return stack.client.index(), searches
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ async def refuse_jobs(stack):
 async def refuse_a_document(stack):
     stack.rig.ollama.refused = POISON.body
     with contextlib.suppress(Unavailable):
-        await stack.client.collection().write([POISON], embeds=False, patience=0)
+        await stack.client.index().write([POISON], embeds=False, patience=0)
 
 
 async def empty_the_source(stack):
@@ -168,7 +168,7 @@ async def test_any_sequence_converges_and_keeps_the_invariants(simulated, first)
     await asyncio.sleep(records.PAUSE + 15)
     await stack.at_rest(timeout=500)
     await assert_whole(stack)
-    stored = {document.id: document async for document in stack.client.collection().scan(vectors=True)}
+    stored = {document.id: document async for document in stack.client.index().scan(vectors=True)}
     plain = {id: {"body": d.body} | d.extra for id, d in stored.items() if id in acknowledged}
     assert plain == {id: fields for id, fields in acknowledged.items() if fields}
     assert stored["bees.md"].body == ARTICLES["bees.md"]

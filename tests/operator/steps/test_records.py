@@ -28,7 +28,7 @@ async def test_a_document_written_without_the_pipeline_gets_its_vectors(stack):
     waiting = next(status for status in found.statuses if status.records[0].waiting == 1)
     assert "Index documents: 1 documents wait to be checked or mended." in _lines("demo", waiting, True)
     assert stack.status.records[0].waiting == 0 and not found.lost("SearchReady")
-    [document] = [d async for d in stack.client.collection().read(["ice"], vectors=True)]
+    [document] = [d async for d in stack.client.index().read(["ice"], vectors=True)]
     assert document.passages[0].text == GLACIERS["body"]
     await stack.client.collection().delete(["ice"])
 

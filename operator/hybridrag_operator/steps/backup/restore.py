@@ -23,7 +23,7 @@ async def from_survivors(stack: Stack, indexes: list[str]) -> None:
 
 async def conclude(stack: Stack, task: BackupTask, index: str) -> None:
     client = stack.client
-    if (await client.collection(index).meta(fresh=True)).since != task.indexes[index]:
+    if (await client.index(index).meta(fresh=True)).since != task.indexes[index]:
         raise Unavailable(f"The index {index} was replaced while it was being restored.")
     # What the syncs have done, they did to the index that was lost.
     for job in await stack.kube.find("Job", stack.names.selector("sync")):

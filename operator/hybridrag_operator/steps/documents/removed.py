@@ -78,13 +78,13 @@ async def observe(stack: Stack, removed: RemovedSourceStatus, sources: tuple[Sou
     successors = [source for source in stack.spec.sources if source.name in removed.waits_for]
     read = partial(_excluded, stack, removed, successors)
     if keys := await stack.memory.recall_or_read(Topic(f"Excluded from {subject}"), removed, read):
-        take_down = {"delete them": partial(stack.client.collection(removed.index).delete, keys)}
+        take_down = {"delete them": partial(stack.client.index(removed.index).delete, keys)}
         yield Drift(f"Part of source {removed.name}", "is excluded", take_down, Cause.CHANGE)
 
 
 async def _excluded(stack: Stack, removed: RemovedSourceStatus, successors: list[Source]) -> set[str]:
     """The keys of its documents that none of them would take."""
-    index = stack.client.collection(removed.index)
+    index = stack.client.index(removed.index)
     # An `include` may be meant for the paths at a new address.
     successors = [source.model_copy(update={"include": []}) for source in successors]
     try:
@@ -94,7 +94,7 @@ async def _excluded(stack: Stack, removed: RemovedSourceStatus, successors: list
 
 
 async def _delete(stack: Stack, index: str, source: str) -> None:
-    collection = stack.client.collection(index)
+    collection = stack.client.index(index)
     await collection.delete(await collection.keys(source=source, origin="spec"))
     notes: Json = {"query": {"bool": {"filter": [{"term": {"index": index}}, {"term": {"source": source}}]}}}
     await stack.opensearch.delete_by_query(

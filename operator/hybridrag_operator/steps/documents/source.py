@@ -158,7 +158,7 @@ class SourceSync:
             return False
         # While they are being embedded, their numbers change in every pass.
         basis = receipt.finished, time.time() // RECHECK_SECONDS if held.unembedded else held
-        read = partial(checksum, self.stack.client.collection(self.index), name)
+        read = partial(checksum, self.stack.client.index(self.index), name)
         return receipt.checksum != await self.stack.memory.recall_or_read(
             Topic(f"Sum of {name}"), basis, read
         )
@@ -243,7 +243,7 @@ class SourceSync:
     async def _delete_excluded(self) -> int:
         """Does what a Job that could not run would have done, whatever became of its sync."""
         try:
-            return await delete_excluded(self.stack.client.collection(self.index), self.source)
+            return await delete_excluded(self.stack.client.index(self.index), self.source)
         except Unreadable:  # The Job says what is wrong with the patterns.
             return 0
 

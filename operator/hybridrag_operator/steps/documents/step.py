@@ -85,7 +85,7 @@ async def _jobs(stack: Stack, component: str) -> dict[str, Json]:
 
 async def _read(stack: Stack) -> Stored:
     stored, client = await receipts(stack.client), stack.client
-    indexes = {index: await holdings(client.collection(index)) for index in stack.spec.index_names}
+    indexes = {index: await holdings(client.index(index)) for index in stack.spec.index_names}
     declared = {source.name for source in stack.spec.sources}
     for index, found in indexes.items():
         # A source that a person has restored since it was last in the spec has not left it.

@@ -1,6 +1,6 @@
 """Replacing a serving index with one built for a new spec, under searches and writes."""
 
-from hybridrag.api.collection import Collection
+from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import Unavailable
 from hybridrag.index.layout import Meta
 from hybridrag.spec import Check
@@ -61,7 +61,7 @@ async def _is_copied(copy: Upkeep, lineage: Lineage) -> bool:
     return progress.checkpoint == await last_writes(copy)
 
 
-async def _gate(copy: Upkeep, checks: list[Check], old: Collection, new: Collection) -> None:
+async def _gate(copy: Upkeep, checks: list[Check], old: IndexClient, new: IndexClient) -> None:
     failed = await failing(new, checks)
     also_before = await failing(old, failed, strict=False)
     if regressions := [f'"{check.query}"' for check in failed if check not in also_before]:

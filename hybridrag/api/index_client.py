@@ -1,0 +1,124 @@
+"""Everything that hybridrag itself does with one index: search, read and write."""
+
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
+from typing import Self
+
+from opensearchpy import AsyncOpenSearch
+
+from hybridrag.caveats import Backlog, Restoring, Weak
+from hybridrag.engines.base import Engine
+from hybridrag.errors import InvalidInput
+from hybridrag.index import inspection
+from hybridrag.index.reader import IndexReader
+from hybridrag.index.writer import PATIENCE, Keeps, Writer
+from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
+from hybridrag.search.explanation import Explanation, explain
+from hybridrag.search.judgment import is_being_restored, judge, unknown_in
+from hybridrag.search.passages import choose_passages
+from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
+from hybridrag.search.retrieval import Retrieved, retrieve
+from hybridrag.search.yardstick import Yardstick
+
+
+class IndexClient(IndexReader):
+    """Searches, reads and writes one index or alias. Users get a part of it, as `Collection`."""
+
+    def __init__(
+        self,
+        opensearch: AsyncOpenSearch,
+        name: str,
+        engines: Mapping[str, Engine],
+        *,
+        lanes: int,
+        is_alias: bool = True,
+    ) -> None:
+        super().__init__(opensearch, name)
+        self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
+        self.yardstick = Yardstick(self)
+
+    def within(self, scope: Scope) -> Self:
+        """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
+        view = copy(self)
+        view.scope = (*self.scope, scope)
+        return view
+
+    async def search(
+        self, query: str, k: int = 5, where: Filter | None = None, *, max_characters: int = DEFAULT_BUDGET
+    ) -> Results:
+        request = SearchRequest(query, k, where, max_characters)
+        retrieved = await self.retrieve(request)
+        hits = await choose_passages(self, request, retrieved.hits)
+        engine = self.engines[retrieved.meta.embedder.inference]
+        caveat = await judge(
+            self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
+        )
+        is_weak = caveat == Weak()
+        if (is_weak or not hits) and await is_being_restored(self):
+            caveat = Restoring()
+        return Results(
+            hits=hits,
+            warning=caveat and str(caveat),
+            weak=is_weak,
+            keyword_only=bool(retrieved.fallback),
+            unfinished=isinstance(caveat, Backlog | Restoring),
+            caveat=caveat,
+        )
+
+    async def explain(self, request: SearchRequest, document: Document) -> Explanation:
+        """Why one of its documents ranks where it does."""
+        engine = self.engines[(await self.meta(fresh=True)).embedder.inference]
+        return await explain(self, engine, engine.config.spec.retrieval, request, document)
+
+    async def retrieve(self, request: SearchRequest) -> Retrieved:
+        """The first stage alone, which is enough to tell whether search works and what it finds."""
+        return await retrieve(self, self.engines, request)
+
+    async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
+        """Lists documents without their text. If there are none, `warning` may say why."""
+        listed = await super().page(where, limit=limit, cursor=cursor)
+        if not listed.total and (unknown := await unknown_in(self, where)):
+            listed.warning = str(unknown)
+        return listed
+
+    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
+        """Every record by key, without its text. It is complete, or it raises."""
+        return await inspection.listing(self, source)
+
+    async def write(
+        self,
+        documents: Document | Iterable[Document] | AsyncIterable[Document],
+        *,
+        done: Callable[[list[Document]], object] = lambda _: None,
+        patience: float = PATIENCE,
+        embeds: bool = True,
+    ) -> list[Rejection]:
+        """Tells `done` of each stored batch. Raises Unavailable after `patience` seconds with no progress."""
+        several = [documents] if isinstance(documents, Document) else documents
+        return await self.writer(patience, embeds=embeds).write(several, done)
+
+    async def delete(self, keys: str | Iterable[str], *, patience: float = PATIENCE) -> None:
+        await self.writer(patience).delete([keys] if isinstance(keys, str) else list(keys))
+
+    def writer(
+        self,
+        patience: float = PATIENCE,
+        *,
+        embeds: bool = True,
+        keeps: Keeps | None = None,
+        donors: Sequence[IndexReader] = (),
+    ) -> Writer:
+        if self.scope:
+            # A write goes by key, and so could replace a document that the view hides.
+            raise InvalidInput(f"This view of {self.name} is read-only.")
+        return Writer(
+            self,
+            self.engines,
+            lanes=self.lanes,
+            patience=patience,
+            is_alias=self.is_alias,
+            embeds=embeds,
+            keeps=keeps,
+            donors=donors,
+        )
