@@ -1,5 +1,5 @@
 # Any OpenAI-compatible service writes the answers. It receives each question and the passages found for it.
-# docs/operations.md has the URLs of other providers, under "Hosted models".
+# docs/models.md has the URLs of other providers, under "Hosted models".
 #   kubectl create secret generic llm --from-literal=apiKey="$OPENAI_API_KEY"
 apiVersion: hybridrag.dev/v1alpha1
 kind: HybridRagStack
