@@ -1,4 +1,4 @@
-"""What /metrics shows."""
+"""The Prometheus metrics that /metrics serves."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -1,4 +1,4 @@
-"""Which tools a stack offers."""
+"""Builds the FastMCP server, with the tools that the stack's spec allows."""
 
 from importlib.metadata import version
 
@@ -9,8 +9,7 @@ from mcp_types import ToolAnnotations
 
 from hybridrag.api.client import Client
 from hybridrag.spec import Spec
-from hybridrag_mcp.access.calls import Calls, Offer
-from hybridrag_mcp.access.listing import Listing
+from hybridrag_mcp.access.calls import OfferedTool, ToolMiddleware
 from hybridrag_mcp.access.sign_in import provider
 from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.registry import TOOLS
@@ -21,12 +20,12 @@ INSTRUCTIONS = (
 )
 
 
-def offers(client: Client) -> list[Offer]:
+def offers(client: Client) -> list[OfferedTool]:
     tools = [tool(client) for tool in TOOLS]
     return [_offer(tool, client.spec) for tool in tools if tool.is_offered]
 
 
-def _offer(own: StackTool, spec: Spec) -> Offer:
+def _offer(own: StackTool, spec: Spec) -> OfferedTool:
     hints = ToolAnnotations(
         read_only_hint=not own.writes,
         destructive_hint=own.writes,
@@ -39,7 +38,7 @@ def _offer(own: StackTool, spec: Spec) -> Offer:
     tool.parameters.pop("additionalProperties", None)
     tool.output_schema = tool.output_schema and dereference_refs(tool.output_schema)
     jwt = spec.mcp.auth.jwt
-    return Offer(
+    return OfferedTool(
         tool,
         own.limit,
         scope=jwt.write_scope if jwt and own.writes else None,
@@ -48,14 +47,14 @@ def _offer(own: StackTool, spec: Spec) -> Offer:
     )
 
 
-def build(client: Client, calls: Calls) -> FastMCP[None]:
+def build(client: Client, calls: ToolMiddleware) -> FastMCP[None]:
     return FastMCP(
         f"hybridrag {client.config.name}",
         INSTRUCTIONS,
         version=version("hybridrag"),
         auth=provider(client),
         tools=calls.listed,
-        middleware=[calls, Listing(client.spec.index_names)],
+        middleware=[calls],
         mask_error_details=True,
         # Done once above; FastMCP would do it again at each call.
         dereference_schemas=False,

@@ -1,4 +1,4 @@
-"""Who is calling: the holder of one of the stack's tokens, or of a JWT."""
+"""Verifies a caller's bearer token, which is one of the stack's tokens or a JWT, and finds its rights."""
 
 import hmac
 import logging
@@ -24,18 +24,18 @@ ALGORITHMS = ("RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES
 
 
 class Caller(AccessToken):
-    """A token that has been verified."""
+    """A verified token, with the rights that it grants."""
 
     rights: InstanceOf[Rights]
 
 
 def current_rights() -> Rights:
-    """A call has no token only if it is made in this process."""
+    """Returns the rights of the current call. Only a call made within this process has no token."""
     token = get_access_token()
     return cast(Caller, token).rights if token else Rights()
 
 
-def caller(token: AccessToken | None) -> str | None:
+def caller_name(token: AccessToken | None) -> str | None:
     if isinstance(token, Caller) and token.rights.entries:
         return ",".join(entry.name for entry in token.rights.entries)
     return (token.subject or token.client_id) if token else None
@@ -43,24 +43,24 @@ def caller(token: AccessToken | None) -> str | None:
 
 def verifier(client: Client) -> TokenVerifier:
     jwt = client.spec.mcp.auth.jwt
-    return Jwts(client, jwt) if jwt else Tokens(client)
+    return AnyAlgorithmJwtVerifier(client, jwt) if jwt else SecretTokenVerifier(client)
 
 
-class Tokens(TokenVerifier):
-    """Reads the Secrets at each request, so that tokens rotate without a restart."""
+class SecretTokenVerifier(TokenVerifier):
+    """Verifies the stack's own tokens. It reads their Secrets at each request, so they can be rotated."""
 
     def __init__(self, client: Client) -> None:
         super().__init__()
         config = client.config
         self.client = client
         entries = tuple(client.spec.mcp.entries_with_tokens)
-        self.holders = [(config.token_of(entry), Rights((entry,), entries)) for entry in entries]
-        # Last, so that a token which has been put in both kinds of Secret is limited.
-        self.holders.append((config.tokens, Rights()))
+        self.secrets = [(config.token_of(entry), Rights((entry,), entries)) for entry in entries]
+        # The unlimited token comes last, so that a token which is in both kinds of Secret is limited.
+        self.secrets.append((config.tokens, Rights()))
 
     async def verify_token(self, token: str) -> AccessToken | None:
         given, faults = token.encode(), []
-        for secret, rights in self.holders:
+        for secret, rights in self.secrets:
             try:
                 lines = self.client.secrets(secret).removeprefix("\ufeff").splitlines()
             except (MissingKey, UnicodeError):
@@ -74,7 +74,7 @@ class Tokens(TokenVerifier):
         return None
 
 
-class Jwts(TokenVerifier):
+class AnyAlgorithmJwtVerifier(TokenVerifier):
     """Verifies JWTs. FastMCP's verifier accepts only one algorithm, so this keeps one for each."""
 
     def __init__(self, client: Client, jwt: Jwt) -> None:

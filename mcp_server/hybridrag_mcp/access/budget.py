@@ -8,12 +8,12 @@ from hybridrag_mcp.access.calls import Refusal
 
 
 class Budget:
-    """The work that one tool may have in progress. Large calls wait their turn, in order of arrival."""
+    """Limits the work that one tool has in progress. Large calls queue, in order of arrival."""
 
     def __init__(self, capacity: int, *, calls: int, patience: float) -> None:
         """`calls` is the tool's limit on calls at once, and `patience` the seconds that one may wait."""
         self.capacity, self.patience = capacity, patience
-        # These never wait: all of them together cannot take more than the capacity.
+        # A call up to this size never waits, since `calls` of them together fit in the capacity.
         self._small = capacity / calls
         self._most_waiting = calls
         self._used = self.waiting = 0
@@ -21,7 +21,7 @@ class Budget:
 
     @asynccontextmanager
     async def spend(self, size: int) -> AsyncIterator[None]:
-        """A call that is larger than the capacity runs alone."""
+        """Holds `size` of the capacity during the block. A call larger than the capacity runs alone."""
         size = min(size, self.capacity) if size > self._small else 0
         if size:
             await self._take(size)

@@ -1,4 +1,4 @@
-"""What happens around every tool call: admission, errors fit to show, the log line and the metrics."""
+"""The middleware around the tools. It lists them, and admits, logs and counts each call."""
 
 import asyncio
 import logging
@@ -13,38 +13,38 @@ from fastmcp.exceptions import ValidationError as BadArguments
 from fastmcp.server.dependencies import get_access_token
 from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
 from fastmcp.tools import Tool, ToolResult
-from mcp_types import CallToolRequestParams, TextContent
+from mcp_types import CallToolRequestParams, ListToolsRequest, TextContent
 from opensearchpy import TransportError
 from pydantic import ValidationError
 
 from hybridrag.errors import HybridRagError, InvalidInput
 from hybridrag.opensearch.replies import explain
 from hybridrag_mcp import metrics
-from hybridrag_mcp.access.auth import caller, current_rights
+from hybridrag_mcp.access.auth import caller_name, current_rights
 from hybridrag_mcp.access.view import Forbidden
 
 log = logging.getLogger("hybridrag.calls")
-_touched: ContextVar[dict[str, list[str]]] = ContextVar("touched")
+_logged: ContextVar[dict[str, list[str]]] = ContextVar("logged")
 
 
-def touched(ids: Iterable[str] = (), *, sources: Iterable[str] = ()) -> None:
-    """Names documents in the running call's log line. Their sources follow once they are known."""
-    if line := _touched.get(None):
+def log_documents(ids: Iterable[str] = (), *, sources: Iterable[str] = ()) -> None:
+    """Adds document ids and sources to the current call's log line."""
+    if line := _logged.get(None):
         line["documents"].extend(id[:512] for id in ids)
         line["sources"].extend(sources)
 
 
 @dataclass(frozen=True)
-class Offer:
+class OfferedTool:
     """A tool that this server offers, and the terms on which a call is admitted."""
 
     tool: Tool
     limit: int
-    """Most calls at once. Each tool has its own, so that slow answers cannot crowd out searches."""
+    """The most calls at once. Each tool has its own limit, so that slow answers cannot crowd out searches."""
     scope: str | None = None
     is_listed: bool = True
     waiting: Callable[[], int] = lambda: 0
-    """The large calls that wait for their turn. They do not count, or they would crowd out small ones."""
+    """Counts the large calls that are queued. `limit` ignores them, or they would crowd out small ones."""
 
 
 class Refusal(Exception):
@@ -56,9 +56,9 @@ class Refusal(Exception):
 
 
 def _refusal(error: BaseException) -> Refusal:
-    """Only messages that were written for users get out."""
+    """Turns an error into what the caller is told. Only messages that were written for users are kept."""
     if isinstance(error, BadArguments) and isinstance(error.__cause__, ValidationError):
-        return Refusal("invalid", complaint(error.__cause__))
+        return Refusal("invalid", _describe(error.__cause__))
     if isinstance(error, Refusal):
         return error
     if isinstance(error, Forbidden):
@@ -72,14 +72,29 @@ def _refusal(error: BaseException) -> Refusal:
     return Refusal("error", "The server failed on this call. Its log has the cause.")
 
 
-class Calls(Middleware):
-    """Runs every tool call, and counts those that are running."""
+class ToolMiddleware(Middleware):
+    """Lists the tools for a caller, runs every tool call, and counts those that are running."""
 
-    def __init__(self, offers: list[Offer], index_names: Sequence[str] = ()) -> None:
+    def __init__(self, offers: list[OfferedTool], index_names: Sequence[str]) -> None:
         self.index_names = index_names
         self.offers = {offer.tool.name: offer for offer in offers}
         self.listed = [offer.tool for offer in offers if offer.is_listed]
         self.running: Counter[str] = Counter()
+
+    async def on_list_tools(
+        self,
+        context: MiddlewareContext[ListToolsRequest],
+        call_next: CallNext[ListToolsRequest, Sequence[Tool]],
+    ) -> Sequence[Tool]:
+        """Leaves out the tools and the indexes that the caller may not use."""
+        rights = current_rights()
+        indexes = list(filter(rights.has, self.index_names))
+        may_write = any(map(rights.writable_sources, indexes))
+        return [
+            _with_index_choices(tool, indexes)
+            for tool in await call_next(context)
+            if may_write or (tool.annotations and tool.annotations.read_only_hint)
+        ]
 
     async def on_call_tool(
         self,
@@ -89,7 +104,7 @@ class Calls(Middleware):
         name = context.message.name if context.message.name in self.offers else "unknown"
         arguments = context.message.arguments or {}
         started, outcome = time.perf_counter(), "ok"
-        _touched.set({"documents": [], "sources": []})
+        _logged.set({"documents": [], "sources": []})
         try:
             return await self._run(name, arguments)
         except asyncio.CancelledError:
@@ -105,11 +120,11 @@ class Calls(Middleware):
             metrics.SECONDS.labels(name).observe(seconds)
             token = get_access_token()
             line: dict[str, Any] = {
-                "caller": caller(token),
+                "caller": caller_name(token),
                 "subject": token and token.subject,
                 "tool": name,
                 "index": self._index(name, arguments),
-                **_touched.get(),
+                **_logged.get(),
                 "outcome": outcome,
                 "seconds": round(seconds, 3),
             }
@@ -141,7 +156,7 @@ class Calls(Middleware):
             result.content.append(TextContent(type="text", text=note))
         return result
 
-    def _admit(self, name: str) -> Offer:
+    def _admit(self, name: str) -> OfferedTool:
         if not (offer := self.offers.get(name)):
             raise Refusal(
                 "invalid",
@@ -157,9 +172,18 @@ class Calls(Middleware):
         return offer
 
 
-def complaint(error: ValidationError) -> str:
+def _describe(error: ValidationError) -> str:
     """Names each argument at fault, without quoting its value."""
     faults = (
         f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()[:5]
     )
     return f"Invalid arguments. {'. '.join(faults)}."
+
+
+def _with_index_choices(tool: Tool, indexes: list[str]) -> Tool:
+    properties = tool.parameters["properties"]
+    if "index" not in properties:
+        return tool
+    index = properties["index"] | {"default": indexes[0], "description": f"One of: {', '.join(indexes)}"}
+    parameters = tool.parameters | {"properties": properties | {"index": index}}
+    return tool.model_copy(update={"parameters": parameters})

@@ -1,4 +1,4 @@
-"""What a caller's entries in `mcp.access` add up to."""
+"""Works out what a caller may read and write, from its entries in `mcp.access`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from hybridrag.values import Json
 
 
 @dataclass(frozen=True)
-class Reach:
-    """The documents of one index that a caller may read. It is a `Scope`."""
+class DocumentScope:
+    """The documents of one index that a caller may read. It implements the library's `Scope`."""
 
     written: frozenset[str]
-    """The sources in which it has what entries wrote."""
+    """In these sources, the caller may read the documents that an access entry wrote."""
     shared: frozenset[str] | None
-    """The sources in which it has what no entry wrote. None stands for all."""
+    """In these sources, the caller may read all other documents. None means every source."""
 
     def clauses(self) -> list[Json]:
         of_an_entry = {"bool": {"filter": [{"prefix": {"source": OWN_SOURCES}}, {"term": {"origin": "api"}}]}}
@@ -34,10 +34,10 @@ class Reach:
 
 @dataclass(frozen=True)
 class Rights:
-    """Each entry grants its sources in its indexes. Several never combine into more than that."""
+    """A caller's rights. Each entry grants its sources in its own indexes, and not in another entry's."""
 
     entries: tuple[Access, ...] | None = None
-    """None for the stack's own token, and for every caller while `mcp.access` is not set."""
+    """The caller's entries. None for the stack's own token, and for everyone if `mcp.access` is not set."""
     declared: tuple[Access, ...] = ()
     """All of the stack's entries."""
 
@@ -52,8 +52,8 @@ class Rights:
     def has(self, index: str) -> bool:
         return self.is_unlimited or bool(self._for(index))
 
-    def reach(self, index: str) -> Reach | None:
-        """None if nothing is hidden."""
+    def scope(self, index: str) -> DocumentScope | None:
+        """Returns the documents that the caller may read in an index, or None if it may read all."""
         if self.is_unlimited:
             return None
         entries = self._for(index)
@@ -63,10 +63,10 @@ class Rights:
         # The name of another entry's source grants what that entry wrote, and no folder of the same name.
         others = {entry.own_source for entry in self.declared} - own
         has_all = any(entry.sources is None for entry in entries)
-        return Reach(frozenset(named | own), None if has_all else frozenset(named - others))
+        return DocumentScope(frozenset(named | own), None if has_all else frozenset(named - others))
 
     def writable_sources(self, index: str) -> list[str]:
-        """New documents go to the first."""
+        """Returns the sources that the caller may write to. New documents go to the first."""
         if self.is_unlimited:
             return [API]
         return [entry.own_source for entry in self._for(index) if entry.write]

@@ -1,4 +1,4 @@
-"""What a client is told in JWT mode: where to sign its user in, and that signing in again will not help."""
+"""OAuth sign-in for stacks that take JWTs: points clients to the issuer, and refuses users with no access."""
 
 import re
 from typing import Any, cast
@@ -40,7 +40,7 @@ def provider(client: Client) -> AuthProvider:
     )
 
 
-def _refusing_strangers(app: ASGIApp) -> ASGIApp:
+def _require_access_entry(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         token: Any = getattr(scope.get("user"), "access_token", None)
         if isinstance(token, Caller) and token.rights.entries == ():
@@ -52,4 +52,4 @@ def _refusing_strangers(app: ASGIApp) -> ASGIApp:
     return guarded
 
 
-AFTER_SIGN_IN = [Middleware(_refusing_strangers)]
+AFTER_SIGN_IN = [Middleware(_require_access_entry)]

@@ -27,16 +27,16 @@ class Forbidden(InvalidInput):
 
 
 class View:
-    """To the caller, an index or a document that it may not read does not exist."""
+    """A stack limited to a caller's rights. What the caller may not read appears not to exist."""
 
     def __init__(self, client: Client, rights: Rights) -> None:
         self._whole, self._rights = client, rights
         names = filter(rights.has, client.spec.index_names)
-        self._visible = client.within({name: rights.reach(name) for name in names})
+        self._visible = client.within({name: rights.scope(name) for name in names})
         self.name, self.spec = client.config.name, self._visible.spec
 
     def collection(self, index: str = "") -> IndexClient:
-        """Read-only, unless the caller may do everything."""
+        """Returns the client of an index. It is read-only unless the caller's rights are unlimited."""
         return self._visible.index(index)
 
     def index_name(self, index: str) -> str:
@@ -46,7 +46,7 @@ class View:
         return await answers.answer(self._visible, question, **options)
 
     def writable_sources(self, index: str) -> list[str]:
-        """New documents go to the first."""
+        """Returns the sources that the caller may write to, or raises Forbidden if there are none."""
         if not (sources := self._rights.writable_sources(self.index_name(index))):
             raise Forbidden(f"This token may only read, not write, in the index {self.index_name(index)!r}.")
         return sources
@@ -75,11 +75,11 @@ class View:
         return self._whole.index(self.index_name(index))
 
     async def receipts(self) -> list[Receipt]:
-        """The last sync of each declared source."""
+        """Returns the receipt of each declared source that the caller may read."""
 
         def is_visible(index: str, source: str) -> bool:
-            reach = self._rights.reach(index)
-            return index in self.spec.index_names and (not reach or reach.admits({"source": source}))
+            scope = self._rights.scope(index)
+            return index in self.spec.index_names and (not scope or scope.admits({"source": source}))
 
         return [found for key, found in sorted((await receipts(self._whole)).items()) if is_visible(*key)]
 
@@ -95,7 +95,10 @@ class View:
 
     @contextmanager
     def recording(self, kind: Kind, index: str, text: str, where: Filter) -> Iterator[Event]:
-        """The block sets the outcome. A call that is refused as invalid, or cancelled, is not recorded."""
+        """Records a search or question for the insights, unless it is invalid or cancelled.
+
+        The block sets the event's outcome.
+        """
         name = self.index_name(index)
         event = Event(kind, name, text, narrowed=bool(self.collection(name).filters(where)))
         try:
@@ -109,7 +112,7 @@ class View:
 
     @property
     def sees_insights(self) -> bool:
-        """Without `mcp.access` every JWT is unlimited, yet none is the stack's own token."""
+        """Whether the caller is an admin or has the stack's own token. An unlimited JWT is not enough."""
         return self._rights.is_admin or (self._rights.is_unlimited and not self.spec.mcp.auth.jwt)
 
     async def insights(self, index: str, days: int, limit: int) -> Report:
@@ -118,12 +121,11 @@ class View:
         client, name = self._whole, index and self.index_name(index)
         return await report(client.opensearch, client.config, index=name, days=days, limit=limit)
 
-    async def colour(self, timeout: float) -> str:
-        """OpenSearch's status for the indexes."""
+    async def index_status(self, timeout: float) -> str:
+        """Returns OpenSearch's health status for the indexes that the caller may read."""
         own = [f"{self._whole.config.alias(name)}.*" for name in self.spec.index_names]
-        return str(
-            (await self._whole.opensearch.cluster.health(index=own, request_timeout=timeout))["status"]
-        )
+        health = await self._whole.opensearch.cluster.health(index=own, request_timeout=timeout)
+        return str(health["status"])
 
     async def problem_of(self, model: Llm | Embedder) -> str | None:
         if isinstance(model, Embedder):

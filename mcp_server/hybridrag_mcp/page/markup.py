@@ -1,4 +1,4 @@
-"""Markdown as a tree of elements, with the matches marked. HTML within it stays text."""
+"""Renders Markdown as a tree of elements, with matches highlighted. HTML within it stays text."""
 
 import re
 from collections.abc import Iterator
@@ -41,7 +41,7 @@ class Element:
 
 
 def rendered(markdown: str, *, query: str = "", quote: str = "") -> Element:
-    """Marks `quote`, which is a part of `markdown`, or else the words of `query`."""
+    """Renders `markdown`. It highlights `quote`, which is a part of it, or else the words of `query`."""
     tree = _tree(_PARSER.parse(markdown.replace("\f", "\n\n")))
     texts = list(_texts(tree))
     spans = _of_quote(texts, markdown, quote) if quote else _of_query(texts, query)
@@ -66,7 +66,7 @@ def _tree(blocks: list[Token]) -> Element:
 
 
 def _flattened(tokens: list[Token]) -> Iterator[Token]:
-    """An image gives its description. Loading it would tell its host who reads what."""
+    """Yields the visible tokens. An image becomes its alt text: loading it would tell its host who reads."""
     for token in tokens:
         if token.type in ("inline", "image"):
             yield from _flattened(token.children or [])
@@ -96,7 +96,7 @@ def _of_query(texts: list[str], query: str) -> list[list[Span]]:
 
 
 def _of_quote(texts: list[str], markdown: str, quote: str) -> list[list[Span]]:
-    """The Markdown has words that are not shown, such as those of an address, so the two are aligned."""
+    """Finds the quote in the shown texts. They lack some words, such as a link's, so this aligns the two."""
     begins = markdown.find(quote)
     written, shown = list(_LETTERS.finditer(markdown)), list(_LETTERS.finditer(" ".join(texts)))
     aligned = SequenceMatcher(None, [word[0] for word in written], [word[0] for word in shown])
@@ -113,7 +113,7 @@ def _of_quote(texts: list[str], markdown: str, quote: str) -> list[list[Span]]:
 
 
 def _mark(element: Element, spans: Iterator[list[Span]]) -> None:
-    """`spans` has those of each text, in the order of `_texts`."""
+    """Wraps the spans in <mark>. `spans` yields a list for each text, in the order of `_texts`."""
     children: list[Element | str] = []
     for child in element.children:
         if isinstance(child, Element):

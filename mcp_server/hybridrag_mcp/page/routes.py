@@ -22,7 +22,7 @@ HEADERS = {
 
 
 def page_routes(prefix: str) -> dict[str, Response]:
-    """By path. With the prefix as its base, the page also works at an address that lacks the last slash."""
+    """Returns each file's response by path. The page's <base> lets it work without a trailing slash."""
     texts = {file.name: file.read_text("utf-8") for file in (files(__package__) / "files").iterdir()}
     base = html.escape(f"{quote(prefix)}/" if prefix else "./")
     start = texts.pop("index.html").replace("{base}", base)

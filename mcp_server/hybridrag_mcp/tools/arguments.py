@@ -1,4 +1,4 @@
-"""The tools' arguments: flat schemas, and patience with what real clients send."""
+"""The tools' arguments. Their schemas are flat, and they accept JSON in a string, which some clients send."""
 
 import json
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""What every tool says about itself."""
+"""The base class of the tools, and what those that name one document share."""
 
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
@@ -6,6 +6,8 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 from hybridrag.api.client import Client
+from hybridrag.errors import InvalidInput
+from hybridrag.records import Document
 from hybridrag_mcp.access.auth import current_rights
 from hybridrag_mcp.access.budget import Budget
 from hybridrag_mcp.access.view import View
@@ -17,22 +19,22 @@ class StackTool:
     name: ClassVar[str]
     title: ClassVar[str]
     limit: ClassVar[int]
-    """Most calls at once."""
+    """The most calls at once."""
     capacity: ClassVar[int] = 0
-    """Most work at once, in the unit that `call` gives to `budget.spend`."""
+    """The most work at once, in the unit that `call` gives to `budget.spend`."""
     patience: ClassVar[float] = 40
     """Seconds that a large call may wait for its turn. Many clients give up on a call after 60."""
     writes: ClassVar[bool] = False
     is_slow: ClassVar[bool] = False
     """A slow call is answered as an event stream, which carries its progress and can be cancelled."""
     is_listed: ClassVar[bool] = True
-    """Assistants are told of it. The others serve the command and the page, on the same terms."""
+    """Whether assistants are shown it. Unlisted tools serve the command and the page, under equal rights."""
     call: Callable[..., Awaitable[BaseModel]]
 
     def __init__(self, client: Client) -> None:
         self.spec = client.spec
         self.budget = Budget(self.capacity, calls=self.limit, patience=self.patience)
-        # They are kept, because each remembers what its indexes say of themselves.
+        # Views are reused, because each caches its indexes' `_meta`.
         views: dict[tuple[object, ...], View] = {}
 
         def view() -> View:
@@ -43,7 +45,7 @@ class StackTool:
             return views[key]
 
         self.view = view
-        """Gives the stack as the running call's caller may see it. A tool has no other way to it."""
+        """Returns the stack as the current caller may see it. A tool has no other access to the stack."""
 
     @property
     def is_offered(self) -> bool:
@@ -51,10 +53,21 @@ class StackTool:
 
 
 class PageTool(StackTool):
-    """A tool that only the page has a use for."""
+    """A tool that only the page calls."""
 
     is_listed = False
 
     @property
     def is_offered(self) -> bool:
         return self.spec.mcp.page
+
+
+def single_match(documents: list[Document]) -> Document:
+    if len(documents) > 1:
+        sources = ", ".join(sorted(document.source for document in documents))
+        raise InvalidInput(f"Several sources have a document with this id: {sources}. Name one as `source`.")
+    return documents[0]
+
+
+def managed_by_source(document: Document, advice: str) -> InvalidInput:
+    return InvalidInput(f'The document {document.id!r} belongs to the source "{document.source}". {advice}')

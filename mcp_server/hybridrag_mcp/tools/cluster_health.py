@@ -59,14 +59,13 @@ async def _health(view: View) -> Health:
     )
     if status != "unreachable" and any(index.documents is None for index in indexes):
         status = "red"
+    is_fresh = None if syncs is None else all(sync.last_success and not sync.problem for sync in syncs)
     return Health(
         status=status,
         inference=spec.inference,
         models=list(models),
         indexes=indexes,
-        sources_fresh=None
-        if syncs is None
-        else all(sync.last_success and not sync.problem for sync in syncs),
+        sources_fresh=is_fresh,
         syncs=syncs or [],
     )
 
@@ -89,7 +88,7 @@ async def _syncs(view: View) -> list[SourceHealth] | None:
 
 async def _status(view: View) -> str:
     try:
-        return await view.colour(TIMEOUT)
+        return await view.index_status(TIMEOUT)
     except TransportError:
         return "unreachable"
 
@@ -107,7 +106,7 @@ async def _index(view: View, name: str) -> IndexHealth:
 
 
 async def _embedding(view: View) -> ModelHealth:
-    """The model that serves, which during a rollout is not the spec's."""
+    """Checks the embedding model that is serving. During a rollout that is not the one in the spec."""
     try:
         async with asyncio.timeout(TIMEOUT):
             embedder = (await view.collection().meta(fresh=True)).embedder

@@ -2,10 +2,9 @@
 
 from pydantic import BaseModel, Field
 
-from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Source
-from hybridrag_mcp.tools.base import StackTool
-from hybridrag_mcp.tools.documents import managed_by_source, only
+from hybridrag_mcp.tools.base import StackTool, managed_by_source, single_match
 
 
 class Deleted(BaseModel):
@@ -28,12 +27,12 @@ class DeleteDocument(StackTool):
 
         Use it only when asked to. It cannot delete documents that the stack keeps in sync with a source.
         """
-        touched([id])
+        log_documents([id])
         view = self.view()
         view.writable_sources(index)
         if found := await view.collection(index).find(id, source):
-            document = only([own for own in found if view.may_change(index, own)] or found[:1])
-            touched(sources=[document.source])
+            document = single_match([own for own in found if view.may_change(index, own)] or found[:1])
+            log_documents(sources=[document.source])
             if document.origin == "spec":
                 raise managed_by_source(document, "Remove it there: the next sync would bring it back.")
             await view.delete(index, document)

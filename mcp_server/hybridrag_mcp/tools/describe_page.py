@@ -27,8 +27,6 @@ class PageDescription(BaseModel):
 
 
 class DescribePage(PageTool):
-    """Tells the page what this caller can do."""
-
     name = "describe_page"
     title = "Describe the page"
     limit = 32

@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field, JsonValue
 from hybridrag.errors import InvalidInput
 from hybridrag.passages.links import link_into
 from hybridrag.passages.outline import Chapter, chapter_named, outline_of, page_named
-from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Source
-from hybridrag_mcp.tools.base import StackTool
-from hybridrag_mcp.tools.documents import only
+from hybridrag_mcp.tools.base import StackTool, single_match
 
 PAGE_CHARACTERS = 20_000
 MAX_LENGTH = 100_000
@@ -43,13 +42,11 @@ class DocumentPage(BaseModel):
 
 
 class GetDocument(StackTool):
-    """Reads a part of one document, or its outline."""
-
     name = "get_document"
     title = "Read a document"
     limit = 32
     capacity = 5_000_000
-    """Characters that are parsed for their headings."""
+    """The unit is a character that is parsed for headings."""
 
     async def call(
         self,
@@ -73,11 +70,11 @@ class GetDocument(StackTool):
         Use it when a passage is not enough: pass its `offset` with a `length` to read on, or its `heading` as
         `section`. While `next_offset` is not null, there is more.
         """
-        touched([id])
+        log_documents([id])
         if not (found := await self.view().collection(index).find(id, source)):
             raise InvalidInput(f"No document has the id {id[:200]!r}. It may have moved: search for it.")
-        document = only(found)
-        touched(sources=[document.source])
+        document = single_match(found)
+        log_documents(sources=[document.source])
         characters = end = len(document.body)
         if offset > characters:
             raise InvalidInput(f"offset is past the end: the document has {characters} characters.")

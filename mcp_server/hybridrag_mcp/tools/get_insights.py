@@ -9,8 +9,6 @@ from hybridrag_mcp.tools.base import StackTool
 
 
 class GetInsights(StackTool):
-    """Sums up the recorded searches and questions."""
-
     name = "get_insights"
     title = "Show what people ask"
     limit = 4

@@ -8,19 +8,17 @@ from hybridrag.insights.events import Outcome
 from hybridrag.records import Filter, Results
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, SearchRequest
 from hybridrag_mcp import metrics
-from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Query, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
 class HybridSearch(StackTool):
-    """Searches one index."""
-
     name = "hybrid_search"
     title = "Search documents"
     limit = 64
     capacity = 20_000
-    """Passages that OpenSearch reads: those of two of the largest searches."""
+    """The unit is a passage that OpenSearch reads. Two of the largest searches fit."""
 
     async def call(
         self,
@@ -47,7 +45,7 @@ class HybridSearch(StackTool):
             with view.recording("search", index, query, where) as event:
                 results = await view.collection(index).search(query, k, where, max_characters=max_characters)
                 event.outcome = _outcome(results)
-        touched([hit.id for hit in results.hits], sources=[hit.source for hit in results.hits])
+        log_documents([hit.id for hit in results.hits], sources=[hit.source for hit in results.hits])
         if results.keyword_only:
             metrics.KEYWORD_ONLY.inc()
         return results

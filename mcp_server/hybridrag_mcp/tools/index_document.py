@@ -8,10 +8,9 @@ from hybridrag.errors import InvalidInput
 from hybridrag.index.layout import Meta
 from hybridrag.index.limits import MAX_ID_BYTES
 from hybridrag.records import Document
-from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Metadata
-from hybridrag_mcp.tools.base import StackTool
-from hybridrag_mcp.tools.documents import managed_by_source
+from hybridrag_mcp.tools.base import StackTool, managed_by_source
 
 MAX_BODY_CHARACTERS = 1_000_000
 
@@ -30,7 +29,7 @@ class IndexDocument(StackTool):
     title = "Store a document"
     limit = 32
     capacity = 3_500_000
-    """Numbers in vectors. Each takes about 70 bytes until its document is stored."""
+    """The unit is one number of a vector, which takes about 70 bytes until its document is stored."""
     patience = 300
     writes = True
     is_slow = True
@@ -47,10 +46,10 @@ class IndexDocument(StackTool):
 
         Use it only when asked to save something. It cannot change documents that come from a source.
         """
-        touched([id])
+        log_documents([id])
         view = self.view()
         collection, source = view.collection(index), view.writable_sources(index)[0]
-        touched(sources=[source])
+        log_documents(sources=[source])
         if not body.strip():
             raise InvalidInput("The body is empty. To remove a document, use delete_document.")
         if len(id.encode()) > MAX_ID_BYTES:
@@ -70,7 +69,7 @@ class IndexDocument(StackTool):
 
 
 def _numbers(body: str, meta: Meta) -> int:
-    """About how many numbers a text's vectors have. Splitting it to find out would be much of the work."""
+    """Estimates how many numbers a text's vectors have, without the cost of splitting it."""
     words = max(len(body.encode(errors="replace")) // 5, body.count(" ") + body.count("\n"))
     sections = sum(map(body.count, ("\n#", "\n==", "\n--", "\f")))
     return (words // meta.embedder.passage_words + sections) * meta.dimension

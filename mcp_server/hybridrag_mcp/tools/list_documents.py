@@ -11,8 +11,6 @@ from hybridrag_mcp.tools.base import StackTool
 
 
 class ListDocuments(StackTool):
-    """Pages through the documents of one index."""
-
     name = "list_documents"
     title = "List documents"
     limit = 16

@@ -11,19 +11,17 @@ from hybridrag.answers.results import NO_REPLY
 from hybridrag.insights.events import Outcome
 from hybridrag.records import Filter
 from hybridrag_mcp import metrics
-from hybridrag_mcp.access.calls import touched
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
 class RagQuery(StackTool):
-    """Runs the answer loop."""
-
     name = "rag_query"
     title = "Answer a question"
     limit = 16
     capacity = 20_000
-    """Passages that OpenSearch reads, as for hybrid_search."""
+    """The unit is a passage that OpenSearch reads, as in hybrid_search."""
     is_slow = True
 
     @property
@@ -59,7 +57,7 @@ class RagQuery(StackTool):
                 )
                 event.outcome = _outcome(answer)
         cited = answer.citations
-        touched([hit.id for hit in cited], sources=[hit.source for hit in cited])
+        log_documents([hit.id for hit in cited], sources=[hit.source for hit in cited])
         metrics.count_answer(answer)
         return answer
 

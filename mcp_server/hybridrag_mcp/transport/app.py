@@ -1,4 +1,4 @@
-"""Both transports on one port, as clients and proxies really address them."""
+"""Routes requests to both MCP transports and the page, on one port, with or without a proxy's path prefix."""
 
 from urllib.parse import unquote, urlsplit
 
@@ -9,7 +9,7 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hybridrag.api.client import Client
-from hybridrag_mcp.access.calls import Calls
+from hybridrag_mcp.access.calls import ToolMiddleware
 from hybridrag_mcp.access.sign_in import AFTER_SIGN_IN
 from hybridrag_mcp.page.routes import page_routes
 from hybridrag_mcp.server import build, offers
@@ -35,7 +35,7 @@ class App:
     """The ASGI application of one stack's server."""
 
     def __init__(self, client: Client) -> None:
-        self.calls = Calls(offers(client), client.spec.index_names)
+        self.calls = ToolMiddleware(offers(client), client.spec.index_names)
         self.draining = False
         self.public_url = client.spec.mcp.public_url
         self.prefix = unquote(urlsplit(self.public_url or "").path).rstrip("/")
@@ -71,14 +71,14 @@ class App:
         if path in self.page and scope["method"] in ("GET", "HEAD"):
             return await self.page[path](scope, receive, respond)
         app = self.routes.get(path) or PlainTextResponse("MCP is at /mcp, and over SSE at /sse.", 404)
-        if not self._welcomes(Headers(scope=scope).get("origin")):
+        if not self._allows_origin(Headers(scope=scope).get("origin")):
             app = PlainTextResponse("This Origin is not allowed. See spec.mcp.publicUrl.", 403)
         if path == "/messages":
             path = "/messages/"
         return await app({**scope, "root_path": self.prefix, "path": self.prefix + path}, receive, respond)
 
-    def _welcomes(self, origin: str | None) -> bool:
-        """Never by comparison with Host, which a page that rebinds its DNS name controls too."""
+    def _allows_origin(self, origin: str | None) -> bool:
+        """Allows loopback and `publicUrl`. Host cannot be trusted: DNS rebinding controls that too."""
         if origin is None:
             return True
         try:

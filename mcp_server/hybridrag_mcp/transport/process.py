@@ -1,4 +1,4 @@
-"""The server's process: its log, and an end that fails no call."""
+"""Runs the server, and shuts it down without failing a call."""
 
 import asyncio
 import gc
@@ -13,9 +13,9 @@ from hybridrag.runtime.logs import log_as_json
 from hybridrag_mcp.transport.app import App
 
 KEEP_ALIVE = 620
-"""Longer than proxies keep an idle connection, so that it is never closed under a request of theirs."""
-NOTICE = 1.5
-"""Time for busy clients to learn, from a reply, that they must not use their connection again."""
+"""Seconds to keep an idle connection. Proxies keep theirs for less, so none is closed as they reuse it."""
+DRAIN_SECONDS = 1.5
+"""How long replies say `Connection: close` before the server stops, so that busy clients reconnect."""
 GRACE = 60
 
 
@@ -43,13 +43,13 @@ class Server(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.app.draining = True
-        await asyncio.sleep(NOTICE)
+        await asyncio.sleep(DRAIN_SECONDS)
         streams = asyncio.create_task(self._end_streams())
         await super().shutdown(sockets)
         streams.cancel()
 
     async def _end_streams(self) -> None:
-        """An idle stream would stay open for ever."""
+        """Closes the event streams once no call is running. An idle one would stay open for ever."""
         quiet = 0
         while quiet < 5:
             await asyncio.sleep(0.1)

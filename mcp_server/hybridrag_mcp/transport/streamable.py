@@ -20,7 +20,7 @@ SESSION = "mcp-session-id"
 
 
 def _parsed(body: bytes) -> tuple[Any, Any, dict[str, Any]]:
-    """A message's method, id and parameters. What is wrong with a bad one is for the SDK to say."""
+    """Returns a message's method, id and parameters. A malformed one is left for the SDK to report."""
     try:
         message = json.loads(body)
         return message["method"], message.get("id"), dict(message.get("params", {}))
@@ -90,7 +90,7 @@ class Streamable:
 
 
 async def _start_of_body(receive: Receive) -> Message | None:
-    """None when the client has gone."""
+    """Reads about the first PEEK_BYTES of the request. Returns None if the client has disconnected."""
     body, more = b"", True
     while more and len(body) <= PEEK_BYTES:
         message = await receive()
