@@ -1,4 +1,4 @@
-"""Cited answers from a bounded loop, in which every retry changes something."""
+"""Answers questions with citations. It retries a bounded number of times, and changes something each time."""
 
 from hybridrag.answers.loop import answer
 from hybridrag.answers.results import Answer, Attempt, Citation

@@ -10,7 +10,7 @@ from hybridrag.answers.statements import Statement, heading_of, sentence_spans
 from hybridrag.answers.wording import Wording, clauses
 
 SUPPORTED_SHARE = 2 / 3
-"""Of the words that a clause adds to the question's, the share that its quote must have."""
+"""The share of a clause's words, apart from the question's, that its quote must have."""
 RIVAL_LEAD = 1.25
 """A fact is taken from the wrong place if another sentence fits the question this many times better."""
 RIVAL_LEAD_OVER_EXPLANATION = 2

@@ -1,17 +1,19 @@
-"""From the sentences that support an answer to citations that the caller can follow."""
+"""Makes citations from the sentences that support an answer, or from the best ones if no answer passed."""
 
 import re
+import textwrap
 
+from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.replies import MARKER
 from hybridrag.answers.results import Citation
-from hybridrag.answers.statements import Statement, by_passage
+from hybridrag.answers.statements import Statement, by_passage, statements_of
 from hybridrag.records import Hit
 
 _OUTER_FENCES = re.compile(r"\A\s*(?:```|~~~).*\n|\n\s*(?:```+|~~~+)\s*\Z")
 
 
 def citation(excerpt: Hit, support: list[Statement]) -> Citation:
-    """Its quote runs from the first of these sentences to the last.
+    """Returns a citation whose quote runs from the first of these sentences to the last.
 
     A passage may repeat a table's header or add a fence, so the quote starts and ends with neither.
     """
@@ -25,7 +27,7 @@ def citations_of(support: list[Statement]) -> list[Citation]:
 
 
 def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str:
-    """Markers such as [4] count through the prompt. They must count through the citations, or go."""
+    """Renumbers markers such as [4] from the prompt's passages to the citations. Uncited ones are removed."""
     cited = [(hit.key, hit.passage) for hit in citations]
     places = [(excerpt.key, excerpt.passage) for excerpt in excerpts]
     numbers = {old: cited.index(place) + 1 for old, place in enumerate(places, 1) if place in cited}
@@ -38,3 +40,19 @@ def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str
         return f"{found[1]}{kept}" if kept else ""
 
     return re.sub(f"( ?){MARKER.pattern}", marker, text)
+
+
+def quotations(evidence: Evidence, lead: str) -> tuple[str, list[Citation]]:
+    """Returns a text that quotes the best sentences, and their citations."""
+    citations = citations_of(evidence.best_sentences())
+    blocks = [
+        f"[{number}]\n" + textwrap.indent(cited.quote, "> ", lambda _: True)
+        for number, cited in enumerate(citations, 1)
+    ]
+    intro = f"{lead} These quotations come closest to the question:" if citations else lead
+    return "\n\n".join([intro, *blocks]), citations
+
+
+def best_matches(evidence: Evidence) -> list[Citation]:
+    """Cites the first k documents, each with its best sentence."""
+    return [citation(hit, evidence.asked.best(statements_of(hit))[:1]) for hit in evidence.hits[: evidence.k]]

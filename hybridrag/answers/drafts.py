@@ -1,11 +1,11 @@
-"""From the model's reply to a checked draft of the answer."""
+"""Checks the model's reply against the passages, and makes a draft answer of it."""
 
 from dataclasses import dataclass
 
 from hybridrag.answers.check import Unsupported, check
 from hybridrag.answers.citations import citations_of, renumbered
 from hybridrag.answers.question import Question
-from hybridrag.answers.replies import REFUSAL, Form
+from hybridrag.answers.replies import REFUSAL, ReplyFormat
 from hybridrag.answers.results import Citation
 from hybridrag.answers.statements import statements_of
 from hybridrag.models.chat import CutOff
@@ -23,17 +23,18 @@ class Draft:
     complete: bool
     confidence: float
     objection: str | None = None
-    """Why an answer that the model stood by has failed."""
+    """Why the answer failed, although the model did not call it incomplete."""
+    is_cut_off: bool = False
 
     @property
     def detail(self) -> str:
         return self.objection or f"confidence {self.confidence:g}"
 
 
-def draft_of(text: str, form: Form, question: Question, excerpts: list[Hit]) -> Draft:
-    """The model's doubt counts against its answer, but its confidence proves nothing. Raises Unusable."""
+def draft_of(text: str, form: ReplyFormat, question: Question, excerpts: list[Hit]) -> Draft:
+    """Parses and checks a reply, however confident the model is. Raises UnusableReply."""
     if isinstance(text, CutOff):
-        return Draft("", [], False, 0, CUT_OFF)
+        return Draft("", [], False, 0, CUT_OFF, is_cut_off=True)
     reply = form.read(text, len(excerpts))
     if not reply.answer or REFUSAL.match(reply.answer):
         return Draft("", [], False, reply.confidence)

@@ -1,4 +1,4 @@
-"""The passages that a prompt may quote, and the ways to choose others."""
+"""Retrieves the passages for a prompt, and chooses others for a retry."""
 
 from hybridrag.answers.question import Question
 from hybridrag.answers.statements import Statement, by_passage, statements_of
@@ -11,7 +11,7 @@ PASSAGE_CHARACTERS = 250
 RUNNER_UP = 0.7
 """A second sentence is taken if it fits the question this well, compared with the best."""
 OPENING = 40
-"""This much of a sentence finds its stored passage."""
+"""How many of a sentence's first characters are used to find its stored passage."""
 
 
 def _with_passage(hit: Hit, passage: Excerpt) -> Hit:
@@ -19,10 +19,9 @@ def _with_passage(hit: Hit, passage: Excerpt) -> Hit:
 
 
 def _excerpts(results: Results) -> list[Hit]:
-    """A hit for each passage. If none fits the budget, the best one is taken all the same."""
-    return [_with_passage(hit, passage) for hit in results.hits for passage in hit.passages] or results.hits[
-        :1
-    ]
+    """Returns one hit for each passage. If no passage fits the budget, it returns the best hit."""
+    excerpts = [_with_passage(hit, passage) for hit in results.hits for passage in hit.passages]
+    return excerpts or results.hits[:1]
 
 
 class Evidence:
@@ -35,7 +34,7 @@ class Evidence:
         self.characters = min(max(characters, k * PASSAGE_CHARACTERS), MAX_BUDGET)
         self.hits: list[Hit] = []
         self.excerpts: list[Hit] = []
-        """For the next prompt. Those to keep when it cannot hold all come first."""
+        """The excerpts for the next prompt, most important first."""
         self.asked = Question(question, [])
         self.warning: str | None = None
         self.is_weak = self.is_keyword_only = self.is_unfinished = False
@@ -60,7 +59,7 @@ class Evidence:
         return sorted(excerpts, key=lambda excerpt: keys.index(excerpt.key))
 
     def best_sentences(self) -> list[Statement]:
-        """The one that fits the question best, and the next best unless it is far behind."""
+        """Returns the sentence that fits the question best, and the next best unless it is far behind."""
         asked = self.asked
         if not (ranked := asked.best(asked.known)):
             return []
@@ -80,7 +79,7 @@ class Evidence:
         self.excerpts = narrowed or self.excerpts
 
     async def read_section(self) -> None:
-        """Keeps only the section of the best sentence, or as much of it as the first passages took."""
+        """Keeps only the section around the best sentence, within the first search's budget."""
         for best in self.best_sentences()[:1]:
             if section := await section_around(
                 self.collection, best.excerpt, best.text[:OPENING], self.characters

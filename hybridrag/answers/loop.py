@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from opensearchpy import TransportError
 
-from hybridrag.answers.conclusion import NO_ANSWER, NOT_PASSED, NOT_READ, PARTIAL, best_matches, quotations
-from hybridrag.answers.drafts import CUT_OFF, Draft, draft_of
+from hybridrag.answers.citations import best_matches, quotations
+from hybridrag.answers.drafts import Draft, draft_of
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
-from hybridrag.answers.replies import JSON, TEXT, Unusable
+from hybridrag.answers.replies import JSON, TEXT, UnusableReply
 from hybridrag.answers.results import Answer, Attempt, Citation, Ending, Outcome
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError, Unavailable
@@ -24,9 +24,14 @@ Progress = Callable[[str], Awaitable[None]]
 
 BACKOFF = 1.0
 TIME_SHARE = 0.7
-"""Of the time left, the share that a call may plan to use. The rest is for a shorter one, should it fail."""
+"""The share of the remaining time that one LLM call may use. The rest is for a shorter call if it fails."""
 LONGEST_START = 12_000
-"""Characters of the documents in a first prompt, however large the context."""
+"""The most characters of passages in a first prompt, however large the context."""
+
+NO_ANSWER = "The documents do not hold the answer to this question."
+NOT_READ = "The passages that were read do not hold the answer to this question."
+NOT_PASSED = "No answer passed the check."
+PARTIAL = "The documents do not fully answer this question."
 
 
 class Stop(Exception):
@@ -36,8 +41,8 @@ class Stop(Exception):
         self.ending = ending
 
 
-Step = Callable[[Draft], Awaitable[str]]
-"""Chooses other passages, and says which."""
+PassageChange = Callable[[Draft], Awaitable[str]]
+"""Chooses other passages for the next attempt, and returns a description of the change."""
 
 
 async def _silent(_: str) -> None:
@@ -53,15 +58,18 @@ async def answer(
     where: Filter | None = None,
     progress: Progress = _silent,
 ) -> Answer:
-    """Raises only when the first search fails. After that the caller gets at least the passages."""
-    # A small model answers best from little text, and quickest. A large context marks a large model.
+    """Answers a question from an index, with citations.
+
+    It raises only when the first search fails. After that the caller gets at least the passages.
+    """
+    # A small model answers best from little text, and quickest. A large context suggests a large model.
     characters = min(client.llm.context_tokens // 4, LONGEST_START)
     evidence = Evidence(client.index(index), question, k, where, characters)
-    return await Inquiry(client, evidence, progress).run()
+    return await AnswerLoop(client, evidence, progress).run()
 
 
-class Inquiry:
-    """The attempts at one question."""
+class AnswerLoop:
+    """Makes the attempts at one question."""
 
     def __init__(self, client: Client, evidence: Evidence, progress: Progress) -> None:
         self.client, self.evidence, self.progress = client, evidence, progress
@@ -74,11 +82,11 @@ class Inquiry:
         if self.prompt.overhead > self.context / 2:
             self.prompt = replace(self.prompt, with_examples=False)
         self.room = self.context
-        """Tokens for excerpts that the LLM seems able to read in time."""
+        """How many tokens of excerpts the LLM seems able to read in the time left."""
         self.attempts: list[Attempt] = []
         self.answered: list[list[Message]] = []
         self.best: Draft | None = None
-        self.tried: list[Step] = []
+        self.tried: list[PassageChange] = []
 
     @property
     def time_left(self) -> float:
@@ -104,7 +112,7 @@ class Inquiry:
         room = min(self.room, self.context - self.prompt.overhead)
         return self.evidence.ranked(fit(self.evidence.excerpts, room))
 
-    async def attempt(self, change: str) -> Draft | Unusable | ModelError:
+    async def attempt(self, change: str) -> Draft | UnusableReply | ModelError:
         if not (excerpts := self.excerpts()):
             raise Stop("llm_failed" if self.attempts else "question_too_long")
         messages = self.prompt.messages(excerpts)
@@ -112,10 +120,10 @@ class Inquiry:
             raise Stop("nothing_new")
         await self.progress(f"Asking the LLM again: {change}" if self.attempts else "Asking the LLM")
         started = self.now()
-        result: Draft | Unusable | ModelError
+        result: Draft | UnusableReply | ModelError
         try:
             result = self.read(await self.generate(messages, len(excerpts)), excerpts)
-        except (Unusable, ModelError) as error:
+        except (UnusableReply, ModelError) as error:
             result = error
         self.attempts.append(
             Attempt(
@@ -157,18 +165,18 @@ class Inquiry:
         )
         return draft
 
-    def judge(self, result: Draft | Unusable | ModelError) -> Outcome:
-        if isinstance(result, Unusable):
+    def judge(self, result: Draft | UnusableReply | ModelError) -> Outcome:
+        if isinstance(result, UnusableReply):
             return "invalid_reply"
         if isinstance(result, ModelError):
             return "timeout" if result.timed_out or result.status in (408, 504) else "llm_error"
         if result.objection:
-            return "cut_off" if result.objection == CUT_OFF else "unsupported"
+            return "cut_off" if result.is_cut_off else "unsupported"
         if not result.complete:
             return "incomplete"
         return "low_confidence" if result.confidence < self.limits.min_confidence else "complete"
 
-    async def remedy(self, result: Draft | Unusable | ModelError) -> str:
+    async def remedy(self, result: Draft | UnusableReply | ModelError) -> str:
         """Prepares the next attempt, and says what it changes."""
         if self.attempts[-1].outcome == "complete":
             raise Stop("complete")
@@ -178,7 +186,7 @@ class Inquiry:
             raise Stop("max_attempts")
         if isinstance(result, Draft):
             return await self.choose_other_passages(result)
-        if isinstance(result, Unusable):
+        if isinstance(result, UnusableReply):
             return self.correct(result)
         if classify(result) is not Failure.PERMANENT:
             return await self.back_off(result)
@@ -187,7 +195,7 @@ class Inquiry:
             return self.simplify()
         raise Stop("llm_failed")
 
-    def correct(self, error: Unusable) -> str:
+    def correct(self, error: UnusableReply) -> str:
         if self.prompt.objection:
             return self.simplify()
         self.prompt = replace(self.prompt, objection=str(error))
@@ -200,11 +208,11 @@ class Inquiry:
         return "plain text in place of JSON"
 
     async def choose_other_passages(self, draft: Draft) -> str:
-        """A model that found no answer is shown more. One that gave a wrong answer is shown less."""
+        """Shows more text to a model that found no answer, and less to one that gave a wrong answer."""
         before, last = self.excerpts(), self.attempts[-1]
         self.room = int(cost(before) * max(1, self.time_left * TIME_SHARE / max(last.seconds, 0.01)))
         # Told of any other objection, a small model answers worse.
-        self.prompt = replace(self.prompt, objection=CUT_OFF if draft.objection == CUT_OFF else None)
+        self.prompt = replace(self.prompt, objection=draft.objection if draft.is_cut_off else None)
         # Once is enough for a wrong answer: further guesses mostly pass the check by chance.
         steps = [self.narrow] if draft.objection else [self.read_section, self.widen]
         try:
@@ -247,7 +255,7 @@ class Inquiry:
         return f"waited {wait:.1f} s, and halved the context"
 
     def failure(self, ending: Ending) -> str | None:
-        """Why the LLM could not tell whether the documents hold the answer."""
+        """Explains why the LLM could not tell whether the documents hold the answer, if it could not."""
         if not self.attempts:
             return "The question leaves no room for a passage in spec.llm.contextTokens. Shorten it."
         last = self.attempts[-1]

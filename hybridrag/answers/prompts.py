@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from hybridrag.answers.replies import Form, Reply
+from hybridrag.answers.replies import Reply, ReplyFormat
 from hybridrag.answers.statements import heading_of
 from hybridrag.models.chat import Message
 from hybridrag.passages.embedded import TITLE_CHARACTERS
@@ -14,7 +14,7 @@ from hybridrag.records import Hit
 TOKEN = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}|[^\xc0-\xff]")
 QUESTION_SHARE = 0.5
 TEMPLATE_TOKENS = 16
-"""What a chat template may add to each message."""
+"""The tokens that a chat template may add to each message."""
 
 # A small model follows examples where it ignores instructions.
 EXAMPLE_PASSAGES = (
@@ -42,7 +42,7 @@ REFUSAL_EXAMPLE = (
 
 
 def tokens(text: str) -> int:
-    """An estimate on the high side, since the model's tokenizer is not at hand."""
+    """Estimates a text's tokens on the high side, since the model's tokenizer is not available."""
     return len(TOKEN.findall(text.encode()))
 
 
@@ -54,7 +54,7 @@ def _quoted(number: int, excerpt: Hit) -> str:
     return f"Passage {number} ({HEADING_SEPARATOR.join(filter(None, place))}):\n{excerpt.passage}\n\n"
 
 
-def speaks_of(question: str, excerpt: Hit) -> bool:
+def _matches_closely(question: str, excerpt: Hit) -> bool:
     """Whether the excerpt holds most of the question's words."""
     asked = stems(question)
     return len(asked & stems(f"{excerpt.title} {excerpt.passage}")) > QUESTION_SHARE * len(asked)
@@ -65,7 +65,7 @@ def cost(excerpts: list[Hit]) -> int:
 
 
 def fit(excerpts: list[Hit], room: int) -> list[Hit]:
-    """As many whole excerpts as `room` tokens hold; failing that, the start of the first."""
+    """Returns as many whole excerpts as fit in `room` tokens. If none fits, returns part of the first."""
     chosen: list[Hit] = []
     for excerpt in excerpts:
         if (size := cost([excerpt])) <= room:
@@ -79,17 +79,17 @@ def fit(excerpts: list[Hit], room: int) -> list[Hit]:
 
 @dataclass(frozen=True)
 class Prompt:
-    """All of a prompt but its excerpts."""
+    """The parts of a prompt other than its excerpts."""
 
     question: str
-    form: Form
-    house_rules: str | None = None
+    form: ReplyFormat
+    system_prompt: str | None = None
     with_examples: bool = True
     objection: str | None = None
     """What was wrong with the last reply."""
 
     def messages(self, excerpts: list[Hit]) -> list[Message]:
-        system = "\n\n".join(filter(None, [self.form.instructions, self.house_rules]))
+        system = "\n\n".join(filter(None, [self.form.instructions, self.system_prompt]))
         # The best passage and the question come last, where a small model still remembers them.
         user = "".join([_quoted(number, excerpt) for number, excerpt in enumerate(excerpts, 1)][::-1])
         if self.objection:
@@ -107,7 +107,7 @@ class Prompt:
             return []
         examples = [(EXAMPLE_PASSAGES, *ANSWER_EXAMPLE), (GARDEN_PASSAGES, *GARDEN_EXAMPLE)]
         # A small model never refuses unless shown how, and once shown it refuses far too often.
-        if any(speaks_of(self.question, excerpt) for excerpt in excerpts):
+        if any(_matches_closely(self.question, excerpt) for excerpt in excerpts):
             return examples
         return [*examples, (EXAMPLE_PASSAGES, *REFUSAL_EXAMPLE)]
 

@@ -23,7 +23,10 @@ _ASKED_FOR = re.compile(r"(?<=which )year|(?<=what )year|(?<=how many )times", r
 
 
 class Question:
-    """`known` is every sentence that the search found. A word that few of them have weighs more."""
+    """Scores sentences against a question.
+
+    `known` is every sentence that the search found. A word that few of them have weighs more.
+    """
 
     def __init__(self, text: str, known: list[Statement]) -> None:
         self.text, self.known = text.strip(), known
@@ -32,7 +35,7 @@ class Question:
         self.kind = Wording.of(*_KIND.findall(text)).terms
         """In "Which team won?" the answer takes the place of "team", so no sentence need have that word."""
         self.wants_fact = bool(_FACT.search(self.text))
-        """As against an explanation, which may follow the sentence that names its subject."""
+        """False if it asks for an explanation, which may follow the sentence that names its subject."""
         self.wants_amount = bool(_AMOUNT.search(self.text))
         self.wants_yes_or_no = bool(_YES_OR_NO.match(self.text))
         self.offers_choice = " or " in self.text and self.text.endswith("?")
@@ -44,7 +47,7 @@ class Question:
 
     @cached_property
     def _weights(self) -> dict[str, float]:
-        """From 0.5 for a word that every sentence has to 2 for one that only one has, and more for a name."""
+        """Each word's weight: 0.5 if every sentence has it, up to 2 if only one has, and more for a name."""
         named, everywhere = Wording.of(*self.names.values()).terms, max(2, len(self.known))
         weights = {}
         for term in self.terms:
@@ -53,10 +56,10 @@ class Question:
         return weights
 
     def fit(self, statements: Iterable[Statement]) -> float:
-        """The weight of the question's words that they hold together."""
+        """Sums the weights of the question's words that occur in any of the statements."""
         held = self.terms & {term for statement in statements for term in statement.terms}
         return math.fsum(self._weights[term] for term in held)
 
     def best(self, statements: Iterable[Statement]) -> list[Statement]:
-        """Best first. Of two that fit equally, one that has the words itself comes first."""
+        """Sorts statements by fit, best first. On a tie, one that has the words itself comes first."""
         return sorted(statements, key=lambda s: (-self.fit([s]), -len(self.terms & s.own.terms)))

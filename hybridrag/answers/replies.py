@@ -18,8 +18,8 @@ TASK = (
 )
 
 
-class Unusable(Exception):
-    """Says, to the model, what is wrong with its reply."""
+class UnusableReply(Exception):
+    """The reply cannot be parsed. The message is written for the model, which sees it in the next prompt."""
 
 
 class Reply(BaseModel):
@@ -58,8 +58,8 @@ def _from_json(text: str) -> Reply:
     except ValidationError as error:
         first = error.errors()[0]
         if not first["loc"]:
-            raise Unusable("it is not one whole JSON object. Keep the answer short.") from None
-        raise Unusable(f'"{first["loc"][0]}" does not fit the schema ({first["msg"]}).') from None
+            raise UnusableReply("it is not one whole JSON object. Keep the answer short.") from None
+        raise UnusableReply(f'"{first["loc"][0]}" does not fit the schema ({first["msg"]}).') from None
     if reply.confidence > 1:
         reply.confidence /= 100
     return reply
@@ -73,7 +73,7 @@ def _from_text(text: str) -> Reply:
 
 
 @dataclass(frozen=True)
-class Form:
+class ReplyFormat:
     """How a reply is asked for, read, and shown in an example."""
 
     instructions: str
@@ -83,18 +83,18 @@ class Form:
 
     def read(self, text: str, passages: int) -> Reply:
         if not (text := REASONING.sub("", text).strip()):
-            raise Unusable("it is empty.")
+            raise UnusableReply("it is empty.")
         reply = self.parse(text)
         if strays := [number for number in reply.citations if not 1 <= number <= passages]:
-            raise Unusable(f"it cites passage {strays[0]}, but the passages are 1 to {passages}.")
+            raise UnusableReply(f"it cites passage {strays[0]}, but the passages are 1 to {passages}.")
         if reply.complete and not re.search(r"\w", MARKER.sub("", reply.answer)):
-            raise Unusable("its answer is empty.")
+            raise UnusableReply("its answer is empty.")
         # A small model calls even a refusal complete.
         reply.complete &= not REFUSAL.match(reply.answer)
         return reply
 
 
-JSON = Form(
+JSON = ReplyFormat(
     f'{TASK} Reply in JSON: "answer" (brief, in full sentences), "citations" (numbers of the passages used), '
     '"complete" (false if the passages do not hold the whole answer), "confidence" (0 to 1).',
     _schema,
@@ -102,7 +102,7 @@ JSON = Form(
     # With spaces in the examples' JSON, a small model starts its answer with stray punctuation.
     Reply.model_dump_json,
 )
-TEXT = Form(
+TEXT = ReplyFormat(
     f"{TASK} Be brief, and end with the numbers of the passages used, such as [1]. "
     f"If they do not hold the answer, reply {NOT_FOUND}.",
     lambda _: None,

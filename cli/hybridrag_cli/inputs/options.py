@@ -80,5 +80,3 @@ def metadata_pairs(arguments: list[str] | None) -> list[tuple[str, str]]:
             raise InvalidInput(f'--metadata takes KEY=VALUE, not "{argument}".')
         found.append((key, value))
     return found
-
-

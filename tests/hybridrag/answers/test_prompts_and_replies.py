@@ -7,7 +7,7 @@ from hybridrag.answers import answer
 from hybridrag.answers.drafts import draft_of
 from hybridrag.answers.prompts import Prompt, cost, fit, tokens
 from hybridrag.answers.question import Question
-from hybridrag.answers.replies import JSON, TEXT, Unusable
+from hybridrag.answers.replies import JSON, TEXT, UnusableReply
 from hybridrag.records import Document, Hit
 from testkit.double.scripted import REFUSAL, reply
 
@@ -57,7 +57,7 @@ def test_reasoning_and_wrapping_are_dropped(text):
 
 
 def test_reasoning_that_never_ends_is_no_answer():
-    with pytest.raises(Unusable, match="empty"):
+    with pytest.raises(UnusableReply, match="empty"):
         TEXT.read("<think>Passage [1] says", 1)
 
 
