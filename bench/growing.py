@@ -20,7 +20,7 @@ from bench.searching import latencies, p95, through_mcp
 from bench.sizes import size_of
 from bench.stand_in import standing_in, write_documents
 from hybridrag.api.client import Client
-from hybridrag.index.probe import try_write
+from hybridrag.index.writer import try_write
 from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json

@@ -10,7 +10,7 @@ from bench.rows import Rows, stated
 from bench.searching import QUERIES, WARM_UP_SECONDS, K, latencies, through_mcp, throughput
 from bench.sizes import size_of
 from bench.stand_in import standing_in
-from hybridrag.passages.splitters import pieces
+from hybridrag.passages.structure import split_by_structure
 from hybridrag.records import Document
 
 LENGTHS = (10, 300, 3000)
@@ -19,7 +19,7 @@ LENGTHS = (10, 300, 3000)
 
 async def long_search(rig: Rig) -> Rows:
     corpus, queries = rig.sample(None)[1], rig.queries[:QUERIES]
-    passages = [piece.text for one in corpus for piece in pieces("structure", one.body, 50)]
+    passages = [piece.text for one in corpus for piece in split_by_structure(one.body, 50)]
     async with aiohttp.ClientSession() as http, standing_in(rig, http, corpus) as spec:
         for length in LENGTHS:
             bodies = ["\f".join(random.Random(n).sample(passages, length)) for n in range(K)]

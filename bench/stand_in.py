@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from bench.rig import Rig
 from hybridrag.index.reader import in_batches
-from hybridrag.passages.splitters import pieces
+from hybridrag.passages.structure import split_by_structure
 from hybridrag.records import Document
 from hybridrag.values import Json
 from testkit.double.loopback import serve
@@ -24,7 +24,7 @@ PASSAGES = 10
 
 def write_documents(folder: Path, count: int, corpus: list[Document]) -> None:
     """Each has the title of a real document, and passages from that one and from others."""
-    passages = [[piece.text for piece in pieces("structure", one.body, 50)] for one in corpus]
+    passages = [[piece.text for piece in split_by_structure(one.body, 50)] for one in corpus]
     chance = random.Random(0)
     for number in range(count):
         texts = list(passages[number % len(corpus)])

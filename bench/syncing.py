@@ -15,7 +15,7 @@ from bench.rows import Rows, compared
 from hybridrag.api.client import Client
 from hybridrag.index.layout import Embedder
 from hybridrag.index.reader import in_batches
-from hybridrag.passages.embedded import embedded_piece
+from hybridrag.passages.embedded import embedded_passage
 from hybridrag.values import Json
 from testkit.servers.archive import archive_file
 
@@ -50,7 +50,9 @@ async def _measure(rig: Rig, name: str, spec: Json, baselines: dict[str, Alone])
     async with rig.stack(spec) as client:
         rig.sync(client.config, rig.sample(WARM_UP)[0])
     embedder = Embedder.of(client.spec)
-    texts = [embedded_piece("", one.title, piece) for one in documents for piece in embedder.split(one.body)]
+    texts = [
+        embedded_passage("", one.title, piece) for one in documents for piece in embedder.split(one.body)
+    ]
     ours: list[float] = []
     theirs: dict[str, list[float]] = {baseline: [] for baseline in baselines}
     for _ in range(rig.rounds):

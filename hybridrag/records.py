@@ -33,8 +33,8 @@ def _indexed(tag: str) -> str:
     return tag if len(units) <= 2 * LONGEST_TAG else f"{tag[:400]}={sha256(units).hexdigest()}"
 
 
-class Passage(BaseModel):
-    """A part of a document's body as it is stored: the fields of a `Piece`, with its vector."""
+class StoredPassage(BaseModel):
+    """A part of a document's body as it is stored: the fields of a `Passage`, with its vector."""
 
     text: str
     vector: list[float] | None = None
@@ -68,7 +68,7 @@ class Document(BaseModel):
     metadata: dict[str, JsonValue] = {}
     embedder: str | None = None
     """Who made `passages`. An index with the same embedder takes them as they are."""
-    passages: list[Passage] | None = None
+    passages: list[StoredPassage] | None = None
     extra: dict[str, JsonValue] = {}
     """Fields that another OpenSearch client gave the record. They are kept, and not searched."""
 
@@ -206,8 +206,6 @@ class Hit(BaseModel):
         default=[], description="Its share of the best passages of all hits, best first. It may be empty"
     )
     key: str = Field(default="", exclude=True)
-    position: int = Field(default=0, exclude=True)
-    """The passage's place among the document's."""
 
 
 class Results(BaseModel):

@@ -13,7 +13,7 @@ from hybridrag.engines.pipelines.ml_commons import MlCommons, registration
 from hybridrag.engines.registry import index_body
 from hybridrag.index import layout
 from hybridrag.insights.events import INDEX_BODY, insights_alias
-from hybridrag.models.dialects import request_defaults
+from hybridrag.models.chat import default_choices
 from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 
 ML_SETTINGS = {
@@ -38,7 +38,7 @@ async def shared_model(client, embedder):
 
 async def llm_model(client):
     ml, endpoint = MlCommons(client.opensearch, client.config.prefix), client.endpoint(client.llm)
-    defaults = await request_defaults(client.llm, client.spec.answers.max_tokens, endpoint)
+    defaults, *_ = await default_choices(client.llm, client.spec.answers.max_tokens, endpoint)
     connector = connector_body(client.llm, endpoint, defaults) | {
         "credential": {"key": endpoint.api_key or "none"}
     }

@@ -31,7 +31,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     cuts = {
         place
         for place in (*places.sentences(*whole), *places.stops(*whole))
-        if not places.frame_at(place)
+        if not places.block_at(place)
         and not _ABBREVIATION.search(text, max(0, place - 12), place)
         and not any(start < place < end for start, end in rows)
     }

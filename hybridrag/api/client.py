@@ -11,8 +11,7 @@ from hybridrag.api.index_client import IndexClient
 from hybridrag.engines.registry import ENGINES
 from hybridrag.errors import InvalidInput
 from hybridrag.insights.recorder import Recorder
-from hybridrag.models.chat import Message, reply_text
-from hybridrag.models.dialects import first_accepted, format_choices
+from hybridrag.models.chat import Message, first_accepted, format_choices, reply_text
 from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.opensearch.connection import connect
 from hybridrag.records import Scope

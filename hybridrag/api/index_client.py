@@ -14,12 +14,12 @@ from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Keeps, Writer
 from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
+from hybridrag.search.calibration import Calibration
 from hybridrag.search.explanation import Explanation, explain
 from hybridrag.search.judgment import is_being_restored, judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
-from hybridrag.search.yardstick import Yardstick
 
 
 class IndexClient(IndexReader):
@@ -36,7 +36,7 @@ class IndexClient(IndexReader):
     ) -> None:
         super().__init__(opensearch, name)
         self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
-        self.yardstick = Yardstick(self)
+        self.calibration = Calibration(self)
 
     def within(self, scope: Scope) -> Self:
         """A read-only view of the documents that `scope` admits. No argument of a later call can widen it."""
@@ -52,7 +52,7 @@ class IndexClient(IndexReader):
         hits = await choose_passages(self, request, retrieved.hits)
         engine = self.engines[retrieved.meta.embedder.inference]
         caveat = await judge(
-            self, request, retrieved, partial(self.yardstick.closeness, retrieved.meta, engine)
+            self, request, retrieved, partial(self.calibration.closeness, retrieved.meta, engine)
         )
         is_weak = caveat == Weak()
         if (is_weak or not hits) and await is_being_restored(self):

@@ -9,7 +9,6 @@ from hybridrag.backup.manifest import Manifest, best_first
 from hybridrag.backup.origins import BackupOrigin, IndexOrigin, Origin
 from hybridrag.backup.task import Account, BackupTask, Restored
 from hybridrag.errors import InvalidInput
-from hybridrag.index.signature import have_one_model
 from hybridrag.index.writer import always
 from hybridrag.readers.limits import MIB
 from hybridrag.readers.walk import Patterns
@@ -109,7 +108,7 @@ class Restore:
         collection = self.reporter.client.index(index)
         meta, is_new = await collection.meta(), index in self.task.new
         # A model can be swapped behind its name, and the embedder's id is then still the same.
-        has_vectors = have_one_model(meta, origin.meta)
+        has_vectors = meta.has_same_model(origin.meta)
         patterns, synced = await self._sources(index), set() if is_new else await self._synced(index)
         rejected: list[Rejection] = []
 

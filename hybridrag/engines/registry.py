@@ -1,7 +1,7 @@
 """The engines by name, and an index as its engine needs it."""
 
 from hybridrag.engines.base import Engine
-from hybridrag.engines.direct.engine import Direct
+from hybridrag.engines.direct import Direct
 from hybridrag.engines.pipelines.engine import Pipelines
 from hybridrag.index import layout
 from hybridrag.index.layout import Meta

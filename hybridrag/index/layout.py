@@ -1,13 +1,15 @@
 """The stored format: what an index says about itself, and the mapping that follows from it."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal, Self
 
 from pydantic import ConfigDict
 
 from hybridrag.errors import Unavailable
-from hybridrag.passages.piece import Piece
-from hybridrag.passages.splitters import pieces
+from hybridrag.passages import windows
+from hybridrag.passages.passage import Passage
+from hybridrag.passages.structure import split_by_structure
 from hybridrag.records import LONGEST_TAG
 from hybridrag.spec import Embedding, Model, Spec
 from hybridrag.spec.models import Splitter
@@ -25,6 +27,15 @@ REMEMBER_DELETES = {"index.gc_deletes": "30d"}
 """Set while an index is marked, so that its restore does not bring back what was deleted meanwhile."""
 STATE_INDEX = "_sync"
 """Stands where a declared index has its name."""
+SIGNATURE_TEXT = "An inverted index maps each word to the documents that hold it."
+"""An index stores the start of this text's vector, which shows when a model is swapped behind its name."""
+SIGNATURE_LENGTH = 32
+SAME_MODEL = 0.98
+"""The least cosine between two signatures of one model. Other hardware moves it far less."""
+
+
+def signature(vector: list[float]) -> list[float]:
+    return [round(number, 5) for number in vector[:SIGNATURE_LENGTH]]
 
 
 def mark_alias(alias: str, mark: str) -> str:
@@ -51,8 +62,10 @@ class Embedder(Embedding):
             **dict(spec.embedding),
         )
 
-    def split(self, body: str) -> Iterator[Piece]:
-        return pieces(self.splitter, body, self.passage_words)
+    def split(self, body: str) -> Iterator[Passage]:
+        if self.splitter == "structure":
+            return split_by_structure(body, self.passage_words)
+        return (Passage(text, page) for text, page in windows.split(body, self.passage_words))
 
     @property
     def weights(self) -> str:
@@ -80,7 +93,7 @@ class Meta(Model):
     format: int = FORMAT
     dimension: int
     signature: list[float]
-    """The start of a fixed text's vector. It changes when a model is swapped behind its name."""
+    """The start of the vector of SIGNATURE_TEXT."""
     languages: list[str]
     shards: int
     compressed: bool = False
@@ -88,6 +101,17 @@ class Meta(Model):
     def fits(self, spec: Spec) -> bool:
         is_alike = (set(self.languages), self.shards, self.compressed) == shape_of(spec)
         return is_alike and self.format == FORMAT and self.embedder.id == Embedder.of(spec).id
+
+    def was_built_with(self, vector: list[float]) -> bool:
+        """Whether the model that gives this vector for SIGNATURE_TEXT is the one that embedded the index."""
+        return len(vector) == self.dimension and self._has_signature(signature(vector))
+
+    def has_same_model(self, other: Self) -> bool:
+        return self.dimension == other.dimension and self._has_signature(other.signature)
+
+    def _has_signature(self, other: list[float]) -> bool:
+        product = sum(a * b for a, b in zip(self.signature, other, strict=False))
+        return product >= SAME_MODEL * math.hypot(*self.signature) * math.hypot(*other)
 
 
 def shape_of(spec: Spec) -> tuple[set[str], int, bool]:
@@ -109,7 +133,7 @@ def settings(meta: Meta) -> dict[str, str]:
     """Those that every engine needs. Flat and as strings, the way OpenSearch gives them back."""
     return {
         "index.knn": "true",
-        # It would save disk, but gives a long record the vectors of others: see `long_records`.
+        # It would save disk, but gives a long record the vectors of others: see `has_many_vectors`.
         "index.knn.derived_source.enabled": "false",
         "index.number_of_shards": str(meta.shards),
         # The pipeline counts words a little differently from the writer that enforces the limit.

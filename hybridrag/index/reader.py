@@ -12,19 +12,20 @@ from pydantic import TypeAdapter
 
 from hybridrag.errors import InvalidInput, Unavailable
 from hybridrag.index.layout import Meta, read_meta
-from hybridrag.index.long_records import FIRST_SAFE_FORMAT, has_many_vectors
 from hybridrag.index.stored import (
+    FIRST_SAFE_FORMAT,
     TEXT_FIELDS,
     WITHOUT_PASSAGES,
     as_text,
     described,
     document_of,
+    has_many_vectors,
     passages_of,
     tags_of,
     with_vectors,
 )
 from hybridrag.opensearch.replies import in_full
-from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Hit, Listed, Scope, record_key
+from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Listed, Scope, record_key
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import API
 from hybridrag.values import Json
@@ -68,13 +69,6 @@ class IndexReader:
             self._meta, self._expires = metas[0], time.time() + META_SECONDS
             [self.index_name] = found
         return self._meta
-
-    async def around(self, hit: Hit, reach: int) -> list[str]:
-        """The hit's passage with up to `reach` neighbours on each side, in order."""
-        texts = await self.passages(hit.key)
-        if texts[hit.position : hit.position + 1] != [hit.passage]:
-            return [hit.passage]
-        return texts[max(0, hit.position - reach) : hit.position + reach + 1]
 
     async def passages(self, key: str) -> list[str]:
         """The text of each passage of a document; none if it is gone."""

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from hybridrag.index.layout import STAMP
-from hybridrag.records import Document, Origin, Passage, record_key
+from hybridrag.records import Document, Origin, StoredPassage, record_key
 from hybridrag.spec import API
 from hybridrag.values import Json, fingerprint
 
@@ -17,9 +17,12 @@ WITHOUT_PASSAGES = ["passages", "passages.*"]
 
 DEEPEST = 90
 """What is nested more deeply becomes text. OpenSearch takes 1,000 levels, and pydantic far fewer."""
+LONG_RECORD = 150
+FIRST_SAFE_FORMAT = 3
+"""Earlier formats give wrong vectors to a record with LONG_RECORD passages or more."""
 
 _OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP}
-_PASSAGES = TypeAdapter(list[Passage])
+_PASSAGES = TypeAdapter(list[StoredPassage])
 
 
 def stamp(key: str, version: int) -> str:
@@ -111,3 +114,14 @@ def _writable(value: object, depth: int = 0) -> Any:
     if isinstance(value, list):
         return [_writable(item, depth + 1) for item in value]
     return as_text(value) if isinstance(value, str) else value
+
+
+def has_many_vectors(record: Json) -> bool:
+    """Whether the record's vectors would be wrong in an index of format 1 or 2.
+
+    Those formats let k-NN keep vectors out of the stored `_source`, and put them back when that is read. To
+    find a record's first passage it looks back over 150 Lucene documents, and failing that starts at the
+    segment's first. So a longer record was given the vectors of others, and any copy of it has stored those.
+    """
+    passages = passages_of(record)
+    return len(passages) >= LONG_RECORD and any(isinstance(one, dict) and "vector" in one for one in passages)

@@ -11,11 +11,10 @@ from opensearchpy import NotFoundError
 
 from hybridrag.errors import ModelError
 from hybridrag.index.backlog import HAS_VECTOR
-from hybridrag.index.layout import Embedder
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.index.reader import IndexReader, in_batches
-from hybridrag.index.signature import PROBE
 from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
-from hybridrag.passages.embedded import embedded_piece, embedded_text
+from hybridrag.passages.embedded import embedded_passage, embedded_window
 from hybridrag.records import Document
 from hybridrag.values import Json
 
@@ -43,7 +42,7 @@ def _digest(embedder_id: str, text: str) -> str:
     return sha256(f"{embedder_id}\0{text}".encode()).hexdigest()[:20]
 
 
-class Vectors:
+class BatchEmbedder:
     """The vectors of one batch. They outlast a failed attempt, so that the next goes on where it stopped.
 
     `donors` are other indexes that may have some. A model refuses a text by answering one of `refusals`.
@@ -80,7 +79,7 @@ class Vectors:
         for digests in in_batches(self._missing(records), TEXTS_PER_CALL):
             if await self._try(digests, embedder, engine):
                 # This raises if the server refuses every text, which is no fault of a document's.
-                await engine.embed_passages(self._index.index_name, embedder, [PROBE])
+                await engine.embed_passages(self._index.index_name, embedder, [SIGNATURE_TEXT])
                 for digest in digests:
                     if cause := await self._try([digest], embedder, engine):
                         self._causes[digest] = cause
@@ -134,7 +133,7 @@ class Vectors:
             earlier = document_of(key, record)
             is_unedited = earlier.hash == record.get("hash")
             for passage in passages_of(record):
-                window = embedded_text(embedder.passage_prefix, earlier.title, as_text(passage.get("text")))
+                window = embedded_window(embedder.passage_prefix, earlier.title, as_text(passage.get("text")))
                 digest = as_text(passage.get("digest")) or (
                     _digest(embedder_id, window) if is_unedited else ""
                 )
@@ -144,9 +143,9 @@ class Vectors:
     def _record(self, document: Document, embedder: Embedder) -> Json:
         """Without its vectors."""
         passages, embedder_id = [], embedder.id
-        for piece in embedder.split(document.body):
-            text = embedded_piece(embedder.passage_prefix, document.title, piece)
+        for passage in embedder.split(document.body):
+            text = embedded_passage(embedder.passage_prefix, document.title, passage)
             self._texts[digest := _digest(embedder_id, text)] = text
-            fields = {name: value for name, value in vars(piece).items() if value is not None}
+            fields = {name: value for name, value in vars(passage).items() if value is not None}
             passages.append(fields | {"digest": digest})
         return document.record() | {"embedder": embedder_id, "passages": passages}

@@ -5,9 +5,10 @@ import json
 import re
 import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
-from opensearchpy import TransportError
+from opensearchpy import ConflictError, TransportError
 from pydantic_core import to_json
 
 from hybridrag.errors import ModelError, Unavailable
@@ -18,7 +19,7 @@ from hybridrag.index.limits import TOO_LARGE, objection, will_fit
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.retries import Retries
 from hybridrag.index.stored import stamp
-from hybridrag.index.vectors import Embeds, Vectors
+from hybridrag.index.vectors import BatchEmbedder, Embeds
 from hybridrag.opensearch.replies import http_status, reason
 from hybridrag.records import Document, Rejection
 from hybridrag.values import Json
@@ -31,6 +32,7 @@ TEXT_ONLY_BATCHES = 8
 REFUSALS = (400, 413, 422)
 """What a model server answers to a text that it will not embed."""
 CATCH_UPS = 10
+PROBE = Document(id="hybridrag-write-probe", title="Probe", body="This is never stored.")
 
 # Refusals with status 400 that are no fault of the document's: a repair or a swap is under way.
 UNDER_REPAIR = re.compile(
@@ -62,7 +64,7 @@ def _refusal(outcome: Json) -> str | None:
     return reason(outcome["error"])
 
 
-def require_stored(outcome: Json, index: str) -> None:
+def _require_stored(outcome: Json, index: str) -> None:
     """OpenSearch answers 200 for a document that an ingest pipeline drops."""
     if outcome.get("result") == "noop":
         raise Unavailable(f"An ingest pipeline of {index} drops documents, so nothing was stored.")
@@ -195,7 +197,7 @@ class Writer:
         stored: list[Document] = []
         # Ollama answers 500 to a text that its model cannot embed. What is kept is tried again later.
         refusals = (*REFUSALS, 500) if self._keeps else REFUSALS
-        vectors = Vectors(self.index, self._note_embedded, self._donors, refusals)
+        vectors = BatchEmbedder(self.index, self._note_embedded, self._donors, refusals)
         if len(batch) > 1:
             try:
                 outcomes = await self._send(vectors, batch)
@@ -218,7 +220,7 @@ class Writer:
             await self.retries.persist(partial(alone, document))
         return stored
 
-    async def _store_text(self, vectors: Vectors, document: Document, cause: str) -> bool:
+    async def _store_text(self, vectors: BatchEmbedder, document: Document, cause: str) -> bool:
         """Stores a document that the index has refused without any vectors, if it is to be kept."""
         embedder = (await self.index.meta()).embedder
         if await asyncio.to_thread(objection, document, embedder) or not await self._is_kept(document):
@@ -235,7 +237,7 @@ class Writer:
     async def _is_kept(self, document: Document) -> bool:
         return bool(self._keeps and await self._keeps(document))
 
-    async def _send(self, vectors: Vectors, batch: list[Document]) -> list[Json]:
+    async def _send(self, vectors: BatchEmbedder, batch: list[Document]) -> list[Json]:
         """An outcome for each document, in the form of a bulk item."""
         embedder = (await self.index.meta()).embedder
         for document in batch:
@@ -262,7 +264,7 @@ class Writer:
                     await self._catch_up(vectors, document.key, embedder)
         return outcomes
 
-    async def _embed(self, vectors: Vectors, records: list[Json], embedder: Embedder) -> None:
+    async def _embed(self, vectors: BatchEmbedder, records: list[Json], embedder: Embedder) -> None:
         await self.retries.wait_as_asked()
         try:
             await vectors.embed(records, embedder, self.engines[embedder.inference])
@@ -270,7 +272,7 @@ class Writer:
             self.retries.note_refusal(error)
             raise
 
-    async def _catch_up(self, vectors: Vectors, key: str, embedder: Embedder) -> None:
+    async def _catch_up(self, vectors: BatchEmbedder, key: str, embedder: Embedder) -> None:
         """Gives the vectors at hand to the version that overtook, since the next edit may come as soon."""
         for _ in range(CATCH_UPS):
             await self.index.refresh()
@@ -316,7 +318,7 @@ class Writer:
         )
         outcomes = [outcome for item in reply["items"] for outcome in item.values()]
         for outcome in outcomes:
-            require_stored(outcome, self.index.name)
+            _require_stored(outcome, self.index.name)
             if "error" not in outcome:
                 self.retries.note_progress()
         return outcomes
@@ -325,3 +327,20 @@ class Writer:
         self.embedded += passages
         self.embedded_at = time.time()
         self.retries.note_progress()
+
+
+async def try_write(alias: IndexReader) -> None:
+    """Raises if the index would not take a write. It stores nothing, since no record meets its condition.
+
+    OpenSearch checks the condition last: after rights, pipelines, blocks and the mapping.
+    """
+    with suppress(ConflictError):
+        outcome = await alias.opensearch.index(
+            index=alias.name,
+            id=PROBE.key,
+            body=PROBE.record() | {STAMP: ""},
+            if_seq_no=2**62,
+            if_primary_term=1,
+            require_alias=True,
+        )
+        _require_stored(outcome, alias.name)

@@ -30,7 +30,7 @@ class Period(BaseModel):
     degraded: int = Field(description="Those that failed, were by keyword only or met an unfinished index")
 
 
-class Asked(BaseModel):
+class QueryStats(BaseModel):
     """A text that was typed, whatever its case and spacing."""
 
     text: str
@@ -42,19 +42,21 @@ class Asked(BaseModel):
     narrowed: bool = Field(description="Whether a filter or a limited token hid documents the last time")
 
 
-class Report(BaseModel):
+class InsightsReport(BaseModel):
     """Use over time, the commonest texts, and those that the documents fail."""
 
     keep: str
     interval: Literal["day", "hour"]
     use: list[Period]
-    commonest: list[Asked]
-    gaps: list[Asked] = Field(description="Most missed first. One leaves the list once it has been answered")
+    commonest: list[QueryStats]
+    gaps: list[QueryStats] = Field(
+        description="Most missed first. One leaves the list once it has been answered"
+    )
 
 
 async def report(
     opensearch: AsyncOpenSearch, config: Config, *, index: str = "", days: int = 0, limit: int = 20
-) -> Report:
+) -> InsightsReport:
     """Of the last `days`, or of all that is kept. Days begin at midnight in UTC."""
     if not (insights := config.spec.insights):
         raise InvalidInput("This stack records no searches. Set spec.insights to turn that on.")
@@ -72,12 +74,12 @@ async def report(
         for group in sums["judged"]["groups"]["buckets"]
         if group["latest"]["hits"]["hits"][0]["_source"]["outcome"] in MISSES
     ]
-    return Report(
+    return InsightsReport(
         keep=insights.keep,
         interval=interval,
         use=list(map(_period, sums["use"]["buckets"])),
-        commonest=list(map(_asked, sums["commonest"]["buckets"])),
-        gaps=list(map(_asked, gaps[:limit])),
+        commonest=list(map(_query_stats, sums["commonest"]["buckets"])),
+        gaps=list(map(_query_stats, gaps[:limit])),
     )
 
 
@@ -115,7 +117,7 @@ def _period(bucket: Json) -> Period:
     )
 
 
-def _asked(group: Json) -> Asked:
+def _query_stats(group: Json) -> QueryStats:
     latest = group["latest"]["hits"]["hits"][0]["_source"]
     last = datetime.fromtimestamp(latest["time"] // 1000, UTC)
-    return Asked(**latest, times=group["doc_count"], missed=group["missed"]["doc_count"], last=last)
+    return QueryStats(**latest, times=group["doc_count"], missed=group["missed"]["doc_count"], last=last)

@@ -1,9 +1,24 @@
-"""A request to an LLM and its reply, in OpenAI's format."""
+"""Requests to an LLM and its replies, in OpenAI's format.
 
-from typing import Literal, TypedDict
+Servers differ in the parameters that they take. Neither the address nor the model's name tells which: a
+gateway hides the first, and Azure the second. So each form of a request is tried until one is accepted.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, Literal, TypedDict
 
 from hybridrag.errors import ModelError
+from hybridrag.models.endpoints import Endpoint
+from hybridrag.spec import Llm
 from hybridrag.values import Json
+
+DEFAULT_NAMES = ("temperature", "max_tokens", "max_completion_tokens", "reasoning_effort")
+THINKING_TOKENS = 4096
+"""Added to the limit of a hosted reasoning model, whose thinking counts against it."""
+THINKS = re.compile(r"(^|/)(gemini-|gpt-[5-9]|o\d)")
+"""Gemini and some gateways refuse nothing, so only the name shows that these models think."""
+BOUNDS = {"minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum", "multipleOf"}
 
 
 class Message(TypedDict):
@@ -29,3 +44,54 @@ def reply_text(completion: Json) -> str:
             "The LLM does not answer in OpenAI's format. Check spec.llm.url.", status=406
         ) from None
     return CutOff(content) if choice.get("finish_reason") == "length" else str(content)
+
+
+async def default_choices(llm: Llm, max_tokens: int, endpoint: Endpoint) -> list[Json]:
+    if llm.parameters is not None:
+        return [llm.parameters]
+    plain = {"temperature": 0, "max_tokens": max_tokens}
+    if await endpoint.is_ollama():
+        # A thinking model can spend its whole reply on reasoning. Hosted servers refuse this switch.
+        return [plain | {"reasoning_effort": "none"}]
+    # The newer name comes last, since a server that does not know it may ignore it and set no limit.
+    thinking: list[Json] = [
+        {name: max_tokens + THINKING_TOKENS} for name in ("max_tokens", "max_completion_tokens")
+    ]
+    return thinking if THINKS.search(llm.model) else [plain, *thinking]
+
+
+def format_choices(schema: Json) -> list[Json]:
+    """Small models need a schema's bounds, and some hosted ones refuse them."""
+    shapes = [schema] if (loose := _unbounded(schema)) == schema else [schema, loose]
+    named = [{"name": "reply", "strict": True, "schema": shape} for shape in shapes]
+    return [{"response_format": {"type": "json_schema", "json_schema": shape}} for shape in named]
+
+
+def _unbounded(node: Any) -> Any:
+    if isinstance(node, list):
+        return [_unbounded(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    dropped = BOUNDS | {"enum"} if node.get("type") in ("integer", "number") else BOUNDS
+    # Where the value is an object, the key is a property's name and no keyword.
+    return {
+        key: _unbounded(value) for key, value in node.items() if key not in dropped or isinstance(value, dict)
+    }
+
+
+async def first_accepted(
+    endpoint: Endpoint, choices: list[Json], send: Callable[[Json], Awaitable[Json]]
+) -> tuple[Json, Json]:
+    """The choice that the server took, and its reply. Later calls start from that choice."""
+    topic = tuple(choices[0])
+    position = min(endpoint.accepted.get(topic, 0), len(choices) - 1)
+    while True:
+        try:
+            reply = await send(choices[position])
+        except ModelError as error:
+            if error.parameter not in choices[position] or position == len(choices) - 1:
+                raise
+            position += 1
+        else:
+            endpoint.accepted[topic] = max(position, endpoint.accepted.get(topic, 0))
+            return choices[position], reply

@@ -47,7 +47,7 @@ class Endpoint:
         self._is_ollama: bool | None = None
         self._ask_again = 0.0
         self.accepted: dict[tuple[str, ...], int] = {}
-        """What `dialects.first_accepted` has learnt about this server."""
+        """What `chat.first_accepted` has learnt about this server."""
 
     def __str__(self) -> str:
         if self.seems_ollama:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from icu4py.breakers import LineBreaker, SentenceBreaker
 
-from hybridrag.passages.markdown import Frame, Markup
+from hybridrag.passages.markdown import Block, Markup
 
 LONGEST_INTRODUCTION = 400
 
@@ -27,27 +27,27 @@ class Boundaries:
     """Each kind is a method that gives the places between `start` and `end`."""
 
     def __init__(self, body: str, markup: Markup) -> None:
-        self.body, self.frames = body, markup.frames
-        self._frame_starts = [frame.start for frame in self.frames]
-        self._edges = sorted([*markup.lists, *(at for f in self.frames for at in (f.start, f.end))])
+        self.body, self.blocks = body, markup.blocks
+        self._block_starts = [block.start for block in self.blocks]
+        self._edges = sorted([*markup.lists, *(at for b in self.blocks for at in (b.start, b.end))])
         joints = [(section.start, self._next_text(section.content)) for section in markup.sections]
-        for frame in self.frames:
-            joints += [(frame.start, self._next_text(frame.content)), (frame.content_end - 1, frame.end - 1)]
+        for block in self.blocks:
+            joints += [(block.start, self._next_text(block.content)), (block.content_end - 1, block.end - 1)]
         # Nothing introduces a block that follows a heading or another block.
-        closed = sorted([0, *(s.content for s in markup.sections), *(frame.end for frame in self.frames)])
+        closed = sorted([0, *(s.content for s in markup.sections), *(block.end for block in self.blocks)])
         self._introductions = []
-        for block in sorted([*markup.lists, *self._frame_starts]):
-            if (start := self._last_sentence(closed[bisect_right(closed, block) - 1], block)) is not None:
+        for opening in sorted([*markup.lists, *self._block_starts]):
+            if (start := self._last_sentence(closed[bisect_right(closed, opening) - 1], opening)) is not None:
                 self._introductions.append(start)
-                joints.append((start, self._next_text(block)))
+                joints.append((start, self._next_text(opening)))
         joints.sort()
         self._joint_starts = [start for start, _ in joints]
         self._joint_ends = list(accumulate((end for _, end in joints), max))
 
-    def frame_at(self, place: int) -> Frame | None:
+    def block_at(self, place: int) -> Block | None:
         """The table or fenced block that a cut here would divide."""
-        before = bisect_left(self._frame_starts, place)
-        return self.frames[before - 1] if before and place < self.frames[before - 1].end else None
+        before = bisect_left(self._block_starts, place)
+        return self.blocks[before - 1] if before and place < self.blocks[before - 1].end else None
 
     def is_joint(self, place: int) -> bool:
         """Whether a cut here would part a heading, an introduction, a header row or a fence from its text."""
@@ -64,18 +64,18 @@ class Boundaries:
         return (place for place in self.inner_items(start, end) if self._is_unindented(place))
 
     def inner_items(self, start: int, end: int) -> Places:
-        return (place for place in self._after(_ITEM, start, end) if not self.frame_at(place))
+        return (place for place in self._after(_ITEM, start, end) if not self.block_at(place))
 
     def inner_paragraphs(self, start: int, end: int) -> Places:
         places = [*self._after(_AFTER_BLANK_LINE, start, end), *_between(self._edges, start, end)]
-        return (place for place in places if not self.frame_at(place))
+        return (place for place in places if not self.block_at(place))
 
     def blank_lines_of_code(self, start: int, end: int) -> Places:
-        return filter(self.frame_at, self._after(_AFTER_BLANK_LINE, start, end))
+        return filter(self.block_at, self._after(_AFTER_BLANK_LINE, start, end))
 
     def rows(self, start: int, end: int) -> Places:
         """Of tables, and the lines of code."""
-        return filter(self.frame_at, self.lines(start, end))
+        return filter(self.block_at, self.lines(start, end))
 
     def sentences(self, start: int, end: int) -> Places:
         # ICU would end a sentence after the number of a list item, at a line break, and within `![` or `?A=`.

@@ -3,7 +3,7 @@
 import re
 
 from hybridrag.passages.markdown import HEADING_SEPARATOR
-from hybridrag.passages.piece import Piece
+from hybridrag.passages.passage import Passage
 from hybridrag.passages.windows import split
 
 TITLE_CHARACTERS = 150
@@ -20,18 +20,18 @@ _UNREAD = re.compile(
 )
 
 
-def embedded_text(prefix: str, title: str, passage: str) -> str:
+def embedded_window(prefix: str, title: str, text: str) -> str:
     """For a window. The ingest pipeline composes the same."""
-    return f"{prefix}{title[:TITLE_CHARACTERS]}\n{passage}" if title else prefix + passage
+    return f"{prefix}{title[:TITLE_CHARACTERS]}\n{text}" if title else prefix + text
 
 
-def embedded_piece(prefix: str, title: str, piece: Piece) -> str:
-    if piece.offset is None:
-        return embedded_text(prefix, title, piece.text)
-    headings = [heading for heading in (piece.heading or "").split(HEADING_SEPARATOR) if heading != title]
+def embedded_passage(prefix: str, title: str, passage: Passage) -> str:
+    if passage.offset is None:
+        return embedded_window(prefix, title, passage.text)
+    headings = [heading for heading in (passage.heading or "").split(HEADING_SEPARATOR) if heading != title]
     above = HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]
-    text = " ".join(_UNREAD.sub("", piece.text).split()) or piece.text
-    return embedded_text(prefix, title, f"{above}\n{text}" if above else text)
+    text = " ".join(_UNREAD.sub("", passage.text).split()) or passage.text
+    return embedded_window(prefix, title, f"{above}\n{text}" if above else text)
 
 
 def embedded_query(prefix: str, query: str, passage_words: int) -> str:

@@ -36,7 +36,7 @@ class Section:
 
 
 @dataclass
-class Frame:
+class Block:
     """A table or a fenced block. A piece of its content is shown between `lead` and `tail`."""
 
     start: int
@@ -52,7 +52,7 @@ class Markup:
     """Each list is in the order of the text. Every position is the start of a line."""
 
     sections: list[Section] = field(default_factory=list)
-    frames: list[Frame] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
     lists: list[int] = field(default_factory=list)
 
 
@@ -91,10 +91,10 @@ def read_markup(body: str) -> Markup:
         first, last = token.map or (0, 0)
         start, end = starts[first], starts[last]
         if token.type == "fence":
-            markup.frames.append(_code(text, token.markup, start, starts[first + 1], starts[last - 1], end))
+            markup.blocks.append(_code(text, token.markup, start, starts[first + 1], starts[last - 1], end))
         elif token.type == "table_open":
-            markup.frames.append(
-                Frame(start, starts[first + 2], end, end, _header(text[start : starts[first + 2]]))
+            markup.blocks.append(
+                Block(start, starts[first + 2], end, end, _header(text[start : starts[first + 2]]))
             )
         elif token.type.endswith("list_open"):
             if start != list_end:  # A change of marker starts a new list, but a reader sees the same one.
@@ -106,12 +106,12 @@ def read_markup(body: str) -> Markup:
     return markup
 
 
-def _code(text: str, fence: str, start: int, content: int, last_line: int, end: int) -> Frame:
+def _code(text: str, fence: str, start: int, content: int, last_line: int, end: int) -> Block:
     opening = text[start:content].rstrip()[:LONGEST_LEAD]
     margin = re.sub(r"[^>\s]", " ", opening.partition(fence)[0])
     is_closed = last_line >= content and text[last_line:end].lstrip("> \t").startswith(fence)
     closing = f"\n{margin}{fence}"[:LONGEST_LEAD]
-    return Frame(start, content, last_line if is_closed else end, end, f"{opening}\n", closing)
+    return Block(start, content, last_line if is_closed else end, end, f"{opening}\n", closing)
 
 
 def _header(rows: str) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from hybridrag.errors import InvalidInput
 from hybridrag.passages.markdown import HEADING_SEPARATOR, read_markup
-from hybridrag.passages.piece import page_starts
+from hybridrag.passages.passage import page_starts
 
 
 @dataclass

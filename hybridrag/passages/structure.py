@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from hybridrag.passages.boundaries import Boundaries, Places
 from hybridrag.passages.markdown import Section, read_markup
-from hybridrag.passages.piece import Piece, gap_at, page_starts
+from hybridrag.passages.passage import Passage, gap_at, page_starts
 from hybridrag.passages.words import UNSPACED, WORD
 
 LONGEST_PER_WORD = 10
@@ -28,7 +28,7 @@ _BLANK_LINES = re.compile(r"\s*\n")
 _TEXT = re.compile(r"\S")
 
 
-class Rule(NamedTuple):
+class CutRule(NamedTuple):
     """Cuts a text at one kind of place. Sizes are shares of the longest passage."""
 
     places: Callable[[Boundaries, int, int], Places]
@@ -51,16 +51,16 @@ _WHOLE_PARTS = (
 )
 RULES = (
     # Even parts are best, but a short passage is better than a cut in a worse place.
-    *(Rule(places, shortest) for places in _WHOLE_PARTS for shortest in (THIRD, 0.1)),
-    Rule(Boundaries.sentences, 0.01, longest=1.5),
-    Rule(Boundaries.lines, THIRD, longest=1.2),
+    *(CutRule(places, shortest) for places in _WHOLE_PARTS for shortest in (THIRD, 0.1)),
+    CutRule(Boundaries.sentences, 0.01, longest=1.5),
+    CutRule(Boundaries.lines, THIRD, longest=1.2),
     # A long sentence stays whole while it is not far too long.
-    *(Rule(places, THIRD, 1.5) for places in (Boundaries.clauses, Boundaries.spaces, Boundaries.words)),
+    *(CutRule(places, THIRD, 1.5) for places in (Boundaries.clauses, Boundaries.spaces, Boundaries.words)),
 )
 """In order of preference. Each cuts what those before it left too long."""
 
 
-def split_by_structure(body: str, words: int) -> Iterator[Piece]:
+def split_by_structure(body: str, words: int) -> Iterator[Passage]:
     """A passage never crosses a page, and has one heading."""
     markup = read_markup(body)
     boundaries = Boundaries(body, markup)
@@ -74,7 +74,7 @@ def split_by_structure(body: str, words: int) -> Iterator[Piece]:
         if WORD.search(body, start, end):
             for first, last in cutter.cut(start, end):
                 if body[first:last].strip():
-                    yield _piece(boundaries, first, last, page, section)
+                    yield _passage(boundaries, first, last, page, section)
 
 
 def _openings(body: str, sections: list[Section]) -> Iterator[tuple[int, Section]]:
@@ -87,16 +87,18 @@ def _openings(body: str, sections: list[Section]) -> Iterator[tuple[int, Section
         yield start, section
 
 
-def _piece(boundaries: Boundaries, start: int, end: int, page: int | None, section: Section | None) -> Piece:
+def _passage(
+    boundaries: Boundaries, start: int, end: int, page: int | None, section: Section | None
+) -> Passage:
     body = boundaries.body
     if blank := _BLANK_LINES.match(body, start, end):
         start = blank.end()
     own = body[start:end].rstrip()
     end = start + len(own)
-    opened, left_open = boundaries.frame_at(start), boundaries.frame_at(end)
+    opened, left_open = boundaries.block_at(start), boundaries.block_at(end)
     lead = opened.lead if opened and start >= opened.content else ""
     tail = left_open.tail if left_open and end < left_open.content_end else ""
-    return Piece(
+    return Passage(
         text=lead + own + tail,
         page=page,
         offset=start,
@@ -127,10 +129,10 @@ class _Cutter:
         else:  # Such as a run of base64.
             yield from pairwise([*range(start, end, max(1, int((end - start) / size))), end])
 
-    def _choose(self, rule: Rule, start: int, end: int) -> list[int]:
+    def _choose(self, rule: CutRule, start: int, end: int) -> list[int]:
         places = [place for place in rule.places(self.boundaries, start, end) if start < place < end]
         cuts = [start, end]
-        for place in sorted(places, key=self._luck):
+        for place in sorted(places, key=self._tie_breaker):
             after = bisect_left(cuts, place)
             left, right = self._size(cuts[after - 1], place), self._size(place, cuts[after])
             is_needed = left + right > rule.longest and min(left, right) >= rule.shortest
@@ -138,7 +140,7 @@ class _Cutter:
                 cuts.insert(after, place)
         return cuts
 
-    def _luck(self, place: int) -> int:
+    def _tie_breaker(self, place: int) -> int:
         return zlib.crc32(self.body[place : place + DECIDING_CHARACTERS].encode())
 
     def _size(self, start: int, end: int) -> float:

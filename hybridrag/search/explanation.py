@@ -25,7 +25,7 @@ class ScoredPassage(BaseModel):
     score: float
 
 
-class Standing(BaseModel):
+class Placement(BaseModel):
     """A document's place in one ranking."""
 
     rank: int | None = Field(description="Null if it is not among the first `depth`")
@@ -47,9 +47,9 @@ class Explanation(BaseModel):
     """A document's place by keywords, by meaning, and in the result that is fused from both."""
 
     document: Listed
-    keywords: Standing
-    meaning: Standing | None = Field(description="Null if the query could not be embedded")
-    fused: Standing | None
+    keywords: Placement
+    meaning: Placement | None = Field(description="Null if the query could not be embedded")
+    fused: Placement | None
     retrieval: Retrieval
     words: Words
     warning: str | None = None
@@ -66,22 +66,22 @@ async def explain(
         query, warning = Query(request.query, None), str(KeywordOnly(str(error)))
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
-    async def standing(half: str, clause: Json) -> Standing:
+    async def placement(half: str, clause: Json) -> Placement:
         ranking = ranking_of(await index.query({"size": DEPTH, "_source": False, "query": clause}))
         passages = [
-            ScoredPassage(text=match.piece.text, heading=match.piece.heading or "", score=match.score)
+            ScoredPassage(text=match.passage.text, heading=match.passage.heading or "", score=match.score)
             for hit in hits
             for match in matches(hit, half)
         ]
-        return _standing(ranking, key, DEPTH, passages)
+        return _placement(ranking, key, DEPTH, passages)
 
-    keywords = await standing("keyword", filtered(by_keyword(query.text, meta.languages), filters))
+    keywords = await placement("keyword", filtered(by_keyword(query.text, meta.languages), filters))
     meaning = fused = None
     if query.vector:
-        meaning = await standing("vector", best_passage(nearest(query.vector, DEPTH, filters)))
+        meaning = await placement("vector", best_passage(nearest(query.vector, DEPTH, filters)))
         # Asking for more would add candidates, and so change the scores.
         ranking = await engine.rank(index.name, meta, query, retrieval.candidates, filters)
-        fused = _standing(ranking, key, retrieval.candidates, [])
+        fused = _placement(ranking, key, retrieval.candidates, [])
     return Explanation(
         document=Listed(**dict(document)),
         keywords=keywords,
@@ -93,8 +93,8 @@ async def explain(
     )
 
 
-def _standing(ranking: Ranking, key: str, depth: int, passages: list[ScoredPassage]) -> Standing:
-    return Standing(
+def _placement(ranking: Ranking, key: str, depth: int, passages: list[ScoredPassage]) -> Placement:
+    return Placement(
         rank=list(ranking).index(key) + 1 if key in ranking else None,
         depth=depth,
         score=ranking.get(key),

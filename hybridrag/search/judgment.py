@@ -96,8 +96,8 @@ def _shared_words(query: str, hits: list[Json]) -> float:
     asked, most = stems(query), 0
     for hit in hits:
         title = stems(hit["_source"].get("title", ""))
-        pieces = [match.piece for match in islice(matches(hit, "keyword"), PASSAGES_COMPARED)]
-        for held in [set(), *(stems(f"{piece.heading or ''} {piece.text}") for piece in pieces)]:
+        passages = [match.passage for match in islice(matches(hit, "keyword"), PASSAGES_COMPARED)]
+        for held in [set(), *(stems(f"{passage.heading or ''} {passage.text}") for passage in passages)]:
             most = max(most, len(asked & (title | held)))
     return most / len(asked) if asked else 0
 

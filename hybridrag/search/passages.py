@@ -1,4 +1,4 @@
-"""The second stage: the passages that each document is shown with."""
+"""The second stage of a search: chooses the passages to show, within one budget of characters."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import as_text, described, passages_of
-from hybridrag.passages.links import link_into
-from hybridrag.passages.piece import Piece, gap_at, page_starts
+from hybridrag.passages.passage import Passage, gap_at, link_into, page_starts
 from hybridrag.passages.words import WORD
 from hybridrag.records import Excerpt, Hit
-from hybridrag.search.budget import share_out
 from hybridrag.search.queries import IDENTIFIER
 from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
@@ -27,7 +25,7 @@ class Match(NamedTuple):
 
     key: str
     position: int
-    piece: Piece
+    passage: Passage
     score: float
 
 
@@ -37,7 +35,9 @@ def matches(hit: Json, half: str) -> Iterator[Match]:
         Match(
             hit["_id"],
             inner["_nested"]["offset"],
-            Piece(**{name.removeprefix("passages."): values[0] for name, values in inner["fields"].items()}),
+            Passage(
+                **{name.removeprefix("passages."): values[0] for name, values in inner["fields"].items()}
+            ),
             inner["_score"],
         )
         for inner in hit.get("inner_hits", {}).get(half, {"hits": {"hits": []}})["hits"]["hits"]
@@ -50,7 +50,7 @@ async def choose_passages(index: IndexReader, request: SearchRequest, found: lis
     best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
     chosen = share_out(await _located(index, best), request.max_characters)
     for hit in hits:
-        hit.passages = [_excerpt(hit, piece) for piece in chosen.get(hit.key, ())]
+        hit.passages = [_excerpt(hit, passage) for passage in chosen.get(hit.key, ())]
         if not hit.passage:  # Only its title matched.
             hit.passage = next(iter(await index.passages(hit.key)), "")
     return hits
@@ -58,19 +58,19 @@ async def choose_passages(index: IndexReader, request: SearchRequest, found: lis
 
 async def section_around(index: IndexReader, hit: Hit, text: str, characters: int) -> Excerpt | None:
     """The section that holds this text, or as much around it as fits. It stays on one page."""
-    pieces = [
-        Piece(**{name: passage.get(name) for name in _PLACE}, text=as_text(passage.get("text")))
+    passages = [
+        Passage(**{name: stored.get(name) for name in _PLACE}, text=as_text(stored.get("text")))
         async for _, record in index.records([hit.key], [f"passages.{name}" for name in ("text", *_PLACE)])
-        for passage in passages_of(record)
+        for stored in passages_of(record)
     ]
-    if not (holding := [place for place, piece in enumerate(pieces) if text in piece.text]):
+    if not (holding := [place for place, passage in enumerate(passages) if text in passage.text]):
         return None
     near = hit.passages[0].offset if hit.passages else 0
-    middle = min(holding, key=lambda place: abs((pieces[place].offset or 0) - near))
-    outward = sorted(range(len(pieces)), key=lambda place: (abs(place - middle), -place))
-    nearest = [pieces[place] for place in outward[: characters // 50 + 1]]
+    middle = min(holding, key=lambda place: abs((passages[place].offset or 0) - near))
+    outward = sorted(range(len(passages)), key=lambda place: (abs(place - middle), -place))
+    nearest = [passages[place] for place in outward[: characters // 50 + 1]]
     section = [(hit.key, p) for p in nearest if (p.anchor, p.page) == (nearest[0].anchor, nearest[0].page)]
-    taken = share_out(await _located(index, section), max(characters, len(pieces[middle].text)))
+    taken = share_out(await _located(index, section), max(characters, len(passages[middle].text)))
     return _excerpt(hit, taken[hit.key][0]) if taken else None
 
 
@@ -80,9 +80,8 @@ def read_hit(query: str, hit: Json) -> Hit:
         **described(hit["_id"], hit["_source"]),
         key=hit["_id"],
         score=hit["_score"],
-        passage=best.piece.text if best else "",
-        page=best.piece.page if best else None,
-        position=best.position if best else 0,
+        passage=best.passage.text if best else "",
+        page=best.passage.page if best else None,
     )
 
 
@@ -92,26 +91,26 @@ def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Mat
         return keyword or vector
     words = set(WORD.findall(query))
     exact, near = (
-        {word for word in words if word.casefold() in match.piece.text.casefold()}
+        {word for word in words if word.casefold() in match.passage.text.casefold()}
         for match in (keyword, vector)
     )
     holds_more = len("".join(exact)) > max(len("".join(near)), len("".join(words)) / 2)
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 
 
-def best_first(found: list[Json], count: int) -> list[tuple[str, Piece]]:
+def best_first(found: list[Json], count: int) -> list[tuple[str, Passage]]:
     """The best passages of all hits, by their scores in both halves and those of their neighbours."""
-    pieces: dict[tuple[str, int], Piece] = {}
+    passages: dict[tuple[str, int], Passage] = {}
     scores: dict[tuple[str, int], float] = defaultdict(float)
     for half in ("keyword", "vector"):
         for match, score in _scaled([match for hit in found for match in matches(hit, half)], count):
-            pieces[match.key, match.position] = match.piece
+            passages[match.key, match.position] = match.passage
             scores[match.key, match.position] += score
     totals = {
         (key, at): score + NEIGHBOUR_SHARE * (scores.get((key, at - 1), 0) + scores.get((key, at + 1), 0))
         for (key, at), score in scores.items()
     }
-    return [(key, pieces[key, at]) for key, at in nlargest(count, totals, key=totals.__getitem__)]
+    return [(key, passages[key, at]) for key, at in nlargest(count, totals, key=totals.__getitem__)]
 
 
 def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
@@ -122,28 +121,66 @@ def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
         yield match, max(0, match.score - best[-1]) / spread if spread else float(match.score == best[0])
 
 
-async def _located(index: IndexReader, ranked: list[tuple[str, Piece]]) -> list[tuple[str, Piece]]:
+async def _located(index: IndexReader, ranked: list[tuple[str, Passage]]) -> list[tuple[str, Passage]]:
     """A window is stored without its offset, so it is looked for in the body, from the start of its page."""
-    keys = list({key for key, piece in ranked if piece.offset is None})
+    keys = list({key for key, passage in ranked if passage.offset is None})
     bodies = {key: as_text(record.get("body")) async for key, record in index.records(keys, ["body"])}
     pages = {key: page_starts(body) for key, body in bodies.items()}
     located = []
-    for key, piece in ranked:
-        if piece.offset is not None:
-            located.append((key, piece))
+    for key, passage in ranked:
+        if passage.offset is not None:
+            located.append((key, passage))
         elif key in bodies:
-            start = max(pages[key][: piece.page or 1])
-            if (offset := bodies[key].find(piece.text, start)) >= 0:
-                gap = gap_at(bodies[key], offset + len(piece.text))
-                located.append((key, replace(piece, offset=offset, gap=gap)))
+            start = max(pages[key][: passage.page or 1])
+            if (offset := bodies[key].find(passage.text, start)) >= 0:
+                gap = gap_at(bodies[key], offset + len(passage.text))
+                located.append((key, replace(passage, offset=offset, gap=gap)))
     return located
 
 
-def _excerpt(hit: Hit, piece: Piece) -> Excerpt:
+def _excerpt(hit: Hit, passage: Passage) -> Excerpt:
     return Excerpt(
-        text=piece.text,
-        heading=piece.heading or "",
-        offset=piece.offset or 0,
-        page=piece.page,
-        url=link_into(hit.url, piece.anchor, piece.page),
+        text=passage.text,
+        heading=passage.heading or "",
+        offset=passage.offset or 0,
+        page=passage.page,
+        url=link_into(hit.url, passage.anchor, passage.page),
     )
+
+
+def share_out(ranked: list[tuple[str, Passage]], budget: int) -> dict[str, list[Passage]]:
+    """Takes each passage in turn if it still fits. Gives those taken by their document's key, best first."""
+    taken: dict[str, list[Passage]] = {}
+    for key, passage in ranked:
+        before = taken.get(key, [])
+        after = _adding(before, passage)
+        if (cost := _length(after) - _length(before)) <= budget:
+            taken[key], budget = after, budget - cost
+    return taken
+
+
+def _length(passages: list[Passage]) -> int:
+    return sum(len(passage.text) for passage in passages)
+
+
+def _adding(passages: list[Passage], new: Passage) -> list[Passage]:
+    """A passage that is joined to others takes the place of the best of them."""
+    apart, place = [], None
+    for number, passage in enumerate(passages):
+        if both := _joined(*sorted([passage, new], key=lambda one: one.offset or 0)):
+            new, place = both, number if place is None else place
+        else:
+            apart.append(passage)
+    apart.insert(len(apart) if place is None else place, new)
+    return apart
+
+
+def _joined(left: Passage, right: Passage) -> Passage | None:
+    """As one passage, if they touch or overlap under one heading and on one page."""
+    assert left.offset is not None and right.offset is not None
+    start = left.text[: len(left.text) - (left.tail or 0)] + (left.gap or "")
+    overlap = left.offset + len(start) - (left.lead or 0) - right.offset
+    if overlap < 0 or (left.anchor, left.page) != (right.anchor, right.page):
+        return None
+    rest = right.text[(right.lead or 0) + overlap :]
+    return replace(left, text=start + rest, tail=right.tail, gap=right.gap) if rest else left

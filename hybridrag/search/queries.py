@@ -9,7 +9,7 @@ from opensearchpy import TransportError
 from hybridrag.index.layout import SHOWN_TITLE, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import in_full
-from hybridrag.passages.piece import Piece
+from hybridrag.passages.passage import Passage
 from hybridrag.passages.words import WORD
 from hybridrag.records import Listed, record_key
 from hybridrag.values import Json
@@ -21,7 +21,7 @@ PASSAGE_DISCOUNT = 0.7
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
 HIT_FIELDS = {SHOWN_TITLE if name == "title" else name: name for name in Listed.model_fields}
 """What a hit shows, by the field whose doc values have it."""
-PIECE_FIELDS = [f"passages.{field.name}" for field in fields(Piece)]
+PASSAGE_FIELDS = [f"passages.{field.name}" for field in fields(Passage)]
 KEYS: Json = {"_source": False}
 LIKELY_KEYS: Json = {"stored_fields": "_none_", "docvalue_fields": ["source", "id"]}
 """Reading every candidate's `_id` is slow. These fields give it, unless another client wrote the record."""
@@ -102,7 +102,7 @@ def passages_query(meta: Meta, query: Query, keys: list[str], size: int, filters
     parts = {"keyword": _match(query.text, meta.languages, "passages.text", "passages.heading")}
     if query.vector:
         parts["vector"] = nearest(query.vector, len(keys), [these], expand_nested_docs=True)
-    inner = {"size": size, "_source": False, "stored_fields": PIECE_FIELDS}
+    inner = {"size": size, "_source": False, "stored_fields": PASSAGE_FIELDS}
     should = [best_passage(part, inner_hits=inner | {"name": name}) for name, part in parts.items()]
     query_body = {"bool": {"filter": [these, same_embedder(meta), *filters], "should": should}}
     return {"size": len(keys), "query": query_body, "_source": False, "docvalue_fields": list(HIT_FIELDS)}

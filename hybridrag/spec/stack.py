@@ -2,11 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, StringConstraints
 
 from hybridrag.spec.backup import Backup
 from hybridrag.spec.base import CaBundle, Model, Name, Rule, Text, Url, keyed_by_name
-from hybridrag.spec.insights import Insights
 from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval, Rollout
 from hybridrag.spec.sources import Source
 from hybridrag.spec.workloads import Dashboards, Mcp, OpenSearch, Workload
@@ -67,6 +66,13 @@ class Network(Model):
     """Further hosts and domains to reach directly."""
     ca_bundle: CaBundle | None = None
     """ConfigMap of CAs to trust beside the public ones."""
+
+
+class Insights(Model):
+    """Stores what people type, with its outcome but not with their names."""
+
+    keep: Annotated[str, StringConstraints(pattern=r"^[1-9][0-9]{0,2}[dh]$")] = "30d"
+    """How long a search or a question is kept, in days or hours."""
 
 
 def _names_an_index(items: str) -> Rule:

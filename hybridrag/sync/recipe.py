@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from hybridrag.errors import InvalidInput
-from hybridrag.index.long_records import FIRST_SAFE_FORMAT, has_many_vectors
+from hybridrag.index.stored import FIRST_SAFE_FORMAT, has_many_vectors
 from hybridrag.readers.formats import READERS_VERSION, plain_name
 from hybridrag.readers.formats.records import EXPORT_MARK
 from hybridrag.readers.formats.text import check_encoding

@@ -5,7 +5,7 @@ import re
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 
-from hybridrag.index.probe import PROBE
+from hybridrag.index.writer import PROBE
 from hybridrag_operator.api.resource import KIND
 from hybridrag_operator.observation.stack import Installation
 from hybridrag_operator.process.handlers import WATCHED, Loops

@@ -6,8 +6,8 @@ import json
 import pytest
 
 from hybridrag.index.layout import FORMAT
-from hybridrag.index.vectors import Vectors
-from hybridrag.passages.embedded import embedded_piece
+from hybridrag.index.vectors import BatchEmbedder
+from hybridrag.passages.embedded import embedded_passage
 from hybridrag.records import Document
 from testkit.double import kubernetes
 from testkit.rig.backups import ask, restored
@@ -23,13 +23,13 @@ DERIVED = ("embedder", "passages", "hybridragStamp")
 @pytest.fixture
 def embedded(monkeypatch):
     """The passages that the writer has embedded."""
-    texts, embed = [], Vectors._try
+    texts, embed = [], BatchEmbedder._try
 
     async def watched(self, digests, *rest):
         texts.extend(self._texts[digest] for digest in digests)
         return await embed(self, digests, *rest)
 
-    monkeypatch.setattr(Vectors, "_try", watched)
+    monkeypatch.setattr(BatchEmbedder, "_try", watched)
     return texts
 
 
@@ -50,7 +50,7 @@ async def assert_whole(stack, api, recording):
         assert {name: records[key][name] for name in old if name not in DERIVED} == {
             name: value for name, value in old.items() if name not in DERIVED
         }
-        texts = [embedded_piece("", old["title"], piece) for piece in meta.embedder.split(old["body"])]
+        texts = [embedded_passage("", old["title"], piece) for piece in meta.embedder.split(old["body"])]
         engine = stack.client.engines[recording.engine]
         vectors = await engine.embed(collection.index_name, meta.embedder, texts, 60)
         for passage, vector in zip(records[key]["passages"], vectors, strict=True):

@@ -7,7 +7,7 @@ from opensearchpy import AsyncOpenSearch, ConnectionTimeout, TransportError
 
 from hybridrag.errors import ConnectorError, ModelError
 from hybridrag.models.addresses import address, key_header
-from hybridrag.models.dialects import DEFAULT_NAMES
+from hybridrag.models.chat import DEFAULT_NAMES
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.opensearch.replies import explain, failure_of, http_status
 from hybridrag.spec import Llm, seconds

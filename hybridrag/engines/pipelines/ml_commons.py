@@ -63,7 +63,7 @@ class Inventory:
 
 
 @dataclass(frozen=True)
-class Deploy:
+class DeployAttempt:
     """One attempt to load a model, whoever asked for it."""
 
     started: float
@@ -157,11 +157,11 @@ class MlCommons:
                 return
             await asyncio.sleep(1)
 
-    async def last_deploy(self, model_id: str) -> Deploy | None:
+    async def last_deploy(self, model_id: str) -> DeployAttempt | None:
         own = [{"term": {"task_type": "DEPLOY_MODEL"}}, {"term": {"model_id": model_id}}]
         body = {"size": 1, "query": {"bool": {"filter": own}}, "sort": [{"create_time": "desc"}]}
         tasks = [hit["_source"] for hit in _hits(await self._ml.search_tasks(body=body))]
-        return Deploy(tasks[0]["create_time"] / 1000, _node_errors(tasks[0])) if tasks else None
+        return DeployAttempt(tasks[0]["create_time"] / 1000, _node_errors(tasks[0])) if tasks else None
 
     async def embed(self, model_id: str, text: str) -> list[float]:
         return (await self.embed_all(model_id, [text]))[0]

@@ -10,7 +10,7 @@ from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import InvalidInput
 from hybridrag.index.layout import Embedder
 from hybridrag.insights.events import Event, Kind
-from hybridrag.insights.report import Report, report
+from hybridrag.insights.report import InsightsReport, report
 from hybridrag.records import Document, Filter, Rejection
 from hybridrag.spec import Llm
 from hybridrag.sync.absence import why_absent
@@ -115,7 +115,7 @@ class View:
         """Whether the caller is an admin or has the stack's own token. An unlimited JWT is not enough."""
         return self._rights.is_admin or (self._rights.is_unlimited and not self.spec.mcp.auth.jwt)
 
-    async def insights(self, index: str, days: int, limit: int) -> Report:
+    async def insights(self, index: str, days: int, limit: int) -> InsightsReport:
         if not self.sees_insights:
             raise Forbidden("Only the stack's own token and `admin` entries of spec.mcp.access see insights.")
         client, name = self._whole, index and self.index_name(index)

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.errors import InvalidInput
-from hybridrag.passages.links import link_into
 from hybridrag.passages.outline import Chapter, chapter_named, outline_of, page_named
+from hybridrag.passages.passage import link_into
 from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool, single_match

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from hybridrag.insights.report import Report
+from hybridrag.insights.report import InsightsReport
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -19,6 +19,6 @@ class GetInsights(StackTool):
         index: Annotated[str, Field(description="Only this index; all when absent")] = "",
         days: Annotated[int, Field(description="Only the last days; all when absent", ge=0, le=999)] = 0,
         limit: Annotated[int, Field(description="Length of each list", ge=1, le=200)] = 20,
-    ) -> Report:
+    ) -> InsightsReport:
         """Give the use over time, the commonest searches and questions, and those that the documents fail."""
         return await self.view().insights(index, days, limit)

@@ -3,8 +3,7 @@
 from collections.abc import AsyncIterator
 
 from hybridrag.errors import ModelError, Unavailable
-from hybridrag.index.layout import Embedder
-from hybridrag.index.signature import PROBE
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.values import fingerprint
 from hybridrag_operator.engines.base import EngineCare
 from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp, prove
@@ -21,7 +20,7 @@ class DirectCare(EngineCare):
     async def observe_model(self, stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:
         endpoint = stack.client.endpoint(embedder)
         try:
-            [vector] = await endpoint.embed([PROBE], PROBE_TIMEOUT)
+            [vector] = await endpoint.embed([SIGNATURE_TEXT], PROBE_TIMEOUT)
             is_new = all(index.meta.embedder.weights != embedder.weights for index in stack.catalogue.indexes)
             if is_new and not await endpoint.can_embed():
                 yield Blocked(

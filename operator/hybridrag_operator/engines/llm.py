@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hybridrag.models import chat
-from hybridrag.models.dialects import first_accepted
+from hybridrag.models.chat import first_accepted
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.spec import Llm, seconds
 from hybridrag.values import Json

@@ -6,7 +6,7 @@ from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.failures import message_for
-from hybridrag.index.probe import try_write
+from hybridrag.index.writer import try_write
 from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
 from hybridrag_operator.observation.checks import failing

@@ -4,7 +4,7 @@ from functools import partial
 
 from hybridrag.engines.pipelines.connector import connector_body
 from hybridrag.errors import Unavailable
-from hybridrag.models.dialects import default_choices
+from hybridrag.models.chat import default_choices
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.values import fingerprint
 from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp

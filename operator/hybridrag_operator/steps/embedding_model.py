@@ -1,7 +1,6 @@
 """EmbeddingModel: each embedder in use returns a vector, the same that its index was built with."""
 
 from hybridrag.index.layout import Embedder
-from hybridrag.index.signature import was_built_with
 from hybridrag_operator.engines.registry import care_of
 from hybridrag_operator.observation.facts import LiveModel, LiveModels
 from hybridrag_operator.observation.findings import Blocked, Findings
@@ -44,4 +43,4 @@ def _was_swapped(stack: Stack, embedder: Embedder, model: LiveModel) -> bool:
     metas = [
         index.meta for index in stack.catalogue.indexes if index.meta.embedder.weights == embedder.weights
     ]
-    return not all(was_built_with(meta, model.vector) for meta in metas)
+    return not all(meta.was_built_with(model.vector) for meta in metas)

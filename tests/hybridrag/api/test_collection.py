@@ -50,7 +50,7 @@ async def test_an_identifier_deep_in_a_document_gives_its_passage_and_page(libra
     hit = await top(library, "what happened to ZX9041?")
     assert (hit.id, hit.source, hit.page) == ("docs/long é.pdf", "manuals", 4)
     assert "ZX9041" in hit.passage
-    assert (await library.around(hit, 1))[1] == hit.passage
+    assert hit.passage in await library.passages(hit.key)
 
 
 async def test_an_identifier_at_the_end_of_a_2000_word_query_still_counts(library):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hybridrag.index.long_records import LONG_RECORD
+from hybridrag.index.stored import LONG_RECORD
 from hybridrag.records import Document
 from hybridrag.sync.embedding import Embedding
 from testkit.rig.damage import update

@@ -82,7 +82,7 @@ async def test_any_record_is_found_read_listed_exported_and_deleted(stack, is_me
 
     hits = (await collection.search("stripes owl", k=20)).hits
     assert {hit.id for hit in hits} >= {"owls", *ODD} - {"empty"}
-    assert all([await collection.around(hit, 1) for hit in hits])
+    assert all([hit.passage in (await collection.passages(hit.key) or [""]) for hit in hits])
     assert {listed.id for listed in (await collection.page()).documents} == {"owls", *ODD}
     assert {json.loads(line)["id"] for line in (await exported(stack)).splitlines()} == {"owls", *ODD}
     found = {id: (await collection.find(id))[0] for id in ODD}

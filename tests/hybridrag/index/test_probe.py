@@ -3,7 +3,7 @@ from opensearchpy import TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.index.history import checkpoint_of
-from hybridrag.index.probe import try_write
+from hybridrag.index.writer import try_write
 from hybridrag.records import Document
 from testkit.rig.damage import drop_writes
 

@@ -5,8 +5,7 @@ from hybridrag.answers.replies import JSON
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError
 from hybridrag.models.addresses import address
-from hybridrag.models.chat import CutOff
-from hybridrag.models.dialects import format_choices
+from hybridrag.models.chat import CutOff, format_choices
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from testkit.double.hosted import (

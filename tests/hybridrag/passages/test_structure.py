@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hybridrag.passages.embedded import embedded_piece
+from hybridrag.passages.embedded import embedded_passage
 from hybridrag.passages.structure import split_by_structure
 from hybridrag.passages.words import WORD
-from hybridrag.search.budget import share_out
+from hybridrag.search.passages import share_out
 from testkit.cache import ROOT
 from testkit.shapes import SHAPES
 
@@ -140,7 +140,7 @@ def test_each_piece_of_a_code_block_is_fenced(before, margin):
 def test_headings_are_embedded_and_link_targets_are_not():
     body = '# Guide\n\n## Backups\n\nSee [the plan](https://a.example/x_(y) "Plan") and [this][1].\n\n[1]: https://b.example'
     [piece] = split(body)
-    text = embedded_piece("passage: ", "Guide", piece)
+    text = embedded_passage("passage: ", "Guide", piece)
     assert text.startswith("passage: Guide\nBackups\n") and "See [the plan] and [this]" in text
     assert "example" not in text and "https://a.example" in piece.text
 

@@ -13,8 +13,7 @@ from opensearchpy import TransportError
 from hybridrag.engines.pipelines.ml_commons import LOADED, MlModel, registration
 from hybridrag.errors import TaskFailed, Unavailable
 from hybridrag.failures import Failure, classify
-from hybridrag.index.layout import Embedder
-from hybridrag.index.signature import PROBE
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.opensearch.replies import failure_of, http_status, open_breaker
 from hybridrag_operator.engines.pipelines import runtime
 from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons, pipelines_of
@@ -149,7 +148,7 @@ async def _first_that_answers(stack: Stack, models: list[MlModel]) -> tuple[MlMo
 async def _vector(stack: Stack, model: MlModel) -> list[float] | None:
     """None if the model is at fault. Raises if that cannot be told."""
     try:
-        return await ml_commons(stack).embed(model.id, PROBE)
+        return await ml_commons(stack).embed(model.id, SIGNATURE_TEXT)
     except TransportError as error:
         if breaker := open_breaker(failure_of(error)):
             raise Unavailable(breaker) from error

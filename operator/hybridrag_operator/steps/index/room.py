@@ -4,7 +4,7 @@ from opensearchpy import AuthorizationException
 from pydantic import ByteSize, TypeAdapter
 
 from hybridrag.index.layout import Meta
-from hybridrag.index.long_records import FIRST_SAFE_FORMAT
+from hybridrag.index.stored import FIRST_SAFE_FORMAT
 from hybridrag.values import Json
 from hybridrag_operator.observation.allocation import allocation_settings
 from hybridrag_operator.observation.catalogue import Index

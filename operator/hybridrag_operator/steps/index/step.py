@@ -7,9 +7,8 @@ from functools import partial
 from opensearchpy import NotFoundError
 
 from hybridrag.engines.registry import engine_settings
-from hybridrag.index.layout import FORMAT, Embedder, Meta
-from hybridrag.index.long_records import FIRST_SAFE_FORMAT
-from hybridrag.index.signature import signature
+from hybridrag.index.layout import FORMAT, Embedder, Meta, signature
+from hybridrag.index.stored import FIRST_SAFE_FORMAT
 from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
 from hybridrag.values import Json
 from hybridrag_operator.api.status import IndexStatus, timestamp

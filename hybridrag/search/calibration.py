@@ -62,7 +62,7 @@ class _Levels:
     expires: float = 0
 
 
-class Yardstick:
+class Calibration:
     """Measures one index when it is first asked, and follows it as it grows or is replaced."""
 
     def __init__(self, index: IndexReader) -> None:

@@ -1,13 +1,14 @@
-"""A passage as a splitter gives it."""
+"""A passage, and its place in its document."""
 
 import re
 from dataclasses import dataclass
+from urllib.parse import quote
 
 LONGEST_GAP = 40
 
 
 @dataclass(frozen=True)
-class Piece:
+class Passage:
     """A passage's text and its place in the document. A window has only a text and a page."""
 
     text: str
@@ -31,3 +32,9 @@ def page_starts(body: str) -> list[int]:
 def gap_at(body: str, place: int) -> str | None:
     after = body[place : place + LONGEST_GAP]
     return after[: len(after) - len(after.lstrip())] or None
+
+
+def link_into(url: str | None, anchor: str | None, page: int | None = None) -> str | None:
+    """A link that already has a fragment is left as it is."""
+    fragment = f"page={page}" if page else anchor
+    return f"{url}#{quote(fragment, safe='=:')}" if url and fragment and "#" not in url else url

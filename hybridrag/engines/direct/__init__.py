@@ -1,1 +1,0 @@
-"""`Direct`: this process calls the model servers and fuses the scores. OpenSearch needs only k-NN."""
