@@ -17,6 +17,10 @@ def distribution():
     return packaged_distribution()
 
 
+def has_ml_plugins():
+    return all((distribution() / "plugins" / name).exists() for name in ML_PLUGINS)
+
+
 def packaged_distribution():
     install("opensearch")
     return CACHE / "opensearch"

@@ -5,7 +5,7 @@ import pytest
 from hybridrag_operator.api.status import status_of
 from testkit.rig.rig import Stack, on_real
 from testkit.servers.archive import ArchiveServer, archive_file
-from testkit.servers.opensearch import ML_PLUGINS, NO_ML_PLUGINS, OpenSearch, distribution
+from testkit.servers.opensearch import NO_ML_PLUGINS, OpenSearch, has_ml_plugins
 from tests.upgrade.loader import (
     INDEX,
     OpenSearchApi,
@@ -15,10 +15,6 @@ from tests.upgrade.loader import (
     load_opensearch,
     register_model,
 )
-
-
-def has_ml_plugins():
-    return all((distribution() / "plugins" / name).exists() for name in ML_PLUGINS)
 
 
 @pytest.fixture(scope="module")

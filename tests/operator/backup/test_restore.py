@@ -36,6 +36,7 @@ async def lose_volume(stack):
 
 
 @pytest.mark.parametrize("loss", [damage.delete_index, lose_volume])
+@pytest.mark.either_engine
 async def test_a_lost_index_is_restored_and_then_its_sources_are_synced(rig, loss):
     stack = await set_up(rig, llm=None, backup=ON_A_VOLUME)
     name = await back_up(stack)
@@ -127,6 +128,7 @@ async def test_a_store_that_is_away_is_not_an_empty_one_and_a_newer_write_stays(
     assert {manifest["indexes"]["documents"]["parts"][0]["documents"] for manifest in manifests} == {5}
 
 
+@pytest.mark.either_engine
 async def test_a_search_that_finds_nothing_says_that_a_restore_is_to_come(rig, monkeypatch):
     stack = await set_up(rig, llm=None, backup=ON_A_VOLUME)
     await back_up(stack)

@@ -48,6 +48,7 @@ async def test_the_operator_can_be_killed_before_and_after_each_write(fault):
 
 
 @pytest.mark.parametrize("restart", [False, True])
+@pytest.mark.either_engine
 async def test_an_erased_status_comes_back_and_nothing_is_made_again(stack, restart):
     rig = stack.rig
     await stack.at_rest()

@@ -24,13 +24,13 @@ async def search_fails(stack):
         ("Pipelines", damage.delete_hybrid_pipeline, True),
         ("Pipelines", damage.drop_fusion, True),
         ("Pipelines", damage.delete_rag_pipeline, False),
-        ("Index", damage.delete_template, False),
-        ("Index", damage.edit_template, False),
-        ("Index", damage.delete_alias, True),
-        ("Index", damage.filter_alias, True),
+        pytest.param("Index", damage.delete_template, False, marks=pytest.mark.either_engine),
+        pytest.param("Index", damage.edit_template, False, marks=pytest.mark.either_engine),
+        pytest.param("Index", damage.delete_alias, True, marks=pytest.mark.either_engine),
+        pytest.param("Index", damage.filter_alias, True, marks=pytest.mark.either_engine),
         ("Index", damage.detach_pipeline, False),
-        ("Index", damage.close_index, True),
-        ("Documents", damage.delete_source_document, False),
+        pytest.param("Index", damage.close_index, True, marks=pytest.mark.either_engine),
+        pytest.param("Documents", damage.delete_source_document, False, marks=pytest.mark.either_engine),
     ],
 )
 async def test_damage_is_repaired_once(stack, step, fault, stops_search):
@@ -46,6 +46,7 @@ async def test_damage_is_repaired_once(stack, step, fault, stops_search):
     assert found.lost("SearchReady") == stops_search
 
 
+@pytest.mark.either_engine
 async def test_documents_that_took_the_name_of_the_alias_are_kept(stack):
     async def write_astray(_):
         await damage.delete_alias(stack)
@@ -59,6 +60,7 @@ async def test_documents_that_took_the_name_of_the_alias_are_kept(stack):
     await stack.client.collection().delete(["stray"])
 
 
+@pytest.mark.either_engine
 async def test_a_deleted_index_is_rebuilt_and_the_loss_is_stated(stack):
     found = await suffer(stack, "Index", damage.delete_index, note=False)
     assert "documents with no source are gone" in found.repairs[0]
@@ -83,6 +85,7 @@ async def test_a_write_that_took_the_name_of_a_deleted_index_is_pointed_out_and_
 
 
 @pytest.mark.parametrize("block", ["index.blocks.read", "index.blocks.read_only"])
+@pytest.mark.either_engine
 async def test_a_block_that_a_person_set_is_named_and_left_to_them(stack, block):
     async with incident(stack, "Index") as found:
         async with stack.rig.operator.frozen():

@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from hybridrag.insights.events import Event, insights_alias
 
 
@@ -15,6 +17,7 @@ async def stored(stack):
     return sorted(hit["_id"] for hit in found["hits"]["hits"])
 
 
+@pytest.mark.either_engine
 async def test_the_index_follows_the_spec_and_is_repaired(stack):
     index = f"{insights_alias(stack.client.config)}.1"
     assert "Insights" not in [step.name for step in stack.status.steps]

@@ -144,6 +144,7 @@ async def test_a_stack_with_no_image_gets_the_default_unless_its_data_is_newer(
     assert ("Set spec.opensearch.image to 3.9.0 or later" in stack.message) == is_blocked
 
 
+@pytest.mark.either_engine
 async def test_a_lost_volume_is_rebuilt_from_the_sources_and_the_loss_is_stated(stack, servers):
     async with incident(stack, "OpenSearch", note=False) as found:
         # Killed in the middle of a pass, it would first be missed by a later step.
@@ -204,6 +205,7 @@ async def test_an_open_breaker_does_not_escalate_a_deploy_to_a_registration(simu
     assert not makes_or_deletes(found.writes)
 
 
+@pytest.mark.either_engine
 async def test_the_flood_stage_block_is_named_and_left_for_opensearch_to_lift(stack):
     async def block(value):
         body = {"index.blocks.read_only_allow_delete": value}

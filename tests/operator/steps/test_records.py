@@ -19,6 +19,7 @@ def jobs_since(stack, position):
     return [write for write in stack.rig.operator.writes[position:] if write.endswith("/jobs")]
 
 
+@pytest.mark.either_engine
 async def test_a_document_written_without_the_pipeline_gets_its_vectors(stack):
     async with incident(stack, "Records") as found:
         await stack.opensearch.index(index=stack.alias, id="ice", body=GLACIERS, pipeline="_none")
@@ -33,6 +34,7 @@ async def test_a_document_written_without_the_pipeline_gets_its_vectors(stack):
     await stack.client.collection().delete(["ice"])
 
 
+@pytest.mark.either_engine
 async def test_search_and_filters_follow_a_bulk_update(stack):
     async with incident(stack, "Records"):
         changes = {"body": f"{NOTE.body} So does a fox.", "metadata": {"team": "field"}}
@@ -42,6 +44,7 @@ async def test_search_and_filters_follow_a_bulk_update(stack):
 
 
 @pytest.mark.parametrize("through_pipeline", [False, True])
+@pytest.mark.either_engine
 async def test_an_edited_document_of_a_source_is_put_back(stack, through_pipeline):
     [document] = await stack.client.collection().find("bees.md")
     if through_pipeline:
