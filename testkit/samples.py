@@ -5,7 +5,7 @@ import zipfile
 
 from reportlab.pdfgen.canvas import Canvas
 
-from hybridrag.readers.model import Fields, File, Parsed
+from hybridrag.readers.model import FieldNames, File, Parsed
 from hybridrag.readers.reading import read_file
 
 
@@ -18,7 +18,7 @@ def write(folder, files):
 
 def read(folder, name, content, *, encoding=None, **fields):
     file = File(name, write(folder, {name: content}) / name, encoding=encoding, named=True)
-    return list(read_file(file, Fields(**fields)))
+    return list(read_file(file, FieldNames(**fields)))
 
 
 def body(folder, name, content):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 
-from hybridrag.readers.formats.records import EXPORT_FORMAT, EXPORT_MARK
+from hybridrag.readers.formats.records import EXPORT_FORMAT, EXPORT_KEY
 from hybridrag.records import Entry
 from hybridrag.sync.store import Store
 
@@ -18,5 +18,5 @@ async def export_lines(store: Store, entries: list[Entry], *, vectors: bool) -> 
         del keys[:taken]
         for document in documents:
             fields = document.model_dump(exclude_none=True, exclude={"extra"})
-            record = {EXPORT_MARK: EXPORT_FORMAT} | fields | document.extra
+            record = {EXPORT_KEY: EXPORT_FORMAT} | fields | document.extra
             yield json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"

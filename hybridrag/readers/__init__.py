@@ -1,1 +1,1 @@
-"""Turns a folder of files into the entries that a sync indexes."""
+"""Turns a folder of files into the documents that a sync indexes."""

@@ -11,13 +11,13 @@ from hybridrag.runtime.heartbeat import beat
 
 
 class Contents(Protocol):
-    """A source whose files are elsewhere downloads each only when the sync has to read it."""
+    """Gives access to the files' bytes. A remote source downloads a file only when the sync reads it."""
 
     async def version(self, file: File) -> str:
-        """Changes whenever the file's bytes do. Empty if it cannot be read."""
+        """Returns a text that changes whenever the file's bytes do, or "" if the file cannot be read."""
 
-    def at_hand(self, file: File) -> AbstractAsyncContextManager[None]:
-        """Inside, the bytes are at the file's `location`. Raises Unreadable, or UnreadableForNow."""
+    def local_copy(self, file: File) -> AbstractAsyncContextManager[None]:
+        """Keeps the bytes at the file's `location` during the block. Raises Unreadable if it cannot."""
 
 
 class OnDisk:
@@ -27,7 +27,7 @@ class OnDisk:
         beat()
         return await asyncio.to_thread(_hash, file)
 
-    def at_hand(self, file: File) -> AbstractAsyncContextManager[None]:
+    def local_copy(self, file: File) -> AbstractAsyncContextManager[None]:
         return nullcontext()
 
 

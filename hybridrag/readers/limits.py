@@ -31,9 +31,9 @@ def expanded_bytes(compressed: int, ceiling: int) -> int:
     return min(ceiling, max(EXPANSION_ALWAYS_ALLOWED, compressed * EXPANSION_RATIO))
 
 
-def check(count: int, limit: int, what: str, cure: str = "Split it.") -> None:
+def check(count: int, limit: int, what: str, advice: str = "Split it.") -> None:
     if count > limit:
-        raise Unreadable(f"has more than {limit:,} {what}. {cure}")
+        raise Unreadable(f"has more than {limit:,} {what}. {advice}")
 
 
 def in_mib(size: int) -> str:

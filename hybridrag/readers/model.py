@@ -1,4 +1,4 @@
-"""What reading a file gives. Plain dataclasses, so that the parser process starts quickly."""
+"""What reading a file gives. These are plain dataclasses, so that the parser process starts quickly."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +12,7 @@ class Unreadable(InvalidInput):
 
 
 class UnreadableForNow(Unreadable):
-    """A file cannot be had, for a reason that may pass."""
+    """A file cannot be fetched, for a reason that may pass."""
 
 
 @dataclass(frozen=True)
@@ -25,20 +25,20 @@ class File:
     # Where a download came from, and the extension that its media type adds to a path that has none.
     url: str | None = None
     extension: str = ""
-    # That of its text, unless it states its own. None stands for UTF-8.
+    # The encoding to assume if the file declares none. None stands for UTF-8.
     encoding: str | None = None
     # Whether the user asked for it by its name or extension, and not only by its folder.
     named: bool = False
 
     @property
     def name(self) -> str:
-        """What decides its format."""
+        """The name that decides the file's format."""
         return self.path + self.extension
 
 
 @dataclass(frozen=True)
 class Parsed:
-    """A document as its file gives it, before a source claims it."""
+    """A document as it was read from its file, before the sync adds its source and link."""
 
     id: str
     title: str
@@ -79,15 +79,15 @@ class Withheld(Skipped):
 
 
 @dataclass(frozen=True)
-class Vacant(Skipped):
+class Empty(Skipped):
     """A file with no records, or a record with no text. If it gave documents before, a sync keeps them."""
 
-    # The record's, or None for the whole file.
+    # The record's id, or None if the whole file is empty.
     id: str | None = None
 
 
 @dataclass(frozen=True)
-class Fields:
+class FieldNames:
     """The user's names for the fields of a record. None stands for the usual names."""
 
     id: str | None = None
@@ -98,3 +98,25 @@ class Fields:
 
 
 Item = Parsed | Problem | Skipped
+
+
+class IdClaims:
+    """Keeps ids unique within a source. The first file to give an id keeps it."""
+
+    def __init__(self) -> None:
+        self._paths: dict[tuple[str, str], str] = {}
+
+    def __contains__(self, key: tuple[str, str]) -> bool:
+        return key in self._paths
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def claim(self, source: str, id: str, path: str) -> Problem | None:
+        if (first := self._paths.get((source, id))) is None:
+            self._paths[source, id] = path
+            return None
+        where = "earlier in this file" if first == path else f"in {first}"
+        cause = f'has the duplicate id "{id}", first seen {where}. Only the first is indexed; change one.'
+        # The other file may be the one that changes.
+        return Problem(path, cause, transient=first != path)

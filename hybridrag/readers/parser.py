@@ -11,16 +11,16 @@ from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from hybridrag.readers import limits, worker
-from hybridrag.readers.model import Fields, File, Item, Parsed, Problem, Skipped, Vacant, Withheld
+from hybridrag.readers.model import Empty, FieldNames, File, Item, Parsed, Problem, Skipped, Withheld
 
-_ITEMS: dict[str, type[Item]] = {kind.__name__: kind for kind in (Parsed, Problem, Skipped, Vacant, Withheld)}
+_ITEMS: dict[str, type[Item]] = {kind.__name__: kind for kind in (Parsed, Problem, Skipped, Empty, Withheld)}
 
 
 @dataclass
 class Parser:
     """A child process that reads files. It starts with the first file, and again if a file ends it."""
 
-    fields: Fields = field(default_factory=Fields)
+    fields: FieldNames = field(default_factory=FieldNames)
     seconds: float = limits.PARSER_SECONDS
     memory_bytes: int = limits.PARSER_MEMORY_BYTES
     _process: Process | None = field(default=None, init=False)
@@ -35,7 +35,7 @@ class Parser:
             await self._process.communicate()
 
     async def read(self, file: File) -> AsyncIterator[Item]:
-        """Must be read to its end before the next file."""
+        """Yields a file's items. The caller must take them all before it reads the next file."""
         process = self._process = self._process or await self._start()
         assert process.stdin and process.stdout
         process.stdin.write(json.dumps([asdict(file), asdict(self.fields)], default=str).encode() + b"\n")
@@ -61,7 +61,7 @@ class Parser:
 
 
 async def _line(stream: asyncio.StreamReader) -> bytes:
-    """A line of any length. Raising the stream's own limit would let it read that far ahead."""
+    """Reads a line of any length. Raising the stream's own limit would let it read that far ahead."""
     parts = []
     while True:
         try:

@@ -1,4 +1,4 @@
-"""Reads one file in this process: what every format shares. `Parser` runs it out of harm's way."""
+"""Reads one file, with the checks that every format shares. `Parser` runs this in a child process."""
 
 import gzip
 import json
@@ -16,14 +16,14 @@ from hybridrag.readers.formats import Format, Input, format_of, why_unsupported
 from hybridrag.readers.formats.front_matter import why_unpublished
 from hybridrag.readers.formats.records import NoRecords
 from hybridrag.readers.model import (
-    Fields,
+    Empty,
+    FieldNames,
     File,
     Item,
     Parsed,
     Problem,
     Skipped,
     Unreadable,
-    Vacant,
     Withheld,
 )
 
@@ -33,7 +33,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\xad\u200b\u2060\ufeff]")
 
 
-def read_file(file: File, fields: Fields) -> Iterator[Item]:
+def read_file(file: File, fields: FieldNames) -> Iterator[Item]:
     path = file.path
     problems = items = 0
     for item in _items(file, fields):
@@ -46,11 +46,11 @@ def read_file(file: File, fields: Fields) -> Iterator[Item]:
         yield Problem(path, f"has {problems - limits.PROBLEMS_PER_FILE:,} more records that cannot be read.")
     if not items:
         is_records = check_size(file).max_bytes == limits.RECORDS_FILE_BYTES
-        yield Vacant(path, "holds no records") if is_records else Skipped(path, "has no text")
+        yield Empty(path, "holds no records") if is_records else Skipped(path, "has no text")
 
 
 def check_size(file: File, size: int | None = None) -> Format:
-    """`size` is for a file that has not been downloaded yet."""
+    """Returns the file's format, or raises if it is too large. Pass `size` if it is not downloaded yet."""
     format = format_of(file.name)
     if format is None:
         raise Unreadable(why_unsupported(file.name))
@@ -62,7 +62,7 @@ def check_size(file: File, size: int | None = None) -> Format:
     return format
 
 
-def _items(file: File, fields: Fields) -> Iterator[Item]:
+def _items(file: File, fields: FieldNames) -> Iterator[Item]:
     path = file.path
     try:
         format = check_size(file)
@@ -74,7 +74,7 @@ def _items(file: File, fields: Fields) -> Iterator[Item]:
             for item in format.reader()(opened):
                 yield _checked(file, item) if isinstance(item, Parsed) else item
     except NoRecords as error:
-        yield Vacant(path, str(error).removesuffix("."))
+        yield Empty(path, str(error).removesuffix("."))
     except Unreadable as error:
         yield Problem(path, str(error))
     except UnicodeDecodeError as error:
@@ -118,7 +118,7 @@ def _starts_with(stream: BinaryIO, start: bytes) -> bool:
 
 
 def _check_expansion(stream: BinaryIO, allowed: int) -> None:
-    """A first pass refuses a bomb or a cut-off download before any of it is indexed."""
+    """Unpacks the stream once, to refuse a gzip bomb or a cut-off download before any of it is indexed."""
     while stream.read(limits.MIB):
         if stream.tell() > allowed:
             raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Unpack or split it.")

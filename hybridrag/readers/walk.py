@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from hybridrag.readers.formats import format_of, left_out, why_unsupported
+from hybridrag.readers.formats import format_of, skipped_by_name, why_unsupported
 from hybridrag.readers.model import File, Problem, Skipped, Unreadable
 from hybridrag.runtime.heartbeat import beat
 
@@ -22,15 +22,20 @@ class Listing:
     # Files and folders that are there, or may be, but cannot be read.
     problems: list[Problem] = field(default_factory=list)
 
+    def add(self, item: File | Problem | Skipped) -> None:
+        if isinstance(item, File):
+            self.files.append(item)
+        elif isinstance(item, Problem):
+            self.problems.append(item)
+        else:
+            self.skipped.append(item)
+
     def readable(self, encoding: str | None = None) -> "Listing":
         """Skips files that their names rule out, and gives `encoding` to those that declare none."""
         listing = Listing([], list(self.skipped), list(self.problems))
         for listed in self.files:
             file = replace(listed, encoding=listed.encoding or encoding)
-            if skipped := left_out(file):
-                listing.skipped.append(skipped)
-            else:
-                listing.files.append(file)
+            listing.add(skipped_by_name(file) or file)
         return listing
 
 
@@ -61,7 +66,7 @@ class Patterns:
 
 
 def walk(root: Path, patterns: Patterns) -> Listing:
-    """Raises Unreadable when the root itself cannot be listed, which must never look like an empty folder."""
+    """Lists a folder or one file. Raises if the root cannot be listed, so that it never looks empty."""
     try:
         real = root.resolve(strict=True)
         if real.is_dir():
@@ -74,7 +79,7 @@ def walk(root: Path, patterns: Patterns) -> Listing:
 
 
 def _with_refusals(found: list[File | Problem | Skipped]) -> list[File | Problem | Skipped]:
-    """A forbidden file has been withdrawn. If all are forbidden, the sync more likely has the wrong user."""
+    """Turns forbidden files into problems. If all are forbidden, the sync's user is the likely cause."""
     files = [item for item in found if isinstance(item, File)]
     refused = {file.path for file in files if not os.access(file.location, os.R_OK)}
     cause = "cannot be read: Permission denied. Mend its permissions, or exclude it."
@@ -84,8 +89,8 @@ def _with_refusals(found: list[File | Problem | Skipped]) -> list[File | Problem
     ]
 
 
-def listed(name: str, location: Path, patterns: Patterns) -> File | Skipped | None:
-    """What a walk would make of a file that is only known by its name. None if it would pass over it."""
+def file_named(name: str, location: Path, patterns: Patterns) -> File | Skipped | None:
+    """Treats a remote file's name as `walk` would. Returns None if the file is hidden or excluded."""
     path = _composed(name)
     if any(map(_is_hidden, path.split("/"))) or not patterns.admits(path):
         return None
@@ -98,16 +103,12 @@ def listing_of(found: Iterable[File | Problem | Skipped]) -> Listing:
     listing = Listing()
     paths: set[str] = set()
     for item in found:
-        if isinstance(item, Skipped):
-            listing.skipped.append(item)
-        elif isinstance(item, Problem):
-            listing.problems.append(item)
-        elif item.path in paths:
-            cause = "is the name of two files that differ only in how accents are stored. Rename one."
-            listing.problems.append(Problem(item.path, cause))
-        else:
+        if isinstance(item, File):
+            if item.path in paths:
+                cause = "is the name of two files that differ only in how accents are stored. Rename one."
+                item = Problem(item.path, cause)
             paths.add(item.path)
-            listing.files.append(item)
+        listing.add(item)
     return listing
 
 
@@ -167,7 +168,7 @@ def _file(path: str, location: Path, named: bool) -> File | Skipped:
 
 
 def _chosen_file(path: str, location: Path) -> File | Problem | Skipped:
-    """To pass over the one file that the user named would be a failure."""
+    """Lists the one file that the user named. If it would be skipped, that is a problem."""
     found = _file(path, location, named=True)
     return Problem(path, found.cause) if isinstance(found, Skipped) else found
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from hybridrag.readers.model import Fields, File, Item, Problem
+from hybridrag.readers.model import FieldNames, File, Item, Problem
 from hybridrag.readers.reading import read_file
 
 OUT_OF_MEMORY = 3
@@ -26,7 +26,7 @@ def main(seconds: float, memory_bytes: int) -> None:
     gc.set_threshold(100_000)  # A reader makes millions of small objects, and hardly a cycle.
     for line in sys.stdin:
         file, fields = json.loads(line)
-        items = _guarded(File(**file | {"location": Path(file["location"])}), Fields(**fields))
+        items = _guarded(File(**file | {"location": Path(file["location"])}), FieldNames(**fields))
         while True:
             # SIGALRM's default action ends the process even inside C code, and even with the parent gone.
             # The clock stops while the parent is busy with the last item.
@@ -38,7 +38,7 @@ def main(seconds: float, memory_bytes: int) -> None:
                 break
 
 
-def _guarded(file: File, fields: Fields) -> Iterator[Item]:
+def _guarded(file: File, fields: FieldNames) -> Iterator[Item]:
     try:
         yield from read_file(file, fields)
     except MemoryError:

@@ -1,4 +1,4 @@
-"""What every kind of source provides."""
+"""The base class of the source kinds, and what a sync gives them and gets back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -20,36 +20,36 @@ Settings = TypeVar("Settings")
 MOUNT = Path("/source")
 
 
-class Memos(Protocol):
-    """What a source keeps from one sync to the next. Any of it may be lost."""
+class SourceCache(Protocol):
+    """Named entries that a source keeps from one sync to the next. Any of them may be lost."""
 
     async def read(self) -> dict[str, Json]: ...
 
-    async def update(self, memos: Mapping[str, Json | None]) -> None:
-        """None removes one."""
+    async def update(self, entries: Mapping[str, Json | None]) -> None:
+        """Stores the entries. A value of None removes that entry."""
 
 
 @dataclass(frozen=True)
-class Workplace:
+class FetchContext:
     """What a source is given to fetch its files with."""
 
     patterns: Patterns
     scratch: Path
     """An empty folder that lasts for this sync."""
     mount: Path
-    """Where the source's `mount` is."""
+    """The folder at which the source's ConfigMap or claim is mounted."""
     http: Http
     network: Network
     secrets: SecretReader
     keep_query: Collection[str] = ()
     """The query parameters of an address that may be shown."""
-    memos: Memos | None = None
+    cache: SourceCache | None = None
     allow_mass_delete: bool = False
 
 
 @dataclass(frozen=True)
 class Mount:
-    """An object in the stack's namespace that holds the files."""
+    """The ConfigMap or claim, in the stack's namespace, that holds a source's files."""
 
     kind: Literal["ConfigMap", "PersistentVolumeClaim"]
     name: str
@@ -61,10 +61,10 @@ class Fetched:
 
     listing: Listing
     revision: str | None = None
-    """None if the source has no revisions. A digest of the files then serves as one."""
+    """The source's own revision, such as a commit. If it has none, the sync uses a digest of the files."""
     contents: Contents = ON_DISK
     shortfall: str | None = None
-    """Why the listing may lack files, if it may. Those that it does not mention then keep their documents."""
+    """Why the listing may be incomplete. If this is set, the documents of unlisted files are kept."""
 
 
 class SourceKind(ABC, Generic[Settings]):
@@ -77,7 +77,7 @@ class SourceKind(ABC, Generic[Settings]):
 
     @property
     def secrets(self) -> list[KeyReference]:
-        """What its Job must be able to read."""
+        """The Secrets that the source's Job must be able to read."""
         return []
 
     @property
@@ -86,20 +86,20 @@ class SourceKind(ABC, Generic[Settings]):
 
     @property
     def paths(self) -> Collection[str] | None:
-        """Those of its files, if the spec names each. Any other has then been taken out."""
+        """The paths of the source's files, if the spec names each one. Any other was removed on purpose."""
         return None
 
-    async def revision(self, workplace: Workplace) -> str | None:
-        """The current revision, if that is cheap to learn. While it stays the same, nothing is fetched."""
+    async def revision(self, context: FetchContext) -> str | None:
+        """Returns the current revision, if that is cheap to learn. If it is unchanged, nothing is fetched."""
         return None
 
     @abstractmethod
-    async def fetch(self, workplace: Workplace) -> Fetched:
-        """Called after `revision`. It raises if the files cannot be listed, since none would mean deleted."""
+    async def fetch(self, context: FetchContext) -> Fetched:
+        """Lists the files, after `revision` was called. If it cannot, it raises: an empty list deletes."""
 
 
 def folder_inside(root: Path, path: str, kind: str) -> Path:
-    """The folder that the field `<kind>.path` names."""
+    """Returns the folder that the field `<kind>.path` names, which must be inside `root`."""
     folder = (root / path.lstrip("/")).resolve()
     if not folder.is_relative_to(root.resolve()):
         raise InvalidInput(f'{kind}.path "{path}" leads out of the source. Name a folder inside it.')

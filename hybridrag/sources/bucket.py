@@ -9,9 +9,9 @@ from hybridrag.errors import InvalidInput
 from hybridrag.readers import limits
 from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
 from hybridrag.readers.reading import check_size
-from hybridrag.readers.walk import listed, listing_of
+from hybridrag.readers.walk import file_named, listing_of
 from hybridrag.runtime.heartbeat import beat
-from hybridrag.sources.base import Fetched, SourceKind, Workplace
+from hybridrag.sources.base import FetchContext, Fetched, SourceKind
 from hybridrag.sources.download import GONE, REFUSED
 from hybridrag.spec import Bucket, KeyReference, SecretKey
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from obstore import ObjectMeta
 
 PROBES = 10
-"""How many other objects are tried, to tell the refusal of one object from that of the login."""
+"""When an object is refused, this many others are tried, to learn whether the login itself is refused."""
 
 
 class BucketSource(SourceKind[Bucket]):
@@ -29,11 +29,11 @@ class BucketSource(SourceKind[Bucket]):
     def secrets(self) -> list[KeyReference]:
         return [SecretKey(name=self.settings.secret.name)] if self.settings.secret else []
 
-    async def fetch(self, workplace: Workplace) -> Fetched:
+    async def fetch(self, context: FetchContext) -> Fetched:
         from hybridrag.runtime.buckets import explained, open_bucket
 
-        store = open_bucket(self.settings, workplace.network, workplace.secrets)
-        self._downloads = open_bucket(self.settings, workplace.network, workplace.secrets, as_stored=True)
+        store = open_bucket(self.settings, context.network, context.secrets)
+        self._downloads = open_bucket(self.settings, context.network, context.secrets, as_stored=True)
         self._refuses_all = False
         self._objects: dict[str, ObjectMeta] = {}
         found: list[File | Skipped] = []
@@ -43,12 +43,12 @@ class BucketSource(SourceKind[Bucket]):
                 beat()
                 is_empty &= not page
                 for entry in page:
-                    item = listed(entry["path"], workplace.scratch / "object", workplace.patterns)
+                    item = file_named(entry["path"], context.scratch / "object", context.patterns)
                     # A console makes a folder as an empty object.
                     if item and (entry["size"] or PurePosixPath(item.path).suffix):
                         found.append(item)
                         self._objects.setdefault(item.path, entry)
-        if is_empty and self.settings.url.strip("/").count("/") > 2 and not workplace.allow_mass_delete:
+        if is_empty and self.settings.url.strip("/").count("/") > 2 and not context.allow_mass_delete:
             raise InvalidInput(
                 f"{self.settings.url} holds no objects. Correct the folder in bucket.url. "
                 "If the source is meant to be empty, set allowMassDelete."
@@ -60,7 +60,7 @@ class BucketSource(SourceKind[Bucket]):
         return f"{entry['e_tag'] or entry['last_modified']}/{entry['size']}"
 
     @asynccontextmanager
-    async def at_hand(self, file: File) -> AsyncIterator[None]:
+    async def local_copy(self, file: File) -> AsyncIterator[None]:
         entry = self._objects[file.path]
         check_size(file, entry["size"])
         try:
@@ -70,7 +70,7 @@ class BucketSource(SourceKind[Bucket]):
             file.location.unlink(missing_ok=True)
 
     async def _download(self, entry: "ObjectMeta", file: File) -> None:
-        """A store that is down ends the sync. The failure of one object does not."""
+        """Downloads one object. An outage of the store ends the sync, but one object's failure does not."""
         from obstore.exceptions import BaseError
 
         from hybridrag.runtime.buckets import explained, refusal
@@ -87,13 +87,13 @@ class BucketSource(SourceKind[Bucket]):
                 )
                 # S3 also answers 403 for an object that has been archived.
                 if status in (*REFUSED, *GONE) and "InvalidObjectState" not in answer:
-                    self._refuses_all = self._refuses_all or not await self._gives_another(entry)
+                    self._refuses_all = self._refuses_all or not await self._can_download_another(entry)
                     raise (UnreadableForNow if self._refuses_all else Unreadable)(cause) from None
-                if status in (403, 409) or await self._gives_another(entry, tries=2):
+                if status in (403, 409) or await self._can_download_another(entry, tries=2):
                     raise UnreadableForNow(cause) from None
                 raise
 
-    async def _gives_another(self, failed: "ObjectMeta", tries: int = PROBES) -> bool:
+    async def _can_download_another(self, failed: "ObjectMeta", tries: int = PROBES) -> bool:
         from obstore.exceptions import BaseError
 
         others = [entry["path"] for entry in self._objects.values() if entry is not failed]

@@ -1,4 +1,4 @@
-"""Taking a file from a web server, for `urls` and `website`."""
+"""Downloads a file from a web server, for the source kinds `urls` and `website`."""
 
 import ssl
 from pathlib import Path, PurePosixPath
@@ -47,8 +47,8 @@ def why_not_downloaded(error: Exception) -> str:
     if isinstance(error, TimeoutError | httpx.TimeoutException):
         return "did not arrive in time."
     untrusted = isinstance(root_cause(error), ssl.SSLCertVerificationError)
-    cure = "Add its CA to spec.network.caBundle." if untrusted else "Check the address and spec.network."
-    return f"cannot be downloaded ({type(error).__name__}). {cure}"
+    advice = "Add its CA to spec.network.caBundle." if untrusted else "Check the address and spec.network."
+    return f"cannot be downloaded ({type(error).__name__}). {advice}"
 
 
 def why_refused(status: int) -> str:
@@ -75,7 +75,7 @@ async def save(reply: httpx.Response, location: Path, limit: int = MAX_BYTES) ->
 
 
 def missing_extension(name: str, media_type: str) -> str:
-    """What the path on the server lacks to name its format."""
+    """Returns the extension to add to a path so that it names the file's format, or "" if it does."""
     by_type = EXTENSIONS.get(media_type)
     format = format_of(name)
     # A name such as page.php is that of the program that answered.

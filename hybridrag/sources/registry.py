@@ -1,15 +1,13 @@
-"""The kinds of source."""
+"""Finds the kind of a declared source."""
 
 from typing import Any
 
 from hybridrag.sources.base import SourceKind
 from hybridrag.sources.bucket import BucketSource
-from hybridrag.sources.config_map import ConfigMapSource
-from hybridrag.sources.container import ContainerSource
-from hybridrag.sources.git.source import GitSource
+from hybridrag.sources.git import GitSource
+from hybridrag.sources.mounted import ConfigMapSource, ContainerSource, VolumeSource
 from hybridrag.sources.urls import UrlsSource
-from hybridrag.sources.volume import VolumeSource
-from hybridrag.sources.website.source import WebsiteSource
+from hybridrag.sources.website import WebsiteSource
 from hybridrag.spec import Source
 
 SOURCE_KINDS: dict[str, type[SourceKind[Any]]] = {
@@ -21,7 +19,7 @@ SOURCE_KINDS: dict[str, type[SourceKind[Any]]] = {
     "website": WebsiteSource,
     "container": ContainerSource,
 }
-"""By the field of `Source` that chooses the kind and holds its settings."""
+"""Each kind, by the field of `Source` that holds its settings."""
 
 
 def kind_of(source: Source) -> SourceKind[Any]:

@@ -11,20 +11,8 @@ from urllib.parse import unquote, urlsplit
 from hybridrag.errors import Unavailable
 from hybridrag.readers.model import File, Problem, Skipped, Unreadable, UnreadableForNow
 from hybridrag.readers.walk import Listing, listing_of
-from hybridrag.sources.base import Fetched, SourceKind, Workplace
-from hybridrag.sources.download import (
-    GONE,
-    NOT_DOWNLOADED,
-    REFUSED,
-    TIMEOUT_SECONDS,
-    authorization,
-    encoding_of,
-    media_type_of,
-    missing_extension,
-    save,
-    why_not_downloaded,
-    why_refused,
-)
+from hybridrag.sources import download
+from hybridrag.sources.base import FetchContext, Fetched, SourceKind
 from hybridrag.spec import Download, KeyReference
 
 AT_ONCE = 4
@@ -35,41 +23,41 @@ class UrlsSource(SourceKind[list[Download]]):
 
     @property
     def secrets(self) -> list[KeyReference]:
-        return [download.token_secret for download in self.settings if download.token_secret]
+        return [entry.token_secret for entry in self.settings if entry.token_secret]
 
     @property
     def paths(self) -> Collection[str]:
         return _by_path(self.settings)
 
-    async def fetch(self, workplace: Workplace) -> Fetched:
-        return Fetched(await _download_all(workplace, self.settings))
+    async def fetch(self, context: FetchContext) -> Fetched:
+        return Fetched(await _download_all(context, self.settings))
 
 
-async def _download_all(workplace: Workplace, downloads: list[Download]) -> Listing:
+async def _download_all(context: FetchContext, downloads: list[Download]) -> Listing:
     turn = asyncio.Semaphore(AT_ONCE)
 
-    async def fetch(number: int, path: str, download: Download) -> File | Problem | Skipped:
+    async def fetch(number: int, path: str, entry: Download) -> File | Problem | Skipped:
         try:
-            async with turn, asyncio.timeout(TIMEOUT_SECONDS):
-                return await _download(workplace, download, path, workplace.scratch / str(number))
-        except NOT_DOWNLOADED as error:
-            return Problem(path, why_not_downloaded(error), transient=True)
+            async with turn, asyncio.timeout(download.TIMEOUT_SECONDS):
+                return await _download(context, entry, path, context.scratch / str(number))
+        except download.NOT_DOWNLOADED as error:
+            return Problem(path, download.why_not_downloaded(error), transient=True)
         except (UnreadableForNow, Unavailable) as error:
             return Problem(path, str(error), transient=True)
         except Unreadable as error:
             return Problem(path, str(error))
 
-    wanted = {path: one for path, one in _by_path(downloads).items() if workplace.patterns.admits(path)}
+    wanted = {path: one for path, one in _by_path(downloads).items() if context.patterns.admits(path)}
     fetched = await asyncio.gather(*(fetch(number, *item) for number, item in enumerate(wanted.items())))
     listing = listing_of(fetched)
-    failures = listing.problems or ([] if workplace.allow_mass_delete else listing.skipped)
+    failures = listing.problems or ([] if context.allow_mass_delete else listing.skipped)
     if failures and not listing.files:
         raise Unavailable(f"No file could be downloaded. {failures[0]}")
     return replace(listing, problems=_with_refusing_servers(listing.problems, wanted))
 
 
 def _with_refusing_servers(problems: list[Problem], downloads: dict[str, Download]) -> list[Problem]:
-    """A server that gives none of several files has more likely refused the token than withdrawn them all."""
+    """Makes a server's problems transient if all of its files failed, since its token is the likely cause."""
     logins = {path: (urlsplit(one.url).netloc, str(one.token_secret)) for path, one in downloads.items()}
     asked, failed = Counter(logins.values()), Counter(logins[problem.path] for problem in problems)
     refusing = {login for login, count in failed.items() if count == asked[login] > 1}
@@ -77,36 +65,37 @@ def _with_refusing_servers(problems: list[Problem], downloads: dict[str, Downloa
 
 
 def _by_path(downloads: list[Download]) -> dict[str, Download]:
-    """A file's path is its host and path. Addresses that differ only in their query get a digest of it."""
-    unique = {download.url.partition("#")[0]: download for download in downloads}
+    """Gives each URL a path: its host and path, and a digest if two URLs differ only in their query."""
+    unique = {entry.url.partition("#")[0]: entry for entry in downloads}
     paths = {url: urlsplit(url).netloc + unquote(urlsplit(url).path) for url in unique}
     uses = Counter(paths.values())
     for url, path in paths.items():
         if uses[path] > 1:
             host, _, rest = path.partition("/")
             paths[url] = f"{host}/{sha256(url.encode()).hexdigest()[:8]}/{rest}"
-    return {paths[url]: download for url, download in unique.items()}
+    return {paths[url]: entry for url, entry in unique.items()}
 
 
-async def _download(workplace: Workplace, download: Download, path: str, location: Path) -> File | Skipped:
+async def _download(context: FetchContext, entry: Download, path: str, location: Path) -> File | Skipped:
     # httpx drops this header when a redirect leaves the server.
-    headers = authorization(download.token_secret, workplace.secrets)
-    http = workplace.http.to(download.url, workplace.network, workplace.secrets)
-    async with http.stream("GET", download.url, headers=headers, follow_redirects=True, timeout=60) as reply:
-        if (status := reply.status_code) in GONE:
-            return Skipped(path, why_refused(status))
+    headers = download.authorization(entry.token_secret, context.secrets)
+    http = context.http.to(entry.url, context.network, context.secrets)
+    async with http.stream("GET", entry.url, headers=headers, follow_redirects=True, timeout=60) as reply:
+        if (status := reply.status_code) in download.GONE:
+            return Skipped(path, download.why_refused(status))
         if status != 200:
-            raise (Unreadable if status in REFUSED else UnreadableForNow)(why_refused(status))
-        extension = missing_extension(path.partition("/")[2], media_type_of(reply))
-        await save(reply, location)
-    if reply.history and media_type_of(reply) == "text/html":
+            error = Unreadable if status in download.REFUSED else UnreadableForNow
+            raise error(download.why_refused(status))
+        extension = download.missing_extension(path.partition("/")[2], download.media_type_of(reply))
+        await download.save(reply, location)
+    if reply.history and download.media_type_of(reply) == "text/html":
         # The operator loads this file too, and has no use for parsers.
         from hybridrag.sources.website.reading import of_html
 
-        if (await asyncio.to_thread(of_html, location, encoding_of(reply), is_start=False)).is_login:
+        if (await asyncio.to_thread(of_html, location, download.encoding_of(reply), is_start=False)).is_login:
             raise Unreadable("redirects to a login page. Give it a tokenSecret that works.")
-    link = _link(download.url, workplace.keep_query)
-    return File(path, location, link, extension, encoding=encoding_of(reply), named=True)
+    link = _link(entry.url, context.keep_query)
+    return File(path, location, link, extension, encoding=download.encoding_of(reply), named=True)
 
 
 def _link(url: str, kept: Collection[str]) -> str:

@@ -13,10 +13,10 @@ from opensearchpy import TransportError
 from hybridrag.api.client import Client
 from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import cause_of_failure
-from hybridrag.readers.model import Fields
+from hybridrag.readers.model import FieldNames
 from hybridrag.readers.walk import Patterns
 from hybridrag.runtime.heartbeat import Heartbeat, beat
-from hybridrag.sources.base import MOUNT, Fetched, Workplace
+from hybridrag.sources.base import MOUNT, FetchContext, Fetched
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
 from hybridrag.sync import receipts
@@ -59,7 +59,9 @@ class Job:
         self.store = OpenSearchStore(client, source.index)
         names = source.fields
         fields = (
-            Fields(names.id, names.title, names.body, names.url, (*names.metadata,)) if names else Fields()
+            FieldNames(names.id, names.title, names.body, names.url, (*names.metadata,))
+            if names
+            else FieldNames()
         )
         self.recipe = Recipe(source.name, "spec", fields, source.metadata, source.link)
         self.report = Report(source.name)
@@ -138,7 +140,7 @@ class Job:
         client, source, kind = self.client, self.source, kind_of(self.source)
         patterns = Patterns(source.include, source.exclude)
         self.recipe = replace(self.recipe, encoding=source.encoding)
-        workplace = Workplace(
+        workplace = FetchContext(
             patterns,
             scratch,
             self.mount,

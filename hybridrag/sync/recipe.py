@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from hybridrag.errors import InvalidInput
 from hybridrag.index.stored import FIRST_SAFE_FORMAT, has_many_vectors
 from hybridrag.readers.formats import READERS_VERSION, plain_name
-from hybridrag.readers.formats.records import EXPORT_MARK
+from hybridrag.readers.formats.records import EXPORT_KEY
 from hybridrag.readers.formats.text import check_encoding
-from hybridrag.readers.model import Fields, File, Parsed, Unreadable
+from hybridrag.readers.model import FieldNames, File, Parsed, Unreadable
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.values import fingerprint
@@ -26,7 +26,7 @@ class Recipe:
 
     source: str
     origin: Origin
-    fields: Fields = field(default_factory=Fields)
+    fields: FieldNames = field(default_factory=FieldNames)
     metadata: dict[str, str] = field(default_factory=dict)
     link: str | None = None
     encoding: str | None = None
@@ -81,7 +81,7 @@ class Recipe:
 def restored(parsed: Parsed) -> Document:
     """The document that a line of an export stands for."""
     fields = dict(parsed.exported or {})
-    if fields.pop(EXPORT_MARK) < FIRST_SAFE_FORMAT and has_many_vectors(fields):
+    if fields.pop(EXPORT_KEY) < FIRST_SAFE_FORMAT and has_many_vectors(fields):
         del fields["passages"]
     own = {name: getattr(parsed, name) for name in ("id", "title", "body", "url", "metadata")}
     known = Document.model_fields.keys() - {"extra"}

@@ -8,18 +8,18 @@ from pathlib import PurePosixPath
 from hybridrag.readers.contents import ON_DISK, Contents
 from hybridrag.readers.formats.records import has_made_up_id
 from hybridrag.readers.model import (
+    Empty,
     File,
+    IdClaims,
     Item,
     Parsed,
     Problem,
     Skipped,
     Unreadable,
     UnreadableForNow,
-    Vacant,
     Withheld,
 )
 from hybridrag.readers.parser import Parser
-from hybridrag.readers.unique import Claims
 from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.records import Document, Entry
 from hybridrag.runtime.heartbeat import beat
@@ -169,7 +169,7 @@ class _Pass:
         self.sync, self.state, self.contents, self.inputs = sync, state, contents, inputs
         self.recipe, self.report, self.source = sync.recipe, sync.report, sync.recipe.source
         self.outbox = Outbox(sync.store, self.source, self._progress, rejected=self.report.problems)
-        self.claims = Claims()
+        self.claims = IdClaims()
         self.files_read = 0
         self.kept: set[str] = set()
         """Files and folders whose documents stay as they were."""
@@ -224,7 +224,7 @@ class _Pass:
     async def _read(self, file: File, parser: Parser) -> Note:
         self.report.files_parsed += 1
         try:
-            async with self.sync.contents.at_hand(file):
+            async with self.sync.contents.local_copy(file):
                 return await self._parse(file, parser)
         except Unreadable as error:
             # No note is stored, since the server may answer otherwise for the same file.
@@ -293,14 +293,14 @@ class _Pass:
     def _loss(self, path: str, item: Item, had_ids: bool) -> Problem | None:
         """Records that have turned empty are more often a failed export than a wish to delete them."""
         held = self.state.by_path[path]
-        if isinstance(item, Vacant) and item.id is not None:
+        if isinstance(item, Empty) and item.id is not None:
             entry = self.state.entries[self.source].get(item.id)
             if not entry or entry.origin != self.recipe.origin:
                 return None
             self.kept.add(entry.path or "")
             kept = f'"{item.id[:80]}" keeps what it had'
             return Problem(path, f"{item.cause}, so {kept}. Fill it in, or remove it.")
-        if isinstance(item, Vacant) and self._has_records(path):
+        if isinstance(item, Empty) and self._has_records(path):
             cause = item.cause
         elif had_ids and isinstance(item, Parsed) and has_made_up_id(path, item.id):
             cause = "no longer holds records with ids"

@@ -10,7 +10,7 @@ import typer
 from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
-    from hybridrag.readers.model import Fields
+    from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Listing
 
 app = typer.Typer()
@@ -33,21 +33,20 @@ def read(
 ) -> None:
     """Print what a sync would index, as JSON Lines. Needs no cluster."""
     from hybridrag.readers.formats.text import check_encoding
-    from hybridrag.readers.model import Fields
+    from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Patterns, walk
 
     check_encoding(encoding)
     listing = walk(path, Patterns(include or (), exclude or ())).readable(encoding)
-    fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
+    fields = FieldNames(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
     if asyncio.run(_print(listing, fields, as_json)):
         raise typer.Exit(1)
 
 
-async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
+async def _print(listing: "Listing", fields: "FieldNames", as_json: bool) -> bool:
     """Returns whether anything could not be read."""
-    from hybridrag.readers.model import Parsed, Problem, Skipped
+    from hybridrag.readers.model import IdClaims, Parsed, Problem, Skipped
     from hybridrag.readers.parser import Parser
-    from hybridrag.readers.unique import Claims
     from hybridrag_cli.output import progress_bar
 
     failed = False
@@ -61,7 +60,7 @@ async def _print(listing: "Listing", fields: "Fields", as_json: bool) -> bool:
 
     for left_out in listing.skipped + listing.problems:
         complain(left_out)
-    claims = Claims()
+    claims = IdClaims()
     with progress_bar("Reading", writes_stdout=True) as show:
         async with Parser(fields) as parser:
             for done, file in enumerate(listing.files):

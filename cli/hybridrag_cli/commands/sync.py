@@ -58,7 +58,7 @@ def sync(
     ] = True,
 ) -> None:
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
-    from hybridrag.readers.model import Fields
+    from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Patterns, walk
     from hybridrag.sync.deletions import MassDelete
     from hybridrag.sync.embedding import as_progress
@@ -69,7 +69,7 @@ def sync(
 
     patterns = Patterns(include or (), exclude or ())
     listing = walk(path, patterns)
-    fields = Fields(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
+    fields = FieldNames(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
     recipe = Recipe(
         source or source_name(path),
         "cli",

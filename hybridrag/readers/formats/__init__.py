@@ -1,14 +1,15 @@
 """The formats, by extension. Each reader is imported when first used, as most syncs need one or none."""
 
+import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from pkgutil import resolve_name
 from typing import Any, BinaryIO
 
 from hybridrag.readers import limits
-from hybridrag.readers.model import Fields, File, Item, Parsed, Skipped, Withheld
+from hybridrag.readers.model import FieldNames, File, Item, Parsed, Skipped, Withheld
 
 # Raise this when a reader's output changes, so that unchanged files are read again.
 READERS_VERSION = 3
@@ -22,7 +23,7 @@ class Input:
 
     path: str
     stream: BinaryIO
-    fields: Fields
+    fields: FieldNames
     encoding: str | None = None
     named: bool = False
 
@@ -107,8 +108,8 @@ def why_unsupported(path: str) -> str:
     return f"{extension} files are not read{advice}"
 
 
-def left_out(file: File) -> Skipped | None:
-    """What can be told from its name."""
+def skipped_by_name(file: File) -> Skipped | None:
+    """Returns why a file is skipped, if its name alone rules it out."""
     if not (format := format_of(file.name)):
         return Skipped(file.path, why_unsupported(file.name))
     if format.may_hold_secrets and not file.named:
@@ -119,7 +120,7 @@ def left_out(file: File) -> Skipped | None:
 
 
 def real_title(*candidates: str | None) -> str | None:
-    """The first that an author wrote."""
+    """Returns the first of the titles that is not empty or an editor's default."""
     titles = (" ".join((title or "").split()) for title in candidates)
     return next((title for title in titles if title and not _DEFAULT_TITLE.fullmatch(title)), None)
 
@@ -127,6 +128,32 @@ def real_title(*candidates: str | None) -> str | None:
 def single_document(
     path: str, title: str | None, body: str, metadata: dict[str, Any] | None = None
 ) -> Iterator[Item]:
-    """The entry of a file that is one document."""
+    """Yields the document of a file that holds only one, unless it has no text."""
     if body.strip():
         yield Parsed(path, real_title(title) or plain_name(path).stem, body, metadata=metadata or {})
+
+
+def flat_metadata(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Flattens values to text and lists of text, which filters can match. Nested keys are dotted."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            # YAML aliases can nest without end.
+            if prefix.count(".") < 2:
+                flat |= flat_metadata(value, f"{prefix}{key}.")
+        elif isinstance(value, list):
+            if texts := [as_text(item) for item in value if not isinstance(item, dict | list | None)]:
+                flat[f"{prefix}{key}"] = texts
+        elif text := as_text(value):
+            flat[f"{prefix}{key}"] = text
+    return flat
+
+
+def as_text(value: object) -> str:
+    if value is None or value != value:  # pandas writes a missing value as NaN
+        return ""
+    if isinstance(value, bool):
+        return json.dumps(value)
+    if isinstance(value, float) and value.is_integer():  # and a column of whole numbers as 7.0
+        return str(int(value))
+    return str(value).strip()

@@ -8,8 +8,8 @@ from itertools import takewhile
 from hybridrag.readers.formats import Input, markup, single_document
 from hybridrag.readers.formats.grid import Cell, laid_out
 from hybridrag.readers.formats.html import html_as_markdown
+from hybridrag.readers.formats.list_labels import ListCounter, ListLevel
 from hybridrag.readers.formats.markdown import title_of
-from hybridrag.readers.formats.numerals import Count, Level
 from hybridrag.readers.formats.text import text_of
 from hybridrag.readers.model import Item
 
@@ -28,11 +28,11 @@ _CONDITION = re.compile(r"(ifdef|ifndef|ifeval|endif)::([^\[]*)\[(.*)\]")
 _DELIMITER = re.compile(r"-{4,}|\.{4,}|/{4,}|\+{4,}|```.*|[|,]={3,}")
 _UNSEEN = re.compile(r"//.*|={4,}|\*{4,}|_{4,}|--|\+|<<<|(include|toc|video|audio)::.*\]")
 _CELL = r"(?m)(?:(?:^|(?<=\s))(?:(\d*)(?:\.(\d+))?([+*]))?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)"
-"""What may stand before the separator that opens one."""
+"""The span, alignment and style that may stand before the separator that opens a cell."""
 _NUMERALS = {"loweralpha": "a", "upperalpha": "A", "lowerroman": "i", "upperroman": "I"}
 _INLINE = re.compile(
     r"""(?P<code>`[^`\n]+`)
-    | \[\.?line-through\](?P<marks>\#\#?|\*\*?)(?P<struck>.+?)(?P=marks)
+    | \[\.?line-through\](?P<delimiter>\#\#?|\*\*?)(?P<struck>.+?)(?P=delimiter)
     | \[\.[\w.-]+\]\#\#?(?P<plain>.+?)\#\#?
     | image::?[^\s\[]+\["?(?P<alt>[^\],="]*(?=[\],"]))?[^\]]*\]
     | footnote:[\w-]*\[(?P<note>[^\]]*)\]
@@ -46,7 +46,7 @@ _INLINE = re.compile(
 
 
 def read_asciidoc(file: Input) -> Iterator[Item]:
-    document = _Document(text_of(file))
+    document = _Converter(text_of(file))
     body = "\n".join(document.markdown()).strip("\n")
     title = document.title or title_of(file.path, body)
     if (description := document.attributes.get("description", "")) not in body:
@@ -54,13 +54,13 @@ def read_asciidoc(file: Input) -> Iterator[Item]:
     return single_document(file.path, title, body)
 
 
-class _Document:
+class _Converter:
     def __init__(self, text: str) -> None:
         self.attributes, self.title = dict(_BUILT_IN), ""
         self.lines = self._included(text.split("\n"))
         self.options = ""
         """What stood in brackets above the next block."""
-        self.count = Count()
+        self.count = ListCounter()
         self.numerals: dict[int, str] = {}
         self.follows_a_gap = False
 
@@ -77,7 +77,8 @@ class _Document:
         conditions: list[bool] = []
         for line in lines:
             if not (condition := _CONDITION.fullmatch(line)):
-                yield from [line] if all(conditions) else ()
+                if all(conditions):
+                    yield line
             elif condition[1] == "endif":
                 del conditions[-1:]
             else:
@@ -104,7 +105,7 @@ class _Document:
             self.options += line
             return None
         if caption := re.fullmatch(r"\.([^\s.].*)", line):
-            self.count = Count() if self.follows_a_gap else self.count
+            self.count = ListCounter() if self.follows_a_gap else self.count
             return f"{self._inline(caption[1])}\n"
         options, self.options = self.options, "" if line else self.options
         if options.startswith(("[source", "[comment")) and line:
@@ -113,15 +114,14 @@ class _Document:
         if heading := re.fullmatch(r"(={1,6}) +(.*)", line):
             words = self._inline(heading[2])
             self.title = self.title or (words if heading[1] == "=" else "")
-            self.count = Count()
+            self.count = ListCounter()
             anchor = re.search(r"""(?:\[\[|\[#|\bid=["']?)([^\s,"'\]]+)""", self._filled(options))
-            return f"{'#' * len(heading[1])} {words}" + (
-                f" {{#{anchor[1]}}}" if anchor and "{" not in anchor[1] else ""
-            )
+            id = f" {{#{anchor[1]}}}" if anchor and "{" not in anchor[1] else ""
+            return f"{'#' * len(heading[1])} {words}{id}"
         if item := re.fullmatch(r" *(\*{1,5}|\.{1,5}) +(.*)", line):
             return self._item(item[1], self._inline(item[2]), options)
         if line and self.follows_a_gap:  # A paragraph ends the list.
-            self.count = Count()
+            self.count = ListCounter()
         return self._inline(re.sub(r"(?<=\S):{2,4}(?= |$)", ":", line, count=1))
 
     def _item(self, marker: str, text: str, options: str) -> str:
@@ -131,10 +131,11 @@ class _Document:
         start = re.search(r"start=(\d{1,9})", options)
         if depth not in self.count.numbers:
             self.numerals[depth] = next((one for name, one in _NUMERALS.items() if name in options), "1")
-        levels = {level: Level(f"%{level + 1}.", self.numerals.get(level, "1")) for level in range(depth + 1)}
-        return (
-            f"{'   ' * depth}{self.count.next_label(levels, depth, int(start[1]) if start else None)} {text}"
-        )
+        levels = {
+            level: ListLevel(f"%{level + 1}.", self.numerals.get(level, "1")) for level in range(depth + 1)
+        }
+        label = self.count.next_label(levels, depth, int(start[1]) if start else None)
+        return f"{'   ' * depth}{label} {text}"
 
     def _block(self, delimiter: str) -> str | None:
         closing = "```" if delimiter[0] == "`" else delimiter
@@ -156,17 +157,19 @@ class _Document:
         )
 
     def _table(self, text: str, options: str) -> str:
-        """Cells follow one another with no regard to lines, so a row ends when its columns are full."""
+        """Converts a table. Its cells ignore line breaks, so a row ends when its columns are full."""
         [separator, *_] = [*re.findall(r"separator=[\"']?(.)", options), "|"]
-        if not (marks := list(re.finditer(_CELL + re.escape(separator), text))):
+        if not (separators := list(re.finditer(_CELL + re.escape(separator), text))):
             return self._inline(text)
         first_line = text.partition("\n")[0]
         cells, in_first_line = list[Cell](), 0
-        for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(text)], strict=False):
-            content = self._inline(text[mark.end() : end].replace("\\|", "|").strip())
-            across, down = min(int(mark[1] or 1), 1000), min(int(mark[2] or 1), 1000)
-            cells += [Cell(content)] * across if mark[3] == "*" else [Cell(content, down, across)]
-            in_first_line += across if mark.start() <= len(first_line) else 0
+        for found, end in zip(
+            separators, [*(found.start() for found in separators[1:]), len(text)], strict=False
+        ):
+            content = self._inline(text[found.end() : end].replace("\\|", "|").strip())
+            across, down = min(int(found[1] or 1), 1000), min(int(found[2] or 1), 1000)
+            cells += [Cell(content)] * across if found[3] == "*" else [Cell(content, down, across)]
+            in_first_line += across if found.start() <= len(first_line) else 0
         width = _columns(options) or in_first_line or 1
         rows, taken = list[list[Cell]]([[]]), dict[int, int]()
         for cell in cells:

@@ -9,27 +9,27 @@ from statistics import median_high
 from hybridrag.readers import limits
 from hybridrag.readers.formats import Input
 from hybridrag.readers.formats.records import (
-    EMPTY,
+    EmptyFile,
     NoRecords,
-    entries,
+    documents_of,
     missing_role,
     names_for,
     no_such_field,
     normal,
-    with_own_ids,
+    with_generated_ids,
 )
 from hybridrag.readers.formats.text import decoded, refuse_binary
-from hybridrag.readers.model import Fields, Item, Unreadable
+from hybridrag.readers.model import FieldNames, Item, Unreadable
 
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN_LINES = 50
 
 Header = tuple[int, str, list[str]]
-"""How many lines it ends after, its delimiter, and its cells."""
+"""A header row: the number of its last line, its delimiter, and its cells."""
 
 
 def read_csv(file: Input) -> Iterator[Item]:
-    return entries(file, with_own_ids(file, _records(file)))
+    return documents_of(file, with_generated_ids(file, _records(file)))
 
 
 def _records(file: Input) -> Iterator[tuple[str, object]]:
@@ -37,7 +37,7 @@ def _records(file: Input) -> Iterator[tuple[str, object]]:
     lines = map(refuse_binary, decoded(file))
     head = list(islice(lines, _HEADER_WITHIN_LINES))
     if not "".join(head).strip():
-        raise NoRecords(EMPTY)
+        raise EmptyFile
     if "".join(head).lstrip().lower().startswith(("<!doctype", "<html")):
         raise NoRecords("is a web page, such as a login or an error, and holds no records")
     above, delimiter, labels = _find_header(head, file)
@@ -57,7 +57,7 @@ def _records(file: Input) -> Iterator[tuple[str, object]]:
 
 
 class _Rows:
-    """Spreadsheets quote the cells of a TSV as in CSV. Other programs quote nothing, so a quote is text."""
+    """Reads rows. In a TSV, spreadsheets quote cells as in CSV, but other programs use a quote as text."""
 
     def __init__(self, lines: Iterator[str], delimiter: str, width: int) -> None:
         self._lines, self._width = lines, width if delimiter == "\t" else None
@@ -95,8 +95,10 @@ class _Rows:
         return row if row is None else row or [""]
 
 
-def _with_text(record: dict[str, str], labels: list[str], row: list[str], fields: Fields) -> dict[str, str]:
-    """With no column for it, a row's text is its cells, each after its column's name."""
+def _with_text(
+    record: dict[str, str], labels: list[str], row: list[str], fields: FieldNames
+) -> dict[str, str]:
+    """Makes a body from a row's cells, each after its column's name, for files with no text column."""
     others = {name for role in ("id", "title", "url") for name in names_for(role, fields)}
     cells = [
         (label.strip(), cell.strip())
@@ -122,7 +124,7 @@ def _record(header: list[str], row: list[str], delimiter: str) -> dict[str, str]
 
 
 def _find_header(head: list[str], file: Input) -> Header:
-    """The first line that some delimiter splits into the names of an id and a text, or else the likeliest."""
+    """Finds the first line that names an id and a text column, or else the likeliest header."""
     fields = file.fields
     splits = [
         (number, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
@@ -141,7 +143,7 @@ def _find_header(head: list[str], file: Input) -> Header:
 
 
 def _likeliest(head: list[str]) -> Header:
-    """With the delimiter that makes most rows equally long, the first row of about that length."""
+    """Picks the delimiter that makes most rows equally long, and the first row of about that length."""
     found: list[tuple[tuple[bool, int, int], Header]] = []
     for delimiter in _DELIMITERS:
         reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
@@ -151,7 +153,7 @@ def _likeliest(head: list[str]) -> Header:
             if _names(row) and not row[0].startswith("sep=")
         ]
         if not rows:
-            raise NoRecords(EMPTY)
+            raise EmptyFile
         widths = Counter(len(row) for _, _, row in rows)
         width = max(widths, key=lambda width: (widths[width], width))
         used = median_high(len(_names(row)) for _, _, row in rows if len(row) == width)

@@ -5,8 +5,8 @@ from typing import Any
 
 from lxml.html import HtmlElement
 
+from hybridrag.readers.formats.excel_numbers import formatted
 from hybridrag.readers.formats.html.builder import BULLET, child, list_item
-from hybridrag.readers.formats.numbers import formatted
 from hybridrag.readers.formats.package import Package
 
 _NUMBER = re.compile(r"-?\d*\.?\d+")
@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"-?\d*\.?\d+")
 def add_drawing(
     parent: HtmlElement, reference: Any, package: Package, links: dict[str, tuple[str, str]]
 ) -> None:
-    """`reference` is a `chart` or a diagram's `relIds`."""
+    """Adds a drawing's text and data. `reference` is a `chart` element, or a diagram's `relIds`."""
     if not (link := links.get(reference.get("dm") or reference.get("id"))):
         return
     root = package.xml(link[1])

@@ -22,7 +22,7 @@ _UNFILLED = re.compile(r"""(?m)^([ \t]*(?:[\w-]+[ \t]*:|-)[ \t]+)(?:\{\{|<%|\{%)
 _PAGES = {".md", ".markdown", ".mdx", ".html", ".htm", ".xhtml", ".rst", ".adoc", ".asciidoc", ".ipynb"}
 _SETTING = re.compile(r"(?m)^(\w+)[ \t]*[:=][ \t]*(\S+)")
 _ATTRIBUTE = re.compile(r"(?m)^:(?:page-)?(\w+):[ \t]+(\S+)")
-"""In the header of an AsciiDoc or reStructuredText page."""
+"""A setting in the header of an AsciiDoc or reStructuredText page."""
 _CELL_TEXT = re.compile(r'"source"\s*:\s*')
 _WITHIN_CHARACTERS = 1_000_000
 _YES, _NO = {"true", "yes", "y", "on", "1"}, {"false", "no", "n", "off", "0"}
@@ -30,7 +30,7 @@ _UNPUBLISHED = {"draft": _YES, "published": _NO, "publish": _NO}
 
 
 def why_unpublished(name: str, file: Input) -> str | None:
-    """The setting that keeps a page off its site, if it has one. The stream is left at its start."""
+    """Names the setting that keeps a page off its site, if it has one. The stream is left at its start."""
     path = plain_name(name)
     if path.suffix.lower() not in _PAGES:
         return None
@@ -56,7 +56,7 @@ def _start(extension: str, file: Input) -> str:
 
 
 def _settings(start: str) -> Iterable[tuple[str, Any]]:
-    """A format's own reader reports front matter that is damaged. A mark in it counts all the same."""
+    """Returns a page's settings, even from damaged front matter. The format's reader reports the damage."""
     if start.startswith("{"):  # Hugo also takes JSON.
         with suppress(ValueError):
             return dict(json.JSONDecoder().raw_decode(start)[0]).items()

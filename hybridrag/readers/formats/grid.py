@@ -14,7 +14,7 @@ class Cell(NamedTuple):
 
 
 def laid_out(rows: list[list[Cell]]) -> list[list[str]]:
-    """Each cell takes the next place that no merged cell covers, as in HTML."""
+    """Lays rows out as HTML does: each cell takes the next place that no merged cell covers."""
     places: dict[tuple[int, int], Cell] = {}
     busy_until: dict[int, int] = {}
     for row, cells in enumerate(rows):
@@ -30,7 +30,7 @@ def laid_out(rows: list[list[Cell]]) -> list[list[str]]:
 
 
 def filled(cells: Iterable[tuple[tuple[int, int], Cell]]) -> list[list[str]]:
-    """A merged cell stands in every place that it covers. One as wide as the table is said once."""
+    """Repeats a merged cell in every place that it covers, unless it is as wide as the table."""
     cells = [(place, cell) for place, cell in cells if cell.text.strip()]
     # A sheet's cells may be far apart.
     rows = {row: number for number, row in enumerate(sorted({row for (row, _), _ in cells}))}

@@ -13,15 +13,15 @@ from hybridrag.readers import limits
 from hybridrag.readers.formats import NOT_NAMED, Input, plain_name
 from hybridrag.readers.formats.markup import fenced
 from hybridrag.readers.formats.records import (
-    EMPTY,
-    EXPORT_MARK,
+    EXPORT_KEY,
+    EmptyFile,
     NoRecords,
-    entries,
+    documents_of,
     missing_role,
     names_for,
     no_such_field,
     normal,
-    with_own_ids,
+    with_generated_ids,
 )
 from hybridrag.readers.formats.text import decoded, refuse_binary
 from hybridrag.readers.model import Item, Parsed, Unreadable
@@ -29,24 +29,24 @@ from hybridrag.readers.model import Item, Parsed, Unreadable
 Records = Iterator[tuple[str, object]]
 
 _RECORD_WITHIN = 1000
-"""A file whose first values include no record holds something else."""
+"""If none of this many first values is a record, the file holds something else."""
 _SETTINGS_BYTES = 10_000
 # Such a file is a tool's settings, and no export that was cut short.
 _COMMENT_OR_TEMPLATE = re.compile(rb"(?m)^\s*(//|/\*|---$|\{[{%])")
 
 
 def read_json_lines(file: Input) -> Iterator[Item]:
-    return entries(file, _if_any_is_a_record(file, _lines(file)))
+    return documents_of(file, _if_any_is_a_record(file, _lines(file)))
 
 
 def read_json(file: Input) -> Iterator[Item]:
-    """A list of records, an object that holds such a list, or records one after another."""
+    """Reads a list of records, an object that holds such a list, or records one after another."""
     values = ((f"record {number}", record) for number, record in enumerate(_values(file), 1))
     try:
-        yield from entries(file, _if_any_is_a_record(file, values))
+        yield from documents_of(file, _if_any_is_a_record(file, values))
+    except EmptyFile:
+        raise
     except NoRecords as error:
-        if str(error) == EMPTY:
-            raise
         if not file.named:
             raise NoRecords(f"is JSON that {NOT_NAMED}. It {error}") from None
         yield _as_text(file)
@@ -64,18 +64,18 @@ def _if_any_is_a_record(file: Input, records: Records) -> Records:
         if (
             isinstance(value, Unreadable)
             or _is_record(file, value)
-            or (isinstance(value, dict) and EXPORT_MARK in value)
+            or (isinstance(value, dict) and EXPORT_KEY in value)
         ):
             return chain(head, records)
     first = next((value for _, value in head if value), None)
     if first is None:
-        raise NoRecords(EMPTY)
+        raise EmptyFile
     if not isinstance(first, dict):
         raise NoRecords("holds no records.")
     # One object by itself is more likely a setting that happens to be named text.
     is_list = len(head) > 1 or plain_name(file.path).suffix.lower() != ".json"
     if is_list and not file.fields.id and _lacks_only_an_id(file, first):
-        return with_own_ids(file, chain(head, records))
+        return with_generated_ids(file, chain(head, records))
     # When a wrapper's records lack a field, the message should list their fields and not the wrapper's.
     lists = (
         value for value in first.values() if isinstance(value, list) and value and isinstance(value[0], dict)
@@ -104,7 +104,7 @@ def _as_text(file: Input) -> Parsed:
 
 
 def _on_lines(text: str) -> str:
-    """Numbers stay as they were typed: 1.10 is not 1.1."""
+    """Indents JSON. Numbers stay as they were typed: 1.10 is not 1.1."""
     value = json.loads(text, parse_float=lambda typed: f"\0{typed}")
     return re.sub(r'"\\u0000([-+.\deE]+)"', r"\1", json.dumps(value, indent=2, ensure_ascii=False))
 
@@ -124,7 +124,7 @@ def _lines(file: Input) -> Iterator[tuple[str, object]]:
             cause = f"is not JSON ({error.msg}, column {error.colno}). Write one whole object on each line."
             yield f"line {number}", Unreadable(cause)
     if empty:
-        raise NoRecords(EMPTY)
+        raise EmptyFile
 
 
 class _Utf8:

@@ -11,10 +11,9 @@ from hybridrag.readers.formats import Input, real_title, single_document
 from hybridrag.readers.formats.formulas import mathml_text
 from hybridrag.readers.formats.html.builder import BULLET, add_margins, child, code_line, list_item, write
 from hybridrag.readers.formats.html.convert import to_markdown
-from hybridrag.readers.formats.markup import TICKED, UNTICKED, check_cells
-from hybridrag.readers.formats.numerals import Count, Level
+from hybridrag.readers.formats.list_labels import ListCounter, ListLevel
+from hybridrag.readers.formats.markup import TICKED, UNTICKED, check_cells, in_unicode
 from hybridrag.readers.formats.package import Package, open_package
-from hybridrag.readers.formats.symbols import in_unicode
 from hybridrag.readers.model import Item, Unreadable
 
 # Deleted text is kept under tracked-changes, and a list's `number` is its label as last drawn.
@@ -27,7 +26,7 @@ _UNSEEN = {
     "number",
     "placeholder",
 }
-_MARKS = {"tab": "\t", "page-number": "#", "page-count": "#"}
+_AS_TEXT = {"tab": "\t", "page-number": "#", "page-count": "#"}
 _LONGEST_ANCESTRY = 20
 
 Style = dict[str, str]
@@ -43,18 +42,18 @@ def read_odt(file: Input) -> Iterator[Item]:
             raise Unreadable("is locked with a password. Save a copy without one.")
         content = package.xml("content.xml")
         shared = [package.xml(name) for name in names if name == "styles.xml"]
-        text = _Text(package, [*shared, content])
+        text = _Converter(package, [*shared, content])
         margins = child(page, "div")
         [body] = content.findall("body/text")
         text.add(body, page, {})
         page.extend(text.notes)
         for root in shared:
-            _Text(package, shared).add_margins(root, margins)
+            _Converter(package, shared).add_margins(root, margins)
         stated = package.xml("meta.xml").findtext("meta/title") if "meta.xml" in names else None
     return single_document(file.path, real_title(text.title, stated), to_markdown(page))
 
 
-class _Text:
+class _Converter:
     def __init__(self, package: Package, roots: list[Any]) -> None:
         self.package, self.title = package, ""
         self.notes: list[HtmlElement] = []
@@ -63,7 +62,7 @@ class _Text:
         self.fonts = {face.get("name"): face.get("font-family", "") for face in faces}
         self.lists = {one.get("name"): _levels(one) for root in roots for one in root.iter("list-style")}
         self.outline = next((_levels(one) for root in roots for one in root.iter("outline-style")), {})
-        self.counts: defaultdict[str | None, Count] = defaultdict(Count)
+        self.counts: defaultdict[str | None, ListCounter] = defaultdict(ListCounter)
         self.controls = {one.get("id"): one for root in roots for one in root.xpath("//forms//*[@id]")}
 
     def add_margins(self, root: Any, to: HtmlElement) -> None:
@@ -113,12 +112,12 @@ class _Text:
                 write(to, " " * min(int(element.get("c", 1)), 100))
             case "desc" | "title" if element.getparent().tag == "frame":
                 child(to, "img", alt=element.text or "")
-            case _ if (text := self._mark(element)) is not None:
+            case _ if (text := self._as_text(element)) is not None:
                 write(to, text)
             case _:
                 self.add(element, to, style)
 
-    def _mark(self, element: Any) -> str | None:
+    def _as_text(self, element: Any) -> str | None:
         if element.tag == "object":
             name = f"{element.get('href', '').removeprefix('./').rstrip('/')}/content.xml"
             root = self.package.xml(name) if name in self.package.archive.NameToInfo else element
@@ -128,7 +127,7 @@ class _Text:
                 return "" if control.tag == "password" else str(control.get("current-value", ""))
             is_ticked = control.get("current-state") == "checked" or control.get("current-selected") == "true"
             return f"{TICKED if is_ticked else UNTICKED} {control.get('label', '')} "
-        return _MARKS.get(element.tag)
+        return _AS_TEXT.get(element.tag)
 
     def _paragraph(self, source: Any, to: HtmlElement, depth: int, label: str) -> None:
         style = self.style(source.get("style-name"))
@@ -151,7 +150,7 @@ class _Text:
             self.title = self.title or block.text_content()
 
     def _list(self, source: Any, to: HtmlElement, name: str | None, depth: int) -> None:
-        levels = {depth: Level(BULLET)} | self.lists.get(name, {})
+        levels = {depth: ListLevel(BULLET)} | self.lists.get(name, {})
         for item in source:
             for element in item:
                 if element.tag == "list":
@@ -178,7 +177,7 @@ class _Text:
                         self.add(cell, child(cells, "td", rowspan=down, colspan=across), {})
 
 
-def _levels(style: Any) -> dict[int, Level]:
+def _levels(style: Any) -> dict[int, ListLevel]:
     levels = {}
     for level in style.xpath("*[@level]"):
         number = int(level.get("level"))
@@ -189,7 +188,9 @@ def _levels(style: Any) -> dict[int, Level]:
         if not level.get("num-format"):
             template = "" if level.tag.endswith(("number", "outline-level-style")) else BULLET
             template = box if (box := level.get("bullet-char")) in {TICKED, UNTICKED, "☒"} else template
-        levels[number - 1] = Level(template, level.get("num-format") or "1", int(level.get("start-value", 1)))
+        levels[number - 1] = ListLevel(
+            template, level.get("num-format") or "1", int(level.get("start-value", 1))
+        )
     return levels
 
 

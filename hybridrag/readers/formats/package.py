@@ -25,13 +25,13 @@ class Package:
     archive: ZipFile
 
     def xml(self, name: str) -> Any:
-        """Without namespaces, which are all that differs between the strict and the usual Office Open XML."""
+        """Parses a part and drops its namespaces, so that strict and ordinary Office Open XML read alike."""
         source = self.archive.read(name)
         limits.check(source.count(b"<"), limits.TAGS, "tags of XML")
         return without_namespaces(etree.fromstring(source, _PARSER))
 
     def related(self, part: str) -> dict[str, tuple[str, str]]:
-        """The kind and name of each part in the archive that this one refers to, by the reference's id."""
+        """Returns the kind and name of each part that `part` refers to, by the reference's id."""
         folder, name = posixpath.split(part)
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
         found = {}

@@ -1,4 +1,4 @@
-"""Turns a row or a JSON object into an entry."""
+"""Turns a row of CSV or a JSON object into a document."""
 
 import json
 import re
@@ -7,16 +7,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
-from hybridrag.readers.formats import Input
-from hybridrag.readers.formats.values import as_text, flat_metadata
-from hybridrag.readers.model import Fields, Item, Parsed, Problem, Unreadable, Vacant
+from hybridrag.readers.formats import Input, as_text, flat_metadata
+from hybridrag.readers.model import Empty, FieldNames, Item, Parsed, Problem, Unreadable
 
-# The key that marks a line of `hybridrag export`, so that a user's own "source" column is never obeyed.
-EXPORT_MARK = "hybridragExport"
+# The key that identifies a line of `hybridrag export`, so that a user's own "source" column is never obeyed.
+EXPORT_KEY = "hybridragExport"
 EXPORT_FORMAT = 3
-"""The mark's value. An export of an index of format 1 or 2 has 1."""
-
-EMPTY = "is empty"
+"""The value of EXPORT_KEY. An export of an index of format 1 or 2 has 1."""
 
 _USUAL = {"id": ("id", "_id"), "title": ("title",), "body": ("body", "text", "content"), "url": ("url",)}
 _ROUNDED_BY_A_SPREADSHEET = re.compile(r"\d[.,]\d+E\+\d+")
@@ -27,24 +24,29 @@ _HTML = re.compile(
 
 
 class NoRecords(Unreadable):
-    """The file is empty, or holds something else."""
+    """The file holds no records: it is empty, or holds something else."""
+
+
+class EmptyFile(NoRecords):
+    def __init__(self) -> None:
+        super().__init__("is empty")
 
 
 def normal(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
-def names_for(role: str, fields: Fields) -> tuple[str, ...]:
+def names_for(role: str, fields: FieldNames) -> tuple[str, ...]:
     chosen = getattr(fields, role)
     return (normal(chosen),) if chosen else _USUAL[role]
 
 
-def missing_role(names: Collection[str], fields: Fields) -> str | None:
-    """The first required role that none of these normalised names fills."""
+def missing_role(names: Collection[str], fields: FieldNames) -> str | None:
+    """Returns "id" or "body" if none of these normalised field names supplies it."""
     return next((role for role in ("id", "body") if set(names).isdisjoint(names_for(role, fields))), None)
 
 
-def no_such_field(role: str, names: Iterable[str], fields: Fields) -> str:
+def no_such_field(role: str, names: Iterable[str], fields: FieldNames) -> str:
     wanted = " or ".join(f'"{name}"' for name in names_for(role, fields))
     found = ", ".join(name[:40] for name in list(names)[:12] if name) or "none"
     return (
@@ -53,24 +55,23 @@ def no_such_field(role: str, names: Iterable[str], fields: Fields) -> str:
     )
 
 
-def entries(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[Item]:
-    """Each record comes with its place, such as "line 7". One that could not be parsed is an Unreadable."""
+def documents_of(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[Item]:
+    """Converts records. Each comes with its place, such as "line 7", and is an Unreadable if damaged."""
     for place, record in records:
         try:
-            entry = _entry(record, file)
+            entry = _document(record, file)
         except Unreadable as error:
             yield Problem(file.path, f"{place} {error}")
         else:
-            yield Vacant(file.path, f"{place} has no text", entry) if isinstance(entry, str) else entry
+            yield Empty(file.path, f"{place} has no text", entry) if isinstance(entry, str) else entry
 
 
-def with_own_ids(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
-    """For records that have no id. Each gets one from its values, so that its place does not matter."""
+def with_generated_ids(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:
+    """Gives each record that lacks an id a hash of its values, so that its position does not matter."""
     seen: set[str] = set()
+    id_names = names_for("id", file.fields)
     for place, record in records:
-        if not isinstance(record, dict) or not set(map(normal, record)).isdisjoint(
-            names_for("id", file.fields)
-        ):
+        if not isinstance(record, dict) or not set(map(normal, record)).isdisjoint(id_names):
             yield place, record
             continue
         # By lines, since the text of a row that has no column for it follows the order of the columns.
@@ -81,21 +82,21 @@ def with_own_ids(file: Input, records: Iterable[tuple[str, object]]) -> Iterator
         )
         if (digest := sha256(json.dumps(values).encode()).hexdigest()[:16]) not in seen:
             seen.add(digest)
-            yield place, record | {names_for("id", file.fields)[0]: f"{file.path}#{digest}"}
+            yield place, record | {id_names[0]: f"{file.path}#{digest}"}
 
 
 def has_made_up_id(path: str, id: str) -> bool:
     return id == path or id.startswith(f"{path}#")
 
 
-def _entry(record: object, file: Input) -> Parsed | str:
-    """Of a record that has no text, only its id."""
+def _document(record: object, file: Input) -> Parsed | str:
+    """Converts one record. If it has no text, returns only its id."""
     fields = file.fields
     if isinstance(record, Unreadable):
         raise record
     if not isinstance(record, dict):
         raise Unreadable("is not an object with an id and a body. Mend it, or exclude the file.")
-    if EXPORT_MARK in record:
+    if EXPORT_KEY in record:
         return exported(record)
     values = {normal(key): value for key, value in record.items()}
     if not values:
@@ -116,7 +117,7 @@ def _entry(record: object, file: Input) -> Parsed | str:
 
 
 def _as_markdown(text: str) -> str:
-    """Help desks and shops export HTML. Its reader is imported late, as most records need none."""
+    """Converts any HTML in a record's text. The HTML reader is imported late, as most records have none."""
     if not _HTML.search(text):
         return text
     from hybridrag.readers.formats.html import html_as_markdown
@@ -128,7 +129,7 @@ def _as_markdown(text: str) -> str:
 
 
 def exported(record: dict[str, Any]) -> Parsed:
-    if record[EXPORT_MARK] not in (1, EXPORT_FORMAT):
+    if record[EXPORT_KEY] not in (1, EXPORT_FORMAT):
         raise Unreadable("was exported by a newer hybridrag. Restore it with that version.")
     id, title, body = (record.pop(key, None) for key in ("id", "title", "body"))
     if not (isinstance(id, str) and isinstance(title, str) and isinstance(body, str)):
@@ -136,7 +137,7 @@ def exported(record: dict[str, Any]) -> Parsed:
     return Parsed(id, title, body, record.pop("url", None), record.pop("metadata", None) or {}, record)
 
 
-def _text(values: Mapping[str, Any], role: str, fields: Fields) -> str:
+def _text(values: Mapping[str, Any], role: str, fields: FieldNames) -> str:
     for name in names_for(role, fields):
         value = values.get(name)
         if isinstance(value, dict) and set(value) == {"$oid"}:  # mongoexport

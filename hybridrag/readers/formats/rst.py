@@ -73,7 +73,7 @@ def read_rst(file: Input) -> Iterator[Item]:
 
 
 class _AnyDirective(Directive):
-    """With no arguments or options declared, it is given all its lines as content."""
+    """Stands in for any Sphinx directive. It declares no arguments, so all its lines arrive as content."""
 
     has_content = True
 
@@ -101,7 +101,7 @@ class _AnyDirective(Directive):
         return [block]
 
     def _is_option(self, lines: Any) -> bool:
-        """After a blank line, the same form is a list of fields."""
+        """Whether the first line is an option. After a blank line, the same form is a list of fields."""
         return lines[0] in self.block_text.partition("\n\n")[0]
 
 

@@ -12,10 +12,10 @@ from openpyxl.cell.text import InlineFont
 from openpyxl.worksheet.cell_range import CellRange
 
 from hybridrag.readers.formats import Input, markup, single_document
+from hybridrag.readers.formats.excel_numbers import formatted
 from hybridrag.readers.formats.grid import Cell, filled
-from hybridrag.readers.formats.numbers import formatted
+from hybridrag.readers.formats.markup import in_unicode
 from hybridrag.readers.formats.package import Package, open_package
-from hybridrag.readers.formats.symbols import in_unicode
 from hybridrag.readers.model import Item, Skipped, Unreadable
 
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
@@ -40,7 +40,7 @@ def read_xlsx(file: Input) -> Iterator[Item]:
 
 
 def _check_sheets(package: Package) -> bool:
-    """Refuses what would take long to load. Gives whether any formula lacks its result."""
+    """Refuses a workbook that would take long to load. Returns whether any formula lacks its result."""
     [main] = package.parts("", "officeDocument")
     cells, uncalculated = 0, False
     for name in package.parts(main, "worksheet"):
@@ -55,7 +55,7 @@ def _check_sheets(package: Package) -> bool:
 
 
 def _blocks(sheet: Any) -> str:
-    """Lines above a table, such as its title, are paragraphs, so that its header is its first row."""
+    """Converts a sheet. Lines above its table become paragraphs, so that the header is the first row."""
     # A filter is one reader's view, and hides nothing from the next.
     filters = [sheet.auto_filter, *(table.autoFilter for table in sheet.tables.values())]
     is_filtered = any(one and one.filterColumn for one in filters)

@@ -11,9 +11,9 @@ from hybridrag.readers.formats.drawings import add_drawing
 from hybridrag.readers.formats.formulas import office_math_text
 from hybridrag.readers.formats.html.builder import BULLET, child, list_item, write
 from hybridrag.readers.formats.html.convert import to_markdown
-from hybridrag.readers.formats.numerals import Count, Level
+from hybridrag.readers.formats.list_labels import ListCounter, ListLevel
+from hybridrag.readers.formats.markup import in_unicode
 from hybridrag.readers.formats.package import Package, open_package
-from hybridrag.readers.formats.symbols import in_unicode
 from hybridrag.readers.model import Item, Unreadable
 
 _TITLES = {"title", "ctrTitle"}
@@ -44,7 +44,7 @@ class _Slide:
         self.root, self.links = package.xml(name), package.related(name)
 
     def add_to(self, page: HtmlElement, number: int) -> str:
-        """Gives its title."""
+        """Adds the slide to `page`, and returns its title."""
         heading = child(page, "h2")
         for shape in self.root.iter("sp"):
             if _role(shape) in _TITLES:
@@ -95,7 +95,7 @@ def _add_table(source: Any, table: HtmlElement) -> None:
 
 
 def _add_text(shape: Any, to: HtmlElement, bulleted: bool = False) -> None:
-    count = Count()
+    count = ListCounter()
     for paragraph in shape.xpath("txBody/p[.//t[normalize-space()]]"):
         depth = int("".join(paragraph.xpath("pPr/@lvl")) or 0)
         if (numbered := paragraph.find("pPr/buAutoNum")) is not None:
@@ -111,10 +111,10 @@ def _add_text(shape: Any, to: HtmlElement, bulleted: bool = False) -> None:
             _add_run(run, block)
 
 
-def _level(numbered: Any, depth: int) -> Level:
+def _level(numbered: Any, depth: int) -> ListLevel:
     kind = numbered.get("type", "")
     template = next((form for ending, form in _TEMPLATES.items() if kind.endswith(ending)), "{}.")
-    return Level(
+    return ListLevel(
         template.format(f"%{depth + 1}"), _NUMERALS.get(kind[:7], "1"), int(numbered.get("startAt", 1))
     )
 
@@ -130,5 +130,5 @@ def _add_run(run: Any, block: HtmlElement) -> None:
     if shift := "".join(run.xpath("rPr/@baseline")).strip("0%"):
         tags.append("sub" if shift.startswith("-") else "sup")
     text, symbols = run.findtext("t") or "", "".join(run.xpath("rPr/sym/@typeface"))
-    text = "".join(in_unicode(mark, symbols) if "\uf000" <= mark <= "\uf0ff" else mark for mark in text)
+    text = "".join(in_unicode(char, symbols) if "\uf000" <= char <= "\uf0ff" else char for char in text)
     write(block, in_unicode(text, "".join(run.xpath("rPr/latin/@typeface"))), tags)

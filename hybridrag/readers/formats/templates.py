@@ -18,17 +18,15 @@ _TAG = re.compile(r"(?s)\{\{[<%]((?:(?!\{\{[<%]).)*?)[>%]\}\}|\{%-?((?:(?!\{%).)
 
 def without_tags(text: str, front_matter: Mapping[str, str]) -> str:
     def shown(tag: re.Match[str]) -> str:
-        return (
-            shown_of_tag(tag[tag.lastindex], front_matter)
-            if tag.lastindex
-            else shown_of_value(tag[0], front_matter)
-        )
+        if tag.lastindex:
+            return shown_of_tag(tag[tag.lastindex], front_matter)
+        return shown_of_value(tag[0], front_matter)
 
     return _TAG.sub(shown, text)
 
 
 def shown_of_tag(inside: str, front_matter: Mapping[str, str]) -> str:
-    """`inside` is the tag's name and arguments."""
+    """Returns the text that a tag shows. `inside` is its name and arguments."""
     start = _NAME.match(inside)
     assert start
     closes, name = start[1], start[2].lower()
@@ -59,7 +57,7 @@ def shown_of_tag(inside: str, front_matter: Mapping[str, str]) -> str:
 
 
 def shown_of_value(whole: str, front_matter: Mapping[str, str]) -> str:
-    """Only Jekyll's own values. Any other {{ … }} is more likely an example, as of a Helm chart."""
+    """Fills in Jekyll's values. Any other {{ … }} is kept, as it is likely an example, such as Helm's."""
     inside = whole.strip("{}- ")
     if literal := re.fullmatch(r"""["']([^"']*)["']\s*\|.*url.*""", inside):
         return literal[1]

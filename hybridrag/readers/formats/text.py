@@ -13,13 +13,13 @@ from hybridrag.readers.model import Item, Skipped, Unreadable
 
 class _Text(io.TextIOWrapper):
     def close(self) -> None:
-        """The file stays open, for whoever opened it."""
+        """Leaves the underlying file open, since its owner closes it."""
 
 
 def decoded(file: Input, declared: str | None = None) -> io.TextIOWrapper:
-    marked, mark = read_bom(file.stream.read(4))
-    file.stream.seek(len(mark or b""))
-    return _Text(file.stream, encoding=marked or declared or file.encoding or "utf-8")
+    by_bom, bom = read_bom(file.stream.read(4))
+    file.stream.seek(len(bom or b""))
+    return _Text(file.stream, encoding=by_bom or declared or file.encoding or "utf-8")
 
 
 def check_encoding(name: str | None) -> None:

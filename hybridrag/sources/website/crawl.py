@@ -1,6 +1,9 @@
-"""A crawl: it visits a site's pages, and gives the sync those that are to be indexed."""
+"""Crawls a site, and gives the sync the pages that are to be indexed."""
 
+import heapq
 import mimetypes
+import re
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -8,41 +11,40 @@ from pathlib import Path
 from hybridrag.errors import Unavailable
 from hybridrag.readers.formats import format_of, why_unsupported
 from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
-from hybridrag.sources.base import Fetched, Workplace
+from hybridrag.sources.base import FetchContext, Fetched
 from hybridrag.sources.website import reading
-from hybridrag.sources.website.directory import listed_pages
-from hybridrag.sources.website.frontier import Frontier
 from hybridrag.sources.website.pages import NOINDEX, Pages, extension_for, leads_to
 from hybridrag.sources.website.site import INDEX, Site
+from hybridrag.sources.website.sitemaps import listed_pages
 from hybridrag.sources.website.visitor import Visitor
-from hybridrag.sources.website.visits import Failed, Seen, Visit, Visits, is_away
+from hybridrag.sources.website.visits import Failed, Seen, Visit, Visits, may_come_back
 from hybridrag.spec import Website
 
 VISITS_PER_PAGE = 10
-"""Redirects and dead links are no pages, but they can be endless too."""
+"""Limits visits as well as pages, since redirects and dead links can be endless too."""
 OUTAGES_IN_A_ROW = 5
 
 
 class Crawl:
-    """One crawl of one site."""
+    """One crawl of one site. It is also the `Contents` through which the sync reads the pages."""
 
-    def __init__(self, website: Website, workplace: Workplace) -> None:
-        self.website, self.workplace, self.site = website, workplace, Site(website.url)
+    def __init__(self, website: Website, context: FetchContext) -> None:
+        self.website, self.context, self.site = website, context, Site(website.url)
         self.frontier = Frontier()
         self.visited: dict[str, Visit] = {}
         self.never_read: dict[str, Skipped] = {}
 
     async def run(self) -> Fetched:
-        workplace, site = self.workplace, self.site
-        assert workplace.memos
+        context, site = self.context, self.site
+        assert context.cache
         try:
-            visitor = Visitor(site, self.website.token_secret, workplace)
+            visitor = Visitor(site, self.website.token_secret, context)
             sitemaps = await visitor.read_robots()
         except Unreadable as error:
             raise Unavailable(f"{site.start} {error}") from None
-        memos = await workplace.memos.read()
+        cache = await context.cache.read()
         lists, self.visits = (
-            Visits(purpose, visitor, workplace.scratch, memos) for purpose in ("list", "page")
+            Visits(purpose, visitor, context.scratch, cache) for purpose in ("list", "page")
         )
         listed = await listed_pages(site, lists, sitemaps)
         self.follows_links = not listed
@@ -51,31 +53,31 @@ class Crawl:
             self._consider(url)
         shortfall = await self._visit_all()
 
-        pages = Pages(site, self.visited, workplace.patterns, self.visits.location, self.frontier)
+        pages = Pages(site, self.visited, context.patterns, self.visits.location, self.frontier)
         listing, earlier = pages.listing(), self.visits.earlier
         if not any(isinstance(visit, Seen) for visit in self.visited.values()):
-            if listing.problems or not workplace.allow_mass_delete:
+            if listing.problems or not context.allow_mass_delete:
                 raise Unavailable(pages.why_empty(listing))
-        elif not workplace.allow_mass_delete:
+        elif not context.allow_mass_delete:
             if not shortfall:
                 pages.refuse_if_replaced(earlier)
-            if stand_ins := pages.stand_ins(earlier):
-                self.visited |= stand_ins
-                self.visits.made |= stand_ins
+            if placeholders := pages.placeholders(earlier):
+                self.visited |= placeholders
+                self.visits.made |= placeholders
                 # The crawl has not seen the links of the pages that they hide.
-                url, failed = next(iter(stand_ins.items()))
+                url, failed = next(iter(placeholders.items()))
                 listing, shortfall = pages.listing(), shortfall or f"{site.path_of(url)} {failed.cause}"
             if self.website.token_secret:
                 listing = pages.with_token_refused(listing, earlier)
             if not listing.files:
                 shortfall = shortfall or pages.why_empty(listing)
         listing.skipped += self.never_read.values()
-        await lists.remember(workplace.memos, is_whole=True)
-        await self.visits.remember(workplace.memos, is_whole=not shortfall)
+        await lists.remember(context.cache, is_whole=True)
+        await self.visits.remember(context.cache, is_whole=not shortfall)
         return Fetched(listing, contents=self, shortfall=shortfall)
 
     def _consider(self, url: str | None) -> None:
-        patterns = self.workplace.patterns
+        patterns = self.context.patterns
         if not url or not (path := self.site.path_of(url)):
             return
         if patterns.excludes(path):
@@ -89,7 +91,7 @@ class Crawl:
             self.frontier.add(url, path)
 
     async def _visit_all(self) -> str | None:
-        """Why it did not see the whole site, if it did not."""
+        """Visits the frontier until it is empty. If the crawl was cut short, returns why."""
         limit, paths, outages, shortfall = self.website.max_pages, set(), 0, None
         while self.frontier and outages < OUTAGES_IN_A_ROW:
             path = self.site.path_of(url := self.frontier.take()) or ""
@@ -100,10 +102,8 @@ class Crawl:
                 return self._too_many()
             self.visited[url] = visit
             if isinstance(visit, Failed) and visit.is_outage:
-                outages, shortfall = (
-                    outages + 1,
-                    shortfall or f"The crawl was cut short: {path} {visit.cause}",
-                )
+                outages += 1
+                shortfall = shortfall or f"The crawl was cut short: {path} {visit.cause}"
             else:
                 outages = 0
             self._go_on_from(url, visit)
@@ -119,7 +119,7 @@ class Crawl:
 
     def _go_on_from(self, url: str, visit: Visit | None) -> None:
         self._consider(leads_to(self.site, url, visit))
-        if is_away(visit) and url != self.site.start:
+        if may_come_back(visit) and url != self.site.start:
             visit = self.visits.earlier.get(url)
         if self.follows_links and isinstance(visit, Seen):
             base = self.site.resolve(url, visit.pointers.base) or url
@@ -141,7 +141,7 @@ class Crawl:
         return seen.digest
 
     @asynccontextmanager
-    async def at_hand(self, file: File) -> AsyncIterator[None]:
+    async def local_copy(self, file: File) -> AsyncIterator[None]:
         """A page that has not changed is downloaded only if the index has lost it."""
         if not file.location.exists():
             again = await self.visits.ask(file.url or "")
@@ -152,3 +152,38 @@ class Crawl:
             if again.noindex:
                 raise Unreadable(NOINDEX)
         yield
+
+
+class Frontier:
+    """The addresses that a crawl has yet to visit.
+
+    Those that differ only in their numbers or their query take turns with the others. So a calendar,
+    which never runs out of links, does not keep the crawl from the real pages.
+    """
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+        self._shapes: Counter[str] = Counter()
+        self._waiting: list[tuple[int, int, str]] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._waiting)
+
+    def __contains__(self, url: object) -> bool:
+        """Whether the address was ever added."""
+        return url in self._known
+
+    def add(self, url: str, path: str) -> None:
+        if url not in self._known:
+            self._known.add(url)
+            self._shapes[shape := re.sub(r"\?.*|\d+", "*", path)] += 1
+            heapq.heappush(self._waiting, (self._shapes[shape], len(self._known), url))
+
+    def take(self) -> str:
+        return heapq.heappop(self._waiting)[2]
+
+    @property
+    def endless(self) -> str | None:
+        """A pattern that most of the paths match, if there is one."""
+        [(shape, count)] = self._shapes.most_common(1)
+        return shape if count > max(2, len(self._known) / 2) else None

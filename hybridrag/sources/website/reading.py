@@ -19,7 +19,7 @@ AGENT = "hybridrag"
 HTML_BYTES = 8 * limits.MIB
 """Links are taken from this much of a page."""
 SITEMAP_BYTES = 50 * limits.MIB
-"""The protocol's own limit."""
+"""The limit that the sitemap protocol sets."""
 LOGIN_CHARACTERS = 1500
 """A page with more text than this is a document, whatever forms it has."""
 
@@ -30,7 +30,7 @@ _REFRESH = re.compile(r"(?i)\s*\d\s*[;,]\s*url\s*=\s*['\"]?([^'\"]+)")
 
 
 class Pointers(BaseModel):
-    """Addresses as they are written, which may be relative to `base`."""
+    """The links of a page or a list, with a page's title and flags. Links may be relative to `base`."""
 
     base: str = ""
     links: list[str] = []
@@ -81,7 +81,7 @@ def of_html(file: Path, encoding: str | None, *, is_start: bool) -> Pointers:
 
 
 def of_sitemap(file: Path) -> Pointers:
-    """Nothing, for a file that is no sitemap. Some sites answer any address with their home page."""
+    """Reads a sitemap. Any other file gives no links: some sites answer every address with a page."""
     content = file.read_bytes()
     try:
         if content.startswith(b"\x1f\x8b"):

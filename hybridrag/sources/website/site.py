@@ -11,7 +11,7 @@ MAX_ADDRESS = 2048
 
 
 class Site:
-    """What lies under one URL. If that names a page, as in `/docs/index.html`, it is the page's folder."""
+    """The addresses under one URL. If that names a page, such as `/docs/index.html`, its folder is used."""
 
     def __init__(self, url: str) -> None:
         given = httpx.URL(url)
@@ -22,7 +22,7 @@ class Site:
         self.root = str(given.copy_with(path=self._folder))
 
     def resolve(self, base: str, link: str) -> str | None:
-        """The address that a link leads to, without its fragment. None if it is no web address."""
+        """Returns a link's absolute URL without its fragment, or None if it is not a web address."""
         try:
             url = httpx.URL(base).join(link.strip())
             url = url.copy_with(fragment=None, raw_path=url.raw_path.removesuffix(b"?"))
@@ -34,11 +34,11 @@ class Site:
         return str(url) if url.scheme in ("http", "https") and len(str(url)) <= MAX_ADDRESS else None
 
     def is_on_host(self, url: str) -> bool:
-        """The scheme and the port count too. No page is asked of any other server."""
+        """Whether a URL has the site's scheme, host and port. No page is requested from another server."""
         return url.startswith(str(self._origin))
 
     def path_of(self, url: str) -> str | None:
-        """None for an address outside the site. A folder is its `index.html`, so the two are one page."""
+        """Returns a URL's path in the source, or None outside the site. A folder is its `index.html`."""
         parsed = httpx.URL(url)
         if not (self.is_on_host(url) and f"{parsed.path}/".startswith(self._folder)):
             return None

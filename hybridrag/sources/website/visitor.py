@@ -1,4 +1,4 @@
-"""Requests to one site, made as a good guest makes them."""
+"""Makes the requests to one site. It obeys robots.txt, and slows down when the site is busy."""
 
 import asyncio
 import time
@@ -14,7 +14,7 @@ from hybridrag.readers.model import Unreadable
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.runtime.network import pause_asked_by
 from hybridrag.sources import download
-from hybridrag.sources.base import Workplace
+from hybridrag.sources.base import FetchContext
 from hybridrag.sources.website.reading import AGENT
 from hybridrag.sources.website.site import Site
 from hybridrag.spec import SecretKey
@@ -29,13 +29,13 @@ MAX_REDIRECTS = 10
 class Visitor:
     """Asks for one address at a time, pauses in between, and follows no redirect by itself."""
 
-    def __init__(self, site: Site, token: SecretKey | None, workplace: Workplace) -> None:
-        self._site, self._workplace = site, workplace
-        self._token = download.authorization(token, workplace.secrets)
+    def __init__(self, site: Site, token: SecretKey | None, context: FetchContext) -> None:
+        self._site, self._context = site, context
+        self._token = download.authorization(token, context.secrets)
         self._robots, self._pause, self._next = Protego.parse(""), PAUSE, 0.0
 
     async def read_robots(self) -> list[str]:
-        """Gives the sitemaps that robots.txt names. A site that cannot say what it allows is not crawled."""
+        """Reads robots.txt, and returns the sitemaps that it names. Raises if the rules cannot be known."""
         self._robots = Protego.parse(await self._robots_text())
         self._pause = max(PAUSE, self._robots.crawl_delay(AGENT) or 0)
         if self._pause > LONGEST_PAUSE:
@@ -46,17 +46,17 @@ class Visitor:
         return list(self._robots.sitemaps)
 
     async def _robots_text(self) -> str:
-        """Another server may hold the rules. But if it answers with a login, they are unknown, not absent."""
+        """Fetches robots.txt, also from another server. A redirect to a login leaves the rules unknown."""
         url = self._site.resolve(self._site.start, "/robots.txt") or ""
         for _ in range(MAX_REDIRECTS):
-            is_away = not self._site.is_on_host(url)
+            is_off_host = not self._site.is_on_host(url)
             # A login's address carries tokens in its query.
             unknown = Unreadable(
                 f"redirects its robots.txt to {url.partition('?')[0][:200] or 'no web address'}, which "
                 "gives no rules. If that is a login page, set website.tokenSecret. If the site has moved, "
                 "correct website.url."
             )
-            if is_away and not httpx.URL(url).path.endswith(".txt"):
+            if is_off_host and not httpx.URL(url).path.endswith(".txt"):
                 raise unknown
             async with self.get(url) as reply:
                 status = reply.status_code
@@ -66,11 +66,11 @@ class Visitor:
                 if status in BUSY or reply.is_server_error:
                     raise Unreadable(f"answered {status} when asked for its robots.txt.")
                 is_text = status == 200 and download.media_type_of(reply) != "text/html"
-                if is_away and not (is_text or status in download.GONE):
+                if is_off_host and not (is_text or status in download.GONE):
                     raise unknown
                 if status != 200:
                     return ""
-                await download.save(reply, file := self._workplace.scratch / "robots", 16 * limits.MIB)
+                await download.save(reply, file := self._context.scratch / "robots", 16 * limits.MIB)
                 return file.read_text("utf-8-sig", "replace")
         raise Unreadable("redirects its robots.txt in a circle. Mend the site.")
 
@@ -80,8 +80,8 @@ class Visitor:
     @asynccontextmanager
     async def get(self, url: str, headers: dict[str, str] | None = None) -> AsyncIterator[httpx.Response]:
         """Raises Unreadable if the reply does not arrive."""
-        workplace = self._workplace
-        http = workplace.http.to(url, workplace.network, workplace.secrets)
+        context = self._context
+        http = context.http.to(url, context.network, context.secrets)
         request = http.build_request("GET", url, headers={"User-Agent": AGENT} | (headers or {}), timeout=60)
         if self._site.is_on_host(url):
             request.headers.update(self._token)

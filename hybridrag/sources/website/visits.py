@@ -13,13 +13,13 @@ from pydantic import BaseModel
 from hybridrag.readers import limits
 from hybridrag.readers.model import Unreadable
 from hybridrag.sources import download
-from hybridrag.sources.base import Memos
+from hybridrag.sources.base import SourceCache
 from hybridrag.sources.website.reading import Pointers, says_noindex
 from hybridrag.sources.website.visitor import BUSY, Visitor
 from hybridrag.values import Json
 
 LOGIN = "is a login page. If the site takes a bearer token, set website.tokenSecret."
-MEMOS_PER_CALL = 100
+ENTRIES_PER_CALL = 100
 TRUSTED_SECONDS = 24 * 3600
 """A page is downloaded again after this long, since a 304 need not show that it has a new X-Robots-Tag."""
 
@@ -31,7 +31,7 @@ class Seen(BaseModel):
     media_type: str
     encoding: str | None
     conditions: dict[str, str]
-    """Headers that make the server answer 304 while the file stays the same."""
+    """The request headers that make the server answer 304 while the file stays the same."""
     downloaded: float = 0
     has_noindex_header: bool = False
     pointers: Pointers = Pointers()
@@ -42,7 +42,7 @@ class Seen(BaseModel):
 
     @property
     def may_be_reused(self) -> bool:
-        """Nor need a 304 show that the header has gone."""
+        """Whether a conditional request will do. A 304 need not show that a noindex header has gone."""
         return time.time() - self.downloaded < TRUSTED_SECONDS and not self.has_noindex_header
 
 
@@ -51,7 +51,7 @@ class Moved:
     """The server names another address."""
 
     to: str
-    is_for_good: bool
+    is_permanent: bool
 
 
 @dataclass(frozen=True)
@@ -69,17 +69,17 @@ class Failed:
     cause: str
     is_outage: bool = False
     is_lasting: bool = False
-    """The page is refused or unreadable, so its document goes. Otherwise that stays."""
+    """True if the page is refused or unreadable, so that its document is deleted. Otherwise it is kept."""
 
 
 Visit = Seen | Moved | Absent | Failed
-Takes = Callable[[str], bool]
-"""Whether a media type is worth downloading."""
+MediaFilter = Callable[[str], bool]
+"""Says whether a media type is worth downloading."""
 
 
-def is_away(visit: Visit | None) -> bool:
-    """Whether the page may still be there. The pages that it led to have then not gone with it."""
-    return isinstance(visit, Failed) or (isinstance(visit, Moved) and not visit.is_for_good)
+def may_come_back(visit: Visit | None) -> bool:
+    """Whether a page is missing only for now. If so, the pages that it linked to are still visited."""
+    return isinstance(visit, Failed) or (isinstance(visit, Moved) and not visit.is_permanent)
 
 
 def _any_type(media_type: str) -> bool:
@@ -89,20 +89,22 @@ def _any_type(media_type: str) -> bool:
 class Visits:
     """The visits that one crawl makes for one purpose, and what earlier crawls saw."""
 
-    def __init__(self, purpose: str, visitor: Visitor, scratch: Path, memos: dict[str, Json]) -> None:
+    def __init__(self, purpose: str, visitor: Visitor, scratch: Path, cache: dict[str, Json]) -> None:
         self.visitor, self._scratch, self._prefix = visitor, scratch, f"{purpose} "
         self.earlier = {
-            name.removeprefix(self._prefix): Seen(**memo)
-            for name, memo in memos.items()
+            name.removeprefix(self._prefix): Seen(**entry)
+            for name, entry in cache.items()
             if name.startswith(self._prefix)
         }
         self.made: dict[str, Visit] = {}
 
     def location(self, url: str) -> Path:
-        """Where the file is, if this crawl had to download it."""
+        """Returns where an address's file is saved. It exists only if this crawl had to download it."""
         return self._scratch / hashlib.sha256((self._prefix + url).encode()).hexdigest()
 
-    async def make(self, url: str, read: Callable[[Path, Seen], Pointers], takes: Takes = _any_type) -> Visit:
+    async def make(
+        self, url: str, read: Callable[[Path, Seen], Pointers], takes: MediaFilter = _any_type
+    ) -> Visit:
         visit = await self.ask(url, self.earlier.get(url), takes)
         if isinstance(visit, Seen) and self.location(url).exists():
             try:
@@ -114,7 +116,7 @@ class Visits:
         self.made[url] = visit
         return visit
 
-    async def ask(self, url: str, known: Seen | None = None, takes: Takes = _any_type) -> Visit:
+    async def ask(self, url: str, known: Seen | None = None, takes: MediaFilter = _any_type) -> Visit:
         if not self.visitor.may_visit(url):
             return Absent(
                 'is disallowed by robots.txt. To index it, allow the agent "hybridrag".', is_disallowed=True
@@ -146,23 +148,23 @@ class Visits:
             has_noindex_header=noindex,
         )
 
-    async def remember(self, memos: Memos, *, is_whole: bool) -> None:
+    async def remember(self, cache: SourceCache, *, is_whole: bool) -> None:
         changes: list[tuple[str, Json | None]] = []
         for url in self.made.keys() | self.earlier.keys():
             visit = self.made.get(url)
             if isinstance(visit, Seen):
                 if visit != self.earlier.get(url):
                     changes.append((self._prefix + url, visit.model_dump()))
-            elif url in self.earlier and is_whole and not is_away(visit):
+            elif url in self.earlier and is_whole and not may_come_back(visit):
                 changes.append((self._prefix + url, None))
-        for start in range(0, len(changes), MEMOS_PER_CALL):
-            await memos.update(dict(changes[start : start + MEMOS_PER_CALL]))
+        for start in range(0, len(changes), ENTRIES_PER_CALL):
+            await cache.update(dict(changes[start : start + ENTRIES_PER_CALL]))
 
 
 def _without_file(reply: httpx.Response) -> Visit:
     status = reply.status_code
     if reply.has_redirect_location:
-        return Moved(reply.headers["Location"], is_for_good=status in (301, 308))
+        return Moved(reply.headers["Location"], is_permanent=status in (301, 308))
     if status in download.GONE:
         return Absent(download.why_refused(status))
     if status in BUSY or reply.is_server_error:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hybridrag.readers.model import Fields, Parsed
+from hybridrag.readers.model import FieldNames, Parsed
 from hybridrag.readers.reading import read_file
 from hybridrag.readers.walk import Patterns, walk
 
@@ -17,7 +17,7 @@ CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_text().split
 def test_a_file_is_read_as_its_readers_see_it(case):
     assert (FOLDER / "files" / case["file"]).exists()
     listing = walk(FOLDER / "files", Patterns([case["file"]])).readable(case.get("encoding"))
-    items = [item for file in listing.files for item in read_file(file, Fields())]
+    items = [item for file in listing.files for item in read_file(file, FieldNames())]
     documents = [item for item in items if isinstance(item, Parsed)]
     text = "\n".join(" ".join(line.split()) for one in documents for line in one.body.splitlines())
 

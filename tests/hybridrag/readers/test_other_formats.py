@@ -6,7 +6,7 @@ from email.message import EmailMessage
 import pytest
 
 from hybridrag.readers.formats import NOT_NAMED
-from hybridrag.readers.model import Fields, Parsed
+from hybridrag.readers.model import FieldNames, Parsed
 from hybridrag.readers.reading import read_file
 from hybridrag.readers.walk import Patterns, walk
 from testkit.samples import body, read, triples, write
@@ -72,7 +72,7 @@ def test_configuration_and_code_are_one_block_of_code(tmp_path, name, content, w
 )
 def test_what_may_hold_secrets_is_read_only_where_include_names_it(tmp_path, include, indexed):
     listing = walk(write(tmp_path, SENSITIVE), Patterns(include)).readable()
-    items = [*listing.skipped, *(item for file in listing.files for item in read_file(file, Fields()))]
+    items = [*listing.skipped, *(item for file in listing.files for item in read_file(file, FieldNames()))]
 
     assert [item.id for item in items if isinstance(item, Parsed)] == indexed
     left_out = {item.path for item in items if not isinstance(item, Parsed) and NOT_NAMED in item.cause}
@@ -83,5 +83,5 @@ def test_scripts_keys_and_build_files_with_no_extension_are_left_out(tmp_path):
     files = {"Dockerfile": "FROM a", "deploy": "#!/bin/sh", "key": "-----BEGIN KEY", "NOTES": "Text."}
     files["credentials"] = "[default]"
     listing = walk(write(tmp_path, files), Patterns()).readable()
-    items = [item for file in listing.files for item in read_file(file, Fields())]
+    items = [item for file in listing.files for item in read_file(file, FieldNames())]
     assert [item.id for item in items if isinstance(item, Parsed)] == ["NOTES"]

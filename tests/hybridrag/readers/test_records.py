@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hybridrag.readers.model import Fields, Problem, Vacant
+from hybridrag.readers.model import Empty, FieldNames, Problem
 from hybridrag.readers.reading import read_file
 from hybridrag.readers.walk import Patterns, walk
 from testkit.samples import read, triples, write
@@ -136,13 +136,13 @@ def test_rows_with_no_id_keep_theirs_when_rows_and_columns_are_reordered(tmp_pat
 )
 def test_an_empty_record_or_a_file_with_none_is_skipped(tmp_path, name, content, id):
     [skipped] = read(tmp_path, name, content)
-    assert isinstance(skipped, Vacant) and skipped.id == id
+    assert isinstance(skipped, Empty) and skipped.id == id
 
 
 def test_stray_settings_with_comments_are_skipped_and_a_cut_off_export_is_not(tmp_path):
     write(tmp_path, {"tsconfig.json": '{\n  // Strict\n  "a": 1\n}', "export.json": '[{"id": 1, "bo'})
     files = walk(tmp_path, Patterns()).readable().files
-    assert [type(item) for file in files for item in read_file(file, Fields())] == [Problem, Vacant]
+    assert [type(item) for file in files for item in read_file(file, FieldNames())] == [Problem, Empty]
 
 
 def test_a_quote_in_a_tsv_is_text_unless_it_wraps_a_cell(tmp_path):

@@ -14,7 +14,7 @@ from hybridrag.readers.parser import Parser
 from hybridrag.readers.walk import Patterns
 from hybridrag.runtime.buckets import explained, open_bucket
 from hybridrag.runtime.secrets import mounted
-from hybridrag.sources.base import Workplace
+from hybridrag.sources.base import FetchContext
 from hybridrag.sources.bucket import BucketSource
 from hybridrag.spec import Bucket, Network
 from testkit.samples import pdf
@@ -217,8 +217,8 @@ async def test_a_large_bucket_is_listed_whole(bucket, tmp_path):
             await store.put_async(name, b"Text")
 
     await asyncio.gather(*map(put, names))
-    workplace = Workplace(Patterns(), tmp_path, tmp_path, None, Network(), mounted)
-    fetched = await BucketSource(Bucket(**settings)).fetch(workplace)
+    context = FetchContext(Patterns(), tmp_path, tmp_path, None, Network(), mounted)
+    fetched = await BucketSource(Bucket(**settings)).fetch(context)
     assert sorted(file.path for file in fetched.listing.files) == sorted(names)
 
 

@@ -1,4 +1,4 @@
-"""Web pages. The readers of other formats with structure also go through HTML, and `to_markdown`."""
+"""Web pages. The readers of other structured formats also build HTML, and convert it with `to_markdown`."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from hybridrag.readers import limits
 from hybridrag.readers.formats import Input, real_title, single_document
 from hybridrag.readers.formats.front_matter import split_front_matter, without_unfilled_values
 from hybridrag.readers.formats.html.convert import to_markdown
-from hybridrag.readers.formats.html.noise import drop_furniture, drop_template_tags, drop_unseen
+from hybridrag.readers.formats.html.noise import drop_boilerplate, drop_template_tags, drop_unseen
 from hybridrag.readers.formats.text import text_of
 from hybridrag.readers.model import Item, Unreadable
 
@@ -26,7 +26,7 @@ def read_html(file: Input) -> Iterator[Item]:
     stated = str(front.get("title") or page.findtext("head/title") or "")
     drop_unseen(page)
     content = next(iter(page.xpath("//main | //*[@role='main']")), page)
-    drop_furniture(content)
+    drop_boilerplate(content)
     heading = next((element.text_content().rstrip("¶# \n") for element in content.iter("h1")), None)
     return single_document(file.path, real_title(stated, heading), to_markdown(content))
 
@@ -39,11 +39,11 @@ def page_text(file: Input) -> str:
 
 
 def html_as_markdown(source: str) -> str:
-    return to_markdown(seen(source))
+    return to_markdown(visible_html(source))
 
 
-def seen(source: str) -> html.HtmlElement:
-    """What a browser shows of some HTML."""
+def visible_html(source: str) -> html.HtmlElement:
+    """Parses HTML, and drops what a browser would not show."""
     page = parse(source)
     drop_unseen(page)
     for frame in page.iter("html", "body"):

@@ -18,7 +18,7 @@ def child(parent: HtmlElement, tag: str, text: str | None = None, **attributes: 
 
 
 def write(parent: HtmlElement, text: str, tags: Iterable[str] = ()) -> None:
-    """Text that continues in the same tags joins them, as an editor splits words where it likes."""
+    """Appends text inside `tags`. It reuses open tags, since an editor may split a word into runs."""
     for tag in tags:
         last = next(reversed(parent), None)
         parent = last if last is not None and last.tag == tag and not last.tail else child(parent, tag)
@@ -34,7 +34,7 @@ def code_line(parent: HtmlElement) -> HtmlElement:
 
 
 def list_item(parent: HtmlElement, depth: int, label: str) -> HtmlElement:
-    """It continues the list that `parent` ends with. A label that Markdown cannot count becomes text."""
+    """Adds an item to the list that `parent` ends with. A label that Markdown cannot count becomes text."""
     last = next(reversed(parent), None)
     while last is not None and int(last.get("data-depth", depth)) < depth:
         parent = last[-1]
@@ -52,7 +52,7 @@ def list_item(parent: HtmlElement, depth: int, label: str) -> HtmlElement:
 
 
 def add_margins(parent: HtmlElement, margins: Iterable[HtmlElement]) -> None:
-    """Each line of the pages' headers and footers, once. In them, a page's number must be written as #."""
+    """Adds each line of the headers and footers once. Their page numbers must already be written as #."""
     paragraphs = (paragraph for margin in margins for paragraph in margin.iter("p", "li", "h1", "h2", "h3"))
     lines = (PAGE_LABEL.sub("", " ".join(one.text_content().split())).strip(" -–|·") for one in paragraphs)
     for line in dict.fromkeys(lines):

@@ -10,7 +10,7 @@ from hybridrag.readers.formats import markup
 from hybridrag.readers.formats.formulas import mathml_text
 from hybridrag.readers.formats.grid import Cell, laid_out
 from hybridrag.readers.formats.html.styles import write_out_styles
-from hybridrag.readers.formats.numerals import numeral
+from hybridrag.readers.formats.list_labels import numeral
 from hybridrag.readers.model import Unreadable
 
 _OPTIONS = ConversionOptions(
@@ -30,7 +30,7 @@ _ONLY_THEIR_TEXT = ["a", "abbr", "font", "span", *_EMPHASIS]
 
 
 def to_markdown(root: HtmlElement) -> str:
-    """It changes the tree."""
+    """Converts a tree to Markdown, and changes the tree in doing so."""
     write_out_styles(root)
     _write_out_inline(root)
     _name_headings(root)
@@ -90,7 +90,7 @@ def _value(field: HtmlElement) -> str:
 
 
 def _strike(element: HtmlElement) -> None:
-    """Markdown's marks do not reach across blocks, so each text in one gets its own."""
+    """Strikes an element out. Markdown's ~~ cannot span blocks, so each block's text gets its own."""
     element.tag = "span"
     if element.xpath("ancestor::del | ancestor::s | ancestor::strike | ancestor::*[@data-struck]"):
         return
@@ -112,7 +112,7 @@ def _name_headings(root: HtmlElement) -> None:
 
 
 def _ids(heading: HtmlElement) -> list[str]:
-    """What a link may name to land on it, best first. Sphinx puts the id on the section that it opens."""
+    """Returns the ids that link to a heading, best first. Sphinx puts the id on the heading's section."""
     places = ("@id", ".//*/@id | .//a/@name", "self::*[not(preceding-sibling::*[normalize-space()])]/../@id")
     return [id for place in places for id in heading.xpath(place)]
 
@@ -125,7 +125,7 @@ def _flatten_code(block: HtmlElement) -> None:
 
 
 def _write_out_numbers(items: HtmlElement) -> None:
-    """Markdown can only count up by one, in digits. Any other list gets its labels as text."""
+    """Writes a list's labels as text, unless it counts up by one in digits, as Markdown does."""
     step = 1 if items.get("reversed") is None else -1
     own = items.findall("li")
     number = _whole(items.get("start"), 1 if step == 1 else len(own))
@@ -150,10 +150,8 @@ def _make_rectangular(table: HtmlElement) -> None:
     rows = [row.xpath("td | th") for row in table.xpath("tr | */tr")]
     is_data = table.xpath("(tr | */tr)/th") or not table.xpath(f".//*[{_is_any('table', 'pre', *_HEADINGS)}]")
     if not is_data or max(map(len, rows), default=0) < 2 or table.get("role") == "presentation":
-        for part in [
-            table,
-            *table.xpath(f"(* | */tr | tr/* | */tr/*)[{_is_any('tr', 'td', 'th', *_GROUPS)}]"),
-        ]:
+        parts = table.xpath(f"(* | */tr | tr/* | */tr/*)[{_is_any('tr', 'td', 'th', *_GROUPS)}]")
+        for part in [table, *parts]:
             part.tag = "div"
         return
     captions = [_one_line(caption) for caption in table.findall("caption")]

@@ -1,4 +1,4 @@
-"""What a page holds besides its content."""
+"""Removes what is not a page's content: hidden elements, template tags, and boilerplate such as menus."""
 
 import re
 
@@ -20,9 +20,9 @@ _AT_RULE = re.compile(r"@[^{};]*+\{(?:[^{}]++|\{[^{}]*+\})*+\}")
 _CLASS_RULE = re.compile(r"(?:^|(?<=[};/]))\s*+\w*+\.([\w-]++)\s*+\{([^{}]*+)\}")
 _MEANINGFUL = re.compile(r"line-through|vertical-align\s*:\s*su|display\s*:\s*none")
 
-_FURNITURE_ROLES = {"banner", "contentinfo", "menu", "menubar", "navigation", "search", "toolbar"}
+_BOILERPLATE_ROLES = {"banner", "contentinfo", "menu", "menubar", "navigation", "search", "toolbar"}
 # Many generators and hand-written pages mark navigation by class or id alone.
-_FURNITURE_NAME = re.compile(
+_BOILERPLATE_NAME = re.compile(
     r"(?i)(^|[-_ ])(breadcrumbs?|dropdown|headerlink|menu|nav(bar|footer|header|igation)?|pager|pagination"
     r"|(sphinx)?sidebar|toc|editsection|skip-link"
     r"|(language|lang|version)[-_]?(switcher|selector|picker))($|[-_ ])"
@@ -30,7 +30,7 @@ _FURNITURE_NAME = re.compile(
 
 
 def _apply_class_rules(page: HtmlElement) -> None:
-    """Google Docs and Word say only in the page's style sheet what is struck, raised or hidden."""
+    """Inlines the style sheet, where Google Docs and Word say what is struck, raised or hidden."""
     sheet = _AT_RULE.sub("", "".join(page.xpath("//style[not(@media)]/text()")))
     rules = {name: rule for name, rule in _CLASS_RULE.findall(sheet) if _MEANINGFUL.search(rule)}
     for element in page.xpath("//*[@class]") if rules else ():
@@ -43,7 +43,7 @@ def _apply_class_rules(page: HtmlElement) -> None:
 
 
 def drop_template_tags(page: HtmlElement) -> None:
-    """In code, they are what the page is about."""
+    """Removes Hugo's and Liquid's tags, except in code, where they are what the page is about."""
     outside_code = "not(ancestor::*[self::pre or self::code or self::tt or self::style or self::script])"
     for text in page.xpath(f"//text()[contains(., '{{{{') or contains(., '{{%')][{outside_code}]"):
         setattr(text.getparent(), "tail" if text.is_tail else "text", without_tags(text, {}))
@@ -77,12 +77,12 @@ def _is_unseen(element: HtmlElement) -> bool:
     return bool(is_hidden and not is_offered) or classes == "katex-html"
 
 
-def drop_furniture(content: HtmlElement) -> None:
-    for element in [element for element in content.iterdescendants() if _is_furniture(element)]:
+def drop_boilerplate(content: HtmlElement) -> None:
+    for element in [element for element in content.iterdescendants() if _is_boilerplate(element)]:
         element.drop_tree()
 
 
-def _is_furniture(element: HtmlElement) -> bool:
+def _is_boilerplate(element: HtmlElement) -> bool:
     if element.tag == "header" and element.xpath(".//h1[not(a)][count(//h1) = 1]"):
         return False
     if element.tag in {"header", "footer"}:
@@ -95,10 +95,10 @@ def _is_furniture(element: HtmlElement) -> bool:
     if element.tag in {"ul", "ol"} and element.xpath("li/a[@hreflang]"):
         return _is_mostly_links(element)
     # A section about navigation has that id too, and a heading or paragraphs to show for it.
-    is_named = _FURNITURE_NAME.search(f"{element.get('class', '')} {element.get('id', '')}")
+    is_named = _BOILERPLATE_NAME.search(f"{element.get('class', '')} {element.get('id', '')}")
     return (
         element.tag == "nav"
-        or element.get("role") in _FURNITURE_ROLES
+        or element.get("role") in _BOILERPLATE_ROLES
         or bool(is_named and _is_mostly_links(element))
     )
 

@@ -5,8 +5,7 @@ import re
 from lxml import html
 from lxml.html import HtmlElement
 
-from hybridrag.readers.formats.markup import TICKED, UNTICKED
-from hybridrag.readers.formats.symbols import in_unicode
+from hybridrag.readers.formats.markup import TICKED, UNTICKED, in_unicode
 
 _AS_TAGS = {
     "del": re.compile(r"text-decoration[^;]*line-through|(^| )(line-through|strike(through)?)( |$)"),

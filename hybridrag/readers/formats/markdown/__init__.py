@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hybridrag.passages.markdown import read_markup
-from hybridrag.readers.formats import Input, plain_name, real_title, single_document
+from hybridrag.readers.formats import Input, flat_metadata, plain_name, real_title, single_document
 from hybridrag.readers.formats.front_matter import split_front_matter, without_unfilled_values
 from hybridrag.readers.formats.markdown.noise import without_noise
 from hybridrag.readers.formats.text import text_of
-from hybridrag.readers.formats.values import flat_metadata
 from hybridrag.readers.model import Item
 
 _TITLE_WITHIN = 20_000
@@ -38,7 +37,7 @@ def _document(file: Input, is_mdx: bool) -> Iterator[Item]:
 
 
 def title_of(path: str, body: str) -> str | None:
-    """The heading that names the whole document, and not just its first section."""
+    """Returns the heading that names the whole document, and not just its first section, if one does."""
     sections = read_markup(body[:_TITLE_WITHIN]).sections
     # A lower heading names the document only when nothing comes before it.
     first = next((section for section in sections if section.level == 1 or section.start == 0), None)

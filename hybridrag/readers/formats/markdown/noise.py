@@ -18,10 +18,10 @@ _LAYOUT = (
     "|a|kbd|abbr|mark|blockquote|iframe|video"
 )
 # Each of these ends at the end of the text if it is never closed, so that no text is searched twice.
-_PIECE = re.compile(
+_TOKEN = re.compile(
     rf"""
-      (?P<fence>^[ \t>]*+(?:[-*+]\ |\d+[.)]\ )?(?P<marks>`{{3,}}+(?=[^`\n]*$)|~{{3,}}+)(?s:.*?)
-          (?:^[ \t>]*+(?P=marks)[`~]*$|\Z))
+      (?P<fence>^[ \t>]*+(?:[-*+]\ |\d+[.)]\ )?(?P<fence_run>`{{3,}}+(?=[^`\n]*$)|~{{3,}}+)(?s:.*?)
+          (?:^[ \t>]*+(?P=fence_run)[`~]*$|\Z))
     | (?P<indented>(?<=\n\n)(?:\ {{4}}|\t).*(?:\n+(?:\ {{4}}|\t).*)*)
     | (?P<code>\\.|(?P<ticks>`++)(?:[^`\n]|\n(?!\n)|(?!(?P=ticks)(?!`))`++){{1,2000}}?(?P=ticks)(?!`))
     | (?P<comment><!--(?s:.*?)(?:-->|\Z) | \{{/\*(?s:.*?)(?:\*/\}}|\Z) | (?<!\S)%%(?s:.*?)(?:%%|\Z)
@@ -58,20 +58,16 @@ _GONE = "\ufdd0"
 
 def without_noise(text: str, is_mdx: bool = False, front_matter: Mapping[str, str] | None = None) -> str:
     parts, position, length, ends = [], 0, 0, cache(partial(_ends, text))
-    while piece := _PIECE.search(text, position):
-        parts.append(text[position : piece.start()])
-        if piece["indented"] and (is_mdx or _is_contained(text, piece.start())):
-            shown, position = text[piece.start()], piece.start() + 1
-        elif (
-            piece["tag"]
-            and not re.search("[/=]|<(p|div)>", piece[0])
-            and piece.start() not in ends(piece["tag"])
-        ):
-            shown, position = piece[0], piece.end()  # As in "copy <source>", or "a<b and c>d".
-        elif piece["element"]:
-            shown, position = _element(piece, ends(piece["element"].lower()), front_matter or {})
+    while token := _TOKEN.search(text, position):
+        parts.append(text[position : token.start()])
+        if token["indented"] and (is_mdx or _is_contained(text, token.start())):
+            shown, position = text[token.start()], token.start() + 1
+        elif _is_bare_tag(token) and token.start() not in ends(token["tag"]):
+            shown, position = token[0], token.end()  # As in "copy <source>", or "a<b and c>d".
+        elif token["element"]:
+            shown, position = _element(token, ends(token["element"].lower()), front_matter or {})
         else:
-            shown, position = _shown(piece, is_mdx, front_matter or {}), piece.end()
+            shown, position = _shown(token, is_mdx, front_matter or {}), token.end()
         parts.append(shown or _GONE)
         limits.check(length := length + len(parts[-2]) + len(shown), limits.BODY_CHARACTERS, "characters")
     marked = "".join(parts) + text[position:]
@@ -81,56 +77,60 @@ def without_noise(text: str, is_mdx: bool = False, front_matter: Mapping[str, st
     return marked.replace(_GONE, "").strip("\n")
 
 
+def _is_bare_tag(token: re.Match[str]) -> bool:
+    return bool(token["tag"]) and not re.search("[/=]|<(p|div)>", token[0])
+
+
 def _is_contained(text: str, start: int) -> bool:
     above = text[max(start - 2000, 0) : start].rstrip("\n")
     return bool(_CONTAINER.match(above.rpartition("\n")[2]) or _CONTAINER.match(above.rpartition("\n\n")[2]))
 
 
-def _shown(piece: re.Match[str], is_mdx: bool, front_matter: Mapping[str, str]) -> str:
-    whole = piece[0]
-    match piece.lastgroup:
+def _shown(token: re.Match[str], is_mdx: bool, front_matter: Mapping[str, str]) -> str:
+    whole = token[0]
+    match token.lastgroup:
         case "comment":
             return "" if whole.endswith(_CLOSES) and len(whole) > 3 else whole
         case "unseen":
             return ""
         case "layout":
-            return "\n" if _ENDS_A_BLOCK.match(piece.string, piece.start()) else ""
+            return "\n" if _ENDS_A_BLOCK.match(token.string, token.start()) else ""
         case "entity":
             return html.unescape(whole).replace("\xa0", " ").replace("|", r"\|")
         case "id":
-            return f" {{{piece['id']}}}" if _line_start(piece) == "#" else ""
+            return f" {{{token['id']}}}" if _line_start(token) == "#" else ""
         case "subject":
-            return piece["notice"] and f"{piece['notice'].capitalize()}: {piece['subject']}".strip()
+            return token["notice"] and f"{token['notice'].capitalize()}: {token['subject']}".strip()
         case "line":
-            return whole if _line_start(piece) == "|" else "\n"
+            return whole if _line_start(token) == "|" else "\n"
         case "raw":
-            return piece["raw"]
+            return token["raw"]
         case "listing":
             return markup.fenced(
-                piece["lines"].strip("\n"), "".join(re.findall(r"\w+", piece["language"])[:1])
+                token["lines"].strip("\n"), "".join(re.findall(r"\w+", token["language"])[:1])
             )
         case "shortcode" | "liquid":
-            return shown_of_tag(piece[piece.lastgroup], front_matter) + _GONE
+            return shown_of_tag(token[token.lastgroup], front_matter) + _GONE
         case "value":
             return shown_of_value(whole, front_matter)
         case "alt":
-            return markup.picture(piece["alt"])
+            return markup.picture(token["alt"])
         case "single":
             return html_as_markdown(whole)
         case "module" if is_mdx:
             return ""
         case "component" if is_mdx:
-            return shown_of_tag(piece["component"], front_matter) + _GONE
+            return shown_of_tag(token["component"], front_matter) + _GONE
     return whole
 
 
-def _line_start(piece: re.Match[str]) -> str:
-    """The first character of the line in which it starts."""
-    return piece.string[piece.string.rfind("\n", max(piece.start() - 10_000, 0), piece.start()) + 1]
+def _line_start(token: re.Match[str]) -> str:
+    """Returns the first character of the line in which a token starts."""
+    return token.string[token.string.rfind("\n", max(token.start() - 10_000, 0), token.start()) + 1]
 
 
 def _ends(text: str, name: str) -> dict[int, int]:
-    """Where each element of this name ends, by where it starts."""
+    """Maps the start of each element of this name to its end."""
     ends, starts = {}, []
     for tag in re.finditer(rf"(?i)<(/?){name}\b[^<>]*+>", text):
         if not tag[1]:
@@ -143,7 +143,7 @@ def _ends(text: str, name: str) -> dict[int, int]:
 def _element(
     opening: re.Match[str], ends: dict[int, int], front_matter: Mapping[str, str]
 ) -> tuple[str, int]:
-    """What is shown of an element of HTML that changes its content, and where it ends."""
+    """Converts an HTML element, such as a table, to Markdown. Returns that, and where the element ends."""
     if not (end := ends.get(opening.start())):
         return opening[0], opening.end()
     shown = html_as_markdown(without_tags(opening.string[opening.start() : end], front_matter))

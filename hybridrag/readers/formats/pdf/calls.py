@@ -1,5 +1,7 @@
-"""The functions of PDFium that are called for every word or line. With their types checked, they take
-three times as long. A handle must be given as `pointer(handle)`, and a result's place with `ctypes.byref`."""
+"""The functions of PDFium that are called for every word or line, without ctypes' checks of arguments.
+
+The checks triple their time. Pass a handle as `pointer(handle)`, and an output with `ctypes.byref`.
+"""
 
 import ctypes
 from typing import Any

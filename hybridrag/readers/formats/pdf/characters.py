@@ -1,8 +1,9 @@
-"""The characters of a page, and where each is."""
+"""The characters of a page and their places, with repairs to the letters that PDFium gets wrong."""
 
 import ctypes
 import math
 import re
+import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Sequence
@@ -17,15 +18,20 @@ from hybridrag.readers.formats.pdf import calls
 
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 SPLIT_WORD = "\ufffe"
-"""PDFium's mark for a hyphen at the end of a line."""
+"""The character that PDFium gives for a hyphen at the end of a line."""
 GONE = "\x01"
 """Stands for a character that was taken out, so that the others keep their places."""
 WORD = re.compile(rf"[^\s{SPLIT_WORD}]+{SPLIT_WORD}?")
 
 _FONT_NAME_BYTES = ctypes.c_ulong(200)
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
+_ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING, strict=True))
+_ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
+_LAM_ALEF = re.compile("\u0644[\u0622\u0623\u0625\u0627]")
+
 
 Box = tuple[float, float, float, float]
-"""Left, bottom, right and top."""
+"""A rectangle's left, bottom, right and top."""
 
 
 class Edges(NamedTuple):
@@ -38,7 +44,7 @@ class Edges(NamedTuple):
 
 
 class Characters:
-    """Their coordinates are turned so that most of the text runs from left to right."""
+    """A page's characters. Their coordinates are turned so that most text runs from left to right."""
 
     def __init__(self, layer: pdfium.PdfTextPage) -> None:
         self._raw, count = calls.pointer(layer.raw), layer.count_chars()
@@ -91,3 +97,53 @@ class Characters:
     def font(self, at: int) -> str:
         calls.char_font(self._raw, at, self._font, _FONT_NAME_BYTES, None)
         return self._font.value.decode("latin-1")
+
+
+def with_accents_placed(page: Characters) -> str:
+    """Joins each accent to its letter, which TeX draws separately. The text keeps its length."""
+    if not (accents := [found.start() for found in _ACCENT.finditer(page.text)]):
+        return page.text
+    text = list(page.text)
+    for at in accents:
+        left, bottom, right, top = page.box(at)
+        # Most grave accents are the quotes of code.
+        start, end = (at, at + 2) if text[at] == "`" else (max(at - 120, 0), at + 4)
+        for other in sorted(range(start, min(end, len(text))), key=lambda other: abs(other - at)):
+            if text[other] in _ACCENTS or not text[other].isalpha():
+                continue
+            box = page.box(other)
+            letter = unicodedata.normalize("NFC", text[other].replace("ı", "i") + _ACCENTS[text[at]])
+            is_above = box[0] < (left + right) / 2 < box[2] and box[1] < (bottom + top) / 2 < box[3] + 2
+            if is_above and len(letter) == 1:
+                text[other], text[at] = letter, GONE
+                for beside in (at - 1, at + 1) if abs(other - at) <= 3 else ():
+                    if text[beside : beside + 1] == [" "] and _is_made_up(page, beside, other):
+                        text[beside] = GONE
+                break
+    return "".join(text)
+
+
+def _is_made_up(page: Characters, space: int, letter: int) -> bool:
+    """Whether PDFium invented this space, as it does for the step to or from an accent."""
+    before = next((at for at in range(space - 1, -1, -1) if page.text[at] not in _ACCENTS), letter)
+    after = next((at for at in range(space + 1, len(page.text)) if page.text[at] not in _ACCENTS), letter)
+    one, other = page.box(before), page.box(after)
+    return abs(other[0] - one[2]) < 0.12 * (one[3] - one[1])
+
+
+def with_ligatures_turned(page: Characters) -> str:
+    """Restores the order of the letters in right-to-left ligatures, which PDFium reverses."""
+    text, glyphs = page.text, list[list[int]]()
+    last: Box | None = None
+    for found in RIGHT_TO_LEFT.finditer(text):
+        if (box := page.box(at := found.start())) == last and glyphs[-1][1] == at:
+            glyphs[-1][1] += 1
+        else:
+            glyphs.append([at, at + 1])
+        last = box
+    ligatures = [(start, end) for start, end in glyphs if end - start > 1 and text[start:end].isalpha()]
+    # It takes apart a presentation form after reversing, and then lam stands before alef, as it should.
+    if not any(_LAM_ALEF.fullmatch(text, start, end) for start, end in ligatures):
+        for start, end in ligatures:
+            text = text[:start] + text[start:end][::-1] + text[end:]
+    return text

@@ -10,7 +10,7 @@ from pypdfium2 import raw
 
 from hybridrag.readers.formats import markup
 from hybridrag.readers.formats.pdf import calls
-from hybridrag.readers.formats.pdf.pieces import Piece, Rule
+from hybridrag.readers.formats.pdf.fragments import Fragment, Ruling
 
 STAMP_CHARACTERS = 100
 _THIN = 2.5
@@ -20,7 +20,7 @@ _HIDDEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
 
 
 def is_scan(page: pdfium.PdfPage, text: str) -> bool:
-    """Pictures with no text, or that fill the page and have no more than a stamp on them."""
+    """Whether a page has only pictures, or is mostly pictures with no more text than a stamp."""
     if len(text) > STAMP_CHARACTERS:
         return False
     bounds = [image.get_bounds() for image in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE])]
@@ -28,54 +28,53 @@ def is_scan(page: pdfium.PdfPage, text: str) -> bool:
     return bool(bounds) and (not text or area > 0.5 * page.get_width() * page.get_height())
 
 
-def rules_of(page: pdfium.PdfPage) -> list[Rule]:
-    """From the bottom up. A reviewer's strike-out is one too."""
-    rules, count = [], min(raw.FPDFPage_CountObjects(page), _MOST_OBJECTS)
+def rulings_of(page: pdfium.PdfPage) -> list[Ruling]:
+    """Returns the page's horizontal lines from the bottom up, with reviewers' strike-outs."""
+    rulings, count = [], min(raw.FPDFPage_CountObjects(page), _MOST_OBJECTS)
     edges = left, bottom, right, top = [ctypes.c_float() for _ in range(4)]
     for drawn in map(ctypes.c_void_p, map(calls.page_object, repeat(calls.pointer(page.raw)), range(count))):
         if calls.object_type(drawn) == raw.FPDF_PAGEOBJ_PATH:
             calls.object_bounds(drawn, *map(ctypes.byref, edges))
             if top.value - bottom.value <= _THIN < right.value - left.value:
-                rules.append(Rule((top.value + bottom.value) / 2, left.value, right.value))
+                rulings.append(Ruling((top.value + bottom.value) / 2, left.value, right.value))
     for annotation, kind in _annotations(page):
-        for number in range(
-            raw.FPDFAnnot_CountAttachmentPoints(annotation) if kind == raw.FPDF_ANNOT_STRIKEOUT else 0
-        ):
+        if kind != raw.FPDF_ANNOT_STRIKEOUT:
+            continue
+        for number in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
             raw.FPDFAnnot_GetAttachmentPoints(annotation, number, quad := raw.FS_QUADPOINTSF())
-            rules.append(Rule((quad.y1 + quad.y3) / 2, min(quad.x1, quad.x2), max(quad.x1, quad.x2)))
-    return sorted(rules)
+            rulings.append(Ruling((quad.y1 + quad.y3) / 2, min(quad.x1, quad.x2), max(quad.x1, quad.x2)))
+    return sorted(rulings)
 
 
-def add_annotations(page: pdfium.PdfPage, pieces: list[Piece]) -> None:
+def add_annotations(page: pdfium.PdfPage, fragments: list[Fragment]) -> None:
     """Puts each value beside the text on its line, or else after the text above it."""
     for annotation, kind in _annotations(page):
         if not (text := " ".join(_shown(page, annotation, kind).split())):
             continue
         raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
         bottom, top = sorted((box.bottom, box.top))
-        beside = [at for at, piece in enumerate(pieces) if bottom - 3 <= piece.baseline <= top - 2]
+        beside = [at for at, fragment in enumerate(fragments) if bottom - 3 <= fragment.baseline <= top - 2]
         if beside:
-            before = [at for at in beside if pieces[at].left <= box.left]
+            before = [at for at in beside if fragments[at].left <= box.left]
             near = (
-                max(before, key=lambda at: pieces[at].left)
+                max(before, key=lambda at: fragments[at].left)
                 if before
-                else min(beside, key=lambda at: pieces[at].left)
+                else min(beside, key=lambda at: fragments[at].left)
             )
-            place, baseline, size = near + bool(before), pieces[near].baseline, pieces[near].size
+            place, baseline, size = near + bool(before), fragments[near].baseline, fragments[near].size
         else:
-            above = [at for at, piece in enumerate(pieces) if piece.baseline > bottom]
-            near = min(above, key=lambda at: (round(pieces[at].baseline), -at), default=-1)
+            above = [at for at, fragment in enumerate(fragments) if fragment.baseline > bottom]
+            near = min(above, key=lambda at: (round(fragments[at].baseline), -at), default=-1)
             place, baseline, size = near + 1, max(bottom + 2, top - 12), 10
         right = min(box.right, box.left + 0.5 * size * len(text))
-        pieces.insert(place, Piece(text, box.left, right, baseline, size))
+        fragments.insert(place, Fragment(text, box.left, right, baseline, size))
 
 
 def _annotations(page: pdfium.PdfPage) -> Iterator[tuple[Any, int]]:
     for number in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, number)
-        if (
-            kind := raw.FPDFAnnot_GetSubtype(annotation)
-        ) != raw.FPDF_ANNOT_LINK and not raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN:
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        if kind != raw.FPDF_ANNOT_LINK and not raw.FPDFAnnot_GetFlags(annotation) & _HIDDEN:
             yield annotation, kind
         raw.FPDFPage_CloseAnnot(annotation)
 
@@ -99,7 +98,7 @@ def _shown(page: pdfium.PdfPage, annotation: Any, kind: int) -> str:
 
 
 def descriptions(page: pdfium.PdfPage) -> list[str]:
-    """Those of the figures of a tagged PDF."""
+    """Returns the alt text of the page's figures, if the PDF is tagged."""
     if not (tree := raw.FPDF_StructTree_GetForPage(page)):
         return []
     waiting = [

@@ -40,7 +40,7 @@ def in_halves(read: Callable[[range], list[T]], count: int) -> list[T]:
 
 
 def _help(read: Callable[[range], object], pages: range, receiver: Connection, sender: Connection) -> None:
-    """It must neither outlive a parser that is killed for long, nor keep that one's output open."""
+    """Runs in the second process. If the parser is killed, this must soon end and not hold its output."""
     with suppress(Exception):
         receiver.close()
         os.dup2(2, 1)

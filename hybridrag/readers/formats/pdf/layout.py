@@ -1,4 +1,4 @@
-"""A page's spans as Markdown: headings, paragraphs, lists, code and tables."""
+"""Writes a page's spans as Markdown: headings, paragraphs, lists, code and tables."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Self
 
 from hybridrag.readers.formats import markup
+from hybridrag.readers.formats.pdf.characters import SPLIT_WORD
 from hybridrag.readers.formats.pdf.columns import Table, in_reading_order
 from hybridrag.readers.formats.pdf.spans import Page, Span
 
@@ -14,6 +15,9 @@ _HEADING_SIZE = 1.15
 _HEADING_CHARACTERS = 120
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")
 _BULLET = re.compile(r"(?m)^[•◦▪▫■●○‣∙➢] *")
+_SPLIT = re.compile(rf"{SPLIT_WORD}(?:[\n ](?=(\w+)))?")
+_FIRST_PART = re.compile(r"(-?)(\w*)$")
+_BETWEEN_WORDS = re.compile(rf"[^\w{SPLIT_WORD}-]+")
 
 
 @dataclass
@@ -22,7 +26,7 @@ class Sizes:
 
     body: float
     headings: list[float]
-    """Largest first."""
+    """The sizes of headings, largest first."""
 
     @classmethod
     def of(cls, pages: list[Page]) -> Self:
@@ -46,9 +50,9 @@ class Sizes:
 
 def page_markdown(page: Page, sizes: Sizes) -> str:
     def kind(part: Span | Table) -> int | str:
-        return (
-            "table" if isinstance(part, list) else sizes.level(part) or ("code" if part.is_code else "prose")
-        )
+        if isinstance(part, list):
+            return "table"
+        return sizes.level(part) or ("code" if part.is_code else "prose")
 
     blocks: list[str] = []
     above: list[Span] = []
@@ -72,12 +76,10 @@ def page_markdown(page: Page, sizes: Sizes) -> str:
         above = []
         if found == "table":
             blocks += [markup.table(part) for part in parts if isinstance(part, list)]
+        elif isinstance(found, int):
+            blocks.append(f"{'#' * found} {' '.join(span.text for span in spans)}")
         else:
-            blocks.append(
-                f"{'#' * found} {' '.join(span.text for span in spans)}"
-                if isinstance(found, int)
-                else _code(spans)
-            )
+            blocks.append(_code(spans))
     return _CONTROL.sub(" ", "\n\n".join(filter(None, [*blocks, _prose(above), *page.descriptions])))
 
 
@@ -108,3 +110,25 @@ def _code(spans: list[Span]) -> str:
         width = (span.right - span.left) / len(span.text)
         lines.append(gap + " " * min(round((span.left - margin) / max(width, 1)), 80) + span.text)
     return markup.fenced("\n".join(lines))
+
+
+def with_words_joined(text: str) -> str:
+    """Joins words that were split at a line's end. The rest of the text shows whether a hyphen belongs."""
+    if SPLIT_WORD not in text:
+        return text
+    whole = set(text.replace(f"{SPLIT_WORD}\n", SPLIT_WORD).replace(f"{SPLIT_WORD} ", SPLIT_WORD).split())
+    words = set(_BETWEEN_WORDS.split(" ".join(whole).lower()))
+
+    def joint(split: re.Match[str]) -> str:
+        before = _FIRST_PART.search(text[max(split.start() - 40, 0) : split.start()])
+        assert before
+        first, second = before[2].lower(), split[1]
+        if not second or f"{first}-{second.lower()}" in words:
+            return "-"
+        if first + second.lower() in words:
+            return ""
+        are_words = min(len(first), len(second)) > 2 and {first, second.lower()} <= words
+        is_name = second[0].isdigit() or first[-1:].isdigit() or second[0].isupper() != before[2].isupper()
+        return "-" if before[1] or is_name or are_words else ""
+
+    return _SPLIT.sub(joint, text)

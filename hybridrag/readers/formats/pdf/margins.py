@@ -1,4 +1,4 @@
-"""Running headers and footers."""
+"""Removes running headers and footers."""
 
 import re
 from collections import Counter
@@ -9,13 +9,13 @@ from hybridrag.readers.formats.markup import OUT_OF, PAGE_LABEL
 from hybridrag.readers.formats.pdf.spans import Page, Span
 
 _MARGIN = 0.18
-"""Of the page's height."""
+"""The share of the page's height that each margin takes."""
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,5}(?![\w]|[.,:]\d)")
 _OF_ALL = re.compile(rf"{OUT_OF}\d+")
 
 
 def drop_running_text(pages: list[Page], body_size: float) -> None:
-    """A line in a margin is running if it recurs there, or has the page's number. Its words are kept once."""
+    """Removes the lines that recur in a margin or hold the page's number. Their words are kept once."""
     lines = [(number, line) for number, page in enumerate(pages) for line in _in_margins(page, body_size)]
     places = [(round(line[0].baseline / 4), "\t".join(span.text for span in line)) for _, line in lines]
     # The difference between a printed number and the page's place in the file stays the same.
@@ -48,7 +48,7 @@ def drop_running_text(pages: list[Page], body_size: float) -> None:
 
 
 def _may_count_pages(number: re.Match[str]) -> bool:
-    """Not the number of an invoice or a step, which may also go up by one on each page."""
+    """Whether this may be a page number. An invoice's or a step's may also go up by one on each page."""
     before, after = number.string[: number.start()], number.string[number.end() :]
     is_labelled = PAGE_LABEL.search(f"{before[-8:]}#")
     return (
@@ -61,7 +61,7 @@ def _may_count_pages(number: re.Match[str]) -> bool:
 
 
 def _in_margins(page: Page, body_size: float) -> Iterator[list[Span]]:
-    """Up to three lines at each edge, which a gap parts from the rest. A table's header has no such gap."""
+    """Yields up to three lines at each edge, if a gap sets them apart. A table's header has no such gap."""
     lower, upper = page.extent
     reach = _MARGIN * (upper - lower)
     for edge in (upper, lower):

@@ -11,7 +11,7 @@ from hybridrag.readers.formats import Input, real_title, single_document
 from hybridrag.readers.formats.html.builder import add_margins, child
 from hybridrag.readers.formats.html.convert import to_markdown
 from hybridrag.readers.formats.package import open_package
-from hybridrag.readers.formats.word.body import Document, Part
+from hybridrag.readers.formats.word.body import DocumentState, PartConverter
 from hybridrag.readers.formats.word.styles import Numbering, Styles
 from hybridrag.readers.model import Item, Skipped, Unreadable
 
@@ -26,9 +26,9 @@ def read_docx(file: Input) -> Iterator[Item]:
         styles, numbering = (
             [*map(package.xml, package.parts(main, kind))] for kind in ("styles", "numbering")
         )
-        document = Document(package, Styles(styles), Numbering(numbering))
+        document = DocumentState(package, Styles(styles), Numbering(numbering))
         margins = child(page, "div")
-        Part(document, main).add(body, page, {})
+        PartConverter(document, main).add(body, page, {})
         _add_notes(document, main, page)
         if (
             not page.text_content().strip()
@@ -50,10 +50,10 @@ def read_docx(file: Input) -> Iterator[Item]:
         )
 
 
-def _add_notes(document: Document, main: str, page: HtmlElement) -> None:
-    found: dict[tuple[str, str], tuple[Part, Any]] = {}
+def _add_notes(document: DocumentState, main: str, page: HtmlElement) -> None:
+    found: dict[tuple[str, str], tuple[PartConverter, Any]] = {}
     for name in document.package.parts(main, "footnotes") + document.package.parts(main, "endnotes"):
-        part = Part(document, name)
+        part = PartConverter(document, name)
         found |= {(note.tag, note.get("id")): (part, note) for note in document.package.xml(name)}
     for key, number in list(document.notes.items()):
         if key in found:
@@ -63,20 +63,16 @@ def _add_notes(document: Document, main: str, page: HtmlElement) -> None:
             first.text = f"[{number}] {first.text or ''}"
 
 
-def _margin(document: Document, name: str) -> HtmlElement:
+def _margin(document: DocumentState, name: str) -> HtmlElement:
     root, block = document.package.xml(name), html.Element("div")
     _mark_page_numbers(root)
-    Part(document, name).add(root, block, {})
+    PartConverter(document, name).add(root, block, {})
     return block
 
 
 def _mark_page_numbers(root: Any) -> None:
     for field in root.xpath("//fldSimple | //instrText"):
         if _PAGE_FIELD.match(field.get("instr") or field.text or ""):
-            result = (
-                ".//t"
-                if field.tag == "fldSimple"
-                else "following::*[self::t or @fldCharType='end'][1]/self::t"
-            )
-            for text in field.xpath(result):
+            following = "following::*[self::t or @fldCharType='end'][1]/self::t"
+            for text in field.xpath(".//t" if field.tag == "fldSimple" else following):
                 text.text = "#"

@@ -12,22 +12,21 @@ from hybridrag.readers.formats import Input, html, mail
 from hybridrag.readers.formats.drawings import add_drawing
 from hybridrag.readers.formats.formulas import office_math_text
 from hybridrag.readers.formats.html.builder import BULLET, child, code_line, list_item, write
-from hybridrag.readers.formats.markup import TICKED, UNTICKED
+from hybridrag.readers.formats.markup import TICKED, UNTICKED, in_unicode
 from hybridrag.readers.formats.package import Package
-from hybridrag.readers.formats.symbols import in_unicode
 from hybridrag.readers.formats.text import text_of
 from hybridrag.readers.formats.word.styles import Numbering, Properties, Styles, is_on, properties
-from hybridrag.readers.model import Fields
+from hybridrag.readers.model import FieldNames
 
 # A Fallback is the second copy of a text box, for old versions of Word. A `rt` is a pronunciation.
 _UNSEEN = {"del", "moveFrom", "pPr", "rPr", "sdtPr", "tcPr", "Fallback", "rt"}
-_MARKS = {"tab": "\t", "ptab": "\t", "noBreakHyphen": "-"}
+_AS_TEXT = {"tab": "\t", "ptab": "\t", "noBreakHyphen": "-"}
 _SHIFTS = {"superscript": "sup", "subscript": "sub"}
 _CODE_STYLE = re.compile(r"(source )?code( block)?|html preformatted|preformatted text|macro")
 
 
 @dataclass
-class Document:
+class DocumentState:
     """What the parts of one document share."""
 
     package: Package
@@ -39,8 +38,8 @@ class Document:
     unread: set[str] = field(default_factory=set)
 
 
-class Part:
-    def __init__(self, document: Document, name: str) -> None:
+class PartConverter:
+    def __init__(self, document: DocumentState, name: str) -> None:
         self.document, self.links = document, document.package.related(name)
 
     def add(self, source: Any, to: HtmlElement, run: Properties) -> None:
@@ -73,12 +72,12 @@ class Part:
                     child(to, "br")
                 case "docPr":
                     child(to, "img", alt=element.get("descr") or element.get("title") or "")
-                case _ if (text := self._mark(element)) is not None:
+                case _ if (text := self._as_text(element)) is not None:
                     write(to, text)
                 case _:
                     self.add(element, to, run)
 
-    def _mark(self, element: Any) -> str | None:
+    def _as_text(self, element: Any) -> str | None:
         match element.tag:
             case "oMath":
                 return office_math_text(element)
@@ -91,7 +90,7 @@ class Part:
             case "ddList":
                 chosen = int(properties(element).get("result") or 0)
                 return "".join(element.xpath("listEntry/@val")[chosen : chosen + 1])
-        return _MARKS.get(element.tag)
+        return _AS_TEXT.get(element.tag)
 
     def _paragraph(self, source: Any, to: HtmlElement) -> None:
         own = properties(source.find("pPr"))
@@ -132,15 +131,15 @@ class Part:
                 column += width
 
     def _embedded(self, name: str, to: HtmlElement) -> None:
-        """Report generators put in whole files, which Word merges when it opens the document."""
+        """Adds an embedded file. Report generators embed them, and Word merges them on opening."""
         extension = name.rpartition(".")[2].lower()
         data = b"" if name == "missing" else self.document.package.archive.read(name)
-        file = Input(name, io.BytesIO(data), Fields())
+        file = Input(name, io.BytesIO(data), FieldNames())
         if extension in {"mht", "mhtml"}:
             body = message_from_bytes(data, policy=policy.default).get_body(("html",))
-            to.append(html.seen(mail.content_of(body) if body else ""))
+            to.append(html.visible_html(mail.content_of(body) if body else ""))
         elif extension in {"htm", "html", "xhtml"}:
-            to.append(html.seen(html.page_text(file)))
+            to.append(html.visible_html(html.page_text(file)))
         elif extension == "txt":
             child(to, "pre", text_of(file))
         else:
@@ -151,8 +150,7 @@ def _tags(run: Properties, is_short: bool = False) -> list[str]:
     tags = ["del"] if is_on(run, "strike", "dstrike") else []
     if shift := _SHIFTS.get(run.get("vertAlign", "")):
         tags.append(shift)
-    elif is_short and (
-        moved := re.fullmatch(r"(-?)([4-9]|\d\d)", run.get("position", ""))
-    ):  # In half points.
+    # The position is in half points.
+    elif is_short and (moved := re.fullmatch(r"(-?)([4-9]|\d\d)", run.get("position", ""))):
         tags.append("sub" if moved[1] else "sup")
     return tags

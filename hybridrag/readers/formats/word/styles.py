@@ -5,9 +5,8 @@ from functools import cache
 from typing import Any
 
 from hybridrag.readers.formats.html.builder import BULLET
-from hybridrag.readers.formats.markup import TICKED, UNTICKED
-from hybridrag.readers.formats.numerals import Count, Level
-from hybridrag.readers.formats.symbols import in_unicode
+from hybridrag.readers.formats.list_labels import ListCounter, ListLevel
+from hybridrag.readers.formats.markup import TICKED, UNTICKED, in_unicode
 
 Properties = dict[str, str]
 
@@ -22,7 +21,7 @@ _LONGEST_ANCESTRY = 20
 
 
 def properties(element: Any) -> Properties:
-    """The value of each setting in a `pPr` or an `rPr`. One that is switched off is empty."""
+    """Returns the value of each setting in a `pPr` or an `rPr`. One that is switched off is empty."""
     settings = () if element is None else [*element, *element.iterfind("numPr/*")]
     values = {setting.tag: setting.get("val") or setting.get("ascii") or "on" for setting in settings}
     return {name: "" if value in {"false", "off"} else value for name, value in values.items()}
@@ -54,12 +53,12 @@ class Numbering:
             properties(one).get("styleLink"): one for one in abstract if one.find("styleLink") is not None
         }
         self._lists = {one.get("numId"): one for root in roots for one in root.iter("num")}
-        self._counts: defaultdict[str, Count] = defaultdict(Count)
+        self._counts: defaultdict[str, ListCounter] = defaultdict(ListCounter)
         self._begun: set[tuple[str, int]] = set()
         self._definition = cache(self._define)
 
     def next_label(self, paragraph: Properties) -> tuple[int, str] | None:
-        """The depth and label of a paragraph that is in a list."""
+        """Returns a paragraph's depth and label, or None if it is not in a list."""
         id = paragraph.get("numId", "")
         if not (definition := self._definition(id)):
             return None
@@ -74,7 +73,7 @@ class Numbering:
             restart = self._lists[id].xpath("lvlOverride[@ilvl=$depth]/startOverride/@val", depth=depth)
         return depth, self._counts[shared].next_label(levels, depth, int(restart[0]) if restart else None)
 
-    def _define(self, id: str) -> tuple[str, dict[int, Level], dict[str, int]] | None:
+    def _define(self, id: str) -> tuple[str, dict[int, ListLevel], dict[str, int]] | None:
         own = self._lists.get(id)
         if (shared := self._by_id.get(properties(own).get("abstractNumId"))) is None:
             return None
@@ -84,9 +83,11 @@ class Numbering:
         return shared.get("abstractNumId"), {depth: _level(level) for depth, level in found.items()}, depths
 
 
-def _level(level: Any) -> Level:
+def _level(level: Any) -> ListLevel:
     settings, template = properties(level), "".join(level.xpath("lvlText/@val"))
     if settings.get("numFmt") == "bullet":
-        mark = in_unicode(template, properties(level.find("rPr")).get("rFonts"))
-        return Level(mark if mark in {TICKED, UNTICKED, "☒"} else BULLET)
-    return Level(template, _NUMERALS.get(settings.get("numFmt", ""), "1"), int(settings.get("start") or 0))
+        bullet = in_unicode(template, properties(level.find("rPr")).get("rFonts"))
+        return ListLevel(bullet if bullet in {TICKED, UNTICKED, "☒"} else BULLET)
+    return ListLevel(
+        template, _NUMERALS.get(settings.get("numFmt", ""), "1"), int(settings.get("start") or 0)
+    )

@@ -1,4 +1,4 @@
-"""A number as its format in Excel shows it."""
+"""Formats a number as Excel shows it."""
 
 import datetime
 import operator
@@ -21,7 +21,7 @@ _FIRST_DAY = datetime.date(1899, 12, 30)
 
 
 def formatted(value: float, format: str) -> str:
-    """With its unit, decimals and leading zeros. A format that is not understood gives the bare value."""
+    """Applies a format's unit, decimals and leading zeros. An unknown format gives the bare value."""
     plain, section = f"{value:.15g}", _section(value, format)
     patterns = [part[3] for part in _PART.findall(section) if part[3]]
     codes = _PART.sub("", section).lower()
@@ -38,7 +38,7 @@ def formatted(value: float, format: str) -> str:
 
 
 def _section(value: float, format: str) -> str:
-    """Unless they state conditions, sections are for positive numbers, for negative ones and for zero."""
+    """Picks the format's section. Without conditions, they are for positive, negative and zero values."""
     sections = _SEPARATOR.split(format)
     if not _CONDITION.search(format):
         place = 1 if value < 0 else 2 if value == 0 else 0

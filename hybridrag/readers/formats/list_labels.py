@@ -1,4 +1,4 @@
-"""The labels of numbered lists."""
+"""Counts and writes the labels of numbered lists, such as 2.a or iv."""
 
 import re
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from roman_numerals import RomanNumeral
 
 
 @dataclass(frozen=True)
-class Level:
+class ListLevel:
     """One level of a list. In its template, %1 stands for the number at the first level."""
 
     template: str
@@ -16,12 +16,12 @@ class Level:
 
 
 @dataclass
-class Count:
+class ListCounter:
     """How far a list has got at each level."""
 
     numbers: dict[int, int] = field(default_factory=dict)
 
-    def next_label(self, levels: dict[int, Level], depth: int, start: int | None = None) -> str:
+    def next_label(self, levels: dict[int, ListLevel], depth: int, start: int | None = None) -> str:
         following = self.numbers[depth] + 1 if depth in self.numbers else levels[depth].start
         above = {upper: self.numbers.get(upper, levels[upper].start) for upper in levels if upper < depth}
         self.numbers = above | {depth: following if start is None else start}
@@ -34,7 +34,7 @@ class Count:
 
 
 def numeral(number: int, style: str) -> str:
-    """The style is how the first item is written: 1, 01, a, A, i or I."""
+    """Writes a number in a style, which is named by its first item: 1, 01, a, A, i or I."""
     if style in {"a", "A"} and 0 < number < 1000:
         return chr(ord(style) + (number - 1) % 26) * ((number + 25) // 26)
     if style in {"i", "I"} and 0 < number < 4000:

@@ -1,4 +1,4 @@
-"""The pages that a site lists itself, in a sitemap or in llms.txt."""
+"""Finds the pages that a site lists itself, in a sitemap or in llms.txt."""
 
 from collections import deque
 from collections.abc import Callable
@@ -13,7 +13,7 @@ MAX_SITEMAPS = 500
 
 
 async def listed_pages(site: Site, visits: Visits, named_by_robots: list[str]) -> list[str]:
-    """From the first list that has more of the site than its start. One made for another host has not."""
+    """Returns the pages of the first list that names any page of this site besides its start page."""
     places = [
         (["sitemap.xml"], reading.of_sitemap),
         (named_by_robots, reading.of_sitemap),
@@ -31,7 +31,7 @@ async def listed_pages(site: Site, visits: Visits, named_by_robots: list[str]) -
 async def _read_all(
     site: Site, visits: Visits, first: list[str], read: Callable[[Path], reading.Pointers]
 ) -> list[str]:
-    """Raises if only a part of a list can be read, since the pages of the rest would look deleted."""
+    """Reads a list and its parts. Raises if a part is unreadable, since its pages would look deleted."""
     pages: list[str] = []
     waiting = deque((url, False) for url in first)
     while waiting:

@@ -1,1 +1,0 @@
-"""The source kind `git`: one folder of a repository."""
