@@ -10,7 +10,7 @@ from statistics import fmean, stdev
 from hybridrag.engines.base import Engine
 from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
-from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
+from hybridrag.index.vectors import Vector
 from hybridrag.models.chat import default_choices, first_accepted
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.spec import Retrieval
@@ -73,7 +73,7 @@ class Direct(Engine):
     async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
         """Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says."""
         endpoint = self.servers.endpoint(embedder)
-        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
+        embed = partial(super().embed_passages, index, embedder)
         if endpoint.seems_ollama:
             return await self._throttle.run(embed, texts)
         vectors = await embed(texts)

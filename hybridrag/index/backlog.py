@@ -10,6 +10,7 @@ from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
 from hybridrag.index.layout import STATE_INDEX
 from hybridrag.index.reader import IndexReader
+from hybridrag.opensearch.replies import SearchReply
 from hybridrag.records import Filter
 from hybridrag.spec import Model
 from hybridrag.values import Json
@@ -84,5 +85,5 @@ async def passages_to_embed(index: IndexReader) -> float:
     return float(sample["aggregations"]["passages"]["waiting"]["doc_count"] * share)
 
 
-def _total(reply: Json) -> int:
+def _total(reply: SearchReply) -> int:
     return int(reply["hits"]["total"]["value"])

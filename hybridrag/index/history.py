@@ -6,6 +6,7 @@ from typing import Literal
 
 from hybridrag.index.layout import STAMP
 from hybridrag.index.reader import IndexReader
+from hybridrag.opensearch.replies import SearchHit
 from hybridrag.values import Json
 
 Checkpoint = dict[str, int]
@@ -35,7 +36,7 @@ def writes_between(since: Checkpoint, until: Checkpoint) -> int:
     return sum(mark - since.get(shard, -1) for shard, mark in until.items())
 
 
-async def changed(index: IndexReader, since: Checkpoint, until: Checkpoint) -> AsyncGenerator[Json]:
+async def changed(index: IndexReader, since: Checkpoint, until: Checkpoint) -> AsyncGenerator[SearchHit]:
     """A hit with its stamp for each record that was written between the two, and for some written later."""
     moved = {shard: since.get(shard, -1) for shard, mark in until.items() if mark > since.get(shard, -1)}
     if moved:

@@ -8,11 +8,16 @@ from hybridrag.index.history import STAMP_ONLY
 from hybridrag.index.layout import STAMP
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import WITHOUT_PASSAGES, document_of, follows_from, is_stamped
+from hybridrag.opensearch.replies import SearchHit
 from hybridrag.records import Document, Entry
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.values import Json
 
-_TRIED: Json = {"bool": {"should": [EMBEDDED, REFUSED]}}
+_STATES: list[Json] = [
+    {"bool": {"_name": "waiting", "filter": WAITING}},
+    {"bool": {"_name": "tried", "should": [EMBEDDED, REFUSED]}},
+]
+"""Named queries. A hit lists the names of those that it matches."""
 
 
 class Inspected(NamedTuple):
@@ -35,25 +40,24 @@ async def documents(index: IndexReader, keys: list[str]) -> list[Document]:
 async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspected]:
     for batch in in_batches(keys):
         embedder = (await index.meta()).embedder
-        waiting = await _matching(index, batch, WAITING)
-        embedded = await _matching(index, batch, _TRIED) - waiting
-        for hit in await _hits(index, batch):
+        for hit in await _hits(index, batch, should=_STATES):
             record, document = hit["_source"], document_of(hit["_id"], hit["_source"])
+            states = hit.get("matched_queries", [])
             is_current = follows_from(document, record) and record.get("embedder") == embedder.id
-            is_whole = is_current and (hit["_id"] in embedded or not any(embedder.split(document.body)))
-            yield Inspected(document, is_whole, _unchanged(hit), is_current and hit["_id"] in waiting)
+            is_whole = is_current and (states == ["tried"] or not any(embedder.split(document.body)))
+            yield Inspected(document, is_whole, _unchanged(hit), is_current and "waiting" in states)
 
 
 async def still_unembedded(index: IndexReader, keys: list[str]) -> list[Inspected]:
     """Those of one batch of keys that lack vectors."""
     return [
         Inspected(document_of(hit["_id"], hit["_source"]), False, _unchanged(hit))
-        for hit in await _hits(index, keys, UNEMBEDDED)
+        for hit in await _hits(index, keys, filter=UNEMBEDDED)
     ]
 
 
 async def has_all_vectors(index: IndexReader, key: str) -> bool:
-    return bool(await _matching(index, [key], {"bool": {"filter": EMBEDDED, "must_not": UNEMBEDDED}}))
+    return await index.has_any(_among([key], filter=EMBEDDED, must_not=UNEMBEDDED))
 
 
 async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
@@ -73,27 +77,22 @@ async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
     return entries
 
 
-def _unchanged(hit: Json) -> Json:
+def _unchanged(hit: SearchHit) -> Json:
     routing = {"routing": hit["_routing"]} if "_routing" in hit else {}
     return {"if_seq_no": hit["_seq_no"], "if_primary_term": hit["_primary_term"]} | routing
 
 
-async def _hits(index: IndexReader, keys: list[str], *clauses: Json) -> list[Json]:
+async def _hits(index: IndexReader, keys: list[str], **clauses: object) -> list[SearchHit]:
     body = {
         "size": len(keys),
-        "query": _among(keys, *clauses),
+        "query": _among(keys, **clauses),
         "seq_no_primary_term": True,
         "_source": {"excludes": WITHOUT_PASSAGES},
     }
-    hits: list[Json] = (await index.query(body))["hits"]["hits"]
+    hits = await index.hits(body)
     beat()
     return hits
 
 
-async def _matching(index: IndexReader, keys: list[str], clause: Json) -> set[str]:
-    found = await index.query({"size": len(keys), "_source": False, "query": _among(keys, clause)})
-    return {hit["_id"] for hit in found["hits"]["hits"]}
-
-
-def _among(keys: list[str], *clauses: Json) -> Json:
-    return {"bool": {"filter": [{"ids": {"values": keys}}, *clauses]}}
+def _among(keys: list[str], **clauses: object) -> Json:
+    return {"bool": {"must": {"ids": {"values": keys}}, **clauses}}

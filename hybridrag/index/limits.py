@@ -1,5 +1,6 @@
 """What a document may be, so that an index can take it."""
 
+import math
 from itertools import islice
 
 from opensearchpy import TransportError
@@ -7,9 +8,9 @@ from pydantic_core import to_json
 
 from hybridrag.index.layout import MAX_PASSAGES, Embedder
 from hybridrag.index.reader import IndexReader
+from hybridrag.index.vectors import Record
 from hybridrag.opensearch.replies import http_status
 from hybridrag.records import Document
-from hybridrag.values import Json
 
 MAX_ID_BYTES = 512
 MAX_BODY_CHARACTERS = 5_000_000
@@ -35,19 +36,25 @@ def objection(document: Document, embedder: Embedder) -> str | None:
     return None
 
 
-async def will_fit(index: IndexReader, record: Json) -> bool:
-    """Whether OpenSearch would take the record once it has all its vectors.
+class RequestLimit:
+    """The largest request that OpenSearch takes. The limit is the server's or a proxy's, so it is probed."""
 
-    The limit is the server's, or that of a proxy before it. So this sends a harmless request of that size.
-    """
-    missing = sum("vector" not in passage for passage in record["passages"])
-    size = missing * (await index.meta()).dimension * BYTES_PER_NUMBER
-    if not missing or (size := size + len(to_json(record))) <= ALWAYS_FITS:
-        return True
-    try:
-        await index.opensearch.count(index=index.name, body=b'{"query": {"match_none": {}}}'.rjust(size))
-    except TransportError as error:
-        if http_status(error) == 413:
-            return False
-        raise
-    return True
+    def __init__(self, index: IndexReader) -> None:
+        self._index = index
+        self._largest_taken, self._smallest_refused = ALWAYS_FITS, math.inf
+
+    async def admits(self, record: Record) -> bool:
+        """Whether OpenSearch would take the record once it has all its vectors."""
+        if not (missing := sum("vector" not in passage for passage in record["passages"])):
+            return True
+        size = missing * (await self._index.meta()).dimension * BYTES_PER_NUMBER + len(to_json(record))
+        if self._largest_taken < size < self._smallest_refused:
+            harmless = b'{"query": {"match_none": {}}}'.rjust(size)
+            try:
+                await self._index.opensearch.count(index=self._index.name, body=harmless)
+                self._largest_taken = size
+            except TransportError as error:
+                if http_status(error) != 413:
+                    raise
+                self._smallest_refused = size
+        return size < self._smallest_refused

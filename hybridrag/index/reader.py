@@ -24,7 +24,7 @@ from hybridrag.index.stored import (
     tags_of,
     with_vectors,
 )
-from hybridrag.opensearch.replies import in_full
+from hybridrag.opensearch.replies import SearchHit, SearchReply, in_full
 from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Listed, Scope, record_key
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import API
@@ -83,8 +83,8 @@ class IndexReader:
         keys = [record_key(source or API, id)]
         either = [{"ids": {"values": keys}}, *([] if source else [{"term": {"id": id}}])]
         query = {"bool": {"filter": [*self.filters(), {"bool": {"should": either}}]}}
-        hits = (await self.query({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}}))["hits"]
-        found = [document_of(hit["_id"], hit["_source"]) for hit in hits["hits"]]
+        hits = await self.hits({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}})
+        found = [document_of(hit["_id"], hit["_source"]) for hit in hits]
         return [document for document in found if document.id == id and source in (None, "", document.source)]
 
     async def ids_like(self, name: str) -> list[str]:
@@ -92,7 +92,7 @@ class IndexReader:
         part = re.sub(r"[*?\\]", r"\\\g<0>", name.rstrip("/").rpartition("/")[2][:100])
         like = {"wildcard": {"id": {"value": f"*{part}*", "case_insensitive": True}}}
         query = {"bool": {"filter": [*self.filters(), like]}}
-        hits = (await self.query({"size": 50, "query": query, "_source": ["id"]}))["hits"]["hits"]
+        hits = await self.hits({"size": 50, "query": query, "_source": ["id"]})
         ids = {str(hit["_source"]["id"]) for hit in hits}
         return sorted(ids, key=lambda id: (len(id), id))[:3] if part else []
 
@@ -107,19 +107,22 @@ class IndexReader:
             "track_total_hits": True,
             "_source": {"includes": list(Listed.model_fields)},
         }
-        found = (await self.query(body | ({"search_after": _place(cursor)} if cursor else {})))["hits"]
-        hits, more = found["hits"][:limit], found["hits"][limit:]
+        if cursor:
+            body["search_after"] = _parse_cursor(cursor)
+        found = (await self.query(body))["hits"]
+        hits, has_more = found["hits"][:limit], len(found["hits"]) > limit
         return DocumentList(
             documents=[Listed(**described(hit["_id"], hit["_source"])) for hit in hits],
             total=found["total"]["value"],
-            next_cursor=base64.urlsafe_b64encode(json.dumps(hits[-1]["sort"]).encode()).decode()
-            if more
-            else None,
+            next_cursor=_cursor_after(hits[-1]) if has_more else None,
         )
 
-    async def query(self, body: Json) -> Json:
+    async def query(self, body: Json) -> SearchReply:
         """OpenSearch's reply to a plain search. The caller puts `filters` in it."""
         return in_full(await self.opensearch.search(index=self.name, body=body, search_pipeline="_none"))
+
+    async def hits(self, body: Json) -> list[SearchHit]:
+        return (await self.query(body))["hits"]["hits"]
 
     async def has_any(self, *clauses: Json) -> bool:
         body = {"size": 0, "terminate_after": 1, "query": {"bool": {"filter": [*self.filters(), *clauses]}}}
@@ -127,7 +130,7 @@ class IndexReader:
 
     async def count(self, *, source: str | None = None, origin: str | None = None) -> int:
         body = {"query": self.where(source=source, origin=origin)}
-        return int(in_full(await self.opensearch.count(index=self.name, body=body))["count"])
+        return in_full(await self.opensearch.count(index=self.name, body=body))["count"]
 
     async def count_by_source(self) -> tuple[int, dict[str, int]]:
         """All documents, and those of each of the 200 largest sources."""
@@ -174,7 +177,7 @@ class IndexReader:
         wanted = [{"term": {name: value}} for name, value in terms.items() if value]
         return {"bool": {"filter": [*self.filters(), *wanted]}}
 
-    async def scroll(self, body: Json, **options: str) -> AsyncGenerator[Json]:
+    async def scroll(self, body: Json, **options: str) -> AsyncGenerator[SearchHit]:
         """Every hit of a plain search."""
         page = await self.opensearch.search(
             index=self.name,
@@ -213,7 +216,11 @@ class IndexReader:
         return all(filter.admits(described(key, record) | fields) for filter in self.scope)
 
 
-def _place(cursor: str) -> tuple[str | None, str | None]:
+def _cursor_after(hit: SearchHit) -> str:
+    return base64.urlsafe_b64encode(json.dumps(hit["sort"]).encode()).decode()
+
+
+def _parse_cursor(cursor: str) -> tuple[str | None, str | None]:
     try:
         return TypeAdapter(tuple[str | None, str | None]).validate_json(base64.urlsafe_b64decode(cursor))
     except ValueError:

@@ -7,6 +7,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from hybridrag.index.layout import STAMP
+from hybridrag.opensearch.replies import SearchHit
 from hybridrag.records import Document, Origin, StoredPassage, record_key
 from hybridrag.spec import API
 from hybridrag.values import Json, fingerprint
@@ -30,9 +31,9 @@ def stamp(key: str, version: int) -> str:
     return fingerprint(key, version)
 
 
-def is_stamped(hit: Json) -> bool:
+def is_stamped(hit: SearchHit) -> bool:
     """Whether hybridrag's writer was the last to write the record."""
-    return bool(hit.get("fields", {}).get(STAMP) == [stamp(hit["_id"], hit["_version"])])
+    return hit.get("fields", {}).get(STAMP) == [stamp(hit["_id"], hit["_version"])]
 
 
 def as_text(value: object) -> str:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from hashlib import sha256
-from typing import Protocol
+from typing import Protocol, TypedDict, cast
 
 from opensearchpy import NotFoundError
 
@@ -16,7 +16,6 @@ from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
 from hybridrag.passages.embedded import embedded_passage, embedded_window
 from hybridrag.records import Document
-from hybridrag.values import Json
 
 TEXTS_PER_CALL = 8
 """Few, because a query waits behind the call that the model is working on."""
@@ -26,6 +25,21 @@ DECIMALS = 4
 
 Vector = list[float]
 _STORED = [*TEXT_FIELDS, "tags", "hash", "embedder", "passages.text", "passages.digest", "passages.vector"]
+
+
+class PassageRecord(TypedDict, total=False):
+    """The fields of a stored passage that embedding reads or sets."""
+
+    digest: str
+    vector: Vector
+    refused: bool
+
+
+class Record(TypedDict):
+    """A document that is split and about to be written. It also has the fields of `Document.record`."""
+
+    embedder: str
+    passages: list[PassageRecord]
 
 
 class Embeds(Protocol):
@@ -61,7 +75,7 @@ class BatchEmbedder:
         self._causes: dict[str, str] = {}
         """Why a passage has no vector. All three are by the passage's digest."""
 
-    async def records(self, documents: list[Document], embedder: Embedder) -> list[Json]:
+    async def records(self, documents: list[Document], embedder: Embedder) -> list[Record]:
         """The documents as the index stores them, with the vectors that need no embedding."""
         records = [await asyncio.to_thread(self._record, document, embedder) for document in documents]
         keys = [document.key for document in documents]
@@ -74,7 +88,7 @@ class BatchEmbedder:
         self._fill(records)
         return records
 
-    async def embed(self, records: list[Json], embedder: Embedder, engine: Embeds) -> None:
+    async def embed(self, records: list[Record], embedder: Embedder, engine: Embeds) -> None:
         """Gives each passage of these `records` its vector, or marks it as refused."""
         for digests in in_batches(self._missing(records), TEXTS_PER_CALL):
             if await self._try(digests, embedder, engine):
@@ -85,9 +99,9 @@ class BatchEmbedder:
                         self._causes[digest] = cause
         self._fill(records)
 
-    def refusal(self, record: Json) -> str | None:
+    def refusal(self, record: Record) -> str | None:
         """Why `embed` left a passage of the record without a vector."""
-        return next(filter(None, (self._causes.get(p.get("digest")) for p in record["passages"])), None)
+        return next(filter(None, (self._causes.get(p["digest"]) for p in record["passages"])), None)
 
     async def _try(self, digests: list[str], embedder: Embedder, engine: Embeds) -> str | None:
         """Embeds these passages, or tells why the model refuses to."""
@@ -106,11 +120,11 @@ class BatchEmbedder:
         self._embedded(len(texts))
         return None
 
-    def _missing(self, records: list[Json]) -> list[str]:
+    def _missing(self, records: list[Record]) -> list[str]:
         digests = dict.fromkeys(passage["digest"] for record in records for passage in record["passages"])
         return [digest for digest in digests if digest not in self._known and digest not in self._causes]
 
-    def _fill(self, records: list[Json]) -> None:
+    def _fill(self, records: list[Record]) -> None:
         for passage in (passage for record in records for passage in record["passages"]):
             if vector := self._known.get(passage["digest"]):
                 passage["vector"] = vector
@@ -123,8 +137,8 @@ class BatchEmbedder:
         """Takes vectors from the records that are about to be replaced, and from any that were renamed."""
         holds = {"bool": {"must": {"terms": {"passages.digest": digests}}, "filter": HAS_VECTOR}}
         query = {"nested": {"path": "passages", "score_mode": "sum", "query": holds}}
-        found = await index.query({"size": len(keys), "_source": False, "query": query})
-        keys = list({*keys, *(hit["_id"] for hit in found["hits"]["hits"])})
+        hits = await index.hits({"size": len(keys), "_source": False, "query": query})
+        keys = list({*keys, *(hit["_id"] for hit in hits)})
         embedder_id, wanted = embedder.id, set(digests)
         async for key, record in index.records(keys, _STORED):
             if record.get("embedder") != embedder_id:
@@ -133,14 +147,16 @@ class BatchEmbedder:
             earlier = document_of(key, record)
             is_unedited = earlier.hash == record.get("hash")
             for passage in passages_of(record):
-                window = embedded_window(embedder.passage_prefix, earlier.title, as_text(passage.get("text")))
-                digest = as_text(passage.get("digest")) or (
-                    _digest(embedder_id, window) if is_unedited else ""
-                )
+                digest = as_text(passage.get("digest"))
+                if not digest and is_unedited:
+                    text = embedded_window(
+                        embedder.passage_prefix, earlier.title, as_text(passage.get("text"))
+                    )
+                    digest = _digest(embedder_id, text)
                 if digest in wanted and passage.get("vector"):
                     self._known[digest] = passage["vector"]
 
-    def _record(self, document: Document, embedder: Embedder) -> Json:
+    def _record(self, document: Document, embedder: Embedder) -> Record:
         """Without its vectors."""
         passages, embedder_id = [], embedder.id
         for passage in embedder.split(document.body):
@@ -148,4 +164,4 @@ class BatchEmbedder:
             self._texts[digest := _digest(embedder_id, text)] = text
             fields = {name: value for name, value in vars(passage).items() if value is not None}
             passages.append(fields | {"digest": digest})
-        return document.record() | {"embedder": embedder_id, "passages": passages}
+        return cast(Record, document.record() | {"embedder": embedder_id, "passages": passages})

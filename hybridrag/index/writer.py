@@ -15,12 +15,12 @@ from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.inspection import Inspected, inspect
 from hybridrag.index.layout import STAMP, Embedder
-from hybridrag.index.limits import TOO_LARGE, objection, will_fit
+from hybridrag.index.limits import TOO_LARGE, RequestLimit, objection
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.retries import Retries
 from hybridrag.index.stored import stamp
-from hybridrag.index.vectors import BatchEmbedder, Embeds
-from hybridrag.opensearch.replies import http_status, reason
+from hybridrag.index.vectors import BatchEmbedder, Embeds, Record
+from hybridrag.opensearch.replies import WriteResult, http_status, reason
 from hybridrag.records import Document, Rejection
 from hybridrag.values import Json
 
@@ -41,32 +41,32 @@ UNDER_REPAIR = re.compile(
 
 Keeps = Callable[[Document], Awaitable[bool]]
 """Whether a document that cannot get all its vectors is stored without them. Otherwise it is rejected."""
-_OVERTAKEN: Json = {"result": "overtaken"}
-"""The outcome of a write whose condition failed."""
+_OVERTAKEN: WriteResult = {"result": "overtaken"}
+"""The result of a write whose condition failed."""
 
 
 async def always(_: Document) -> bool:
     return True
 
 
-def _refused(cause: str) -> Json:
+def _refused(cause: str) -> WriteResult:
     return {"status": 400, "error": {"type": "refused", "reason": cause}}
 
 
-def _refusal(outcome: Json) -> str | None:
+def _refusal(result: WriteResult) -> str | None:
     """Why OpenSearch refuses a bulk item for good. Raises if it only refuses it for now."""
-    if "error" not in outcome:
+    if "error" not in result:
         return None
-    error = TransportError(outcome["status"], "bulk item", outcome)
-    is_mendable = outcome["status"] != 400 or UNDER_REPAIR.search(json.dumps(outcome["error"]))
+    error = TransportError(result["status"], "bulk item", result)
+    is_mendable = result["status"] != 400 or UNDER_REPAIR.search(json.dumps(result["error"]))
     if is_mendable or classify(error) is not Failure.PERMANENT:
         raise error
-    return reason(outcome["error"])
+    return reason(result["error"])
 
 
-def _require_stored(outcome: Json, index: str) -> None:
+def _require_stored(result: WriteResult, index: str) -> None:
     """OpenSearch answers 200 for a document that an ingest pipeline drops."""
-    if outcome.get("result") == "noop":
+    if result.get("result") == "noop":
         raise Unavailable(f"An ingest pipeline of {index} drops documents, so nothing was stored.")
 
 
@@ -103,7 +103,7 @@ class Writer:
     ) -> None:
         self.index, self.engines, self.is_alias = index, engines, is_alias
         self.lanes, self.embeds, self.retries = lanes, embeds, Retries(index, patience)
-        self._keeps, self._donors = keeps, donors
+        self._keeps, self._donors, self._limit = keeps, donors, RequestLimit(index)
         scale = 1 if embeds else TEXT_ONLY_BATCHES
         self._most_documents, self._most_characters = scale * BATCH_DOCUMENTS, scale * BATCH_CHARACTERS
         self.batch_size = self._most_documents
@@ -167,8 +167,8 @@ class Writer:
 
     async def delete(self, keys: list[str]) -> None:
         async def attempt(batch: list[str]) -> None:
-            for outcome in await self._bulk([{"delete": {"_id": key}} for key in batch], characters=0):
-                if cause := _refusal(outcome):
+            for result in await self._bulk([{"delete": {"_id": key}} for key in batch], characters=0):
+                if cause := _refusal(result):
                     raise Unavailable(f"OpenSearch refused a delete: {cause}.")
 
         for batch in in_batches(keys, 1000):
@@ -200,8 +200,8 @@ class Writer:
         vectors = BatchEmbedder(self.index, self._note_embedded, self._donors, refusals)
         if len(batch) > 1:
             try:
-                outcomes = await self._send(vectors, batch)
-                stored = [d for d, outcome in zip(batch, outcomes, strict=True) if "error" not in outcome]
+                results = await self._send(vectors, batch)
+                stored = [d for d, result in zip(batch, results, strict=True) if "error" not in result]
             except (Unavailable, TransportError):
                 pass
         if len(stored) == len(batch) or len(batch) == 1:
@@ -237,8 +237,8 @@ class Writer:
     async def _is_kept(self, document: Document) -> bool:
         return bool(self._keeps and await self._keeps(document))
 
-    async def _send(self, vectors: BatchEmbedder, batch: list[Document]) -> list[Json]:
-        """An outcome for each document, in the form of a bulk item."""
+    async def _send(self, vectors: BatchEmbedder, batch: list[Document]) -> list[WriteResult]:
+        """A result for each document, in the form of a bulk item."""
         embedder = (await self.index.meta()).embedder
         for document in batch:
             if cause := await asyncio.to_thread(objection, document, embedder):
@@ -246,7 +246,7 @@ class Writer:
         # A document that brings this embedder's passages is taken as it is.
         unsplit = [d for d in batch if d.passages is None or d.embedder != embedder.id]
         made = await vectors.records(unsplit, embedder)
-        if not all([await will_fit(self.index, record) for record in made]):
+        if not all([await self._limit.admits(record) for record in made]):
             return [_refused(TOO_LARGE)] * len(batch)
         if self.embeds:
             await self._embed(vectors, made, embedder)
@@ -256,15 +256,15 @@ class Writer:
                 if not await self._is_kept(document):
                     return [_refused(cause)] * len(batch)
                 self.incomplete[document.key] = Rejection(document, cause)
-        outcomes = await self._put(batch, [records.get(d.key) or _as_given(d) for d in batch])
-        for document, outcome in zip(batch, outcomes, strict=True):
-            if outcome is _OVERTAKEN:
+        results = await self._put(batch, [records.get(d.key) or _as_given(d) for d in batch])
+        for document, result in zip(batch, results, strict=True):
+            if result is _OVERTAKEN:
                 self.overtaken.add(document.key)
                 if document.key in self._as_inspected:
                     await self._catch_up(vectors, document.key, embedder)
-        return outcomes
+        return results
 
-    async def _embed(self, vectors: BatchEmbedder, records: list[Json], embedder: Embedder) -> None:
+    async def _embed(self, vectors: BatchEmbedder, records: list[Record], embedder: Embedder) -> None:
         await self.retries.wait_as_asked()
         try:
             await vectors.embed(records, embedder, self.engines[embedder.inference])
@@ -286,8 +286,8 @@ class Writer:
                 return
 
     async def _put(
-        self, batch: list[Document], records: list[Json], only_if: Json | None = None
-    ) -> list[Json]:
+        self, batch: list[Document], records: Sequence[Record | Json], only_if: Json | None = None
+    ) -> list[WriteResult]:
         keys = [document.key for document in batch]
         conditions = [only_if or self._as_inspected.get(key, self._condition) for key in keys]
         # A version that cannot be read gives a wrong stamp, which costs only an inspection.
@@ -295,19 +295,19 @@ class Writer:
         lines: list[Json] = []
         for key, now, condition, record in zip(keys, found["docs"], conditions, records, strict=True):
             lines.append({"index": {"_id": key, "pipeline": "_none"} | condition})
-            lines.append(record | {STAMP: stamp(key, now.get("_version", 0) + 1)})
+            lines.append({**record, STAMP: stamp(key, now.get("_version", 0) + 1)})
         try:
-            outcomes = await self._bulk(lines, sum(len(document.body) for document in batch))
+            results = await self._bulk(lines, sum(len(document.body) for document in batch))
         except TransportError as error:
             if http_status(error) == 413:
                 return [_refused(TOO_LARGE)] * len(batch)
             raise
         return [
-            _OVERTAKEN if outcome["status"] == 409 and condition else outcome
-            for condition, outcome in zip(conditions, outcomes, strict=True)
+            _OVERTAKEN if result["status"] == 409 and condition else result
+            for condition, result in zip(conditions, results, strict=True)
         ]
 
-    async def _bulk(self, lines: list[Json], characters: int) -> list[Json]:
+    async def _bulk(self, lines: list[Json], characters: int) -> list[WriteResult]:
         reply = await self.index.opensearch.bulk(
             index=self.index.name,
             # The client's own encoder takes ten times as long over vectors.
@@ -316,12 +316,12 @@ class Writer:
             require_alias=self.is_alias,
             request_timeout=120 + characters / 1000,
         )
-        outcomes = [outcome for item in reply["items"] for outcome in item.values()]
-        for outcome in outcomes:
-            _require_stored(outcome, self.index.name)
-            if "error" not in outcome:
+        results: list[WriteResult] = [result for item in reply["items"] for result in item.values()]
+        for result in results:
+            _require_stored(result, self.index.name)
+            if "error" not in result:
                 self.retries.note_progress()
-        return outcomes
+        return results
 
     def _note_embedded(self, passages: int) -> None:
         self.embedded += passages
@@ -335,7 +335,7 @@ async def try_write(alias: IndexReader) -> None:
     OpenSearch checks the condition last: after rights, pipelines, blocks and the mapping.
     """
     with suppress(ConflictError):
-        outcome = await alias.opensearch.index(
+        result = await alias.opensearch.index(
             index=alias.name,
             id=PROBE.key,
             body=PROBE.record() | {STAMP: ""},
@@ -343,4 +343,4 @@ async def try_write(alias: IndexReader) -> None:
             if_primary_term=1,
             require_alias=True,
         )
-        _require_stored(outcome, alias.name)
+        _require_stored(result, alias.name)

@@ -55,6 +55,7 @@ class Connection(AIOHttpConnection):
         return await super().perform_request(method, url, *arguments, **options)
 
     async def _create_aiohttp_session(self) -> None:
+        """opensearch-py has no public way to give one request a proxy, a CA or a server name."""
         await super()._create_aiohttp_session()
         send = self.session.request
 

@@ -1,13 +1,51 @@
 """What OpenSearch's replies mean, and its errors in plain words."""
 
 import json
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from opensearchpy import ConnectionError as NoConnection
 from opensearchpy import ConnectionTimeout, TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.values import Json
+
+
+class SearchHit(TypedDict, total=False):
+    """One record in the reply to a search. The request decides which keys it has."""
+
+    _id: str
+    _score: float
+    _source: Json
+    _version: int
+    _seq_no: int
+    _primary_term: int
+    _routing: str
+    _nested: dict[str, int]
+    fields: dict[str, list[Any]]
+    sort: list[Any]
+    matched_queries: list[str]
+    inner_hits: dict[str, "SearchReply"]
+
+
+class SearchHits(TypedDict):
+    total: dict[str, int]
+    hits: list[SearchHit]
+
+
+class SearchReply(TypedDict, total=False):
+    """The reply to a search, a scroll or a count."""
+
+    hits: SearchHits
+    aggregations: Json
+    count: int
+
+
+class WriteResult(TypedDict, total=False):
+    """The reply to one write, or to one item of a bulk request."""
+
+    status: int
+    result: str
+    error: Json
 
 
 def http_status(error: TransportError) -> int | None:
@@ -45,13 +83,13 @@ def explain(error: TransportError) -> str:
     return f"OpenSearch answered {error.status_code}: {reason(failure_of(error))}"
 
 
-def in_full(response: Json) -> Json:
+def in_full(response: Any) -> SearchReply:
     """A search's reply, unless part of it is missing: a recovering shard must not read as an empty one."""
     shards = response["_shards"]
     if response.get("timed_out") or shards["successful"] < shards["total"]:
         cause = _first_reason(shards.get("failures"))
         raise Unavailable(f"Part of an index cannot be read now ({reason(cause)}).")
-    return response
+    return cast(SearchReply, response)
 
 
 def open_breaker(failure: object) -> str | None:

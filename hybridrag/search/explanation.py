@@ -7,10 +7,9 @@ from hybridrag.errors import ModelError
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import WORD
 from hybridrag.records import Document, Listed
-from hybridrag.search.passages import matches
 from hybridrag.search.queries import Query, Ranking, best_passage, by_keyword, filtered, nearest, ranking_of
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import Retriever, embed_queries, with_passages
+from hybridrag.search.retrieval import Match, Retriever, embed_queries, with_passages
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
@@ -66,19 +65,20 @@ async def explain(
         query, warning = Query(request.query, None), str(KeywordOnly(str(error)))
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
-    async def placement(half: str, clause: Json) -> Placement:
+    async def placement(clause: Json, matches: list[Match]) -> Placement:
         ranking = ranking_of(await index.query({"size": DEPTH, "_source": False, "query": clause}))
         passages = [
             ScoredPassage(text=match.passage.text, heading=match.passage.heading or "", score=match.score)
-            for hit in hits
-            for match in matches(hit, half)
+            for match in matches
         ]
         return _placement(ranking, key, DEPTH, passages)
 
-    keywords = await placement("keyword", filtered(by_keyword(query.text, meta.languages), filters))
+    matches = hits[0].by_keyword if hits else []
+    keywords = await placement(filtered(by_keyword(query.text, meta.languages), filters), matches)
     meaning = fused = None
     if query.vector:
-        meaning = await placement("vector", best_passage(nearest(query.vector, DEPTH, filters)))
+        matches = hits[0].by_vector if hits else []
+        meaning = await placement(best_passage(nearest(query.vector, DEPTH, filters)), matches)
         # Asking for more would add candidates, and so change the scores.
         ranking = await engine.rank(index.name, meta, query, retrieval.candidates, filters)
         fused = _placement(ranking, key, retrieval.candidates, [])
@@ -113,7 +113,7 @@ async def _words(index: IndexReader, text: str, key: str) -> Words:
         for dropped, name in (("none", f"matched {word}"), ("all", f"either {word}"))
     ]
     query = {"bool": {"filter": {"ids": {"values": [key]}}, "should": tests}}
-    hits = (await index.query({"_source": False, "query": query}))["hits"]["hits"]
+    hits = await index.hits({"_source": False, "query": query})
     passed = {name for hit in hits for name in hit.get("matched_queries", ())}
     matched = [word for word in words if f"matched {word}" in passed]
     missing = [word for word in words if f"either {word}" not in passed]

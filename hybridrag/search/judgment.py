@@ -4,7 +4,6 @@ import re
 import string
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import islice
 
 from opensearchpy import TransportError
 
@@ -16,10 +15,9 @@ from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
 from hybridrag.records import Filter, tag
-from hybridrag.search.passages import matches
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import Retrieved
+from hybridrag.search.retrieval import Candidate, Retrieved
 from hybridrag.values import Json
 
 CLOSE = 0.5
@@ -78,7 +76,7 @@ async def _is_weak(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
     hits = retrieved.hits
-    nearest = [match.score for hit in hits for match in islice(matches(hit, "vector"), 1)]
+    nearest = [hit.by_vector[0].score for hit in hits if hit.by_vector]
     if not retrieved.vector or not nearest:
         return False
     closeness = await measure(retrieved.vector, max(nearest))
@@ -91,18 +89,18 @@ async def _is_weak(
     )
 
 
-def _shared_words(query: str, hits: list[Json]) -> float:
+def _shared_words(query: str, hits: list[Candidate]) -> float:
     """The largest share of the query's words that one passage holds, with its title and headings."""
     asked, most = stems(query), 0
     for hit in hits:
-        title = stems(hit["_source"].get("title", ""))
-        passages = [match.passage for match in islice(matches(hit, "keyword"), PASSAGES_COMPARED)]
+        title = stems(hit.document.title)
+        passages = [match.passage for match in hit.by_keyword[:PASSAGES_COMPARED]]
         for held in [set(), *(stems(f"{passage.heading or ''} {passage.text}") for passage in passages)]:
             most = max(most, len(asked & (title | held)))
     return most / len(asked) if asked else 0
 
 
-async def _holds_every_word(index: IndexReader, query: str, hits: list[Json]) -> bool:
+async def _holds_every_word(index: IndexReader, query: str, hits: list[Candidate]) -> bool:
     """A few words that are looked up say little to a model, but a passage with them all is plainly right."""
     words = [word for word in WORD.findall(query) if not FILLER.fullmatch(word.casefold())]
     if not 0 < len(words) <= LONGEST_LOOK_UP:
@@ -115,11 +113,11 @@ async def _holds_every_word(index: IndexReader, query: str, hits: list[Json]) ->
     return await index.has_any(_among(hits), {"bool": {"should": places}})
 
 
-def _among(hits: list[Json]) -> Json:
-    return {"ids": {"values": [hit["_id"] for hit in hits]}}
+def _among(hits: list[Candidate]) -> Json:
+    return {"ids": {"values": [hit.key for hit in hits]}}
 
 
-async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Json]) -> bool:
+async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Candidate]) -> bool:
     tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query))
     words = dict.fromkeys([*tokens, *WORD.findall(query)])
     identifiers = [word for word in words if IDENTIFIER.search(word) and not _COMMON_NUMBER.fullmatch(word)]
@@ -143,7 +141,6 @@ async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Json
 
 async def _lacks_vectors(index: IndexReader, request: SearchRequest) -> bool:
     """Whether a document that has words waits to be mended, so that nobody knows yet how close it is."""
-    without = {"must_not": [EMBEDDED, REFUSED]}
-    query = {"bool": without | {"filter": index.filters(request.where)}}
-    found = await index.query({"size": 20, "query": query, "_source": {"includes": ["body"]}})
-    return any(WORD.search(str(hit["_source"].get("body", ""))) for hit in found["hits"]["hits"])
+    query = {"bool": {"must_not": [EMBEDDED, REFUSED], "filter": index.filters(request.where)}}
+    hits = await index.hits({"size": 20, "query": query, "_source": {"includes": ["body"]}})
+    return any(WORD.search(str(hit["_source"].get("body", ""))) for hit in hits)

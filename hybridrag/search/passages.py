@@ -4,49 +4,23 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from heapq import nlargest
-from typing import NamedTuple
 
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.stored import as_text, described, passages_of
+from hybridrag.index.stored import as_text, passages_of
 from hybridrag.passages.passage import Passage, gap_at, link_into, page_starts
 from hybridrag.passages.words import WORD
 from hybridrag.records import Excerpt, Hit
 from hybridrag.search.queries import IDENTIFIER
 from hybridrag.search.request import SearchRequest
-from hybridrag.values import Json
+from hybridrag.search.retrieval import Candidate, Match
 
 NEIGHBOUR_SHARE = 0.25
 """An answer often stands just after the passage that names its subject, or runs on into the next."""
 _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 
-class Match(NamedTuple):
-    """A passage that one half of the search found."""
-
-    key: str
-    position: int
-    passage: Passage
-    score: float
-
-
-def matches(hit: Json, half: str) -> Iterator[Match]:
-    """Best first. `half` is `keyword` or `vector`."""
-    return (
-        Match(
-            hit["_id"],
-            inner["_nested"]["offset"],
-            Passage(
-                **{name.removeprefix("passages."): values[0] for name, values in inner["fields"].items()}
-            ),
-            inner["_score"],
-        )
-        for inner in hit.get("inner_hits", {}).get(half, {"hits": {"hits": []}})["hits"]["hits"]
-        if "passages.text" in inner.get("fields", ())
-    )
-
-
-async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Json]) -> list[Hit]:
-    hits = [read_hit(request.query, hit) for hit in found]
+async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Candidate]) -> list[Hit]:
+    hits = [_hit(request.query, hit) for hit in found]
     best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
     chosen = share_out(await _located(index, best), request.max_characters)
     for hit in hits:
@@ -74,12 +48,12 @@ async def section_around(index: IndexReader, hit: Hit, text: str, characters: in
     return _excerpt(hit, taken[hit.key][0]) if taken else None
 
 
-def read_hit(query: str, hit: Json) -> Hit:
-    best = _single_best(query, *(next(matches(hit, half), None) for half in ("keyword", "vector")))
+def _hit(query: str, found: Candidate) -> Hit:
+    best = _single_best(query, next(iter(found.by_keyword), None), next(iter(found.by_vector), None))
     return Hit(
-        **described(hit["_id"], hit["_source"]),
-        key=hit["_id"],
-        score=hit["_score"],
+        **dict(found.document),
+        key=found.key,
+        score=found.score,
         passage=best.passage.text if best else "",
         page=best.passage.page if best else None,
     )
@@ -98,12 +72,14 @@ def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Mat
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 
 
-def best_first(found: list[Json], count: int) -> list[tuple[str, Passage]]:
+def best_first(found: list[Candidate], count: int) -> list[tuple[str, Passage]]:
     """The best passages of all hits, by their scores in both halves and those of their neighbours."""
     passages: dict[tuple[str, int], Passage] = {}
     scores: dict[tuple[str, int], float] = defaultdict(float)
-    for half in ("keyword", "vector"):
-        for match, score in _scaled([match for hit in found for match in matches(hit, half)], count):
+    by_keyword = [match for hit in found for match in hit.by_keyword]
+    by_vector = [match for hit in found for match in hit.by_vector]
+    for pool in (by_keyword, by_vector):
+        for match, score in _scaled(pool, count):
             passages[match.key, match.position] = match.passage
             scores[match.key, match.position] += score
     totals = {

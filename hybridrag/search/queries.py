@@ -1,8 +1,9 @@
 """The queries of a search: two that rank documents, and one that finds their passages."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opensearchpy import TransportError
 
@@ -38,7 +39,7 @@ class Query(NamedTuple):
     """None if the text could not be embedded."""
 
 
-def ranking_of(reply: Json) -> Ranking:
+def ranking_of(reply: Mapping[str, Any]) -> Ranking:
     """A hit whose key cannot be told gets one that no record has."""
     if "error" in reply:  # One of several searches that were sent together.
         raise TransportError(reply["status"], reply["error"]["type"], reply)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from opensearchpy import ConnectionTimeout, TransportError
 
@@ -12,7 +12,10 @@ from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import described
 from hybridrag.index.vectors import Embeds, Vector
+from hybridrag.opensearch.replies import SearchHit
 from hybridrag.passages.embedded import embedded_query
+from hybridrag.passages.passage import Passage
+from hybridrag.records import Listed
 from hybridrag.search.queries import (
     HIT_FIELDS,
     KEYS,
@@ -38,11 +41,30 @@ class Retriever(Embeds, Protocol):
     ) -> Ranking: ...
 
 
+class Match(NamedTuple):
+    """A passage that a search found, by keyword or by vector."""
+
+    key: str
+    position: int
+    passage: Passage
+    score: float
+
+
+class Candidate(NamedTuple):
+    """A document that a search found, with its best passages by keyword and by vector, best first."""
+
+    key: str
+    score: float
+    document: Listed
+    by_keyword: list[Match]
+    by_vector: list[Match]
+
+
 @dataclass(frozen=True)
 class Retrieved:
-    """OpenSearch's hits, and why they are by keyword alone if they are."""
+    """The result of the first stage. `fallback` is set if it is by keyword alone, and says why."""
 
-    hits: list[Json]
+    hits: list[Candidate]
     meta: Meta
     vector: Vector | None = None
     """The query's."""
@@ -86,23 +108,39 @@ async def embed_queries(index: str, engine: Embeds, meta: Meta, texts: list[str]
 
 async def with_passages(
     index: IndexReader, meta: Meta, query: Query, ranking: Ranking, size: int
-) -> list[Json]:
+) -> list[Candidate]:
     """Passages are looked up for the winners only, not for every candidate."""
     if not ranking:
         return []
-    found = await index.query(passages_query(meta, query, list(ranking), size, index.filters()))
-    hits = {hit["_id"]: hit for hit in found["hits"]["hits"]}
+    found = await index.hits(passages_query(meta, query, list(ranking), size, index.filters()))
+    hits = {hit["_id"]: hit for hit in found}
     shown = {key: fields for key, hit in hits.items() if (fields := _from_doc_values(hit))}
     others = [key for key in hits if key not in shown]
     shown |= {key: record async for key, record in index.records(others, list(HIT_FIELDS.values()))}
     return [
-        hits[key] | {"_score": score, "_source": described(key, shown[key])}
+        Candidate(
+            key,
+            score,
+            Listed(**described(key, shown[key])),
+            _matches(hits[key], "keyword"),
+            _matches(hits[key], "vector"),
+        )
         for key, score in ranking.items()
         if key in shown
     ]
 
 
-def _from_doc_values(hit: Json) -> Json | None:
+def _matches(hit: SearchHit, name: str) -> list[Match]:
+    found = hit.get("inner_hits", {}).get(name)
+    matches = []
+    for inner in found["hits"]["hits"] if found else ():
+        fields = {key.removeprefix("passages."): values[0] for key, values in inner.get("fields", {}).items()}
+        if "text" in fields:
+            matches.append(Match(hit["_id"], inner["_nested"]["offset"], Passage(**fields), inner["_score"]))
+    return matches
+
+
+def _from_doc_values(hit: SearchHit) -> Json | None:
     """None if they do not tell: the title is very long or of an earlier format, or a field holds a list."""
     values = {HIT_FIELDS[name]: found for name, found in hit.get("fields", {}).items()}
     if "title" not in values or any(len(found) > 1 for found in values.values()):
@@ -121,7 +159,7 @@ async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: Se
     return Retrieved(hits, meta, vector)
 
 
-async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Json]:
+async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Candidate]:
     keywords = filtered(by_keyword(request.query, meta.languages), index.filters(request.where))
     ranking = ranking_of(await index.query({"size": request.k, "_source": False, "query": keywords}))
     return await with_passages(index, meta, Query(request.query, None), ranking, request.passages_wanted)

@@ -42,6 +42,10 @@ def find(records, body):
         hit["_source"] = _project(source, **(wanted if isinstance(wanted, dict) else {}))
         values = source | ({SHOWN_TITLE: source["title"]} if "title" in source else {})
         hit["fields"] = {name: [values[name]] for name in body.get("docvalue_fields", ()) if name in values}
+        named = [part for part in query.get("bool", {}).get("should", ()) if "_name" in part.get("bool", ())]
+        hit["matched_queries"] = [
+            part["bool"]["_name"] for part in named if queries.score(part, id, source) is not None
+        ]
         if passages := source.get("passages"):
             first = {
                 "_nested": {"offset": 0},

@@ -4,13 +4,14 @@ import asyncio
 import json
 import time
 from dataclasses import dataclass, replace
+from typing import TypedDict, cast
 
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 
 from hybridrag.errors import TaskFailed, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.layout import Embedder
-from hybridrag.opensearch.replies import in_full, open_breaker
+from hybridrag.opensearch.replies import SearchHit, in_full, open_breaker
 from hybridrag.values import Json
 
 TASK_DEADLINE = 600
@@ -24,6 +25,16 @@ UNDER_WAY = ("REGISTERING", "DEPLOYING")
 LOADED = ("DEPLOYED", "PARTIALLY_DEPLOYED")
 CATALOGUE = "huggingface/sentence-transformers/"
 CATALOGUE_VERSION = "1.0.2"
+
+
+class MlTask(TypedDict, total=False):
+    """A registration or a deployment, as ML Commons records it."""
+
+    state: str
+    create_time: int
+    """In milliseconds."""
+    model_id: str
+    error: str
 
 
 @dataclass(frozen=True)
@@ -152,16 +163,16 @@ class MlCommons:
                 {"terms": {"state": UNFINISHED}},
                 {"range": {"create_time": {"gte": int((time.time() - YOUNG) * 1000), "lte": started}}},
             ]
-            found = await self._ml.search_tasks(body={"size": 100, "query": {"bool": {"filter": young}}})
-            if all([await self._is_lost(hit["_id"], hit["_source"]) for hit in _hits(found)]):
+            tasks = await self._search_tasks({"size": 100, "query": {"bool": {"filter": young}}})
+            if all([await self._is_lost(id, task) for id, task in tasks.items()]):
                 return
             await asyncio.sleep(1)
 
     async def last_deploy(self, model_id: str) -> DeployAttempt | None:
         own = [{"term": {"task_type": "DEPLOY_MODEL"}}, {"term": {"model_id": model_id}}]
         body = {"size": 1, "query": {"bool": {"filter": own}}, "sort": [{"create_time": "desc"}]}
-        tasks = [hit["_source"] for hit in _hits(await self._ml.search_tasks(body=body))]
-        return DeployAttempt(tasks[0]["create_time"] / 1000, _node_errors(tasks[0])) if tasks else None
+        task = next(iter((await self._search_tasks(body)).values()), None)
+        return DeployAttempt(task["create_time"] / 1000, _node_errors(task)) if task else None
 
     async def embed(self, model_id: str, text: str) -> list[float]:
         return (await self.embed_all(model_id, [text]))[0]
@@ -204,14 +215,18 @@ class MlCommons:
     async def _group_id(self, name: str) -> str:
         found = _hits(await self._ml.search_model_group(body={"query": {"term": {"name.keyword": name}}}))
         if found:
-            return str(found[0]["_id"])
+            return found[0]["_id"]
         return str((await self._ml.register_model_group(body={"name": name}))["model_group_id"])
 
     async def _count_chunks(self, model_id: str) -> int:
         found = await self._ml.search_models(body={"size": 0, "query": {"term": {"model_id": model_id}}})
-        return int(in_full(found)["hits"]["total"]["value"])
+        return in_full(found)["hits"]["total"]["value"]
 
-    async def _running_tasks(self) -> dict[str, Json] | None:
+    async def _search_tasks(self, body: Json) -> dict[str, MlTask]:
+        found = await self._ml.search_tasks(body=body)
+        return {hit["_id"]: cast(MlTask, hit["_source"]) for hit in _hits(found)}
+
+    async def _running_tasks(self) -> dict[str, MlTask] | None:
         """By id, or None if the cluster does not tell. A task that dies with its node keeps its record."""
         try:
             profile = await self._ml.get_profile_tasks()
@@ -222,7 +237,7 @@ class MlCommons:
         nodes = profile.get("nodes", {}).values()
         return {id: task for node in nodes for id, task in node.get("tasks", {}).items()}
 
-    async def _is_lost(self, task_id: str, task: Json) -> bool:
+    async def _is_lost(self, task_id: str, task: MlTask) -> bool:
         if time.time() < task["create_time"] / 1000 + SETTLING:
             return False
         running = await self._running_tasks()
@@ -242,10 +257,10 @@ class MlCommons:
         model = await self._ml.get_model(model_id=model_id)
         return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
 
-    async def _task(self, task_id: str, deploys: str | None) -> Json:
+    async def _task(self, task_id: str, deploys: str | None) -> MlTask:
         """Its record, unless it has failed."""
         try:
-            task: Json = await self._ml.get_task(task_id=task_id)
+            task: MlTask = await self._ml.get_task(task_id=task_id)
         except NotFoundError:
             raise TaskFailed("its task is gone") from None
         if task["state"] not in ("COMPLETED", *UNFINISHED):
@@ -256,7 +271,7 @@ class MlCommons:
             return task | {"state": "COMPLETED"}
         return task
 
-    async def _finished(self, task_id: str, *, deploys: str | None = None) -> Json:
+    async def _finished(self, task_id: str, *, deploys: str | None = None) -> MlTask:
         deadline, next_check, misses = time.time() + TASK_DEADLINE, 0.0, 0
         while time.time() < deadline:
             try:
@@ -276,16 +291,15 @@ class MlCommons:
         raise TaskFailed(f"its task did not end within {TASK_DEADLINE} s")
 
 
-def _hits(response: Json) -> list[Json]:
-    hits: list[Json] = in_full(response)["hits"]["hits"]
-    return hits
+def _hits(response: Json) -> list[SearchHit]:
+    return in_full(response)["hits"]["hits"]
 
 
-def _node_errors(task: Json) -> dict[str, str]:
+def _node_errors(task: MlTask) -> dict[str, str]:
     """A deploy task holds one error for each node."""
     error = str(task.get("error"))
     return json.loads(error) if error.startswith('{"') else {}
 
 
-def _task_error(task: Json) -> str:
+def _task_error(task: MlTask) -> str:
     return next(iter(_node_errors(task).values()), str(task.get("error") or task["state"]))[:300]

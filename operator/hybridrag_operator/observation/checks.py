@@ -13,6 +13,6 @@ async def failing(collection: IndexClient, checks: list[Check], *, strict: bool 
         retrieved = await collection.retrieve(SearchRequest(check.query, check.k, max_characters=0))
         if retrieved.fallback and strict:
             raise Unavailable(str(retrieved.fallback))
-        if not set(check.ids) <= {hit["_source"].get("id", hit["_id"]) for hit in retrieved.hits}:
+        if not set(check.ids) <= {hit.document.id for hit in retrieved.hits}:
             failed.append(check)
     return failed

@@ -1,6 +1,7 @@
 """A document within the stated limits is stored, or refused before any of it is embedded."""
 
 import random
+from unittest.mock import Mock
 
 import pytest
 
@@ -44,6 +45,13 @@ async def test_one_that_would_be_too_large_is_refused_before_it_is_embedded(with
     [rejection] = await collection.write(documents, embeds=embeds)
     assert (rejection.document.id, rejection.reason) == ("a", limits.TOO_LARGE)
     assert (await collection.keys(), texts) == (["small"], ["Tea."] * embeds)
+
+
+async def test_the_limit_is_probed_once_for_a_document_that_fails_its_batch(with_dimension, monkeypatch):
+    collection, _ = await with_dimension(3072)
+    monkeypatch.setattr(collection.opensearch, "count", probe := Mock(wraps=collection.opensearch.count))
+    documents = [Document(id="small", body="Tea."), Document(id="a", body=shelves("a", 5000))]
+    assert len(await collection.write(documents)) == probe.call_count == 1
 
 
 async def test_one_that_is_stored_already_stays_found_by_keyword_and_is_not_embedded(

@@ -37,3 +37,23 @@ async def test_a_breaker_that_stays_open_or_stops_a_request_midway_is_reported(d
         with pytest.raises(TransportError, match="circuit_breaking_exception"):
             await opensearch.index(index="notes", body={"body": "Owls"})
     assert len(requests) == tries
+
+
+async def test_each_request_takes_the_route_of_its_moment():
+    """This rests on a private method of opensearch-py. Run it before raising the bound on that version."""
+
+    def answering(name):
+        def respond(request, _):
+            reply = {"server": name, "login": request.headers["authorization"]}
+            return 200, {"Content-Type": "application/json"}, json.dumps(reply).encode()
+
+        return serve(respond)
+
+    with answering("node") as url, answering("proxy") as proxy:
+        routes = [
+            {"headers": {"authorization": "old"}},
+            {"headers": {"authorization": "new"}, "proxy": proxy},
+        ]
+        async with connect_to(url, iter(routes).__next__) as opensearch:
+            assert await opensearch.info() == {"server": "node", "login": "old"}
+            assert await opensearch.info() == {"server": "proxy", "login": "new"}

@@ -2,8 +2,10 @@
 
 import pytest
 
+from hybridrag.passages.passage import Passage
 from hybridrag.records import Document, Filter
 from hybridrag.search.passages import best_first
+from hybridrag.search.retrieval import Candidate, Match
 
 FIX = "To mend it, delete the claim, and you are then required to restart every replica by hand."
 RUNBOOK = f"""# Runbook
@@ -64,11 +66,8 @@ async def test_passages_share_the_budget_are_joined_and_point_into_their_documen
 
 def test_of_two_equal_passages_the_one_beside_the_best_comes_first():
     scores = {0: 5, 3: 9, 4: 5, 7: 1}
-    inner = [
-        {"_nested": {"offset": at}, "_score": score, "fields": {"passages.text": [f"passage {at}"]}}
-        for at, score in scores.items()
-    ]
-    found = [{"_id": "key", "inner_hits": {"keyword": {"hits": {"hits": inner}}}}]
+    matches = [Match("key", at, Passage(f"passage {at}"), score) for at, score in scores.items()]
+    found = [Candidate("key", 1, None, by_keyword=matches, by_vector=[])]
     assert [piece.text[-1] for _, piece in best_first(found, 4)] == ["3", "4", "0", "7"]
 
 
