@@ -29,7 +29,7 @@ class Unsupported(Exception):
 
 
 def check(answer: str, question: Question, shown: list[Statement]) -> list[Statement]:
-    """The sentences that support the answer, from those that the model was shown. Raises Unsupported."""
+    """Returns the shown sentences that support the answer, or raises Unsupported."""
     answer = _ITEM_NUMBER.sub("", MARKER.sub("", answer))
     support: list[Statement] = []
     if question.wants_yes_or_no and (verdict := _VERDICT.match(answer)):
@@ -73,7 +73,7 @@ def _for_verdict(is_yes: bool, reason: str, question: Question, shown: list[Stat
 def _for_sentence(
     sentence: str, given: set[str], question: Question, shown: list[Statement]
 ) -> list[Statement]:
-    """One statement for the whole sentence, or else one for each of its clauses."""
+    """Finds one statement that supports the whole sentence, or else one for each of its clauses."""
     whole = Wording.of(sentence)
     first = whole.words[0].casefold() if whole.words else ""
     is_ordinary = first.endswith("ly") or any(first in statement.own.words for statement in question.known)
@@ -91,7 +91,7 @@ def _for_sentence(
 def _for_clause(
     clause: Wording, given: set[str], names: dict[str, str], question: Question, shown: list[Statement]
 ) -> list[Statement]:
-    """The statement that supports it, and any earlier one with a name that it takes from the question."""
+    """Finds a clause's statement, and any earlier one with a name that the clause takes from the question."""
     if not (claim := clause.terms - given):
         return []
     exact = clause.numbers | {key: name for key, name in names.items() if key in clause.exact}
@@ -113,7 +113,7 @@ def _for_clause(
 
 
 def _lack(clause: Wording, given: set[str], exact: dict[str, str], statement: Statement) -> str | None:
-    """Why this statement does not support the clause."""
+    """Explains why this statement does not support the clause, if it does not."""
     claim = clause.terms - given
     if missing := [word for key, word in exact.items() if key not in statement.in_context.exact]:
         return f'the sentence that comes closest to it does not have "{missing[0][:60]}".'

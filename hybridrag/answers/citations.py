@@ -33,10 +33,10 @@ def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str
     numbers = {old: cited.index(place) + 1 for old, place in enumerate(places, 1) if place in cited}
 
     def marker(found: re.Match[str]) -> str:
-        marked = [int(number) for number in found[2].split(",")]
-        if not all(1 <= number <= len(excerpts) for number in marked):
+        given = [int(number) for number in found[2].split(",")]
+        if not all(1 <= number <= len(excerpts) for number in given):
             return found[0]
-        kept = [numbers[number] for number in marked if number in numbers]
+        kept = [numbers[number] for number in given if number in numbers]
         return f"{found[1]}{kept}" if kept else ""
 
     return re.sub(f"( ?){MARKER.pattern}", marker, text)

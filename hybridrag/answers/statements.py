@@ -64,7 +64,7 @@ class Statement:
 
     @property
     def first(self) -> int:
-        """Where its antecedents start."""
+        """The offset at which the sentence starts, with its antecedents."""
         return min(statement.start for statement in (self, *self.antecedents))
 
     @property
@@ -90,7 +90,7 @@ class Statement:
 
     @cached_property
     def in_context(self) -> Wording:
-        """With its antecedents, its headings and its document's title."""
+        """The sentence's wording, with its antecedents, its headings and its document's title."""
         above = [
             self.excerpt.title,
             heading_of(self.excerpt),

@@ -106,7 +106,7 @@ class Wording:
 
     @cached_property
     def numbers(self) -> dict[str, str]:
-        """With their units."""
+        """The text's numbers, with their units."""
         return {
             _exact(word): word
             for before, word in zip(("a", *self.words), self.words, strict=False)

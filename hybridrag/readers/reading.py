@@ -125,29 +125,29 @@ def _check_expansion(stream: BinaryIO, allowed: int) -> None:
     stream.seek(0)
 
 
-def _checked(file: File, entry: Parsed) -> Parsed | Problem:
+def _checked(file: File, parsed: Parsed) -> Parsed | Problem:
     path = file.path
-    subject = "" if entry.id == path else f'record "{entry.id[:80]}" '
+    subject = "" if parsed.id == path else f'record "{parsed.id[:80]}" '
     try:
         json.dumps(
-            [entry.id, entry.title, entry.body, entry.url, entry.metadata], ensure_ascii=False
+            [parsed.id, parsed.title, parsed.body, parsed.url, parsed.metadata], ensure_ascii=False
         ).encode()
     except UnicodeEncodeError:
         return Problem(
             path, "has half of a surrogate pair, such as a cut-off emoji, in one record. Remove it."
         )
-    if len(entry.id.encode()) > limits.ID_BYTES:
+    if len(parsed.id.encode()) > limits.ID_BYTES:
         return Problem(path, f"{subject}has an id of more than {limits.ID_BYTES:,} bytes. Shorten it.")
-    if len(entry.body) > limits.BODY_CHARACTERS:
+    if len(parsed.body) > limits.BODY_CHARACTERS:
         return Problem(
             path,
-            f"{subject}has {len(entry.body):,} characters, over the limit of "
+            f"{subject}has {len(parsed.body):,} characters, over the limit of "
             f"{limits.BODY_CHARACTERS:,} for one document. Split it.",
         )
-    if entry.exported is not None:
-        return entry
+    if parsed.exported is not None:
+        return parsed
     # Search compares code points, and macOS and some PDFs store an accent apart from its letter.
     title, body = (
-        unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) for text in (entry.title, entry.body)
+        unicodedata.normalize("NFC", _INVISIBLE.sub("", text)) for text in (parsed.title, parsed.body)
     )
-    return replace(entry, title=" ".join(title.split()), body=body)
+    return replace(parsed, title=" ".join(title.split()), body=body)

@@ -97,5 +97,5 @@ class PodExec:
             )
         except ApiException as error:
             reason = str(error.reason).partition(" -+-+- ")[0]
-            cure = " Ask for `get` and `create` on pods/exec." if "403" in reason else ""
-            raise Unavailable(f"Kubernetes refused to exec in the pod {pod}: {reason}.{cure}") from None
+            advice = " Ask for `get` and `create` on pods/exec." if "403" in reason else ""
+            raise Unavailable(f"Kubernetes refused to exec in the pod {pod}: {reason}.{advice}") from None

@@ -55,7 +55,7 @@ def evaluate(
         questions = evaluation.read_questions(folder)
         texts = {str(number): question.question for number, question in enumerate(questions, 1)}
         searches = asyncio.run(_search(remote, texts, only | {"k": k, "max_characters": characters}))
-        recalls = [one.recall(timed.hits, characters) for one, timed in zip(questions, searches, strict=True)]
+        recalls = [one.recall(found.hits, characters) for one, found in zip(questions, searches, strict=True)]
         scores = {f"Evidence@{characters}": round(fmean(recalls), 4)}
     else:
         if not find_spec("ir_measures"):
@@ -63,7 +63,7 @@ def evaluate(
         texts, judgments = evaluation.read_beir(folder, split)
         # One more than k, in case `score` drops the query itself.
         searches = asyncio.run(_search(remote, texts, only | {"k": min(k + 1, 100)}))
-        rankings = {id: [hit["id"] for hit in timed.hits] for id, timed in zip(texts, searches, strict=True)}
+        rankings = {id: [hit["id"] for hit in found.hits] for id, found in zip(texts, searches, strict=True)}
         scores = score(rankings, judgments, k)
     if not any(scores.values()):
         print(
@@ -72,8 +72,8 @@ def evaluate(
     report = {
         "queries": len(texts),
         **scores,
-        "weak": round(fmean(timed.is_weak for timed in searches), 4),
-        "median_ms": round(median(timed.seconds for timed in searches) * 1000, 1),
+        "weak": round(fmean(found.is_weak for found in searches), 4),
+        "median_ms": round(median(found.seconds for found in searches) * 1000, 1),
     }
     print(
         json.dumps(report) if as_json else "\n".join(f"{name:<10} {value}" for name, value in report.items())

@@ -59,11 +59,11 @@ def documents_of(file: Input, records: Iterable[tuple[str, object]]) -> Iterator
     """Converts records. Each comes with its place, such as "line 7", and is an Unreadable if damaged."""
     for place, record in records:
         try:
-            entry = _document(record, file)
+            parsed = _document(record, file)
         except Unreadable as error:
             yield Problem(file.path, f"{place} {error}")
         else:
-            yield Empty(file.path, f"{place} has no text", entry) if isinstance(entry, str) else entry
+            yield Empty(file.path, f"{place} has no text", parsed) if isinstance(parsed, str) else parsed
 
 
 def with_generated_ids(file: Input, records: Iterable[tuple[str, object]]) -> Iterator[tuple[str, object]]:

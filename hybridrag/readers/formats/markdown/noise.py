@@ -70,11 +70,11 @@ def without_noise(text: str, is_mdx: bool = False, front_matter: Mapping[str, st
             shown, position = _shown(token, is_mdx, front_matter or {}), token.end()
         parts.append(shown or _GONE)
         limits.check(length := length + len(parts[-2]) + len(shown), limits.BODY_CHARACTERS, "characters")
-    marked = "".join(parts) + text[position:]
+    result = "".join(parts) + text[position:]
     # A line that held nothing else goes too, with one of the blank lines around it.
-    marked = re.sub(rf"(?m)(?:(?<=\n\n)|\A)(?:[ \t]*{_GONE}[ \t{_GONE}]*(?:\n+|\Z))+", "", marked)
-    marked = re.sub(rf"(?m)(?<![ \t{_GONE}])[ \t]*+{_GONE}[ \t{_GONE}]*+$", "", marked)
-    return marked.replace(_GONE, "").strip("\n")
+    result = re.sub(rf"(?m)(?:(?<=\n\n)|\A)(?:[ \t]*{_GONE}[ \t{_GONE}]*(?:\n+|\Z))+", "", result)
+    result = re.sub(rf"(?m)(?<![ \t{_GONE}])[ \t]*+{_GONE}[ \t{_GONE}]*+$", "", result)
+    return result.replace(_GONE, "").strip("\n")
 
 
 def _is_bare_tag(token: re.Match[str]) -> bool:

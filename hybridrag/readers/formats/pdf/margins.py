@@ -33,10 +33,10 @@ def drop_running_text(pages: list[Page], body_size: float) -> None:
     for (number, line), place, numbers in zip(lines, places, offsets, strict=True):
         text = place[1]
         if found := next((found for offset, found in numbers.items() if counting[offset] >= enough), None):
-            marked = re.sub(
+            masked = re.sub(
                 r"#( ?(?:\w{2,3}|/) ?)\d+", r"#\1#", f"{text[: found.start()]}#{text[found.end() :]}"
             )
-            text = PAGE_LABEL.sub("", marked)
+            text = PAGE_LABEL.sub("", masked)
         elif recurring[place] < enough:
             continue
         words = " ".join(text.split()).strip(" -–|·")
