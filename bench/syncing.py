@@ -41,7 +41,7 @@ async def _server(client: Client, texts: list[str]) -> float:
             await engine.embed(index.index_name, embedder, batch, 600)
 
     with timed(seconds):
-        await asyncio.gather(*(lane() for _ in range(engine.lanes)))
+        await asyncio.gather(*(lane() for _ in range(engine.concurrency)))
     return seconds[0]
 
 

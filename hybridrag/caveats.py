@@ -1,4 +1,4 @@
-"""What a search says beside its hits. The text of each is the warning."""
+"""Warnings that a search gives with its hits. The text of each class is what the user reads."""
 
 from dataclasses import dataclass
 
@@ -53,7 +53,7 @@ class Weak:
 
 @dataclass(frozen=True)
 class Restoring:
-    """Nothing close was found, but the index has yet to get its documents back."""
+    """Nothing close was found, and the index is still being restored from a backup."""
 
     def __str__(self) -> str:
         return "The index is being restored from a backup, so documents are missing. Try again later."
@@ -65,7 +65,7 @@ class Backlog:
 
     documents: int = 0
     seconds: float | None = None
-    """Until they have them. None while nothing is being embedded."""
+    """The estimated time until they have them. None while nothing is being embedded."""
 
     @property
     def time_left(self) -> str | None:

@@ -2,7 +2,7 @@
 
 
 class HybridRagError(Exception):
-    """Says what happened, to what, and what to do."""
+    """An error whose message says what happened, to what, and what to do."""
 
 
 class InvalidInput(HybridRagError):
@@ -37,7 +37,7 @@ class ModelError(Unavailable):
 
     @property
     def transient(self) -> bool:
-        """A model server answers 500 for a passing fault too, such as a model that is still loading."""
+        """Whether a retry may work. A model server also answers 500 while its model is still loading."""
         return self.status is None or self.status in (408, 429) or self.status >= 500
 
 
@@ -46,4 +46,4 @@ class ConnectorError(ModelError):
 
 
 class TaskFailed(Unavailable):
-    """A task of ML Commons' failed. The message is the task's own terse error."""
+    """An ML Commons task failed. The message is the task's own error."""

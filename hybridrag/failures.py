@@ -11,7 +11,7 @@ from hybridrag.errors import HybridRagError, ModelError, TaskFailed, Unavailable
 from hybridrag.opensearch.replies import explain, failure_of, http_status, open_breaker
 
 NOT_NOW = (None, 409, 502, 503, 504)
-"""No answer, a conflict, or a server that is not there."""
+"""HTTP statuses that are worth a retry. None stands for no answer."""
 # A shard that recovers answers 404, and a new cluster takes a moment to make its key for credentials.
 STARTING = re.compile("no_shard_available|master key timed out")
 
@@ -42,14 +42,14 @@ def classify(error: Exception) -> Failure:
 
 
 def message_for(error: HybridRagError | TransportError) -> str:
-    """A sentence or two that are safe to show a user."""
+    """Describes the error in words that are safe to show a user."""
     if isinstance(error, TransportError):
         return open_breaker(failure_of(error)) or f"{explain(error)}."
     return str(error)
 
 
 def cause_of_failure(error: Exception) -> str:
-    """What a Job tells the operator. An unexpected error goes to the Job's log."""
+    """Describes why a Job failed, for the operator. An unexpected error also goes to the Job's log."""
     if isinstance(error, HybridRagError | TransportError):
         return message_for(error)
     traceback.print_exception(error)

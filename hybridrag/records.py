@@ -13,16 +13,16 @@ from hybridrag.spec import API
 Origin = Literal["spec", "cli", "api"]
 FILTER_FIELDS = ["source", "tags", "path", "id", "origin"]
 LONGEST_TAG = 1024
-"""The index ignores a longer one. It counts in UTF-16."""
+"""The index ignores a tag that is longer than this many UTF-16 units."""
 
 
 def record_key(source: str, id: str) -> str:
-    """OpenSearch's `_id`. For `api` it is the id itself, as a plain client would choose it."""
+    """Gives a document's `_id`. In the source `api` it is the id itself, as a plain client would have it."""
     return id if source == API else sha256(f"{source}\0{id}".encode()).hexdigest()
 
 
 def tag(key: str, value: JsonValue) -> str:
-    """One metadata value as the keyword that filters match."""
+    """Turns one metadata value into the keyword that filters match."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
     return key.replace("\\", "\\\\").replace("=", "\\=") + "=" + text
 
@@ -34,7 +34,7 @@ def _indexed(tag: str) -> str:
 
 
 class StoredPassage(BaseModel):
-    """A part of a document's body as it is stored: the fields of a `Passage`, with its vector."""
+    """A passage as the index stores it: the fields of a `Passage`, with its vector."""
 
     text: str
     vector: list[float] | None = None
@@ -49,7 +49,7 @@ class StoredPassage(BaseModel):
     tail: int | None = None
     gap: str | None = None
     digest: str | None = None
-    """Of the text that was embedded."""
+    """A hash of the text that was embedded."""
 
 
 class Document(BaseModel):
@@ -58,7 +58,7 @@ class Document(BaseModel):
     id: str
     title: str = ""
     body: str
-    """Markdown, of which plain text is a case. A form feed ends a page."""
+    """Markdown or plain text. A form feed ends a page."""
     source: str = API
     origin: Origin = "api"
     path: str | None = None
@@ -67,7 +67,7 @@ class Document(BaseModel):
     revision: str | None = None
     metadata: dict[str, JsonValue] = {}
     embedder: str | None = None
-    """Who made `passages`. An index with the same embedder takes them as they are."""
+    """The id of the embedder that made `passages`. An index with the same one stores them as they are."""
     passages: list[StoredPassage] | None = None
     extra: dict[str, JsonValue] = {}
     """Fields that another OpenSearch client gave the record. They are kept, and not searched."""
@@ -78,7 +78,7 @@ class Document(BaseModel):
 
     @property
     def tags(self) -> list[str]:
-        """Those of the metadata, then any of another client's own."""
+        """A tag for each metadata value, and then any tags that another client added."""
         own = self.extra.get("tags")
         return [
             tag(key, value)
@@ -88,7 +88,7 @@ class Document(BaseModel):
 
     @property
     def hash(self) -> str:
-        """Of all but `revision`, `origin` and `extra`. The ingest pipeline computes the same."""
+        """A hash of the title, body, path, URL and tags. The ingest pipeline computes the same."""
         parts = [self.title, self.body, self.path or "", self.url or "", *self.tags]
         return sha256("\0".join(parts).encode()).hexdigest()
 
@@ -98,7 +98,7 @@ class Document(BaseModel):
 
 
 class Entry(NamedTuple):
-    """What a listing tells of a record."""
+    """One record in the listing of an index: what a sync needs to compare it with its file."""
 
     key: str
     id: str
@@ -117,7 +117,7 @@ class Rejection(NamedTuple):
 
 
 class Scope(Protocol):
-    """A limit on what can be read, as a query's clauses and as a test of one record. `Filter` is one."""
+    """Limits what can be read. It gives clauses for a query, and tests one record. `Filter` is a scope."""
 
     def clauses(self) -> list[dict[str, Any]]: ...
 
@@ -125,12 +125,12 @@ class Scope(Protocol):
 
 
 class Filter(BaseModel):
-    """Which documents count."""
+    """Limits a search or a list to some of the documents."""
 
     sources: list[str] = []
-    """Any of these."""
+    """A document must be in one of these sources."""
     metadata: dict[str, JsonValue] = {}
-    """All of these keys; a list matches any of its values."""
+    """A document must have all of these. A list matches any of its values."""
     path: str = ""
     """The start of a document's path, or its whole id."""
 
@@ -144,7 +144,7 @@ class Filter(BaseModel):
         return clauses
 
     def admits(self, record: Mapping[str, Any]) -> bool:
-        """The verdict of `clauses`, for a record that was read by its key with FILTER_FIELDS."""
+        """Whether `clauses` would match a record that was read by its key, with FILTER_FIELDS."""
         return (
             (not self.sources or record.get("source") in self.sources)
             and all(set(tags).intersection(record.get("tags", ())) for tags in self._tags)

@@ -8,10 +8,10 @@ Json = dict[str, Any]
 
 
 def fingerprint(*parts: Any) -> str:
-    """Equal for equal values. Fingerprints are stored, so the recipe cannot change."""
+    """Hashes JSON values. Fingerprints are stored, so the way they are computed must not change."""
     return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def counted(number: int, noun: str) -> str:
-    """As in "1 document" and "1,200 documents"."""
+    """Gives a count with its noun, as in "1 document" and "1,200 documents"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -34,7 +34,7 @@ class Client:
         http: Http | None = None,
         login: str | None = None,
     ) -> None:
-        """With `opensearch.security`, `login` names the one to use outside the stack's pods."""
+        """`login` names the OpenSearch login to use, for a program that runs outside the stack's pods."""
         self.config, self.spec, self.secrets = config, config.spec, secrets
         self.opensearch = opensearch or connect(config, secrets, login)
         self.http = http or Http()
@@ -48,7 +48,7 @@ class Client:
 
     @classmethod
     def from_env(cls, *, login: str | None = None) -> Self:
-        """For the stack that HYBRIDRAG_STACK describes, as in its own pods."""
+        """Connects to the stack that HYBRIDRAG_STACK describes, as the stack's own pods do."""
         return cls(Config.from_env(), login=login)
 
     async def __aenter__(self) -> Self:
@@ -63,7 +63,7 @@ class Client:
         await self.http.close()
 
     def collection(self, index: str | None = None) -> Collection:
-        """One of the stack's declared indexes; the first by default."""
+        """Gives one of the stack's declared indexes, or the first."""
         return Collection(self.index(index))
 
     def index(self, name: str | None = None) -> IndexClient:
@@ -77,7 +77,7 @@ class Client:
         return index or names[0]
 
     def within(self, scopes: Mapping[str, Scope | None]) -> Self:
-        """The same stack with only these indexes, each limited to its scope. It shares the connections."""
+        """Gives a client that sees only these indexes, each within its scope. It shares the connections."""
         view, own = copy(self), self._indexes
         indexes = [index for index in self.spec.indexes if index.name in scopes]
         view.spec = self.spec.model_copy(update={"indexes": indexes})
@@ -85,9 +85,9 @@ class Client:
         return view
 
     def open(self, name: str, *, is_alias: bool = True) -> IndexClient:
-        """An alias or an index by its name in OpenSearch."""
-        lanes = self.engines[self.spec.inference].lanes
-        return IndexClient(self.opensearch, name, self.engines, lanes=lanes, is_alias=is_alias)
+        """Gives an alias or an index by its name in OpenSearch."""
+        concurrency = self.engines[self.spec.inference].concurrency
+        return IndexClient(self.opensearch, name, self.engines, concurrency=concurrency, is_alias=is_alias)
 
     def endpoint(self, model: Llm | Embedding) -> Endpoint:
         return self.servers.endpoint(model)
@@ -101,7 +101,7 @@ class Client:
     async def generate(
         self, messages: list[Message], *, schema: Json | None = None, timeout: float | None = None
     ) -> str:
-        """One reply of the LLM's, in JSON if given a schema. Raises ModelError."""
+        """Asks the LLM for one reply, in JSON if there is a schema. Raises ModelError."""
         limit = seconds(self.llm.timeout)
         engine = self.engines[self.spec.inference]
         _, completion = await first_accepted(

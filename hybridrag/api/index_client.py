@@ -31,11 +31,11 @@ class IndexClient(IndexReader):
         name: str,
         engines: Mapping[str, Engine],
         *,
-        lanes: int,
+        concurrency: int,
         is_alias: bool = True,
     ) -> None:
         super().__init__(opensearch, name)
-        self.engines, self.lanes, self.is_alias = engines, lanes, is_alias
+        self.engines, self.concurrency, self.is_alias = engines, concurrency, is_alias
         self.calibration = Calibration(self)
 
     def within(self, scope: Scope) -> Self:
@@ -67,12 +67,12 @@ class IndexClient(IndexReader):
         )
 
     async def explain(self, request: SearchRequest, document: Document) -> Explanation:
-        """Why one of its documents ranks where it does."""
+        """Explains why a document ranks where it does."""
         engine = self.engines[(await self.meta(fresh=True)).embedder.inference]
         return await explain(self, engine, engine.config.spec.retrieval, request, document)
 
     async def retrieve(self, request: SearchRequest) -> Retrieved:
-        """The first stage alone, which is enough to tell whether search works and what it finds."""
+        """Runs only the first stage of a search, which is enough to tell what it finds."""
         return await retrieve(self, self.engines, request)
 
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
@@ -83,7 +83,7 @@ class IndexClient(IndexReader):
         return listed
 
     async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
-        """Every record by key, without its text. It is complete, or it raises."""
+        """Lists every record by key, without its text. It raises rather than give part of the list."""
         return await inspection.listing(self, source)
 
     async def write(
@@ -115,7 +115,7 @@ class IndexClient(IndexReader):
         return Writer(
             self,
             self.engines,
-            lanes=self.lanes,
+            concurrency=self.concurrency,
             patience=patience,
             is_alias=self.is_alias,
             embeds=embeds,

@@ -1,4 +1,4 @@
-"""What every engine does."""
+"""The interface that both engines implement."""
 
 from abc import ABC, abstractmethod
 
@@ -16,8 +16,8 @@ from hybridrag.values import Json
 class Engine(ABC):
     """One way to run a stack's models."""
 
-    lanes: int
-    """Batches in flight: enough to keep the embedder busy, and few enough to leave room for queries."""
+    concurrency: int
+    """How many batches are written at once: enough to keep the model busy, and leave room for queries."""
 
     def __init__(self, config: Config, opensearch: AsyncOpenSearch, servers: ModelServers) -> None:
         self.config, self.opensearch, self.servers = config, opensearch, servers
@@ -29,27 +29,27 @@ class Engine(ABC):
 
     @staticmethod
     def index_settings(index: str) -> dict[str, str]:
-        """What an index of this engine's needs besides the settings of the stored format."""
+        """The settings that this engine adds to those of the stored format."""
         return {}
 
     @abstractmethod
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
-        """With the model of this index, which is no alias. Raises ModelError."""
+        """Embeds texts with the model of `index`, which must not be an alias. Raises ModelError."""
 
     async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
-        """The same for the writer, whose texts are less urgent than a query."""
+        """Embeds the writer's texts, which are less urgent than a query."""
         return await self.embed(index, embedder, texts, PASSAGE_TIMEOUT)
 
     @abstractmethod
     async def rank(
         self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
     ) -> Ranking:
-        """The best documents by keyword and by vector together. `keys` says how their keys are read."""
+        """Ranks documents by keyword and by vector together. `keys` says how their keys are read."""
 
     @abstractmethod
     async def complete(self, request: Json, timeout: float) -> Json:
-        """The LLM's completion of `messages`, in `response_format` if there is one."""
+        """Sends a request in OpenAI's format to the LLM, and gives its completion."""
 
     @abstractmethod
     async def embedder_problem(self, embedder: Embedder) -> str | None:
-        """Why its model cannot be used now, as far as that shows without embedding anything."""
+        """Says why the embedding model cannot be used, as far as that shows without calling it."""

@@ -51,7 +51,7 @@ class Throttle:
 class Direct(Engine):
     """Calls the model servers itself, and fuses the scores itself."""
 
-    lanes = 2
+    concurrency = 2
 
     @cached_property
     def _throttle(self) -> Throttle:
@@ -85,11 +85,9 @@ class Direct(Engine):
     ) -> Ranking:
         retrieval = self.config.spec.retrieval
         candidates = max(k, retrieval.candidates)
-        searches = [
-            line
-            for half in halves(meta, retrieval.fusion, query, candidates, filters)
-            for line in ({}, {"size": candidates, "query": half} | keys)
-        ]
+        searches: list[Json] = []
+        for half in halves(meta, retrieval.fusion, query, candidates, filters):
+            searches += [{}, {"size": candidates, "query": half} | keys]
         replies = (await self.opensearch.msearch(index=index, body=searches))["responses"]
         keyword, nearest = map(ranking_of, replies)
         return dict(islice(fuse(keyword, nearest, retrieval).items(), k))

@@ -1,4 +1,4 @@
-"""The engines by name, and an index as its engine needs it."""
+"""The engines by name, and the settings and mappings that each gives an index."""
 
 from hybridrag.engines.base import Engine
 from hybridrag.engines.direct import Direct

@@ -18,7 +18,10 @@ STAMP_ONLY: Json = {"version": True, "_source": False, "docvalue_fields": [STAMP
 async def checkpoint_of(
     index: IndexReader, which: Literal["global_checkpoint", "max_seq_no"] = "global_checkpoint"
 ) -> Checkpoint:
-    """Every copy of a shard has all writes up to its global checkpoint. `max_seq_no` is the last begun."""
+    """Reads how far each shard has got.
+
+    Every copy of a shard has all writes up to its global checkpoint. `max_seq_no` is the last write begun.
+    """
     reply = await index.opensearch.indices.stats(
         index=index.name,
         metric="docs",
@@ -37,7 +40,7 @@ def writes_between(since: Checkpoint, until: Checkpoint) -> int:
 
 
 async def changed(index: IndexReader, since: Checkpoint, until: Checkpoint) -> AsyncGenerator[SearchHit]:
-    """A hit with its stamp for each record that was written between the two, and for some written later."""
+    """Yields a hit with its stamp for each record written between the two, and for some written later."""
     moved = {shard: since.get(shard, -1) for shard, mark in until.items() if mark > since.get(shard, -1)}
     if moved:
         await index.refresh()

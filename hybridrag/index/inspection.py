@@ -27,13 +27,13 @@ class Inspected(NamedTuple):
     is_whole: bool
     """Whether its derived fields follow from its text, and each passage has a vector or was refused one."""
     unchanged: Json
-    """Options that let a write succeed only while the record is still this one."""
+    """Options that make a write fail if the record has changed since."""
     is_waiting: bool = False
-    """It lacks nothing but vectors, and so belongs to the backlog."""
+    """Whether it lacks only vectors, and so belongs to the backlog."""
 
 
 async def documents(index: IndexReader, keys: list[str]) -> list[Document]:
-    """Of one batch of keys. The index need not be one of hybridrag's."""
+    """Reads one batch of documents, without their passages. The index need not be one of hybridrag's."""
     return [document_of(hit["_id"], hit["_source"]) for hit in await _hits(index, keys)]
 
 
@@ -49,7 +49,7 @@ async def inspect(index: IndexReader, keys: list[str]) -> AsyncIterator[Inspecte
 
 
 async def still_unembedded(index: IndexReader, keys: list[str]) -> list[Inspected]:
-    """Those of one batch of keys that lack vectors."""
+    """Reads the documents in one batch that still lack vectors."""
     return [
         Inspected(document_of(hit["_id"], hit["_source"]), False, _unchanged(hit))
         for hit in await _hits(index, keys, filter=UNEMBEDDED)
@@ -61,7 +61,7 @@ async def has_all_vectors(index: IndexReader, key: str) -> bool:
 
 
 async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
-    """Only a stamped record is taken at its word. One that is not whole is listed with an empty hash."""
+    """Lists records by key. Another client's record is inspected, and has no hash if it is not whole."""
     await index.refresh()
     fields, entries, others = Entry._fields[1:], {}, []
     body = STAMP_ONLY | {"query": index.where(source=source), "docvalue_fields": [*fields, STAMP]}

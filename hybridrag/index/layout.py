@@ -17,16 +17,16 @@ from hybridrag.spec.stack import Inference
 from hybridrag.values import Json, fingerprint
 
 FORMAT = 3
-"""That of a new index. The operator moves an index of an earlier one to it, by a rollout."""
+"""The format of a new index. The operator moves an index of an earlier format to it, by a rollout."""
 MAX_PASSAGES = 20_000
 STAMP, SHOWN_TITLE = "hybridragStamp", "hybridragTitle"
 """Fields that are read from doc values. Reading `_source` means parsing all of a record's vectors."""
 TO_RESTORE = "_to_restore"
-"""A mark on an index."""
+"""The mark of an index that waits to be restored."""
 REMEMBER_DELETES = {"index.gc_deletes": "30d"}
 """Set while an index is marked, so that its restore does not bring back what was deleted meanwhile."""
 STATE_INDEX = "_sync"
-"""Stands where a declared index has its name."""
+"""The name of the state index. No declared index can have it."""
 SIGNATURE_TEXT = "An inverted index maps each word to the documents that hold it."
 """An index stores the start of this text's vector, which shows when a model is swapped behind its name."""
 SIGNATURE_LENGTH = 32
@@ -39,7 +39,7 @@ def signature(vector: list[float]) -> list[float]:
 
 
 def mark_alias(alias: str, mark: str) -> str:
-    """A mark is a further alias, so an index can be born with it."""
+    """Names the alias that marks an index. An alias can be created in one step with its index."""
     return f"{alias}.{mark}"
 
 
@@ -51,7 +51,7 @@ class Embedder(Embedding):
     inference: Inference
     passage_words: int
     splitter: Splitter = "windows"
-    """The first release did not store it."""
+    """Format 1 did not store the splitter, and always used windows."""
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
@@ -69,13 +69,13 @@ class Embedder(Embedding):
 
     @property
     def weights(self) -> str:
-        """Names the model itself, whatever its address."""
+        """A fingerprint of the model itself, whatever its address."""
         archive = self.archive and [self.archive.sha256, self.archive.pooling, self.archive.model_type]
         return fingerprint(self.inference, self.version, archive or self.model.removesuffix(":latest"))
 
     @property
     def id(self) -> str:
-        """Equal ids mean interchangeable passages."""
+        """A fingerprint of all that decides the vectors. Indexes with the same id can share passages."""
         of_windows = fingerprint(self.weights, self.passage_prefix, self.passage_words)
         return of_windows if self.splitter == "windows" else fingerprint(of_windows, self.splitter)
 
@@ -88,7 +88,7 @@ class Meta(Model):
     state: Literal["building", "serving", "previous"]
     since: float
     served_until: float | None = None
-    """Of a previous index that is being built again, by a revert: when it was replaced."""
+    """When the index was replaced. It is set only while a revert builds a previous index again."""
     embedder: Embedder
     format: int = FORMAT
     dimension: int
@@ -115,12 +115,12 @@ class Meta(Model):
 
 
 def shape_of(spec: Spec) -> tuple[set[str], int, bool]:
-    """What an index is made with, and a change of which leaves its vectors good."""
+    """The settings that need a new index when they change, but no new vectors."""
     return set(spec.retrieval.languages), spec.opensearch.shards, spec.retrieval.compress_vectors
 
 
 def read_meta(index: str, mappings: Json) -> Meta | None:
-    """The index's description, or None if hybridrag did not make it."""
+    """Reads an index's `Meta` from its mappings. Gives None if hybridrag did not make the index."""
     stored = mappings.get("_meta", {}).get("hybridrag")
     if stored and stored["format"] > FORMAT:
         raise Unavailable(
@@ -130,7 +130,7 @@ def read_meta(index: str, mappings: Json) -> Meta | None:
 
 
 def settings(meta: Meta) -> dict[str, str]:
-    """Those that every engine needs. Flat and as strings, the way OpenSearch gives them back."""
+    """The index settings that both engines need. They are flat strings, as OpenSearch returns them."""
     return {
         "index.knn": "true",
         # It would save disk, but gives a long record the vectors of others: see `has_many_vectors`.

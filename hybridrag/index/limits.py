@@ -1,4 +1,4 @@
-"""What a document may be, so that an index can take it."""
+"""Limits on the documents that an index takes."""
 
 import math
 from itertools import islice
@@ -16,12 +16,12 @@ MAX_ID_BYTES = 512
 MAX_BODY_CHARACTERS = 5_000_000
 BYTES_PER_NUMBER = len("-0.1234,")
 ALWAYS_FITS = 2**20
-"""Bytes in one request."""
+"""Every server is assumed to take a request of this many bytes."""
 TOO_LARGE = "with its vectors it is too large for one request to OpenSearch. Split it"
 
 
-def objection(document: Document, embedder: Embedder) -> str | None:
-    """Why no index could take this document."""
+def why_invalid(document: Document, embedder: Embedder) -> str | None:
+    """Says why no index could take this document, or gives None."""
     try:
         to_json(document.record())
         id_bytes = len(document.id.encode())

@@ -17,9 +17,9 @@ from hybridrag.index.stored import (
     TEXT_FIELDS,
     WITHOUT_PASSAGES,
     as_text,
-    described,
     document_of,
     has_many_vectors,
+    listed_fields,
     passages_of,
     tags_of,
     with_vectors,
@@ -33,7 +33,7 @@ from hybridrag.values import Json
 META_SECONDS = 15
 KEYS_PER_REQUEST = 16
 CHARACTERS_WITH_VECTORS = 100_000
-"""Read in one request. As Python objects, vectors take fifty times the room of their text."""
+"""The most text to read with its vectors in one request. In Python they take fifty times its memory."""
 MAX_LISTED = 1000
 
 
@@ -52,11 +52,11 @@ class IndexReader:
         self._expires = 0.0
 
     def filters(self, where: Filter | None = None) -> list[Json]:
-        """The clauses that every query must hold, and those of `where`."""
+        """Gives the clauses of `scope`, which every query must have, and those of `where`."""
         return [clause for filter in (*self.scope, where) if filter for clause in filter.clauses()]
 
     async def meta(self, *, fresh: bool = False) -> Meta:
-        """What the index says of itself. Ask for it `fresh` when the alias may just have moved."""
+        """Reads the index's `Meta`, which is cached. Ask for it `fresh` if the alias may just have moved."""
         if fresh or not self._meta or time.time() > self._expires:
             found: Json = {}
             with contextlib.suppress(NotFoundError):
@@ -80,15 +80,16 @@ class IndexReader:
 
     async def find(self, id: str, source: str | None = None) -> list[Document]:
         """The documents with this id: one for each source that has it."""
-        keys = [record_key(source or API, id)]
-        either = [{"ids": {"values": keys}}, *([] if source else [{"term": {"id": id}}])]
+        either: list[Json] = [{"ids": {"values": [record_key(source or API, id)]}}]
+        if not source:
+            either.append({"term": {"id": id}})
         query = {"bool": {"filter": [*self.filters(), {"bool": {"should": either}}]}}
         hits = await self.hits({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}})
         found = [document_of(hit["_id"], hit["_source"]) for hit in hits]
         return [document for document in found if document.id == id and source in (None, "", document.source)]
 
     async def ids_like(self, name: str) -> list[str]:
-        """The shortest few ids that hold the last part of this path or address."""
+        """Suggests up to three ids that contain the last part of this path or address."""
         part = re.sub(r"[*?\\]", r"\\\g<0>", name.rstrip("/").rpartition("/")[2][:100])
         like = {"wildcard": {"id": {"value": f"*{part}*", "case_insensitive": True}}}
         query = {"bool": {"filter": [*self.filters(), like]}}
@@ -112,13 +113,13 @@ class IndexReader:
         found = (await self.query(body))["hits"]
         hits, has_more = found["hits"][:limit], len(found["hits"]) > limit
         return DocumentList(
-            documents=[Listed(**described(hit["_id"], hit["_source"])) for hit in hits],
+            documents=[Listed(**listed_fields(hit["_id"], hit["_source"])) for hit in hits],
             total=found["total"]["value"],
             next_cursor=_cursor_after(hits[-1]) if has_more else None,
         )
 
     async def query(self, body: Json) -> SearchReply:
-        """OpenSearch's reply to a plain search. The caller puts `filters` in it."""
+        """Runs a search with no search pipeline. The caller must put `filters` in the body."""
         return in_full(await self.opensearch.search(index=self.name, body=body, search_pipeline="_none"))
 
     async def hits(self, body: Json) -> list[SearchHit]:
@@ -133,7 +134,7 @@ class IndexReader:
         return in_full(await self.opensearch.count(index=self.name, body=body))["count"]
 
     async def count_by_source(self) -> tuple[int, dict[str, int]]:
-        """All documents, and those of each of the 200 largest sources."""
+        """Counts all documents, and those of each of the 200 largest sources."""
         by_source = {"sources": {"terms": {"field": "source", "size": 200}}}
         found = await self.query(
             {"size": 0, "track_total_hits": True, "query": self.where(), "aggs": by_source}
@@ -142,13 +143,13 @@ class IndexReader:
         return found["hits"]["total"]["value"], {bucket["key"]: bucket["doc_count"] for bucket in buckets}
 
     async def keys(self, *, source: str | None = None, origin: str | None = None) -> list[str]:
-        """The key of every record. The list is complete, or this raises."""
+        """Lists the key of every record. It raises rather than give part of the list."""
         await self.refresh()
         body = {"query": self.where(source=source, origin=origin), "_source": False}
         return [hit["_id"] async for hit in self.scroll(body)]
 
     async def read(self, keys: Iterable[str], *, vectors: bool = False) -> AsyncIterator[Document]:
-        """The documents that still exist under these keys, a few at a time."""
+        """Yields the documents that have these keys, reading a few at a time."""
         for batch in in_batches(list(keys)):
             found = [document_of(*one) async for one in self._get(batch, _source_excludes=WITHOUT_PASSAGES)]
             if not vectors:
@@ -166,7 +167,7 @@ class IndexReader:
             yield document
 
     def records(self, keys: list[str], fields: list[str]) -> AsyncIterator[tuple[str, Json]]:
-        """These fields as they are stored, by key."""
+        """Yields each key with these fields of its record, as they are stored."""
         return self._get(keys, _source_includes=[*fields, *FILTER_FIELDS] if self.scope else fields)
 
     async def refresh(self) -> None:
@@ -178,7 +179,7 @@ class IndexReader:
         return {"bool": {"filter": [*self.filters(), *wanted]}}
 
     async def scroll(self, body: Json, **options: str) -> AsyncGenerator[SearchHit]:
-        """Every hit of a plain search."""
+        """Yields every hit of a search, however many there are."""
         page = await self.opensearch.search(
             index=self.name,
             body=body | {"size": 2000, "sort": "_doc"},
@@ -207,13 +208,13 @@ class IndexReader:
                     yield entry["_id"], record
 
     async def _keeps_long_records(self, index: str) -> bool:
-        """Whether this index gives them their own vectors. The alias may have moved since it was read."""
+        """Whether the index gives long records the right vectors. The alias may have moved meanwhile."""
         meta = await self.meta(fresh=index != self.index_name)
         return meta.format >= FIRST_SAFE_FORMAT and index == self.index_name
 
     def _is_in_scope(self, key: str, record: Json) -> bool:
         fields = {"tags": tags_of(record), "origin": record.get("origin")}
-        return all(filter.admits(described(key, record) | fields) for filter in self.scope)
+        return all(filter.admits(listed_fields(key, record) | fields) for filter in self.scope)
 
 
 def _cursor_after(hit: SearchHit) -> str:

@@ -25,13 +25,13 @@ def _is_hopeless(error: BaseException | None) -> bool:
 
 
 class Retries:
-    """Shared by the lanes of one run. It gives up after `patience` seconds with no progress in any."""
+    """Retries the writes of one `Writer`. It gives up after `patience` seconds with no progress."""
 
     def __init__(self, index: IndexReader, patience: float) -> None:
         self.index, self.patience = index, patience
         self._last_progress = 0.0
         self._pause: tuple[float, ModelError] | None = None
-        """When the model's server wants to be asked again, and its refusal."""
+        """The time until which the model server has asked for a pause, and the error that asked."""
 
     def note_progress(self) -> None:
         self._last_progress = _now()
@@ -42,7 +42,7 @@ class Retries:
             self._pause = _now() + error.retry_after, error
 
     async def wait_as_asked(self) -> None:
-        """Every lane keeps to `Retry-After`."""
+        """Waits out the model server's last `Retry-After`, whichever batch it answered."""
         if self._pause:
             until, refusal = self._pause
             if (seconds := until - _now()) > self.patience:
@@ -50,7 +50,7 @@ class Retries:
             await asyncio.sleep(seconds)
 
     async def persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Tries until it works, or until nothing has for too long."""
+        """Repeats `attempt` until it works, or until the writer has made no progress for too long."""
         started = _now()
 
         def is_over(state: RetryCallState) -> bool:

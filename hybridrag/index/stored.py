@@ -14,10 +14,10 @@ from hybridrag.values import Json, fingerprint
 
 TEXT_FIELDS = ["id", "title", "body", "source", "origin", "path", "url", "revision", "metadata"]
 WITHOUT_PASSAGES = ["passages", "passages.*"]
-"""For `excludes`. Without the second, k-NN reads the vectors of an earlier format's index all the same."""
+"""Excludes passages from `_source`. Without the second pattern, k-NN still reads an old format's vectors."""
 
 DEEPEST = 90
-"""What is nested more deeply becomes text. OpenSearch takes 1,000 levels, and pydantic far fewer."""
+"""Values that are nested deeper than this become text. OpenSearch takes 1,000 levels, pydantic far fewer."""
 LONG_RECORD = 150
 FIRST_SAFE_FORMAT = 3
 """Earlier formats give wrong vectors to a record with LONG_RECORD passages or more."""
@@ -27,7 +27,7 @@ _PASSAGES = TypeAdapter(list[StoredPassage])
 
 
 def stamp(key: str, version: int) -> str:
-    """The writer stamps a record with the `_version` that it is about to get. Any other write raises that."""
+    """Hashes a key with the `_version` that its record is about to get. A later write breaks the match."""
     return fingerprint(key, version)
 
 
@@ -37,13 +37,13 @@ def is_stamped(hit: SearchHit) -> bool:
 
 
 def as_text(value: object) -> str:
-    """What OpenSearch indexes when a text field is given a number or a list."""
+    """Gives the text that OpenSearch indexes for a value, which may be a number or a list."""
     text = (item if isinstance(item, str) else json.dumps(item) for item in _flattened(value))
     return "\n".join(text).encode(errors="replace").decode()
 
 
-def described(key: str, record: Json) -> Json:
-    """The fields of `Listed`. A source and an id count only if they lead to the record's key."""
+def listed_fields(key: str, record: Json) -> Json:
+    """Reads the fields of `Listed` from a record. Its source and id count only if they give its key."""
     source, id = as_text(record.get("source")), as_text(record.get("id"))
     if record_key(source, id) != key:
         source, id = API, key
@@ -52,8 +52,8 @@ def described(key: str, record: Json) -> Json:
 
 
 def document_of(key: str, record: Json) -> Document:
-    """Without its passages. A value that cannot stay in its field moves to the metadata."""
-    fields = described(key, record)
+    """Reads a record as a document with no passages. A value that does not fit its field becomes metadata."""
+    fields = listed_fields(key, record)
 
     def is_displaced(name: str) -> bool:
         return as_text(record.get(name)) not in ("", fields[name])
@@ -81,7 +81,7 @@ def follows_from(document: Document, record: Json) -> bool:
 
 
 def with_vectors(document: Document, record: Json) -> Document:
-    """The document with the record's passages, unless they are malformed or were made from another text."""
+    """Adds the record's passages to the document, unless they are malformed or belong to another text."""
     try:
         passages = _PASSAGES.validate_python(record.get("passages"))
     except ValidationError:
@@ -107,7 +107,7 @@ def _flattened(value: object) -> list[Any]:
 
 
 def _writable(value: object, depth: int = 0) -> Any:
-    """JSON can hold more than can be written again: half a surrogate pair, 1e999, and any depth."""
+    """Replaces what JSON can hold but cannot be written again: half a surrogate pair, 1e999, great depth."""
     if depth > DEEPEST or (isinstance(value, float) and not math.isfinite(value)):
         return json.dumps(value)
     if isinstance(value, dict):

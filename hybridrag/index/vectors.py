@@ -1,4 +1,4 @@
-"""A document's passages with their vectors. Only what the index has no vector for is embedded."""
+"""Splits documents and gives their passages vectors. Only text that no index has a vector for is embedded."""
 
 import asyncio
 import math
@@ -18,10 +18,10 @@ from hybridrag.passages.embedded import embedded_passage, embedded_window
 from hybridrag.records import Document
 
 TEXTS_PER_CALL = 8
-"""Few, because a query waits behind the call that the model is working on."""
+"""This is small, because a query waits behind the call that the model is working on."""
 PASSAGE_TIMEOUT = 120
 DECIMALS = 4
-"""Of a unit vector. Vectors are most of a record, and this moves a cosine by less than 0.0002."""
+"""The precision of a stored vector. Vectors are most of a record, and this moves a cosine by under 0.0002."""
 
 Vector = list[float]
 _STORED = [*TEXT_FIELDS, "tags", "hash", "embedder", "passages.text", "passages.digest", "passages.vector"]
@@ -57,9 +57,10 @@ def _digest(embedder_id: str, text: str) -> str:
 
 
 class BatchEmbedder:
-    """The vectors of one batch. They outlast a failed attempt, so that the next goes on where it stopped.
+    """Embeds one batch of documents. It keeps its vectors, so that a retry goes on where the last stopped.
 
-    `donors` are other indexes that may have some. A model refuses a text by answering one of `refusals`.
+    `donors` are other indexes that may have some of the vectors. `refusals` are the HTTP statuses by which
+    the model refuses a text.
     """
 
     def __init__(
@@ -73,10 +74,10 @@ class BatchEmbedder:
         self._texts: dict[str, str] = {}
         self._known: dict[str, Vector] = {}
         self._causes: dict[str, str] = {}
-        """Why a passage has no vector. All three are by the passage's digest."""
+        """Why a passage has no vector. All three dicts are keyed by the passage's digest."""
 
     async def records(self, documents: list[Document], embedder: Embedder) -> list[Record]:
-        """The documents as the index stores them, with the vectors that need no embedding."""
+        """Turns documents into records, with those of their vectors that an index already has."""
         records = [await asyncio.to_thread(self._record, document, embedder) for document in documents]
         keys = [document.key for document in documents]
         if wanted := self._missing(records):
@@ -100,7 +101,7 @@ class BatchEmbedder:
         self._fill(records)
 
     def refusal(self, record: Record) -> str | None:
-        """Why `embed` left a passage of the record without a vector."""
+        """Says why `embed` left a passage of the record without a vector, if it did."""
         return next(filter(None, (self._causes.get(p["digest"]) for p in record["passages"])), None)
 
     async def _try(self, digests: list[str], embedder: Embedder, engine: Embeds) -> str | None:
@@ -157,7 +158,7 @@ class BatchEmbedder:
                     self._known[digest] = passage["vector"]
 
     def _record(self, document: Document, embedder: Embedder) -> Record:
-        """Without its vectors."""
+        """Splits a document into a record that has no vectors yet."""
         passages, embedder_id = [], embedder.id
         for passage in embedder.split(document.body):
             text = embedded_passage(embedder.passage_prefix, document.title, passage)

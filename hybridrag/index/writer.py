@@ -1,4 +1,4 @@
-"""Writes that arrive: in small batches, retried through overload, repairs and alias swaps."""
+"""Writes and deletes documents in small batches, with retries through overload, repairs and alias swaps."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.inspection import Inspected, inspect
 from hybridrag.index.layout import STAMP, Embedder
-from hybridrag.index.limits import TOO_LARGE, RequestLimit, objection
+from hybridrag.index.limits import TOO_LARGE, RequestLimit, why_invalid
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.retries import Retries
 from hybridrag.index.stored import stamp
@@ -30,7 +30,7 @@ BATCH_CHARACTERS = 16_000
 TEXT_ONLY_BATCHES = 8
 """A batch that is not embedded may be this many times as large."""
 REFUSALS = (400, 413, 422)
-"""What a model server answers to a text that it will not embed."""
+"""The HTTP statuses by which a model server refuses a text."""
 CATCH_UPS = 10
 PROBE = Document(id="hybridrag-write-probe", title="Probe", body="This is never stored.")
 
@@ -40,9 +40,9 @@ UNDER_REPAIR = re.compile(
 )
 
 Keeps = Callable[[Document], Awaitable[bool]]
-"""Whether a document that cannot get all its vectors is stored without them. Otherwise it is rejected."""
+"""Decides whether a document that cannot get all its vectors is stored without them, or is rejected."""
 _OVERTAKEN: WriteResult = {"result": "overtaken"}
-"""The result of a write whose condition failed."""
+"""The result of a conditional write whose record another write changed first."""
 
 
 async def always(_: Document) -> bool:
@@ -54,7 +54,7 @@ def _refused(cause: str) -> WriteResult:
 
 
 def _refusal(result: WriteResult) -> str | None:
-    """Why OpenSearch refuses a bulk item for good. Raises if it only refuses it for now."""
+    """Says why OpenSearch refuses a bulk item for good. Raises if a retry may work."""
     if "error" not in result:
         return None
     error = TransportError(result["status"], "bulk item", result)
@@ -94,7 +94,7 @@ class Writer:
         index: IndexReader,
         engines: Mapping[str, Embeds],
         *,
-        lanes: int,
+        concurrency: int,
         patience: float,
         is_alias: bool,
         embeds: bool = True,
@@ -102,13 +102,13 @@ class Writer:
         donors: Sequence[IndexReader] = (),
     ) -> None:
         self.index, self.engines, self.is_alias = index, engines, is_alias
-        self.lanes, self.embeds, self.retries = lanes, embeds, Retries(index, patience)
+        self.concurrency, self.embeds, self.retries = concurrency, embeds, Retries(index, patience)
         self._keeps, self._donors, self._limit = keeps, donors, RequestLimit(index)
         scale = 1 if embeds else TEXT_ONLY_BATCHES
         self._most_documents, self._most_characters = scale * BATCH_DOCUMENTS, scale * BATCH_CHARACTERS
         self.batch_size = self._most_documents
         self.embedded = 0
-        """Passages so far."""
+        """How many passages have been embedded so far."""
         self.embedded_at = 0.0
         self.rejections: list[Rejection] = []
         self.incomplete: dict[str, Rejection] = {}
@@ -124,14 +124,14 @@ class Writer:
         done: Callable[[list[Document]], object] = lambda _: None,
         only_if: Json | None = None,
     ) -> list[Rejection]:
-        """Of documents with one key, the last stays. A write that fails the options `only_if` is left out."""
+        """Writes documents in order, skipping any that fail the write condition `only_if`."""
         self._condition = only_if or {}
-        batches, turn = self._batches(documents), asyncio.Lock()
+        batches, lock = self._batches(documents), asyncio.Lock()
         in_flight: dict[str, asyncio.Event] = {}
 
-        async def lane() -> None:
+        async def worker() -> None:
             while True:
-                async with turn:
+                async with lock:
                     if not (batch := await anext(batches, None)):
                         return
                     keys = [document.key for document in batch]
@@ -145,9 +145,9 @@ class Writer:
                 ended.set()
 
         try:
-            async with asyncio.TaskGroup() as lanes:
-                for _ in range(self.lanes):
-                    lanes.create_task(lane())
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.concurrency):
+                    workers.create_task(worker())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         await self.retries.persist(self.index.refresh)
@@ -178,7 +178,7 @@ class Writer:
     async def _batches(
         self, documents: Iterable[Document] | AsyncIterable[Document]
     ) -> AsyncIterator[list[Document]]:
-        """No batch has a key twice, since its documents may be sent again in any order."""
+        """Groups documents into batches. No batch has a key twice, since a retry may change their order."""
         batch: dict[str, Document] = {}
         characters = 0
         async for document in _each(documents):
@@ -193,7 +193,7 @@ class Writer:
         yield list(batch.values())
 
     async def _store(self, batch: list[Document]) -> list[Document]:
-        """Sends the batch once. What did not arrive is sent one by one, since one item can fail them all."""
+        """Stores a batch. Documents that fail are retried one by one, since one of them can fail them all."""
         stored: list[Document] = []
         # Ollama answers 500 to a text that its model cannot embed. What is kept is tried again later.
         refusals = (*REFUSALS, 500) if self._keeps else REFUSALS
@@ -221,9 +221,9 @@ class Writer:
         return stored
 
     async def _store_text(self, vectors: BatchEmbedder, document: Document, cause: str) -> bool:
-        """Stores a document that the index has refused without any vectors, if it is to be kept."""
+        """Stores a refused document again with no vectors, if `keeps` allows it. Tells whether it did."""
         embedder = (await self.index.meta()).embedder
-        if await asyncio.to_thread(objection, document, embedder) or not await self._is_kept(document):
+        if await asyncio.to_thread(why_invalid, document, embedder) or not await self._is_kept(document):
             return False
         [record] = await vectors.records([document], embedder)
         for passage in record["passages"]:
@@ -238,10 +238,10 @@ class Writer:
         return bool(self._keeps and await self._keeps(document))
 
     async def _send(self, vectors: BatchEmbedder, batch: list[Document]) -> list[WriteResult]:
-        """A result for each document, in the form of a bulk item."""
+        """Embeds and writes a batch once, and gives a result for each document."""
         embedder = (await self.index.meta()).embedder
         for document in batch:
-            if cause := await asyncio.to_thread(objection, document, embedder):
+            if cause := await asyncio.to_thread(why_invalid, document, embedder):
                 return [_refused(cause)] * len(batch)
         # A document that brings this embedder's passages is taken as it is.
         unsplit = [d for d in batch if d.passages is None or d.embedder != embedder.id]
@@ -273,13 +273,16 @@ class Writer:
             raise
 
     async def _catch_up(self, vectors: BatchEmbedder, key: str, embedder: Embedder) -> None:
-        """Gives the vectors at hand to the version that overtook, since the next edit may come as soon."""
+        """Gives the vectors just made to the edit that overtook the write.
+
+        Otherwise a document that is edited more often than it can be embedded would never get any.
+        """
         for _ in range(CATCH_UPS):
             await self.index.refresh()
             found = await anext(inspect(self.index, [key]), None)
             if not found or found.is_whole:
                 return
-            if await asyncio.to_thread(objection, found.document, embedder):
+            if await asyncio.to_thread(why_invalid, found.document, embedder):
                 return
             records = await vectors.records([found.document], embedder)
             if (await self._put([found.document], records, found.unchanged))[0] is not _OVERTAKEN:

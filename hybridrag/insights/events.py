@@ -15,7 +15,7 @@ Kind = Literal["search", "question"]
 Outcome = Literal["found", "answered", "nothing_close", "unanswered", "keyword_only", "unfinished", "failed"]
 MISSES: tuple[Outcome, ...] = ("nothing_close", "unanswered")
 SUCCESSES: tuple[Outcome, ...] = ("found", "answered")
-"""The other outcomes say something about the stack, and nothing about the documents."""
+"""Outcomes in neither list say something about the stack, and nothing about the documents."""
 
 INDEX_BODY: Json = {
     "settings": {
@@ -34,12 +34,12 @@ INDEX_BODY: Json = {
 
 
 def insights_alias(config: Config) -> str:
-    """The operator creates it. Write with `require_alias`, or a deleted one is made anew, unmapped."""
+    """Names the alias of the events. Write with `require_alias`, or OpenSearch creates an unmapped index."""
     return config.alias("_insights")
 
 
 def oldest_kept(keep: str) -> int:
-    """In milliseconds, as `time` is stored."""
+    """Gives the time of the oldest event to keep, in milliseconds, as `time` is stored."""
     return int(1000 * (time.time() - seconds(keep)))
 
 

@@ -1,4 +1,4 @@
-"""Stores events in the background, so that no call waits for that or fails by it."""
+"""Stores events in the background, so that recording never delays or fails a call."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ CREATE: Json = {"create": {}}
 
 
 class Recorder:
-    """A batch is sent once. If that fails it is dropped, and so an outage cannot fill the memory."""
+    """Sends events in batches. A batch that fails is dropped, so that an outage cannot fill the memory."""
 
     def __init__(self, config: Config, opensearch: AsyncOpenSearch) -> None:
         self._config, self._opensearch = config, opensearch

@@ -1,4 +1,4 @@
-"""What the stored events add up to."""
+"""The report on the stored events."""
 
 import time
 from datetime import UTC, datetime
@@ -57,13 +57,15 @@ class InsightsReport(BaseModel):
 async def report(
     opensearch: AsyncOpenSearch, config: Config, *, index: str = "", days: int = 0, limit: int = 20
 ) -> InsightsReport:
-    """Of the last `days`, or of all that is kept. Days begin at midnight in UTC."""
+    """Reports on the last `days`, or on all that is kept. Days begin at midnight in UTC."""
     if not (insights := config.spec.insights):
         raise InvalidInput("This stack records no searches. Set spec.insights to turn that on.")
     span = min(insights.keep, f"{days}d" if days else insights.keep, key=seconds)
     since, now = oldest_kept(span), int(1000 * time.time())
     interval: Literal["day", "hour"] = "hour" if seconds(span) <= HOURLY_UP_TO else "day"
-    filters = [{"range": {"time": {"gte": since}}}, *([{"term": {"index": index}}] if index else [])]
+    filters: list[Json] = [{"range": {"time": {"gte": since}}}]
+    if index:
+        filters.append({"term": {"index": index}})
     body = {"size": 0, "query": {"bool": {"filter": filters}}, "aggs": _sums(interval, since, now, limit)}
     try:
         sums = in_full(await opensearch.search(index=insights_alias(config), body=body))["aggregations"]

@@ -30,7 +30,7 @@ def _base_and_query(url: str) -> tuple[str, str]:
 
 
 def api_base(url: str) -> str:
-    """The address that `/chat/completions` follows, however much of it the user wrote."""
+    """Gives the address that `/chat/completions` follows, however much of it the user wrote."""
     return _base_and_query(url)[0]
 
 

@@ -15,7 +15,7 @@ from hybridrag.values import Json
 
 DEFAULT_NAMES = ("temperature", "max_tokens", "max_completion_tokens", "reasoning_effort")
 THINKING_TOKENS = 4096
-"""Added to the limit of a hosted reasoning model, whose thinking counts against it."""
+"""These tokens are added to the limit of a hosted reasoning model, whose thinking counts against it."""
 THINKS = re.compile(r"(^|/)(gemini-|gpt-[5-9]|o\d)")
 """Gemini and some gateways refuse nothing, so only the name shows that these models think."""
 BOUNDS = {"minLength", "maxLength", "minItems", "maxItems", "minimum", "maximum", "multipleOf"}
@@ -61,7 +61,7 @@ async def default_choices(llm: Llm, max_tokens: int, endpoint: Endpoint) -> list
 
 
 def format_choices(schema: Json) -> list[Json]:
-    """Small models need a schema's bounds, and some hosted ones refuse them."""
+    """Lists the ways to ask for a schema. Small models need its bounds, and some hosted ones refuse them."""
     shapes = [schema] if (loose := _unbounded(schema)) == schema else [schema, loose]
     named = [{"name": "reply", "strict": True, "schema": shape} for shape in shapes]
     return [{"response_format": {"type": "json_schema", "json_schema": shape}} for shape in named]
@@ -82,7 +82,7 @@ def _unbounded(node: Any) -> Any:
 async def first_accepted(
     endpoint: Endpoint, choices: list[Json], send: Callable[[Json], Awaitable[Json]]
 ) -> tuple[Json, Json]:
-    """The choice that the server took, and its reply. Later calls start from that choice."""
+    """Sends each choice until the server takes one, and gives it with the reply. Later calls start there."""
     topic = tuple(choices[0])
     position = min(endpoint.accepted.get(topic, 0), len(choices) - 1)
     while True:

@@ -29,7 +29,7 @@ MODEL_NAME = re.compile(r"[\w./:@-]{1,60}", re.ASCII)
 
 
 def _bare(model: str) -> str:
-    """Gemini lists a model after `models/`, and Anthropic lists some only with their date."""
+    """Strips what servers add to a model's name: Gemini's `models/`, Ollama's tag and Anthropic's date."""
     return re.sub(r"^models/|(:latest|-\d{8})$", "", model.lower())
 
 
@@ -47,7 +47,7 @@ class Endpoint:
         self._is_ollama: bool | None = None
         self._ask_again = 0.0
         self.accepted: dict[tuple[str, ...], int] = {}
-        """What `chat.first_accepted` has learnt about this server."""
+        """The position of the choice that this server took, for each list that `first_accepted` has tried."""
 
     def __str__(self) -> str:
         if self.seems_ollama:
@@ -56,7 +56,7 @@ class Endpoint:
 
     @property
     def seems_ollama(self) -> bool:
-        """As far as is known without asking a server that may be down."""
+        """Whether the server is known to be Ollama, or has its port. This makes no request."""
         return bool(self._is_ollama) or urlsplit(self.url).port == OLLAMA_PORT
 
     @property
@@ -79,7 +79,7 @@ class Endpoint:
         return await self._call("/chat/completions", {"model": self.model} | request, timeout)
 
     async def models(self) -> list[str] | None:
-        """What the server offers, or None if it does not tell."""
+        """Lists the server's models, or gives None if it does not tell."""
         try:
             listing = await self._call("/models", None, PROBE_TIMEOUT)
             # Azure lists the models that could be deployed, while requests name a deployment.
@@ -97,7 +97,7 @@ class Endpoint:
         return _bare(self.model) in map(_bare, models)
 
     async def problem(self) -> str | None:
-        """Why the model cannot be used, if the server's list shows it."""
+        """Says why the model cannot be used, if the server's list of models shows it."""
         offered = await self.models()
         return None if offered is None or self.offered_in(offered) else self.lacks_model(None)
 
@@ -118,14 +118,14 @@ class Endpoint:
         return bool(self._is_ollama)
 
     async def identify(self) -> None:
-        """Asks once, for the sake of `seems_ollama`. A server need not answer."""
+        """Asks the server once whether it is Ollama, for `seems_ollama`. It ignores a failure."""
         if self._is_ollama is None:
             self._is_ollama = False
             with suppress(ModelError):
                 await self.is_ollama()
 
     async def can_embed(self) -> bool:
-        """Ollama embeds with a chat model without complaint, and the vectors are useless."""
+        """Whether this is an embedding model. Ollama also embeds with a chat model, but uselessly."""
         if not await self.is_ollama():
             return True
         shown = await self._call("/../api/show", {"model": self.model}, PROBE_TIMEOUT)
@@ -161,7 +161,7 @@ class Endpoint:
     def refusal(
         self, status: int, retry_after: float | None = None, *, said: str = "", sent: Collection[str] = ()
     ) -> ModelError:
-        """`said` is the server's reply, and `sent` has the names of the request's parameters."""
+        """Makes the error for a refused request. `said` is the reply, and `sent` names the parameters."""
         if status == 400 and BAD_KEY.search(said):
             return ModelError(f"{self} refuses the key. Check {self.field}.apiKeySecret.", status=401)
         parameter, advice = diagnose(said, sent, self.field) if status in (400, 422) else (None, None)

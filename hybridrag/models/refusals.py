@@ -41,7 +41,7 @@ def _parameter_at_fault(said: str, sent: Collection[str]) -> str | None:
 
 
 def diagnose(said: str, sent: Collection[str], field: str) -> tuple[str | None, str | None]:
-    """For a 400 or 422: the parameter at fault, and what to tell the user, as far as the reply shows them."""
+    """Finds the parameter at fault in a 400 or 422 reply, and advice for the user. Either may be None."""
     for pattern, advice in CHAT_CAUSES.items():
         if "messages" in sent and re.search(pattern, said):
             return None, advice

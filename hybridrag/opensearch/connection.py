@@ -19,9 +19,9 @@ from hybridrag.spec import SecretKey
 from hybridrag.values import Json
 
 REPEATABLE = ("/_search", "/_msearch", "/_mget", "/_count")
-"""Not a scroll, which would skip the page that was lost."""
+"""Requests that are safe to send twice. A scroll is not, as it would skip the page that was lost."""
 BREAKER_TRIES = 10
-"""Over 6.5 s. Loading a model leaves garbage that opens the breaker, which collects it at most every 5 s."""
+"""These take 6.5 s. Loading a model leaves garbage that opens the breaker, which collects it every 5 s."""
 
 # The client logs each failed request with a traceback; callers here report errors themselves.
 logging.getLogger("opensearch").setLevel(logging.ERROR)
@@ -67,7 +67,7 @@ class Connection(AIOHttpConnection):
 
 
 def authorization(login: str) -> Json:
-    """The header for `user:password`."""
+    """Gives the header that logs in with `user:password`."""
     return {"authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
 
 
@@ -99,7 +99,7 @@ def _route(config: Config, secrets: SecretReader, login: str | None) -> Json:
 def connect(
     config: Config, secrets: SecretReader, login: str | None = None, *, through: str | None = None
 ) -> AsyncOpenSearch:
-    """`login` is one of a secured stack's, in place of its pods'. `through` is a forwarded port's address."""
+    """Connects to a stack's OpenSearch. `login` replaces the pods' login, and `through` the host and port."""
     url = f"{urlsplit(config.opensearch_url).scheme}://{through}" if through else config.opensearch_url
     return connect_to(url, partial(_route, config, secrets, login))
 

@@ -57,7 +57,7 @@ def _first_reason(shard_failures: list[Json] | None) -> Any:
 
 
 def reason(failure: Any) -> str:
-    """The innermost reason in an `error` object of OpenSearch's."""
+    """Finds the innermost reason in OpenSearch's `error` object."""
     if not isinstance(failure, dict):
         return "no reason given"
     while inner := failure.get("caused_by") or _first_reason(failure.get("failed_shards")):
@@ -70,7 +70,7 @@ def failure_of(error: TransportError) -> Any:
 
 
 def explain(error: TransportError) -> str:
-    """What went wrong. A reply that is not one of OpenSearch's errors is never quoted."""
+    """Says what went wrong. A reply that is not one of OpenSearch's errors is never quoted."""
     if isinstance(error, ConnectionTimeout):
         return "OpenSearch did not answer in time"
     if isinstance(error, NoConnection):
@@ -84,7 +84,7 @@ def explain(error: TransportError) -> str:
 
 
 def in_full(response: Any) -> SearchReply:
-    """A search's reply, unless part of it is missing: a recovering shard must not read as an empty one."""
+    """Raises if part of a search's reply is missing, so that a recovering shard does not look empty."""
     shards = response["_shards"]
     if response.get("timed_out") or shards["successful"] < shards["total"]:
         cause = _first_reason(shards.get("failures"))
@@ -93,7 +93,7 @@ def in_full(response: Any) -> SearchReply:
 
 
 def open_breaker(failure: object) -> str | None:
-    """What to tell a user, if this error of OpenSearch's or of a task's comes from a circuit breaker."""
+    """Gives advice for the user if a circuit breaker caused this error of OpenSearch or of an ML task."""
     said = json.dumps(failure)
     if "Disk Circuit Breaker" in said:
         return "ML Commons' disk breaker is open. Free some space, or raise spec.opensearch.storage.size."

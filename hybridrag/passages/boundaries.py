@@ -24,7 +24,7 @@ Places = Iterator[int]
 
 
 class Boundaries:
-    """Each kind is a method that gives the places between `start` and `end`."""
+    """Finds places to cut. Each kind of place is a method that gives those between `start` and `end`."""
 
     def __init__(self, body: str, markup: Markup) -> None:
         self.body, self.blocks = body, markup.blocks
@@ -74,7 +74,7 @@ class Boundaries:
         return filter(self.block_at, self._after(_AFTER_BLANK_LINE, start, end))
 
     def rows(self, start: int, end: int) -> Places:
-        """Of tables, and the lines of code."""
+        """Finds the starts of table rows and of lines of code."""
         return filter(self.block_at, self.lines(start, end))
 
     def sentences(self, start: int, end: int) -> Places:
@@ -85,7 +85,7 @@ class Boundaries:
                 yield start + length
 
     def stops(self, start: int, end: int) -> Places:
-        """ICU ends no sentence before a small letter."""
+        """Finds the ends of sentences that ICU misses, because a small letter follows."""
         return self._after(_STOP, start, end)
 
     def lines(self, start: int, end: int) -> Places:
@@ -98,7 +98,7 @@ class Boundaries:
         return self._after(_SPACE, start, end)
 
     def words(self, start: int, end: int) -> Places:
-        """In scripts with no spaces."""
+        """Finds word breaks in scripts that have no spaces."""
         return accumulate(map(len, LineBreaker(self.body[start:end], "en")), initial=start)
 
     def _after(self, pattern: re.Pattern[str], start: int, end: int) -> Places:

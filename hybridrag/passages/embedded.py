@@ -7,7 +7,7 @@ from hybridrag.passages.passage import Passage
 from hybridrag.passages.windows import split
 
 TITLE_CHARACTERS = 150
-"""As much of the title, and of the headings, as is embedded with each passage."""
+"""How much of the title, and of the headings, is embedded with each passage."""
 
 _UNREAD = re.compile(
     r"""(?<=\])\((?:[^()\s]|\([^()\s]*\))*(?:\ +"[^"]*")?\)  # a link's target
@@ -21,7 +21,7 @@ _UNREAD = re.compile(
 
 
 def embedded_window(prefix: str, title: str, text: str) -> str:
-    """For a window. The ingest pipeline composes the same."""
+    """Composes the text that is embedded for a window. The ingest pipeline composes the same."""
     return f"{prefix}{title[:TITLE_CHARACTERS]}\n{text}" if title else prefix + text
 
 
@@ -35,5 +35,5 @@ def embedded_passage(prefix: str, title: str, passage: Passage) -> str:
 
 
 def embedded_query(prefix: str, query: str, passage_words: int) -> str:
-    """As much of a query as a model reads."""
+    """Composes the text that is embedded for a query, cut to about what a model reads."""
     return prefix + next((text for text, _ in split(query, max(passage_words, 100))), query[:1000])

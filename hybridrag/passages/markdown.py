@@ -49,7 +49,7 @@ class Block:
 
 @dataclass
 class Markup:
-    """Each list is in the order of the text. Every position is the start of a line."""
+    """The structure of a text. Each list is in the text's order, and every position starts a line."""
 
     sections: list[Section] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
@@ -69,7 +69,7 @@ _PARSER.block.ruler.at("code", _indented_fence)
 
 
 class _WantedTokens(list[Token]):
-    """Keeping every cell and list item of a long document would take gigabytes."""
+    """Keeps only the tokens that `read_markup` needs. All those of a long document would take gigabytes."""
 
     def append(self, token: Token) -> None:
         is_title = token.type == "inline" and self and self[-1].type == "heading_open"

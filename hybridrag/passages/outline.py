@@ -32,7 +32,7 @@ def outline_of(body: str) -> list[Chapter]:
 
 
 def page_named(body: str, name: str) -> Chapter | None:
-    """If the name is like the end of a link to a page."""
+    """Finds the page that a name such as `#page=3` asks for. Gives None for any other name."""
     if not (wanted := re.fullmatch(r"#?page=([0-9]{1,9})", name.strip())):
         return None
     starts = page_starts(body) if "\f" in body else []
@@ -44,7 +44,7 @@ def page_named(body: str, name: str) -> Chapter | None:
 
 
 def chapter_named(chapters: list[Chapter], name: str, offset: int = 0) -> Chapter:
-    """By its path of headings, the end of that path, or its anchor. Of several, the one at `offset`."""
+    """Finds a section by its path of headings, the end of that path, or its anchor. `offset` breaks a tie."""
     wanted = re.sub("^#+ ", "", " ".join(name.split())).casefold()
     found = (
         [chapter for chapter in chapters if chapter.heading.casefold() == wanted]

@@ -57,11 +57,11 @@ RULES = (
     # A long sentence stays whole while it is not far too long.
     *(CutRule(places, THIRD, 1.5) for places in (Boundaries.clauses, Boundaries.spaces, Boundaries.words)),
 )
-"""In order of preference. Each cuts what those before it left too long."""
+"""The rules, in order of preference. Each cuts what those before it left too long."""
 
 
 def split_by_structure(body: str, words: int) -> Iterator[Passage]:
-    """A passage never crosses a page, and has one heading."""
+    """Splits a text into passages. A passage never crosses a page, and has one heading."""
     markup = read_markup(body)
     boundaries = Boundaries(body, markup)
     cutter = _Cutter(boundaries, words * LONGEST_PER_WORD)
@@ -78,7 +78,7 @@ def split_by_structure(body: str, words: int) -> Iterator[Passage]:
 
 
 def _openings(body: str, sections: list[Section]) -> Iterator[tuple[int, Section]]:
-    """A heading with no text of its own opens the passage of its first subsection."""
+    """Finds where each section's passages start. A heading with no text joins its first subsection."""
     start, before = 0, None
     for section in sections:
         if not before or before.level >= section.level or _TEXT.search(body, before.content, section.start):

@@ -16,7 +16,7 @@ def _windows(length: int, size: int) -> Iterator[tuple[int, int]]:
 
 
 def split(body: str, words: int) -> Iterator[tuple[str, int | None]]:
-    """Each passage and its page. A passage never crosses a page."""
+    """Yields each window's text and page. A window never crosses a page."""
     for number, page in enumerate(body.split("\f"), 1):
         starts = [word.start() for word in WORD.finditer(page)]
         for first, last in _windows(len(starts), words):

@@ -14,6 +14,6 @@ FILLER = re.compile(
 
 
 def stems(text: str) -> set[str]:
-    """Roughly, the words that carry a text's meaning, without their endings."""
+    """Gives the words that carry a text's meaning, with their endings roughly removed."""
     words = (word.removesuffix("'s") for word in WORD.findall(text.casefold()))
     return {w.removesuffix("s")[:6] if w.isalpha() else w for w in words if not FILLER.fullmatch(w)}

@@ -1,1 +1,1 @@
-"""What a process is given from outside: its stack's configuration, its secrets, its way out and its log."""
+"""What a process gets from outside: its stack's configuration, secrets, network access and logging."""

@@ -12,7 +12,7 @@ def servers(name: str, url: str, token: str | None) -> Json:
 
 
 def configurations(name: str, url: str, token: str | None) -> dict[str, str]:
-    """By client. With no token, the client signs its user in."""
+    """Gives the configuration for each MCP client. With no token, the client signs its user in."""
     claude = ["claude", "mcp", "add", "--transport", "http", name, url]
     bridge: Json = {"command": "npx", "args": ["-y", "mcp-remote", url]}
     if token:

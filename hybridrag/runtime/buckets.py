@@ -1,4 +1,4 @@
-"""The way to a bucket, and what its refusals mean."""
+"""Opens buckets, and explains their errors."""
 
 import re
 from collections.abc import Iterator
@@ -27,13 +27,13 @@ LOGINS = {
 """By scheme, each set of keys that is enough to log in."""
 FURTHER_KEYS = {"s3": ["AWS_SESSION_TOKEN", "AWS_REGION"], "gs": [], "az": ["AZURE_STORAGE_ACCOUNT_NAME"]}
 IDENTITY_SERVERS = ["169.254.0.0/16", "metadata.google.internal"]
-"""A pod asks these who it is, and no proxy can ask for it."""
+"""A pod gets its cloud identity from these servers, so they must not be reached through a proxy."""
 
 
 def open_bucket(
     bucket: Bucket, network: Network, secrets: SecretReader, *, as_stored: bool = False
 ) -> ObjectStore:
-    """Paths in it are relative to the folder that its URL names.
+    """Opens a bucket. Paths in it are relative to the folder that its URL names.
 
     `as_stored` is for downloads. Otherwise Google unpacks a gzip-encoded object and gives no length, which
     the client refuses. It is not for listings, as the client unpacks no reply.
@@ -88,7 +88,7 @@ def _login(secret: str, scheme: str, secrets: SecretReader) -> dict[str, str]:
 
 
 def refusal(error: Exception) -> tuple[int | None, str]:
-    """The server's status, and that with its own name for the error. Its other words may quote a key."""
+    """Gives an error's HTTP status, alone and with its error code. The rest of its text may quote a key."""
     said = str(error)
     if not (status := re.search(r"status code: (\d{3})", said)):
         return None, ""

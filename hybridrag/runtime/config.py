@@ -43,7 +43,7 @@ class Config(Model):
 
     @property
     def mcp_url(self) -> str:
-        """As clients reach the server, without the transport's path."""
+        """The MCP server's address as clients see it, without the transport's path."""
         url = self.spec.mcp.public_url or f"http://{self.host('mcp')}:{MCP_PORT}"
         return url.rstrip("/").removesuffix("/mcp")
 
@@ -52,7 +52,7 @@ class Config(Model):
 
     @property
     def opensearch_ca(self) -> CaBundle:
-        """What a client of the managed OpenSearch trusts, when security is on."""
+        """The CA that clients of the managed OpenSearch trust, when security is on."""
         return CaBundle(name=f"{self.name}-opensearch-ca")
 
     def login_secret(self, login: str) -> str:
@@ -60,7 +60,7 @@ class Config(Model):
 
     @property
     def pods_login(self) -> SecretKey:
-        """`user:password` under one key, so that a pod never reads half of a change."""
+        """The pods' login: `user:password` under one key, so that a pod never reads half of a change."""
         return SecretKey(name=self.login_secret("pods"), key="login")
 
     @property

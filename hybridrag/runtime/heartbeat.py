@@ -1,11 +1,11 @@
-"""When a Job last got something done. That tells a long Job from one that hangs."""
+"""The time at which a Job last made progress. It tells a long Job from one that hangs."""
 
 import time
 from contextvars import ContextVar
 
 
 class Heartbeat:
-    """Hears each `beat` of the task that made it, and of the tasks that this one starts."""
+    """Records each `beat` of the asyncio task that created it, and of the tasks which that one starts."""
 
     def __init__(self) -> None:
         self.last = time.time()
@@ -16,6 +16,6 @@ _listening: ContextVar[Heartbeat | None] = ContextVar("heartbeat", default=None)
 
 
 def beat() -> None:
-    """Called after a unit of work, never after an attempt that failed."""
+    """Notes progress. Call it after a unit of work, and never after an attempt that failed."""
     if heartbeat := _listening.get():
         heartbeat.last = time.time()

@@ -7,7 +7,7 @@ from pythonjsonlogger.json import JsonFormatter
 
 
 def log_as_json(*verbose: str) -> logging.Handler:
-    """The `verbose` loggers tell what they do; all others only warn."""
+    """Sets up logging. The `verbose` loggers log at INFO, and all others only warn."""
     handler = logging.StreamHandler()
     names = {"levelname": "level", "name": "logger"}
     hidden = [*RESERVED_ATTRS, "color_message"]

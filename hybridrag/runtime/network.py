@@ -53,7 +53,7 @@ def http_options(url: str, network: Network, secrets: SecretReader) -> dict[str,
 
 
 class Http:
-    """Pooled httpx clients, one for each way out."""
+    """Pooled httpx clients, one for each combination of proxy and CAs."""
 
     def __init__(self, transport: httpx.AsyncBaseTransport | None = None) -> None:
         self._transport = transport
@@ -81,6 +81,6 @@ def pause_asked_by(response: httpx.Response) -> float | None:
 
 
 def root_cause(error: BaseException) -> BaseException:
-    """httpx wraps the error of the socket, which tells more."""
+    """Finds the socket's error inside that of httpx, as it tells more."""
     inner = error.__cause__ or error.__context__
     return root_cause(inner) if inner else error

@@ -1,4 +1,4 @@
-"""How close is close, for one model and one index.
+"""Measures how close a passage is to a query, for one model and one index.
 
 Cosines differ by model and by the kind of query, and a larger index holds a nearer passage by chance alone.
 So a passage's cosine is compared with those of fixed texts, on a scale from chance (0) to a true answer (1).
@@ -16,6 +16,7 @@ from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.search.queries import best_passage, nearest, ranking_of
 from hybridrag.search.retrieval import QUERY_TIMEOUT, embed_queries
+from hybridrag.values import Json
 
 # Their subjects are far apart, so that an index which covers a few of them does not move the median.
 PAIRS = {
@@ -52,7 +53,7 @@ def _score(one: Vector, other: Vector) -> float:
 class _Levels:
     questions: list[Vector]
     answers: Vector
-    """Their mean, which gives a query's mean cosine with them in one product."""
+    """The mean of the answers' vectors. One product with it gives a query's mean cosine with them."""
     answered: float
     """The score of a question with its answer."""
     unrelated: float
@@ -63,7 +64,7 @@ class _Levels:
 
 
 class Calibration:
-    """Measures one index when it is first asked, and follows it as it grows or is replaced."""
+    """Scores the fixed texts against one index at first use, and again as it grows or is replaced."""
 
     def __init__(self, index: IndexReader) -> None:
         self.index = index
@@ -71,16 +72,14 @@ class Calibration:
         self._measuring = asyncio.Lock()
 
     async def closeness(self, meta: Meta, engine: Embeds, query: Vector, score: float) -> float:
-        """Of a passage with this score. It is 1 for a model that cannot tell an answer from chance."""
+        """Places a passage's score on the scale. Gives 1 if the model cannot tell an answer from chance."""
         async with self._measuring:
             if meta.embedder not in self._levels:
                 self._levels[meta.embedder] = await self._measure_model(meta, engine)
             levels = self._levels[meta.embedder]
             if time.time() > levels.expires:
-                levels.chance, levels.expires = (
-                    await self._chance(levels.questions),
-                    time.time() + CHANCE_SECONDS,
-                )
+                levels.chance = await self._chance(levels.questions)
+                levels.expires = time.time() + CHANCE_SECONDS
         if levels.answered <= max(levels.chance, levels.unrelated):
             return 1
         for_this_index = (score - levels.chance) / (levels.answered - levels.chance)
@@ -98,10 +97,8 @@ class Calibration:
         return _Levels(questions, mean, median(map(_score, questions, answers)), median(every_pair))
 
     async def _chance(self, questions: list[Vector]) -> float:
-        searches = [
-            line
-            for vector in questions
-            for line in ({}, {"size": 1, "_source": False, "query": best_passage(nearest(vector, 50, []))})
-        ]
+        searches: list[Json] = []
+        for vector in questions:
+            searches += [{}, {"size": 1, "_source": False, "query": best_passage(nearest(vector, 50, []))}]
         replies = await self.index.opensearch.msearch(index=self.index.name, body=searches)
         return median(max(ranking_of(reply).values(), default=0) for reply in replies["responses"])

@@ -104,7 +104,7 @@ def _placement(ranking: Ranking, key: str, depth: int, passages: list[ScoredPass
 
 
 async def _words(index: IndexReader, text: str, key: str) -> Words:
-    """A word that the analyzer drops matches every document under `all`, and none under `none`."""
+    """Sorts the query's words. One that the analyzer drops matches under `all`, and not under `none`."""
     words = list(dict.fromkeys(WORD.findall(text)))[:MOST_WORDS]
     fields = ["title", "title.*", "body", "body.*"]
     tests = [

@@ -1,4 +1,4 @@
-"""The last stage: what the caller must know before relying on the hits."""
+"""The last stage of a search: decides whether the caller needs a warning about the hits."""
 
 import re
 import string
@@ -21,7 +21,7 @@ from hybridrag.search.retrieval import Candidate, Retrieved
 from hybridrag.values import Json
 
 CLOSE = 0.5
-"""Chosen on five collections and two models; docs/benchmarks.md has the outcome."""
+"""A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
 PASSAGES_COMPARED = 3
 LONGEST_LOOK_UP = 12
 RARE_SHARE = 0.01
@@ -32,7 +32,7 @@ _COMMON_NUMBER = re.compile(r"\d{1,2}|(19|20)\d\d")
 
 
 Closeness = Callable[[Vector, float], Awaitable[float]]
-"""From a query's vector and a passage's score to a scale on which chance is 0 and a true answer is 1."""
+"""Takes a query's vector and a passage's score. Gives 0 for a chance match, and 1 for a true answer."""
 
 
 async def judge(
@@ -58,7 +58,7 @@ async def is_being_restored(index: IndexReader) -> bool:
 
 
 async def unknown_in(index: IndexReader, where: Filter | None) -> Caveat | None:
-    """The first source, metadata key or path in the filter that no document has."""
+    """Finds the first source, metadata key or path in the filter that no document has."""
     if not where:
         return None
     named: list[tuple[Caveat, Json]] = [
@@ -101,7 +101,7 @@ def _shared_words(query: str, hits: list[Candidate]) -> float:
 
 
 async def _holds_every_word(index: IndexReader, query: str, hits: list[Candidate]) -> bool:
-    """A few words that are looked up say little to a model, but a passage with them all is plainly right."""
+    """Whether a title or a passage has every word of a short query. A model makes little of such queries."""
     words = [word for word in WORD.findall(query) if not FILLER.fullmatch(word.casefold())]
     if not 0 < len(words) <= LONGEST_LOOK_UP:
         return False

@@ -22,7 +22,7 @@ _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Candidate]) -> list[Hit]:
     hits = [_hit(request.query, hit) for hit in found]
     best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
-    chosen = share_out(await _located(index, best), request.max_characters)
+    chosen = fit_to_budget(await _located(index, best), request.max_characters)
     for hit in hits:
         hit.passages = [_excerpt(hit, passage) for passage in chosen.get(hit.key, ())]
         if not hit.passage:  # Only its title matched.
@@ -31,7 +31,7 @@ async def choose_passages(index: IndexReader, request: SearchRequest, found: lis
 
 
 async def section_around(index: IndexReader, hit: Hit, text: str, characters: int) -> Excerpt | None:
-    """The section that holds this text, or as much around it as fits. It stays on one page."""
+    """Reads the section that holds this text, or as much around it as fits, within one page."""
     passages = [
         Passage(**{name: stored.get(name) for name in _PLACE}, text=as_text(stored.get("text")))
         async for _, record in index.records([hit.key], [f"passages.{name}" for name in ("text", *_PLACE)])
@@ -44,7 +44,7 @@ async def section_around(index: IndexReader, hit: Hit, text: str, characters: in
     outward = sorted(range(len(passages)), key=lambda place: (abs(place - middle), -place))
     nearest = [passages[place] for place in outward[: characters // 50 + 1]]
     section = [(hit.key, p) for p in nearest if (p.anchor, p.page) == (nearest[0].anchor, nearest[0].page)]
-    taken = share_out(await _located(index, section), max(characters, len(passages[middle].text)))
+    taken = fit_to_budget(await _located(index, section), max(characters, len(passages[middle].text)))
     return _excerpt(hit, taken[hit.key][0]) if taken else None
 
 
@@ -60,7 +60,7 @@ def _hit(query: str, found: Candidate) -> Hit:
 
 
 def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Match | None:
-    """The nearest passage, unless the keyword one holds an identifier or most of the query that it lacks."""
+    """Prefers the vector match, unless only the keyword match has an identifier or most of the query."""
     if not keyword or not vector:
         return keyword or vector
     words = set(WORD.findall(query))
@@ -73,7 +73,7 @@ def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Mat
 
 
 def best_first(found: list[Candidate], count: int) -> list[tuple[str, Passage]]:
-    """The best passages of all hits, by their scores in both halves and those of their neighbours."""
+    """Ranks the passages of all hits by their keyword and vector scores, and those of their neighbours."""
     passages: dict[tuple[str, int], Passage] = {}
     scores: dict[tuple[str, int], float] = defaultdict(float)
     by_keyword = [match for hit in found for match in hit.by_keyword]
@@ -90,7 +90,7 @@ def best_first(found: list[Candidate], count: int) -> list[tuple[str, Passage]]:
 
 
 def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
-    """From 1 for the best to 0 for the last of `count`. The worst of all would make the rest look alike."""
+    """Scales scores from 1 for the best to 0 for number `count`. A lower zero would make them look alike."""
     best = nlargest(count, (match.score for match in pool))
     for match in pool:
         spread = best[0] - best[-1]
@@ -98,7 +98,7 @@ def _scaled(pool: list[Match], count: int) -> Iterator[tuple[Match, float]]:
 
 
 async def _located(index: IndexReader, ranked: list[tuple[str, Passage]]) -> list[tuple[str, Passage]]:
-    """A window is stored without its offset, so it is looked for in the body, from the start of its page."""
+    """Gives windows their offsets, which are not stored, by finding their text in the body."""
     keys = list({key for key, passage in ranked if passage.offset is None})
     bodies = {key: as_text(record.get("body")) async for key, record in index.records(keys, ["body"])}
     pages = {key: page_starts(body) for key, body in bodies.items()}
@@ -124,7 +124,7 @@ def _excerpt(hit: Hit, passage: Passage) -> Excerpt:
     )
 
 
-def share_out(ranked: list[tuple[str, Passage]], budget: int) -> dict[str, list[Passage]]:
+def fit_to_budget(ranked: list[tuple[str, Passage]], budget: int) -> dict[str, list[Passage]]:
     """Takes each passage in turn if it still fits. Gives those taken by their document's key, best first."""
     taken: dict[str, list[Passage]] = {}
     for key, passage in ranked:
@@ -140,7 +140,7 @@ def _length(passages: list[Passage]) -> int:
 
 
 def _adding(passages: list[Passage], new: Passage) -> list[Passage]:
-    """A passage that is joined to others takes the place of the best of them."""
+    """Adds a passage, joined to any that it touches. The result takes the place of the best of them."""
     apart, place = [], None
     for number, passage in enumerate(passages):
         if both := _joined(*sorted([passage, new], key=lambda one: one.offset or 0)):
@@ -152,7 +152,7 @@ def _adding(passages: list[Passage], new: Passage) -> list[Passage]:
 
 
 def _joined(left: Passage, right: Passage) -> Passage | None:
-    """As one passage, if they touch or overlap under one heading and on one page."""
+    """Joins two passages if they touch or overlap, under one heading and on one page."""
     assert left.offset is not None and right.offset is not None
     start = left.text[: len(left.text) - (left.tail or 0)] + (left.gap or "")
     overlap = left.offset + len(start) - (left.lead or 0) - right.offset

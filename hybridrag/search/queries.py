@@ -21,7 +21,7 @@ PASSAGE_DISCOUNT = 0.7
 """A word is rarer among passages than among documents, so a passage would outscore its own document."""
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
 HIT_FIELDS = {SHOWN_TITLE if name == "title" else name: name for name in Listed.model_fields}
-"""What a hit shows, by the field whose doc values have it."""
+"""Maps each field with doc values to the field of a hit that it fills."""
 PASSAGE_FIELDS = [f"passages.{field.name}" for field in fields(Passage)]
 KEYS: Json = {"_source": False}
 LIKELY_KEYS: Json = {"stored_fields": "_none_", "docvalue_fields": ["source", "id"]}
@@ -40,7 +40,7 @@ class Query(NamedTuple):
 
 
 def ranking_of(reply: Mapping[str, Any]) -> Ranking:
-    """A hit whose key cannot be told gets one that no record has."""
+    """Reads a ranking from a reply. A hit whose key is unknown gets one that no record has."""
     if "error" in reply:  # One of several searches that were sent together.
         raise TransportError(reply["status"], reply["error"]["type"], reply)
     ranking: Ranking = {}
@@ -74,7 +74,7 @@ def nearest(vector: Vector | None, k: int, filters: list[Json], **options: objec
 
 
 def by_keyword(text: str, languages: list[str]) -> Json:
-    """BM25 of the whole document, or of its best passage where length would bury a match."""
+    """Scores a document by BM25, or by that of its best passage where its length would bury a match."""
     passage = best_passage(_match(text, languages, "passages.text"), boost=PASSAGE_DISCOUNT)
     return {"dis_max": {"queries": [_match(text, languages, "title", "body"), passage]}}
 
@@ -89,7 +89,7 @@ def halves(meta: Meta, fusion: str, query: Query, k: int, filters: list[Json]) -
 
 
 def padded(keyword: Json, text: str, fusion: str) -> Json:
-    """A look-up may match two documents, and the better of two has a z-score of 0.7 however exact it is."""
+    """Pads the keyword hits of a look-up. With two hits, `z_score` gives even an exact match just 0.7."""
     words = WORD.findall(text)
     if fusion != "z_score" or (len(words) > 2 and not any(map(IDENTIFIER.search, words))):
         return keyword
@@ -98,7 +98,7 @@ def padded(keyword: Json, text: str, fusion: str) -> Json:
 
 
 def passages_query(meta: Meta, query: Query, keys: list[str], size: int, filters: list[Json]) -> Json:
-    """These documents, each with its best passages as the inner hits `keyword` and `vector`."""
+    """Builds the search for these documents' best passages, as the inner hits `keyword` and `vector`."""
     these: Json = {"ids": {"values": keys}}
     parts = {"keyword": _match(query.text, meta.languages, "passages.text", "passages.heading")}
     if query.vector:

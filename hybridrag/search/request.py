@@ -14,7 +14,7 @@ MAX_BUDGET = 50_000
 
 @dataclass(frozen=True)
 class SearchRequest:
-    """A query within the limits. Making one that is not raises InvalidInput."""
+    """The arguments of one search. Creating it raises InvalidInput if one is out of bounds."""
 
     query: str
     k: int
@@ -38,5 +38,5 @@ class SearchRequest:
 
     @property
     def passages_wanted(self) -> int:
-        """Enough to fill the budget from one document. OpenSearch gives no more than 100."""
+        """How many passages could fill the budget from one document. OpenSearch gives at most 100."""
         return min(1 + self.max_characters // 250, 100)

@@ -1,4 +1,4 @@
-"""The first stage: the documents that match, best first, each with the passages that might be shown."""
+"""The first stage of a search: finds the documents that match, and the passages that might be shown."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from hybridrag.caveats import KeywordOnly
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.stored import described
+from hybridrag.index.stored import listed_fields
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.passages.embedded import embedded_query
@@ -67,12 +67,12 @@ class Retrieved:
     hits: list[Candidate]
     meta: Meta
     vector: Vector | None = None
-    """The query's."""
+    """The query's vector."""
     fallback: KeywordOnly | None = None
 
 
 async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest) -> Retrieved:
-    """An error or an empty result may mean that the alias has just moved to another index."""
+    """Finds the documents. After an error or no hits, it searches again if the alias has just moved."""
     meta, name = await index.meta(), index.index_name
 
     async def has_moved() -> bool:
@@ -109,7 +109,7 @@ async def embed_queries(index: str, engine: Embeds, meta: Meta, texts: list[str]
 async def with_passages(
     index: IndexReader, meta: Meta, query: Query, ranking: Ranking, size: int
 ) -> list[Candidate]:
-    """Passages are looked up for the winners only, not for every candidate."""
+    """Reads the ranked documents with their best passages. Doing so for every candidate would be slow."""
     if not ranking:
         return []
     found = await index.hits(passages_query(meta, query, list(ranking), size, index.filters()))
@@ -121,7 +121,7 @@ async def with_passages(
         Candidate(
             key,
             score,
-            Listed(**described(key, shown[key])),
+            Listed(**listed_fields(key, shown[key])),
             _matches(hits[key], "keyword"),
             _matches(hits[key], "vector"),
         )
@@ -141,7 +141,7 @@ def _matches(hit: SearchHit, name: str) -> list[Match]:
 
 
 def _from_doc_values(hit: SearchHit) -> Json | None:
-    """None if they do not tell: the title is very long or of an earlier format, or a field holds a list."""
+    """Reads a hit's fields from doc values. Gives None for a very long title, an old format or a list."""
     values = {HIT_FIELDS[name]: found for name, found in hit.get("fields", {}).items()}
     if "title" not in values or any(len(found) > 1 for found in values.values()):
         return None

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from hybridrag.spec.base import API, Model, Name, Text
 
 OWN_SOURCES = f"{API}-"
-"""The start of the name of each source that belongs to an entry."""
+"""The prefix of every source that belongs to an entry of `mcp.access`."""
 SourceName = Annotated[str, StringConstraints(min_length=1, max_length=63)]
 
 
@@ -33,5 +33,5 @@ class Access(Model):
 
 
 def belongs_to_entry(source: str, origin: str | None) -> bool:
-    """Whether an entry wrote a document. A synced folder may be called `api-docs` too."""
+    """Whether an entry of `mcp.access` wrote a document. A synced folder may be called `api-docs` too."""
     return source.startswith(OWN_SOURCES) and origin == "api"

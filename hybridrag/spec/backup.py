@@ -59,7 +59,7 @@ class Backup(Model):
 
     @property
     def location(self) -> str:
-        """For people to read."""
+        """Where the backups are kept, in words for a message."""
         if self.bucket:
             return self.bucket.url.rstrip("/") + (
                 f" at {self.bucket.endpoint}" if self.bucket.endpoint else ""

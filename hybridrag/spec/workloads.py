@@ -117,7 +117,7 @@ class EnvVar(Model):
 
 
 def _new_and_old(present: str, value: str, otherwise: str = "''") -> tuple[str, str]:
-    """An optional field after and before an edit, so that removing it counts as a change."""
+    """Gives CEL for an optional field after and before an edit, so that removing it counts as a change."""
     new = f"({present} ? {value} : {otherwise})"
     return new, new.replace("self", "oldSelf")
 

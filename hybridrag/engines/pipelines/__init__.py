@@ -1,1 +1,1 @@
-"""`Pipelines`: OpenSearch embeds, fuses and generates, so every client of it can."""
+"""`Pipelines`: OpenSearch itself embeds, fuses scores and calls the LLM, for any of its clients."""

@@ -19,12 +19,12 @@ FORMAT_MEMBER = '"response_format": ${parameters.response_format}, '
 
 
 def _inert(value: object) -> str:
-    """JSON in which ML Commons finds no `${parameters.x}` to expand."""
+    """Encodes a value as JSON in which ML Commons finds no `${parameters.x}` to expand."""
     return json.dumps(value).replace("$", "\\u0024")
 
 
 def connector_body(llm: Llm, endpoint: Endpoint, defaults: Json) -> Json:
-    """The connector, without its name and credential."""
+    """Builds the connector's definition, without its name and credential."""
     # The model's name is literal, so whatever `llm_model` a client sends is harmless.
     fixed = _inert(defaults | {"model": llm.model})[:-1]
     body = fixed + ', ${parameters.format_slot}"messages": ${parameters.messages}}'

@@ -31,11 +31,11 @@ MODEL_ID_SECONDS = 15
 class Pipelines(Engine):
     """Leaves the models to ML Commons, and the fusion of scores to the index's search pipeline."""
 
-    lanes = 3  # On two cores, ML Commons has four threads for its models.
+    concurrency = 3  # On two cores, ML Commons has four threads for its models.
 
     @cached_property
     def _model_ids(self) -> dict[str, tuple[str, float]]:
-        """By the weights that they run, each with the time at which it is looked up again."""
+        """Caches model ids by `Embedder.weights`, each with the time at which it expires."""
         return {}
 
     @staticmethod

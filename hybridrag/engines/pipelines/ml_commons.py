@@ -15,11 +15,11 @@ from hybridrag.opensearch.replies import SearchHit, in_full, open_breaker
 from hybridrag.values import Json
 
 TASK_DEADLINE = 600
-"""ML Commons' own limit for a task."""
+"""ML Commons' own time limit for a task, in seconds."""
 YOUNG = 30
-"""A registration that has run this long has its model's record."""
+"""After this many seconds, a registration has created its model's record."""
 SETTLING = 5
-"""For this long, a task's records may disagree with what the nodes say that they are running."""
+"""For this many seconds, a task's record may disagree with what the nodes say that they are running."""
 UNFINISHED = ("CREATED", "RUNNING")
 UNDER_WAY = ("REGISTERING", "DEPLOYING")
 LOADED = ("DEPLOYED", "PARTIALLY_DEPLOYED")
@@ -52,11 +52,11 @@ class MlModel:
     total_chunks: int
     connector_id: str | None
     is_abandoned: bool = False
-    """It reads REGISTERING or DEPLOYING, but no node is working on it."""
+    """Whether its state is REGISTERING or DEPLOYING, though no node is working on it."""
 
     @property
     def is_intact(self) -> bool:
-        """Registered to the end, and with all its chunks."""
+        """Whether its registration has ended, and it still has all its chunks."""
         return self.state != "REGISTERING" and self.chunks >= self.total_chunks
 
 
@@ -65,7 +65,7 @@ class Inventory:
     """The model groups and models that belong to one stack."""
 
     groups: dict[str, str]
-    """Names by id."""
+    """Each group's name, by its id."""
     models: list[MlModel]
     """Oldest first."""
 
@@ -79,7 +79,7 @@ class DeployAttempt:
 
     started: float
     errors: dict[str, str]
-    """By the id of each node on which it failed."""
+    """The error of each node on which it failed, by the node's id."""
 
 
 def registration(embedder: Embedder) -> Json:
@@ -154,7 +154,7 @@ class MlCommons:
         return {hit["_id"]: hit["_source"] for hit in _hits(await self._ml.search_connectors(body=body))}
 
     async def await_young_registrations(self) -> None:
-        """A model's record appears a moment after its task does, and the task does not name its group."""
+        """Waits for new registrations to create their models. Until then, nothing shows whose they are."""
         started = int(time.time() * 1000)
         while True:
             young = [
@@ -227,7 +227,7 @@ class MlCommons:
         return {hit["_id"]: cast(MlTask, hit["_source"]) for hit in _hits(found)}
 
     async def _running_tasks(self) -> dict[str, MlTask] | None:
-        """By id, or None if the cluster does not tell. A task that dies with its node keeps its record."""
+        """The tasks that nodes are running, or None if unknown. A task that died keeps its record."""
         try:
             profile = await self._ml.get_profile_tasks()
         except TransportError as error:
@@ -258,7 +258,7 @@ class MlCommons:
         return bool(model["model_state"] == "DEPLOYED" and model["last_updated_time"] > since)
 
     async def _task(self, task_id: str, deploys: str | None) -> MlTask:
-        """Its record, unless it has failed."""
+        """Reads a task's record, and raises if the task has failed."""
         try:
             task: MlTask = await self._ml.get_task(task_id=task_id)
         except NotFoundError:
@@ -268,7 +268,7 @@ class MlCommons:
             raise Unavailable(breaker) if breaker else TaskFailed(_task_error(task))
         # A busy node can drop a deploy task's last update, and the task then reads RUNNING for ever.
         if task["state"] in UNFINISHED and deploys and await self._was_deployed(deploys, task["create_time"]):
-            return task | {"state": "COMPLETED"}
+            task["state"] = "COMPLETED"
         return task
 
     async def _finished(self, task_id: str, *, deploys: str | None = None) -> MlTask:

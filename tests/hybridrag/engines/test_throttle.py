@@ -44,5 +44,5 @@ async def test_ollama_holds_only_what_it_embeds_in_a_moment(seconds, texts):
     assert await most_texts_at_once(seconds) == texts
 
 
-async def test_another_server_gets_whole_calls_from_every_lane():
+async def test_another_server_gets_whole_calls_from_every_worker():
     assert await most_texts_at_once(0.06, is_ollama=False) == 2 * TEXTS_PER_CALL

@@ -38,7 +38,7 @@ async def test_no_lane_asks_again_before_retry_after(stack):
     times = refuse(stack, 429, 40, **{"Retry-After": "40"})
     assert not await stack.client.collection().write(DOCUMENTS)
     assert not [moment for moment in times if 1 < moment < 40]
-    assert len([moment for moment in times if moment < 40]) <= stack.client.index().lanes
+    assert len([moment for moment in times if moment < 40]) <= stack.client.index().concurrency
 
 
 @pytest.mark.parametrize("count", [1, 40])

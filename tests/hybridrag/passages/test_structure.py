@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hybridrag.passages.embedded import embedded_passage
 from hybridrag.passages.structure import split_by_structure
 from hybridrag.passages.words import WORD
-from hybridrag.search.passages import share_out
+from hybridrag.search.passages import fit_to_budget
 from testkit.cache import ROOT
 from testkit.shapes import SHAPES
 
@@ -52,7 +52,7 @@ def test_every_offset_points_at_its_passage_and_no_word_is_lost(body, words):
 def test_joined_passages_are_the_bodys_own_text_and_keep_to_the_budget(body, chance, budget):
     ranked = [("key", piece) for piece in split(body, 16)]
     chance.shuffle(ranked)
-    joined = share_out(ranked, budget).get("key", [])
+    joined = fit_to_budget(ranked, budget).get("key", [])
     assert sum(len(piece.text) for piece in joined) <= budget
     assert all(body.startswith(own(piece), piece.offset) for piece in joined)
 
