@@ -27,7 +27,7 @@ from hybridrag.values import Json
 from hybridrag_operator.api.backups import Request
 from hybridrag_operator.api.resource import BACKUP_ANNOTATION, KIND
 from hybridrag_operator.api.status import Status, status_of
-from hybridrag_operator.kube.client import Kube
+from hybridrag_operator.workloads.kubernetes.client import Kube
 
 SMALL = 5000
 JOB_MIB = 512

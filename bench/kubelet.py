@@ -12,18 +12,10 @@ import psutil
 
 from bench.rig import peak_mib
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import COMPONENT_LABEL, TASK_LABEL
+from hybridrag_operator.api.resource import COMPONENT_LABEL, TASK_LABEL, is_leaving
 from hybridrag_operator.api.status import timestamp
-from hybridrag_operator.kube.client import Kube, KubeError
-from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError
 
-# The command, with a folder in place of the volume that its pod would mount.
-COMMAND = """
-import pathlib, sys, hybridrag.backup.task, hybridrag.sources.base
-hybridrag.backup.task.MOUNT = hybridrag.sources.base.MOUNT = pathlib.Path(sys.argv.pop(1))
-from hybridrag_cli.main import app
-app()
-"""
 COMPONENTS = ("sync", "upkeep", "backup")
 
 
@@ -55,7 +47,8 @@ class Kubelet:
         claims = [one["persistentVolumeClaim"] for one in spec["volumes"] if "persistentVolumeClaim" in one]
         mount = self.claims / (claims[0]["claimName"] if claims else "")
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-c", COMMAND, mount, *container["args"]),
+            # The last argument is the folder where its pod would mount the volume.
+            *(Path(sys.executable).with_name("hybridrag"), *container["args"][:-1], mount),
             env=os.environ | variables,
             stdout=sys.stderr,
         )

@@ -20,7 +20,7 @@ from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import API_VERSION, COMPONENT_LABEL, KIND
 from hybridrag_operator.api.status import status_of
-from hybridrag_operator.kube.client import Kube, sender
+from hybridrag_operator.workloads.kubernetes.client import Kube, sender
 from testkit.cluster import ARTICLES, Cluster
 from testkit.provisioning import provision
 from testkit.servers.apiserver import ApiServer, Etcd

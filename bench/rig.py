@@ -19,6 +19,7 @@ from typing import NamedTuple
 import psutil
 
 from hybridrag.api.client import Client
+from hybridrag.jobs.task import TASK_VARIABLE, IndexTask
 from hybridrag.records import Document
 from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.runtime.secrets import SECRETS_VARIABLE
@@ -61,6 +62,24 @@ class Command(Server):
 
 
 @dataclass
+def _start(config: Config, *arguments: str | Path, **variables: str) -> subprocess.Popen[bytes]:
+    environment = os.environ | {STACK_VARIABLE: config.model_dump_json()} | variables
+    return subprocess.Popen([HYBRIDRAG, *arguments], env=environment, stdout=subprocess.PIPE)
+
+
+def _finish(process: subprocess.Popen[bytes]) -> tuple[float, bytes]:
+    """Its peak memory in MiB, and its output."""
+    peak, output = 0.0, None
+    with process:
+        while output is None:
+            with contextlib.suppress(subprocess.TimeoutExpired, OSError, psutil.NoSuchProcess):
+                peak = max(peak, peak_mib(process.pid))
+                output, _ = process.communicate(timeout=0.5)
+    if process.returncode:
+        raise RuntimeError(f"{process.args} failed: {output.decode()}")
+    return peak, output
+
+
 class Rig:
     data: Path
     scratch: Path
@@ -132,20 +151,23 @@ class Rig:
                 await client.opensearch.indices.delete(index=f"{client.config.prefix}.*")
 
     def start_sync(self, config: Config, file: Path) -> subprocess.Popen[bytes]:
-        environment = os.environ | {STACK_VARIABLE: config.model_dump_json()}
-        return subprocess.Popen([HYBRIDRAG, "sync", file, "--json"], env=environment, stdout=subprocess.PIPE)
+        """The command, which stores the text."""
+        return _start(config, "sync", file, "--json", "--no-wait")
+
+    def start_embedding(self, config: Config) -> subprocess.Popen[bytes]:
+        """The Job that the operator would then start."""
+        index = config.spec.index_names[0]
+        names = dict.fromkeys(("reads", "writes"), f"{config.alias(index)}.1")
+        task = IndexTask(kind="embed", index=index, **names)
+        return _start(config, "job", "bench", ".", **{TASK_VARIABLE: task.model_dump_json()})
 
     def sync(self, config: Config, file: Path) -> Run:
-        """The whole command, its start-up included."""
-        started, peak, output = time.perf_counter(), 0.0, None
-        with self.start_sync(config, file) as process:
-            while output is None:
-                with contextlib.suppress(subprocess.TimeoutExpired, OSError, psutil.NoSuchProcess):
-                    peak = max(peak, peak_mib(process.pid))
-                    output, _ = process.communicate(timeout=0.5)
-        if process.returncode:
-            raise RuntimeError(f"The sync failed: {output.decode()}")
-        return Run(time.perf_counter() - started, peak, json.loads(output))
+        """The command and then, if it wrote anything, the Job. Their start-up is included."""
+        started = time.perf_counter()
+        peak, output = _finish(self.start_sync(config, file))
+        if (report := json.loads(output))["written"]:
+            peak = max(peak, _finish(self.start_embedding(config))[0])
+        return Run(time.perf_counter() - started, peak, report)
 
     def evaluate(self, url: str, folder: Path, *options: str) -> Json:
         command = [HYBRIDRAG, "eval", folder, "--url", url, "--token", TOKEN, "--json", *options]

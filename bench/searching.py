@@ -14,9 +14,9 @@ from bench.rig import TOKEN, Rig, Skip, timed
 from bench.rows import Rows, bounded, compared
 from hybridrag.api.client import Client
 from hybridrag.engines.pipelines.definitions import hybrid_pipeline
-from hybridrag.index.backlog import backlog_of
 from hybridrag.insights.recorder import BATCH_SECONDS
 from hybridrag.search.queries import best_passage, nearest
+from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
 
 CLIENTS = 32
@@ -147,7 +147,8 @@ async def _searches(rig: Rig, spec: Json) -> Rows:
 
             busy: list[float] = []
             quiet: list[float] = []
-            with rig.start_sync(client.config, rig.corpus) as sync:
+            rig.start_sync(client.config, rig.corpus).communicate()
+            with rig.start_embedding(client.config) as sync:
                 while not (await backlog_of(collection)).seconds:
                     await asyncio.sleep(1)
                 for _ in idle:

@@ -18,7 +18,7 @@ import yaml
 from fastmcp import Client
 from fastmcp.client.transports import SSETransport, StreamableHttpTransport
 
-from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.api.resource import is_leaving
 from hybridrag_operator.steps.certificates.authority import Authority
 from testkit.cache import CACHE, ROOT, program
 

@@ -14,7 +14,7 @@ from hybridrag.engines.registry import index_body
 from hybridrag.index import layout
 from hybridrag.insights.events import INDEX_BODY, insights_alias
 from hybridrag.models.chat import default_choices
-from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
+from hybridrag.state.index import STATE_INDEX_BODY
 
 ML_SETTINGS = {
     "plugins.ml_commons.only_run_on_ml_node": False,
@@ -76,7 +76,7 @@ async def provision(client):
                 rag = definitions.rag_pipeline(hybrid, spec.llm, llm_id)
                 await opensearch.search_pipeline.put(id=rag_pipeline_name(alias), body=rag)
         await opensearch.indices.create(index=index, body=index_body(index, meta) | {"aliases": {alias: {}}})
-    state = state_alias(client)
+    state = client.state.name
     await opensearch.indices.create(index=f"{state}.1", body=STATE_INDEX_BODY | {"aliases": {state: {}}})
     if spec.insights:
         alias = insights_alias(client.config)

@@ -4,26 +4,70 @@ import asyncio
 import os
 import sys
 from asyncio.subprocess import PIPE
+from contextlib import asynccontextmanager, nullcontext, suppress
 from types import SimpleNamespace
 
+from hybridrag.errors import Unavailable
+from hybridrag.index.backlog import count_waiting
+from hybridrag.jobs.run import run
+from hybridrag.jobs.task import IndexTask, SourceTask
 from hybridrag.readers.walk import Patterns, walk
 from hybridrag.spec import Source
-from hybridrag.sync.job import Job
+from hybridrag.state.receipts import receipts
+from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
-from hybridrag.sync.run import Report, Sync
+from hybridrag.sync.run import Sync
 from hybridrag.sync.store import OpenSearchStore
 
 
-async def sync(client, path, recipe=None, *, prune=True, **options):
-    store = OpenSearchStore(client, None)
+async def sync(client, path, recipe=None, *, prune=True, embeds=True, **options):
+    """With `embeds`, the Job that the operator would start follows it, and the wait of the command."""
     recipe = recipe or Recipe("docs", "cli")
-    report = Report(recipe.source)
-    await Sync(store, recipe, report, prune, **options).run(walk(path, Patterns()))
+    report = SyncReport(recipe.source)
+    await Sync(store := OpenSearchStore(client, None), recipe, report, prune, **options).run(
+        walk(path, Patterns())
+    )
+    if embeds and not options.get("dry_run"):
+        await embed(client)
+        report.problems += await store.wait_for_vectors([recipe.source], lambda backlog: None)
     return report
 
 
+async def embed(client, index=None):
+    """Runs the Job that embeds the backlog, and gives its progress. Raises unless a document is at fault."""
+    await (target := client.index(index)).meta(fresh=True)
+    names = dict.fromkeys(("reads", "writes"), target.index_name)
+    progress = await run(client, IndexTask(kind="embed", index=client.index_name(index), **names))
+    if progress.error and not progress.refused:
+        raise Unavailable(progress.error)
+    return progress
+
+
+@asynccontextmanager
+async def embedding(client):
+    """Meanwhile any backlog is embedded, as the operator would have it."""
+
+    async def watch():
+        while True:
+            for index in client.spec.index_names:
+                with suppress(Unavailable):
+                    if await count_waiting(client.index(index)):
+                        await embed(client, index)
+            await asyncio.sleep(0.2)
+
+    watching = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watching.cancel()
+        await asyncio.wait([watching])
+
+
 async def job(client, mount=None, **source):
-    return await Job(client, Source(name="docs", **source), "f1", mount).run()
+    """Runs the Job of the source `docs`, and gives its receipt."""
+    task = SourceTask(kind="sync", index=client.index_name(), source=Source(name="docs", **source))
+    await run(client, task, folder=mount)
+    return (await receipts(client.state))[task.index, "docs"]
 
 
 async def start(client, *arguments, **environment):
@@ -38,7 +82,8 @@ async def start(client, *arguments, **environment):
 
 async def hybridrag(client, *arguments, **environment):
     process = await start(client, *arguments, **environment)
-    out, err = await process.communicate()
+    async with nullcontext() if "--no-wait" in arguments or arguments[0] != "sync" else embedding(client):
+        out, err = await process.communicate()
     return SimpleNamespace(code=process.returncode, out=out.decode(), err=err.decode())
 
 

@@ -9,7 +9,7 @@ from hybridrag.errors import HybridRagError
 
 COMMANDS = (
     "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain", "insights", "connect",
-    "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "sync_source", "upkeep",
+    "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "job",
     "relay", "operator", "pack_model",
 )  # fmt: skip
 """The modules in `commands/`, in the order in which the help lists them."""

@@ -1,4 +1,4 @@
-"""What several commands print: hits, answers, backups, a sync's report and a progress bar."""
+"""What several commands print: hits, answers, backups and a progress bar."""
 
 import json
 import re
@@ -9,15 +9,11 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-import typer
-
 if TYPE_CHECKING:
-    from hybridrag.backup.task import Listed
-    from hybridrag.sync.run import Report
+    from hybridrag.state.backups import BackupSummary
 
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 INDENT = "    "
-SKIPPED_SHOWN = 20
 
 
 def numbered(hits: list[dict[str, Any]]) -> list[str]:
@@ -59,7 +55,7 @@ def show_json(value: object) -> None:
     print(json.dumps(value, indent=2, ensure_ascii=False))
 
 
-def table_of(backups: "list[Listed]", own_uid: str | None = None) -> str:
+def table_of(backups: "list[BackupSummary]", own_uid: str | None = None) -> str:
     from rich.filesize import decimal
 
     rows = [("NAME", "TIME (UTC)", "DOCUMENTS", "SIZE", "MADE BY")]
@@ -69,22 +65,6 @@ def table_of(backups: "list[Listed]", own_uid: str | None = None) -> str:
         rows.append((backup.name, time, f"{sum(backup.documents.values()):,}", decimal(backup.size), maker))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def print_report(report: "Report", *, dry_run: bool = False, limit: int | None = SKIPPED_SHOWN) -> None:
-    for skipped in report.skipped[:limit]:
-        typer.echo(f"skipped: {skipped}", err=True)
-    if limit and (more := len(report.skipped) - limit) > 0:
-        typer.echo(f"skipped: {more:,} more, which `hybridrag read` lists", err=True)
-    for problem in report.problems:
-        typer.echo(f"error: {problem}", err=True)
-    written, deleted = ("to write", "to delete") if dry_run else ("written", "deleted")
-    print(
-        f'Source "{report.source}": {report.written:,} {written}, {report.unchanged:,} unchanged, '
-        f"{report.deleted:,} {deleted}, {len(report.problems):,} failed."
-    )
-    if report.stale:
-        print(f"{report.stale:,} more in the index are no longer in these files. --prune deletes them.")
 
 
 @contextmanager

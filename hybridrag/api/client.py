@@ -19,6 +19,7 @@ from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader, mounted
 from hybridrag.spec import Embedding, Llm, seconds
+from hybridrag.state.index import StateIndex
 from hybridrag.values import Json
 
 
@@ -43,6 +44,7 @@ class Client:
         self.engines = {
             name: engine(config, self.opensearch, self.servers) for name, engine in ENGINES.items()
         }
+        self.state = StateIndex(self.opensearch, config.prefix)
         self.recorder = Recorder(config, self.opensearch)
         self._indexes = {name: self.open(config.alias(name)) for name in self.spec.index_names}
 

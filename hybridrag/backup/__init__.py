@@ -1,1 +1,1 @@
-"""Copies of an index: the export format, and the backups that are made of it."""
+"""Backups: their format, the store that keeps them, and how they are read."""

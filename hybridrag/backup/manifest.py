@@ -1,8 +1,8 @@
 """The file that describes a backup. It is written last, so a backup that has one is complete."""
 
-from hybridrag.backup.task import Listed
 from hybridrag.index.layout import Meta
 from hybridrag.spec import Model
+from hybridrag.state.backups import BackupSummary
 
 FORMAT = 1
 DRILL_SECONDS = 7 * 24 * 3600
@@ -41,8 +41,8 @@ class Manifest(Model):
     indexes: dict[str, IndexCopy]
 
     @property
-    def listed(self) -> Listed:
-        return Listed(
+    def summary(self) -> BackupSummary:
+        return BackupSummary(
             **self.model_dump(include={"name", "time", "namespace", "uid"}),
             documents={name: index.documents for name, index in self.indexes.items()},
             size=sum(part.size for index in self.indexes.values() for part in index.parts),

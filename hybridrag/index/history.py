@@ -1,17 +1,21 @@
 """What has changed in an index. OpenSearch numbers the writes and deletes of each shard in `_seq_no`."""
 
-from collections.abc import AsyncGenerator
+from collections import Counter
+from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from typing import Literal
 
 from hybridrag.index.layout import STAMP
-from hybridrag.index.reader import IndexReader
+from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.values import Json
 
 Checkpoint = dict[str, int]
 """A point in an index's history: a number for each shard, by `<the index's uuid>/<shard>`."""
 
+STRETCH = 1000
+UNSEEN = -1
+"""The sequence number of a record that the index may never have had."""
 STAMP_ONLY: Json = {"version": True, "_source": False, "docvalue_fields": [STAMP]}
 
 
@@ -49,3 +53,32 @@ async def changed(index: IndexReader, since: Checkpoint, until: Checkpoint) -> A
         async with aclosing(index.scroll(body, preference=f"_shards:{shard.partition('/')[2]}")) as hits:
             async for hit in hits:
                 yield hit
+
+
+class DeleteTracker:
+    """Finds the records that were deleted from an index, without listing all that remain.
+
+    Deletes cannot be queried by `_seq_no`. So it counts the records in each stretch of sequence numbers,
+    and checks the keys only where a count fell.
+    """
+
+    def __init__(self, index: IndexReader) -> None:
+        self._index = index
+        self._stretches: dict[str, int] = {}
+
+    def add(self, numbers: Mapping[str, int]) -> None:
+        """Takes the sequence number of each key."""
+        self._stretches |= {key: number // STRETCH for key, number in numbers.items()}
+
+    async def take_deleted(self) -> list[str]:
+        histogram = {"histogram": {"field": "_seq_no", "interval": STRETCH, "min_doc_count": 1}}
+        found = (await self._index.query({"size": 0, "aggs": {"all": histogram}}))["aggregations"]["all"]
+        now = Counter({int(bucket["key"]) // STRETCH: bucket["doc_count"] for bucket in found["buckets"]})
+        thinned = Counter(self._stretches.values()) - now
+        deleted: list[str] = []
+        for keys in in_batches([key for key, at in self._stretches.items() if at in thinned], STRETCH):
+            body = {"size": len(keys), "_source": False, "query": {"ids": {"values": keys}}}
+            deleted += set(keys) - {hit["_id"] for hit in (await self._index.query(body))["hits"]["hits"]}
+        for key in deleted:
+            del self._stretches[key]
+        return deleted

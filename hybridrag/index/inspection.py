@@ -60,11 +60,12 @@ async def has_all_vectors(index: IndexReader, key: str) -> bool:
     return await index.has_any(_among([key], filter=EMBEDDED, must_not=UNEMBEDDED))
 
 
-async def listing(index: IndexReader, source: str | None) -> dict[str, Entry]:
+async def listing(index: IndexReader, source: str | None, keys: list[str] | None = None) -> dict[str, Entry]:
     """Lists records by key. Another client's record is inspected, and has no hash if it is not whole."""
     await index.refresh()
     fields, entries, others = Entry._fields[1:], {}, []
-    body = STAMP_ONLY | {"query": index.where(source=source), "docvalue_fields": [*fields, STAMP]}
+    query = index.where(source=source) if keys is None else _among(keys)
+    body = STAMP_ONLY | {"query": query, "docvalue_fields": [*fields, STAMP]}
     async for hit in index.scroll(body):
         if is_stamped(hit):
             entries[hit["_id"]] = Entry(hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields))

@@ -9,7 +9,7 @@ from opensearchpy import TransportError
 
 from hybridrag.caveats import Caveat, UnknownKey, UnknownPath, UnknownSource, Weak
 from hybridrag.errors import Unavailable
-from hybridrag.index.backlog import EMBEDDED, REFUSED, backlog_of
+from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
@@ -18,6 +18,7 @@ from hybridrag.records import Filter, tag
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Candidate, Retrieved
+from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
 
 CLOSE = 0.5

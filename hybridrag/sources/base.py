@@ -17,8 +17,6 @@ from hybridrag.values import Json
 Settings = TypeVar("Settings")
 """The type of the kind's field in `Source`."""
 
-MOUNT = Path("/source")
-
 
 class SourceCache(Protocol):
     """Named entries that a source keeps from one sync to the next. Any of them may be lost."""

@@ -94,7 +94,7 @@ async def excluded_keys(index: IndexClient, name: str, source: Source) -> set[st
 
 
 async def delete_excluded(index: IndexClient, source: Source) -> int:
-    """Applies the spec of a source whose sync has failed, so that a takedown need not wait for it."""
+    """Deletes the documents that the source's spec leaves out, without fetching the source."""
     if keys := await excluded_keys(index, source.name, source):
         await index.delete(keys)
     return len(keys)

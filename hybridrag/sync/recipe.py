@@ -7,13 +7,12 @@ from urllib.parse import quote
 from pydantic import ValidationError
 
 from hybridrag.errors import InvalidInput
-from hybridrag.index.stored import FIRST_SAFE_FORMAT, has_many_vectors
 from hybridrag.readers.formats import READERS_VERSION, plain_name
-from hybridrag.readers.formats.records import EXPORT_KEY
 from hybridrag.readers.formats.text import check_encoding
 from hybridrag.readers.model import FieldNames, File, Parsed, Unreadable
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
+from hybridrag.sync.export import exported_document
 from hybridrag.values import fingerprint
 
 _FOLDER_PAGES = ("index", "_index", "readme")
@@ -47,7 +46,7 @@ class Recipe:
     def document(self, parsed: Parsed, file: File, revision: str | None) -> Document:
         try:
             if self.restores(parsed):
-                return restored(parsed)
+                return exported_document(parsed)
             return Document(
                 id=parsed.id,
                 title=parsed.title,
@@ -76,14 +75,3 @@ class Recipe:
             "revision": revision or "",
         }
         return self.link.format_map({name: quote(value) for name, value in values.items()})
-
-
-def restored(parsed: Parsed) -> Document:
-    """The document that a line of an export stands for."""
-    fields = dict(parsed.exported or {})
-    if fields.pop(EXPORT_KEY) < FIRST_SAFE_FORMAT and has_many_vectors(fields):
-        del fields["passages"]
-    own = {name: getattr(parsed, name) for name in ("id", "title", "body", "url", "metadata")}
-    known = Document.model_fields.keys() - {"extra"}
-    extra = {name: value for name, value in fields.items() if name not in known}
-    return Document(**fields | own | {"extra": extra})

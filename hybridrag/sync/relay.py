@@ -20,14 +20,14 @@ from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.failures import message_for
 from hybridrag.readers.model import Problem
 from hybridrag.records import Document, Entry
-from hybridrag.sync.embedding import ShowBacklog
-from hybridrag.sync.ledger import Note
-from hybridrag.sync.receipts import SkippedItem
-from hybridrag.sync.store import Store, Stored
+from hybridrag.state.ledger import Note
+from hybridrag.state.receipts import SkippedItem
+from hybridrag.sync.restore import Restored
+from hybridrag.sync.store import OnBacklog, OnStored, Store
 from hybridrag.values import Json
 
 HEARTBEAT_SECONDS = 15
-"""Proxies drop a connection that is silent while a long document is embedded."""
+"""Proxies drop a connection that is silent during a long call."""
 
 
 class Disconnected(Unavailable):
@@ -55,9 +55,9 @@ async def answer(store: Store, request: str, reply: Callable[[Json], object]) ->
         reply({"error": "The stack runs another version of hybridrag. Install the operator's version."})
         return
     if method == "write":
-        arguments["stored"] = lambda count: reply({"stored": count})
-    if method == "embed":
-        arguments["show"] = lambda backlog: reply({"stored": 0, "backlog": asdict(backlog)})
+        arguments["on_stored"] = lambda count: reply({"stored": count})
+    if method == "wait_for_vectors":
+        arguments["on_backlog"] = lambda backlog: reply({"stored": 0, "backlog": asdict(backlog)})
     call = asyncio.create_task(getattr(store, method)(**arguments))
     while not (await asyncio.wait([call], timeout=HEARTBEAT_SECONDS))[0]:
         reply({"stored": 0})
@@ -89,11 +89,14 @@ class RelayedStore:
         documents, taken = await self._call("read", keys=keys, vectors=vectors)
         return documents, taken
 
-    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
-        return dict(await self._call("write", stored, documents=documents, embeds=embeds))
+    async def write(self, documents: list[Document], on_stored: OnStored) -> dict[str, str]:
+        return dict(await self._call("write", on_stored, documents=documents))
 
-    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
-        return list(await self._call("embed", show=show, sources=sources))
+    async def restore(self, documents: list[Document], dry_run: bool) -> Restored:
+        return Restored.model_validate(await self._call("restore", documents=documents, dry_run=dry_run))
+
+    async def wait_for_vectors(self, sources: list[str], on_backlog: OnBacklog) -> list[Problem]:
+        return list(await self._call("wait_for_vectors", on_backlog=on_backlog, sources=sources))
 
     async def delete(self, keys: list[str]) -> None:
         await self._call("delete", keys=keys)
@@ -107,8 +110,8 @@ class RelayedStore:
     async def _call(
         self,
         method: str,
-        stored: Stored = lambda _: None,
-        show: ShowBacklog = lambda _: None,
+        on_stored: OnStored = lambda _: None,
+        on_backlog: OnBacklog = lambda _: None,
         **arguments: object,
     ) -> Any:
         request = json.dumps([method, to_jsonable_python(arguments)])
@@ -121,10 +124,10 @@ class RelayedStore:
             while "stored" in (reply := json.loads(await self._channel.receive())):
                 # A repeated call stores the same documents again.
                 arrived += reply["stored"]
-                stored(max(arrived - reported, 0))
+                on_stored(max(arrived - reported, 0))
                 reported = max(arrived, reported)
                 if "backlog" in reply:
-                    show(Backlog(**reply["backlog"]))
+                    on_backlog(Backlog(**reply["backlog"]))
             return dict(reply)
 
         reply: Json = await AsyncRetrying(

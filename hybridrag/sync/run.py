@@ -1,8 +1,12 @@
-"""The sync: reads the files that changed, stores the text that differs, deletes what left, then embeds."""
+"""The sync: reads the files that changed, stores the text that differs, and deletes what has left.
+
+It embeds nothing. New text joins the backlog, which the operator has a Job embed.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from hybridrag.readers.contents import ON_DISK, Contents
@@ -24,35 +28,12 @@ from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.records import Document, Entry
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec.access import belongs_to_entry
+from hybridrag.state.ledger import GUARD, WHOLE_SOURCE, Note, digest
 from hybridrag.sync.deletions import Deletions, Guard, left_out
-from hybridrag.sync.embedding import ShowBacklog
-from hybridrag.sync.ledger import GUARD, RESTORED, WHOLE_SOURCE, Note, digest
-from hybridrag.sync.outbox import Outbox
+from hybridrag.sync.outbox import Outbox, SyncReport
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.store import Store
 from hybridrag.values import fingerprint
-
-
-@dataclass
-class Report:
-    """What a sync has done. It is kept up to date while the sync runs."""
-
-    source: str
-    revision: str | None = None
-    files: int | None = None
-    files_done: int = 0
-    files_parsed: int = 0
-    written: int = 0
-    unchanged: int = 0
-    deleted: int = 0
-    stale: int = 0
-    """Documents that left the source and stay in the index, because the sync does not prune."""
-    problems: list[Problem] = field(default_factory=list)
-    outdated: list[Problem] = field(default_factory=list)
-    """The problems that leave the index behind the source: they may pass, or they keep old documents."""
-    skipped: list[Skipped] = field(default_factory=list)
-    restored: list[str] = field(default_factory=list)
-    """The sources of an export's documents that belong to a spec."""
 
 
 @dataclass
@@ -61,7 +42,7 @@ class Sync:
 
     store: Store
     recipe: Recipe
-    report: Report
+    report: SyncReport
     prune: bool = False
     allow_mass_delete: bool = False
     dry_run: bool = False
@@ -76,9 +57,8 @@ class Sync:
     """Whether the spec names each file. One that the listing does not mention has then been taken out."""
     last_size: int = 0
     """How many documents the last sync left."""
-    waits: bool = True
-    """For the vectors. Otherwise it ends once the text is stored, and leaves them to the operator."""
-    on_backlog: ShowBacklog = lambda backlog: None
+    sources: set[str] = field(default_factory=set)
+    """The sync adds the sources that it sends documents of. An export can have several."""
 
     async def run(self, listing: Listing, revision: str | None = None) -> str:
         """Gives the digest of the documents that the source should now have in the index.
@@ -99,7 +79,7 @@ class Sync:
         )
         if self.prune and guard.is_too_many(state.size - vouched_for) and not self.dry_run:
             # Which records left a file is known only once it is read. A refused sync should write nothing.
-            found = Report("", self.report.revision)
+            found = SyncReport("", self.report.revision)
             rehearsal = replace(
                 self, report=found, dry_run=True, on_progress=lambda: None, on_change=lambda action, id: None
             )
@@ -112,8 +92,6 @@ class Sync:
         await self._delete(deletions)
         if self.prune and self.is_whole and not self.dry_run:
             await real.remove_notes(state.notes.keys() - inputs.keys() - {WHOLE_SOURCE})
-        if self.waits and not self.dry_run:
-            self.report.problems += await self.store.embed(list(state.entries), self.on_backlog)
         deleted = {entry.id for entry in deletions.allowed}
         return digest({id: hash for id, hash in real.expected.items() if id not in deleted})
 
@@ -128,7 +106,7 @@ class Sync:
             self.on_change("delete", entry.id)
         if deletions.allowed and not self.dry_run:
             if deletions.objection:
-                await self.store.update_notes(self.recipe.source, {GUARD: Note(input="", output="")})
+                await self.store.update_notes(self.recipe.source, {GUARD: Note()})
             await self.store.delete([entry.key for entry in deletions.allowed])
         self.report.deleted = len(deletions.allowed)
         if deletions.objection:
@@ -139,10 +117,10 @@ class Sync:
 class _State:
     """What the index and the ledger held when the sync began. It has no bodies."""
 
-    entries: dict[str, dict[str, Entry]]
-    """By source and id. A restore adds the sources that it meets."""
+    entries: dict[str, Entry]
+    """The source's records, by id."""
     by_path: defaultdict[str, dict[str, str]]
-    """The hash of each id, for this source's own documents."""
+    """For each file, the hash of each of its documents, by id."""
     notes: dict[str, Note]
     size: int
 
@@ -154,7 +132,7 @@ class _State:
             if entry.origin == recipe.origin:
                 by_path[entry.path or ""][entry.id] = entry.hash
         size = sum(map(len, by_path.values()))
-        return cls({recipe.source: entries}, by_path, await store.notes(recipe.source), size)
+        return cls(entries, by_path, await store.notes(recipe.source), size)
 
     def vouches(self, path: str, input: str | None) -> Note | None:
         """The file's note, if the file is the same and the index still holds exactly what it gave."""
@@ -168,7 +146,9 @@ class _Pass:
     def __init__(self, sync: Sync, state: _State, contents: dict[str, str], inputs: dict[str, str]) -> None:
         self.sync, self.state, self.contents, self.inputs = sync, state, contents, inputs
         self.recipe, self.report, self.source = sync.recipe, sync.report, sync.recipe.source
-        self.outbox = Outbox(sync.store, self.source, self._progress, rejected=self.report.problems)
+        self.outbox = Outbox(
+            sync.store, self.report, sync.dry_run, self._progress, partial(sync.on_change, "write")
+        )
         self.claims = IdClaims()
         self.files_read = 0
         self.kept: set[str] = set()
@@ -230,13 +210,11 @@ class _Pass:
             # No note is stored, since the server may answer otherwise for the same file.
             problem = Problem(file.path, str(error), transient=isinstance(error, UnreadableForNow))
             (self.kept if problem.transient else self.withdrawn).add(file.path)
-            return Note(
-                input="", output="", problems=[problem], outdated=problem if problem.transient else None
-            )
+            return Note(problems=[problem], outdated=problem if problem.transient else None)
 
     async def _parse(self, file: File, parser: Parser) -> Note:
         path, held = file.path, self.state.by_path[file.path]
-        note = Note(input=self.inputs.get(path, ""), output="", content=self.contents[path])
+        note = Note(input=self.inputs.get(path, ""), content=self.contents[path])
         hashes: dict[str, str] = {}
         restores = False
         doubts: list[Problem] = []
@@ -249,15 +227,20 @@ class _Pass:
             if isinstance(item, Parsed):
                 restores |= self.recipe.restores(item)
                 try:
-                    document, differs = await self._compare(item, file)
+                    document = self.recipe.document(item, file, self.report.revision)
+                    stored = None if self.recipe.restores(item) else self._as_stored(item, file, document)
                 except Unreadable as error:
                     item = Problem(path, str(error))
                 else:
                     if duplicate := self.claims.claim(document.source, document.id, path):
                         note.problems.append(duplicate)
+                    elif stored:
+                        hashes[document.id] = stored
+                        self.report.unchanged += 1
                     else:
                         hashes[document.id] = document.hash
-                        await self._send(file, document, differs)
+                        self.sync.sources.add(document.source)
+                        await self.outbox.add(path, document, is_exported=self.recipe.restores(item))
             if isinstance(item, Skipped):
                 note.skipped.append(item)
             elif isinstance(item, Problem):
@@ -274,7 +257,7 @@ class _Pass:
                 (self.absent if _is_blank(file) else self.withdrawn).add(path)
         self.expected |= hashes
         note.output = digest((held if path in self.kept else {}) | hashes)
-        if not (restores or self.sync.dry_run or any(problem.transient for problem in note.problems)):
+        if not (restores or any(problem.transient for problem in note.problems)):
             await self.outbox.note(path, note)
         return note
 
@@ -294,7 +277,7 @@ class _Pass:
         """Records that have turned empty are more often a failed export than a wish to delete them."""
         held = self.state.by_path[path]
         if isinstance(item, Empty) and item.id is not None:
-            entry = self.state.entries[self.source].get(item.id)
+            entry = self.state.entries.get(item.id)
             if not entry or entry.origin != self.recipe.origin:
                 return None
             self.kept.add(entry.path or "")
@@ -310,42 +293,21 @@ class _Pass:
             path, f"{cause}. The {len(held):,} that it had are kept. Export it again, or remove it."
         )
 
-    async def _compare(self, parsed: Parsed, file: File) -> tuple[Document, bool]:
-        """The document as the index should hold it, and whether that takes a write."""
-        document = self.recipe.document(parsed, file, self.report.revision)
-        is_restored = document.origin == "spec" and self.recipe.origin != "spec"
-        if is_restored and document.source not in self.report.restored:
-            self.report.restored.append(document.source)
-            if not self.sync.dry_run:
-                await self.sync.store.update_notes(document.source, {RESTORED: Note(input="", output="")})
-        if document.source not in self.state.entries:
-            listing = await self.sync.store.listing(document.source)
-            self.state.entries[document.source] = {entry.id: entry for entry in listing}
-        if held := self.state.entries[document.source].get(document.id):
-            if belongs_to_entry(held.source, held.origin) and document.origin != held.origin:
-                raise Unreadable(
-                    f'has the id "{document.id[:80]}", which an entry of mcp.access has written under the '
-                    "same source name. Give this source another name."
-                )
-            # A link may name the revision, and an unchanged document keeps the one that last changed it.
-            pinned = "{revision}" in (self.recipe.link or "")
-            as_before = self.recipe.document(parsed, file, held.revision) if pinned else document
-            if (as_before.hash, as_before.origin) == (held.hash, held.origin):
-                return as_before, False
-        return document, True
+    def _as_stored(self, parsed: Parsed, file: File, document: Document) -> str | None:
+        """The hash of the stored document, if that is still right and needs no write."""
+        if not (held := self.state.entries.get(document.id)):
+            return None
+        if belongs_to_entry(held.source, held.origin) and document.origin != held.origin:
+            raise Unreadable(
+                f'has the id "{document.id[:80]}", which an entry of mcp.access has written under the '
+                "same source name. Give this source another name."
+            )
+        # A link may name the revision, and an unchanged document keeps the one that last changed it.
+        if "{revision}" in (self.recipe.link or ""):
+            document = self.recipe.document(parsed, file, held.revision)
+        return held.hash if (document.hash, document.origin) == (held.hash, held.origin) else None
 
-    async def _send(self, file: File, document: Document, differs: bool) -> None:
-        if not differs:
-            self.report.unchanged += 1
-            return
-        self.sync.on_change("write", document.id)
-        if self.sync.dry_run:
-            self._progress(written=1)
-        else:
-            await self.outbox.write(file.path, document)
-
-    def _progress(self, written: int = 0) -> None:
-        self.report.written += written
+    def _progress(self) -> None:
         self.report.files_done = max(self.report.files_done, self.files_read - self.outbox.files_waiting)
         self.sync.on_progress()
         beat()
@@ -356,7 +318,7 @@ class _Pass:
             {p for p in paths if p and not patterns.admits(p)} if self.claims else left_out(patterns, paths)
         )
         for path, ids in self.state.by_path.items():
-            entries = [self.state.entries[self.source][id] for id in ids]
+            entries = [self.state.entries[id] for id in ids]
             # The index has refused their new text, and would go on serving the old.
             found.missing += [entry for entry in entries if entry.key in self.outbox.rejected_keys]
             if not (left := [entry for entry in entries if (self.source, entry.id) not in self.claims]):

@@ -1,26 +1,37 @@
 """One index of a stack, as a sync or an export uses it. Each call is safe to repeat."""
 
+import asyncio
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Protocol
+
+from opensearchpy import TransportError
 
 from hybridrag.api.client import Client
 from hybridrag.api.index_client import IndexClient
+from hybridrag.caveats import Backlog
+from hybridrag.errors import Unavailable
+from hybridrag.index.backlog import REFUSED, keys_of
+from hybridrag.index.writer import PATIENCE
 from hybridrag.readers.model import Problem
 from hybridrag.records import Document, Entry, Filter
-from hybridrag.sync.embedding import Embedding, ShowBacklog
-from hybridrag.sync.ledger import Ledger, Note
-from hybridrag.sync.receipts import SkippedItem, receipts
-from hybridrag.sync.skipped import skipped_by_source
+from hybridrag.state.ledger import Ledger, Note
+from hybridrag.state.progress import REPORT_SECONDS, backlog_of, embed_progress
+from hybridrag.state.receipts import SkippedItem, receipts, skipped_by_source
+from hybridrag.sync.restore import Restored, keep_sources, restore_documents
 
-Stored = Callable[[int], object]
-"""Told how many more documents have arrived."""
+OnStored = Callable[[int], object]
+"""Is told how many more documents have arrived."""
+OnBacklog = Callable[[Backlog], object]
 
 CALL_CHARACTERS = 1_000_000
 """A call stops taking documents at this size, which keeps memory flat at both ends."""
+POLL_SECONDS = 0.5
 
 
 def characters(document: Document) -> int:
-    """About how long it is as JSON."""
+    """About how long the document is as JSON."""
     return len(document.body) + sum(10 * len(passage.vector or ()) for passage in document.passages or ())
 
 
@@ -41,11 +52,14 @@ class Store(Protocol):
     async def read(self, keys: list[str], vectors: bool) -> tuple[list[Document], int]:
         """The documents of as many of the first keys as fit in a call, and how many keys that was."""
 
-    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
-        """Why each refused document was refused, by key."""
+    async def write(self, documents: list[Document], on_stored: OnStored) -> dict[str, str]:
+        """Stores the text, and embeds nothing. Returns why each rejected document was rejected, by key."""
 
-    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
-        """Returns once the documents of these sources have their vectors, or cannot get them."""
+    async def restore(self, documents: list[Document], dry_run: bool) -> Restored:
+        """Stores the documents of an export, in place of any that differ."""
+
+    async def wait_for_vectors(self, sources: list[str], on_backlog: OnBacklog) -> list[Problem]:
+        """Watches the operator's Job embed these sources. Returns the documents that it could not."""
 
     async def delete(self, keys: list[str]) -> None: ...
 
@@ -58,18 +72,18 @@ class OpenSearchStore:
     """A Store with a route to OpenSearch, as a stack's own pods have."""
 
     def __init__(self, client: Client, index: str | None) -> None:
-        self.client, self.collection = client, client.index(index)
-        self.index = index or client.spec.index_names[0]
+        self.client, self.collection, self.index = client, client.index(index), client.index_name(index)
+        self._donors: list[IndexClient] | None = None
 
     async def indexes(self) -> list[str]:
         return list(dict.fromkeys([self.index, *self.client.spec.index_names]))
 
     async def declared_sources(self) -> list[str]:
         # A pod is not told the spec's sources, but each has had a receipt since its first Job started.
-        return [source for index, source in await receipts(self.client) if index == self.index]
+        return [source for index, source in await receipts(self.client.state) if index == self.index]
 
     async def skipped(self) -> dict[str, list[SkippedItem]]:
-        return await skipped_by_source(self.client)
+        return await skipped_by_source(self.client.state)
 
     async def listing(self, source: str | None) -> list[Entry]:
         await self.collection.meta()
@@ -84,27 +98,61 @@ class OpenSearchStore:
                 return documents, keys.index(document.key) + 1
         return documents, len(keys)
 
-    async def write(self, documents: list[Document], stored: Stored, embeds: bool = True) -> dict[str, str]:
-        writer = self.collection.writer(embeds=embeds, donors=await self._earlier_homes())
-        refused = await writer.write(documents, lambda batch: stored(len(batch)))
-        return {rejection.document.key: rejection.reason for rejection in refused}
+    async def write(self, documents: list[Document], on_stored: OnStored) -> dict[str, str]:
+        if self._donors is None:
+            # A source that has moved here from another index has left its vectors there.
+            others = {index for index, _ in await receipts(self.client.state)} - {self.index}
+            self._donors = [self.client.open(self.client.config.alias(index)) for index in sorted(others)]
+        writer = self.collection.writer(embeds=False, donors=self._donors)
+        rejected = await writer.write(documents, lambda batch: on_stored(len(batch)))
+        return {document.key: reason for document, reason in rejected}
 
-    async def _earlier_homes(self) -> list[IndexClient]:
-        """The other indexes that sources have filled. One that has moved here left its vectors there."""
-        others = {index for index, _ in await receipts(self.client)} - {self.index}
-        return [self.client.open(self.client.config.alias(index)) for index in sorted(others)]
+    async def restore(self, documents: list[Document], dry_run: bool) -> Restored:
+        if not dry_run:
+            await keep_sources(
+                self.client, self.index, {one.source for one in documents if one.origin == "spec"}
+            )
+        return await restore_documents(
+            self.client, self.index, documents, "replace", embeds=False, dry_run=dry_run
+        )
 
-    async def embed(self, sources: list[str], show: ShowBacklog) -> list[Problem]:
+    async def wait_for_vectors(self, sources: list[str], on_backlog: OnBacklog) -> list[Problem]:
+        index, where, waiting, advanced = self.collection, Filter(sources=sources), None, time.time()
+        while waiting != 0:
+            if time.time() > advanced + PATIENCE:
+                cause = (await embed_progress(index)).error or "`hybridrag status` may show why."
+                raise Unavailable(
+                    f"The documents are stored, and found by keyword. But the operator has embedded nothing "
+                    f"for {PATIENCE // 60} minutes, so the command stops waiting. {cause}"
+                )
+            await asyncio.sleep(0 if waiting is None else POLL_SECONDS)
+            with suppress(Unavailable, TransportError):
+                on_backlog(backlog := await backlog_of(index, where))
+                if backlog.seconds is not None or backlog.documents != waiting:
+                    waiting, advanced = backlog.documents, time.time()
+        return await self._refusals(await keys_of(index, REFUSED, where))
+
+    async def _refusals(self, keys: list[str]) -> list[Problem]:
+        """The reasons come with the Job's next report."""
+        reasons: dict[str, str] = {}
+        deadline = time.time() + 2 * REPORT_SECONDS
+        while not reasons.keys() >= set(keys) and time.time() < deadline:
+            await asyncio.sleep(POLL_SECONDS)
+            reasons |= (await embed_progress(self.collection)).refusals
         return [
-            Problem(one.path or one.id, f'"{one.id}" is found by keyword only: {reason}.', transient=True)
-            for one, reason in await Embedding(self.collection, show, Filter(sources=sources)).run()
+            Problem(
+                one.path or one.id,
+                f'"{one.id}" is found by keyword only: {reasons.get(one.key, "it cannot be embedded")}.',
+                transient=True,
+            )
+            async for one in self.collection.read(keys)
         ]
 
     async def delete(self, keys: list[str]) -> None:
         await self.collection.delete(keys)
 
     async def notes(self, source: str) -> dict[str, Note]:
-        return await Ledger(self.client, self.index, source).read()
+        return await Ledger(self.client.state, self.index, source).read()
 
     async def update_notes(self, source: str, notes: dict[str, Note | None]) -> None:
-        await Ledger(self.client, self.index, source).update(notes)
+        await Ledger(self.client.state, self.index, source).update(notes)

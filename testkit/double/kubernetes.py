@@ -7,8 +7,9 @@ import json
 import re
 import time
 
+from hybridrag_operator.api.resource import KINDS
 from hybridrag_operator.api.status import timestamp
-from hybridrag_operator.kube.client import KINDS, KubeError
+from hybridrag_operator.workloads.kubernetes.client import KubeError
 
 PATH = re.compile(r".*/namespaces/([^/]+)/([^/]+)(?:/([^/]+))?(/status)?")
 KIND_OF = {plural: kind for kind, (_, plural) in KINDS.items()}

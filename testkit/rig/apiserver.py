@@ -3,14 +3,15 @@
 import asyncio
 import contextlib
 import json
+from functools import partial
 
 from kubernetes.aio import config
 
 from hybridrag.api.client import Client
 from hybridrag_operator.api.resource import API_VERSION, KIND, config_of
-from hybridrag_operator.kube.client import Kube, sender
-from hybridrag_operator.observation.stack import Installation
 from hybridrag_operator.reconcile.loop import Loop, World
+from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
+from hybridrag_operator.workloads.kubernetes.client import Kube, sender
 
 
 def manifest(name, spec):
@@ -32,7 +33,10 @@ async def settle(apiserver, name, spec, documents=()):
 
     async with kube_of(apiserver) as (kube, send), asyncio.timeout(120):
         resource = await kube.apply(manifest(name, spec))
-        loop = Loop(World(send, Installation("hybridrag:test", "system"), interval=0.5), resource)
+        loop = Loop(
+            World(partial(Kubernetes.of, send, Installation("hybridrag:test", "system")), interval=0.5),
+            resource,
+        )
         running = asyncio.create_task(loop.run())
         await until(lambda s: any("pods of Deployment" in (step.message or "") for step in s.steps or ()))
         if documents:

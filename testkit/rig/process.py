@@ -7,9 +7,9 @@ from functools import partial
 
 from hybridrag.index.writer import PROBE
 from hybridrag_operator.api.resource import KIND
-from hybridrag_operator.observation.stack import Installation
 from hybridrag_operator.process.handlers import WATCHED, Loops
 from hybridrag_operator.reconcile.loop import World
+from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
 
 READING_POST = re.compile(r"/(_search|_msearch|_count|_mget|_refresh|_predict)(/|$)")
 WRITE_PROBE = f"/_doc/{PROBE.key}"
@@ -33,7 +33,7 @@ class Operator:
 
     def start(self):
         self._dying, self._changes = None, asyncio.Queue()
-        world = World(self._send, self.installation, self.interval, self._client)
+        world = World(partial(Kubernetes.of, self._send, self.installation), self.interval, self._client)
         self.loops = Loops(world)
         self._kube.watchers.append(self._enqueue)
         for resource in self._kube.all(KIND):

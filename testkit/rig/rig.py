@@ -18,19 +18,15 @@ import yaml
 from opensearchpy import TransportError
 
 from hybridrag.api.client import Client
-from hybridrag.backup import job as backups
-from hybridrag.backup.task import BACKUP_VARIABLE, BackupTask
 from hybridrag.engines.pipelines.ml_commons import MlCommons
 from hybridrag.errors import HybridRagError
+from hybridrag.jobs.run import run
+from hybridrag.jobs.task import TASK_VARIABLE, parse_task
 from hybridrag.readers.parser import Parser
 from hybridrag.readers.reading import read_file
 from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import MissingKey
-from hybridrag.spec import Source
-from hybridrag.sync.job import Job
-from hybridrag.upkeep import job as upkeep
-from hybridrag.upkeep.task import TASK_VARIABLE, Task
 from hybridrag_operator.api.resource import API_VERSION, KIND, RECONCILE_ANNOTATION, config_of
 from hybridrag_operator.api.status import Status, status_of
 from testkit.double.clock import simulated_time
@@ -143,15 +139,11 @@ class Rig(logging.Handler):
         if container["name"] == "container":
             return await self.containers[container["image"]](self._claim_in(job))
         client = self.connect(Config.model_validate_json(variables[STACK_VARIABLE]), self._mounted_in(job))
-        request = variables["HYBRIDRAG_FINGERPRINT"]
+        _, attempt, _ = container["args"]
         try:
-            if task := variables.get(BACKUP_VARIABLE):
-                task = BackupTask.model_validate_json(task)
-                return not (await backups.run(client, task, request, self._claim_in(job))).error
-            if task := variables.get(TASK_VARIABLE):
-                return not (await upkeep.run(client, Task.model_validate_json(task), request)).error
-            source = Source.model_validate_json(variables["HYBRIDRAG_SOURCE"])
-            return await self._sync(client, source, request, self._claim_in(job))
+            with TemporaryDirectory() as empty:
+                folder = self._claim_in(job) or self._config_map_in(job, Path(empty))
+                return not (await run(client, parse_task(variables[TASK_VARIABLE]), attempt, folder)).error
         except (TransportError, HybridRagError):
             return False
         except Exception as error:
@@ -180,12 +172,13 @@ class Rig(logging.Handler):
         ]
         return next((self.claim(claim["claimName"]) for claim in claims if claim), None)
 
-    async def _sync(self, client, source, request, claim):
-        with TemporaryDirectory() as folder:
-            mounted = source.config_map and self.kube.get("ConfigMap", NAMESPACE, source.config_map.name)
-            for name, text in (mounted or {"data": {}})["data"].items():
-                Path(folder, name).write_text(text)
-            return not (await Job(client, source, request, claim or Path(folder)).run()).error
+    def _config_map_in(self, job, folder):
+        for volume in job["spec"]["template"]["spec"]["volumes"]:
+            if volume["name"] == "volume":
+                found = self.kube.get("ConfigMap", NAMESPACE, volume["configMap"]["name"]) or {"data": {}}
+                for name, text in found["data"].items():
+                    Path(folder, name).write_text(text)
+        return folder
 
     def config_map(self, name, data):
         self.kube.put({"kind": "ConfigMap", "metadata": {"name": name, "namespace": NAMESPACE}, "data": data})

@@ -15,7 +15,7 @@ from aiohttp import web
 
 from hybridrag.passages.words import WORD
 from hybridrag.records import Document
-from hybridrag_operator.kube.client import KubeError
+from hybridrag_operator.workloads.kubernetes.client import KubeError
 
 SYNONYMS = {"feline": "kittens"}
 NOTES = [

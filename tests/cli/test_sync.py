@@ -3,9 +3,10 @@ import gzip
 import json
 import threading
 
-from hybridrag.index.backlog import backlog_of
 from hybridrag.index.vectors import TEXTS_PER_CALL
-from hybridrag.sync import receipts
+from hybridrag.jobs.task import parse_task
+from hybridrag.state.progress import backlog_of
+from hybridrag.state.receipts import receipts
 from testkit.samples import write
 from testkit.syncing import bodies, hybridrag, job, start, sync
 
@@ -49,7 +50,7 @@ async def test_the_command_refuses_a_source_that_the_spec_owns(stack, tmp_path):
     assert not await bodies(stack)
 
 
-async def test_a_killed_sync_resumes_without_redoing_finished_work(stack, embedder, tmp_path):
+async def test_a_killed_job_resumes_without_redoing_finished_work(stack, embedder, tmp_path):
     write(tmp_path, {f"{number:03}.txt": f"Note {number}" for number in range(330)})
     reached, killed = threading.Event(), threading.Event()
 
@@ -59,7 +60,10 @@ async def test_a_killed_sync_resumes_without_redoing_finished_work(stack, embedd
             killed.wait(60)
 
     embedder.before = stall
-    process = await start(stack, "sync", tmp_path, "--source=docs")
+    await hybridrag(stack, "sync", tmp_path, "--source=docs", "--no-wait")
+    names = dict.fromkeys(("reads", "writes"), f"{stack.index().name}.1")
+    task = json.dumps({"kind": "embed", "index": "documents", **names})
+    process = await start(stack, "job", "attempt", ".", HYBRIDRAG_TASK=task)
     assert await asyncio.to_thread(reached.wait, 60)
     process.kill()
     await process.communicate()
@@ -77,11 +81,12 @@ async def test_a_killed_sync_resumes_without_redoing_finished_work(stack, embedd
 
 
 async def test_the_job_command_leaves_a_receipt_when_it_fails(stack):
-    source = json.dumps({"name": "docs", "git": {"url": "ssh://127.0.0.1/docs.git"}})
-    result = await hybridrag(stack, "sync-source", HYBRIDRAG_SOURCE=source, HYBRIDRAG_FINGERPRINT="f1")
-    receipt = (await receipts.receipts(stack))["documents", "docs"]
+    source = {"name": "docs", "git": {"url": "ssh://127.0.0.1/docs.git"}}
+    task = json.dumps({"kind": "sync", "index": "documents", "source": source, "occasion": "first"})
+    result = await hybridrag(stack, "job", "attempt", ".", HYBRIDRAG_TASK=task)
+    receipt = (await receipts(stack.state))["documents", "docs"]
     assert "Name a Secret with ssh-privatekey" in receipt.error and receipt.error in result.err
-    assert (result.code, receipt.fingerprint, receipt.failures) == (1, "f1", 1)
+    assert (result.code, receipt.fingerprint) == (1, parse_task(task).request)
 
 
 async def test_every_skipped_file_is_listed_after_its_job_is_gone(stack, tmp_path):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.api.resource import is_leaving
 from testkit.cluster import eventually
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, traffic
 

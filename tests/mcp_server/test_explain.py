@@ -1,8 +1,7 @@
 import pytest
 
 from hybridrag.records import Document
-from hybridrag.sync.absence import UNMENTIONED, why_absent
-from hybridrag.sync.receipts import Receipt, SkippedItem
+from hybridrag.state.receipts import UNMENTIONED, Receipt, SkippedItem, why_absent
 
 SKIPPED = [
     SkippedItem(path="pay/scan.pdf", reason="has no text"),

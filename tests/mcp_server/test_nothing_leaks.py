@@ -5,7 +5,7 @@ import random
 import time
 
 from hybridrag.records import Document
-from hybridrag.sync.receipts import Receipt
+from hybridrag.state.receipts import Receipt
 
 ROUNDS = 14
 RED = {"name": "red", "indexes": ["documents"], "sources": ["site"], "write": True}

@@ -4,7 +4,7 @@ from playwright.async_api import expect
 
 from hybridrag.index.layout import TO_RESTORE
 from hybridrag.records import Document
-from hybridrag.sync.receipts import Receipt, Success
+from hybridrag.state.receipts import Receipt, Success
 
 
 def titles(page):

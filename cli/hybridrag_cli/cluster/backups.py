@@ -8,14 +8,14 @@ from secrets import token_hex
 
 import typer
 
-from hybridrag.backup.task import Action
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
+from hybridrag.jobs.task import BackupKind
 from hybridrag.values import Json
 from hybridrag_cli.cluster.kubeconfig import requests_to
 from hybridrag_operator.api.backups import BackupList, Request
 from hybridrag_operator.api.resource import BACKUP_ANNOTATION, KIND
 from hybridrag_operator.api.status import Status, status_of
-from hybridrag_operator.kube.client import Kube
+from hybridrag_operator.workloads.kubernetes.client import Kube
 
 POLL_SECONDS = 1
 
@@ -27,7 +27,7 @@ class StackBackups:
     kube: Kube
     name: str
 
-    async def ask(self, action: Action, **details: object) -> str:
+    async def ask(self, action: BackupKind, **details: object) -> str:
         """Waits for the answer, and raises if it is a refusal."""
         stack = await self.stack()
         if other := Request.waiting_on(stack):

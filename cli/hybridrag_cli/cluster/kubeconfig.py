@@ -11,7 +11,7 @@ from hybridrag.errors import HybridRagError
 if TYPE_CHECKING:
     from kubernetes.client import ApiClient
 
-    from hybridrag_operator.kube.client import Send
+    from hybridrag_operator.workloads.kubernetes.client import Send
 
 
 def _uses_service_account(context: str | None) -> bool:
@@ -58,7 +58,7 @@ async def requests_to(context: str | None) -> AsyncIterator[tuple["Send", str]]:
     """Yields the function with which the operator's code calls the cluster, and the default namespace."""
     from kubernetes.aio import client, config
 
-    from hybridrag_operator.kube.client import sender
+    from hybridrag_operator.workloads.kubernetes.client import sender
 
     _, namespace = connect(context, None)
     settings = client.Configuration()

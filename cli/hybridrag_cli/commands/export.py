@@ -33,7 +33,7 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", help="Write the summary on stderr as JSON.")] = False,
 ) -> None:
     """Write an index as JSON Lines, which `hybridrag sync` restores."""
-    from hybridrag.backup.export import export_lines
+    from hybridrag.sync.export import export_lines
     from hybridrag_cli.cluster.stores import open_store
     from hybridrag_cli.output import progress_bar
 

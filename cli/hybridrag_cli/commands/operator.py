@@ -28,8 +28,8 @@ def operator(
     """Run the operator."""
     import uvloop
 
-    from hybridrag_operator.observation.stack import Installation
     from hybridrag_operator.process.main import run
+    from hybridrag_operator.workloads.kubernetes import Installation
 
     identity = identity or f"{socket.gethostname()}-{os.getpid()}"
     uvloop.run(run(Installation(image, own_namespace), identity, namespace or [], probe_interval, host, port))

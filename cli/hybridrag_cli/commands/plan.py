@@ -51,9 +51,9 @@ async def _plan(stack: "Manifest", namespace: str | None, context: str | None) -
     from hybridrag_cli.cluster.forward import StackInCluster
     from hybridrag_cli.cluster.kubeconfig import requests_to
     from hybridrag_operator.api.resource import KIND
-    from hybridrag_operator.kube.client import Kube
     from hybridrag_operator.offline import plan
     from hybridrag_operator.offline.result import Plan
+    from hybridrag_operator.workloads.kubernetes.client import Kube
 
     if stack.problems:
         return Plan(stack.name, is_new=False, blocks=stack.problems)

@@ -62,15 +62,16 @@ async def _purge(
     from hybridrag.api.client import Client
     from hybridrag.opensearch.replies import explain
     from hybridrag_cli.cluster.kubeconfig import requests_to
-    from hybridrag_operator.kube.client import Kube
-    from hybridrag_operator.kube.secrets import KubeSecrets, references
     from hybridrag_operator.offline.purge import backups_left, left_behind, refuse_if_alive
+    from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
+    from hybridrag_operator.workloads.kubernetes.client import Kube
+    from hybridrag_operator.workloads.secrets import LoadedSecrets, references
 
     async with requests_to(context) as (send, default_namespace):
         config = _config(name, file, url, namespace, default_namespace)
         kube = Kube(send, config.namespace)
         await refuse_if_alive(kube, config)
-        secrets = KubeSecrets(kube)
+        secrets = LoadedSecrets(Kubernetes(kube, Installation(), config.name))
         await secrets.load(references(config.spec))
         try:
             async with Client(config, secrets) as client:

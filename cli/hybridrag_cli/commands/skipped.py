@@ -22,7 +22,7 @@ def skipped(
     as_json: options.Json = False,
 ) -> None:
     """List every file and record that the last sync of each declared source left out, and why."""
-    from hybridrag.sync.receipts import SkippedItem
+    from hybridrag.state.receipts import SkippedItem
     from hybridrag_cli.cluster.stores import open_store
 
     async def read() -> dict[str, list[SkippedItem]]:

@@ -3,15 +3,16 @@
 import asyncio
 import json
 import re
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hybridrag.caveats import Backlog
 from hybridrag.errors import InvalidInput
 from hybridrag_cli.inputs import options
-from hybridrag_cli.output import print_report
 
 if TYPE_CHECKING:
     from hybridrag.sync.store import Store
@@ -61,9 +62,9 @@ def sync(
     from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Patterns, walk
     from hybridrag.sync.deletions import MassDelete
-    from hybridrag.sync.embedding import as_progress
+    from hybridrag.sync.outbox import SyncReport
     from hybridrag.sync.recipe import Recipe
-    from hybridrag.sync.run import Report, Sync
+    from hybridrag.sync.run import Sync
     from hybridrag_cli.cluster.stores import open_store
     from hybridrag_cli.output import progress_bar
 
@@ -78,21 +79,23 @@ def sync(
         link,
         encoding=encoding,
     )
-    report = Report(recipe.source)
+    report = SyncReport(recipe.source)
     changes: list[dict[str, str]] = []
 
     async def run() -> None:
         async with open_store(stack, namespace, context, index) as store:
             await _check_source(store, recipe.source)
             with progress_bar("Syncing") as show:
-                job = Sync(
-                    store, recipe, report, prune, allow_mass_delete, dry_run, patterns=patterns, waits=wait
+                work = Sync(store, recipe, report, prune, allow_mass_delete, dry_run, patterns=patterns)
+                work.on_progress = lambda: show(
+                    report.files_done, report.files, f"{report.written:,} written"
                 )
-                job.on_progress = lambda: show(report.files_done, report.files, f"{report.written:,} written")
-                job.on_backlog = as_progress(lambda done, total, left: show(done, total, _embedding(left)))
                 if dry_run:
-                    job.on_change = lambda action, id: changes.append({"action": action, "id": id})
-                await job.run(listing)
+                    work.on_change = lambda action, id: changes.append({"action": action, "id": id})
+                await work.run(listing)
+                if wait and not dry_run:
+                    sources = sorted({recipe.source, *work.sources})
+                    report.problems += await store.wait_for_vectors(sources, _as_progress(show))
             for name in sorted(set(report.restored) - set(await store.declared_sources())):
                 typer.echo(
                     f'warning: the stack does not declare the source "{name}", so nothing keeps its '
@@ -109,15 +112,23 @@ def sync(
     else:
         for change in changes:
             print("would {action} {id}".format(**change))
-        print_report(report, dry_run=dry_run)
+        report.print(dry_run=dry_run)
         if report.written and not (wait or dry_run):
             print("They are found by keyword now. The operator embeds them, as `hybridrag status` shows.")
     if report.problems:
         raise typer.Exit(1)
 
 
-def _embedding(time_left: str | None) -> str:
-    return "found by keyword; embedding" + (f", {time_left} left" if time_left else "")
+def _as_progress(show: Callable[[int, int | None, str], object]) -> Callable[[Backlog], None]:
+    most = 0
+
+    def update(backlog: Backlog) -> None:
+        nonlocal most
+        most = max(most, backlog.documents)
+        left = f", {backlog.time_left} left" if backlog.time_left else ""
+        show(most - backlog.documents, most, f"found by keyword; embedding{left}")
+
+    return update
 
 
 def source_name(path: Path) -> str:

@@ -13,9 +13,7 @@ from hybridrag.insights.events import Event, Kind
 from hybridrag.insights.report import InsightsReport, report
 from hybridrag.records import Document, Filter, Rejection
 from hybridrag.spec import Llm
-from hybridrag.sync.absence import why_absent
-from hybridrag.sync.receipts import Receipt, receipts
-from hybridrag.sync.skipped import skipped_by_source
+from hybridrag.state.receipts import Receipt, receipts, skipped_by_source, why_absent
 from hybridrag_mcp.access.rights import Rights
 
 PATIENCE = 20
@@ -81,7 +79,9 @@ class View:
             scope = self._rights.scope(index)
             return index in self.spec.index_names and (not scope or scope.admits({"source": source}))
 
-        return [found for key, found in sorted((await receipts(self._whole)).items()) if is_visible(*key)]
+        return [
+            found for key, found in sorted((await receipts(self._whole.state)).items()) if is_visible(*key)
+        ]
 
     async def why_absent(self, index: str, id: str, source: str) -> list[str]:
         name = self.index_name(index)
@@ -91,7 +91,7 @@ class View:
             for other in self.spec.index_names
             if other != name and await self.collection(other).find(id, source)
         ]
-        return elsewhere or why_absent(id, known, await skipped_by_source(self._whole))
+        return elsewhere or why_absent(id, known, await skipped_by_source(self._whole.state))
 
     @contextmanager
     def recording(self, kind: Kind, index: str, text: str, where: Filter) -> Iterator[Event]:

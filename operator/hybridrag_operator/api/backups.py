@@ -4,8 +4,9 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from hybridrag.backup.task import Action, Listed
+from hybridrag.jobs.task import BackupKind
 from hybridrag.spec import Model
+from hybridrag.state.backups import BackupSummary
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import BACKUP_ANNOTATION, Names
 
@@ -17,8 +18,8 @@ class Request(Model):
 
     id: str
     uid: str
-    """The stack's. A copy of the resource must not carry the request out again."""
-    action: Action
+    """The stack's uid, so that a copy of the resource does not carry the request out again."""
+    action: BackupKind
     backup: str | None = None
     index: str | None = None
     sources: list[str] = []
@@ -38,7 +39,7 @@ class BackupList(Model):
     """What the last Job saw in the store. Its ConfigMap outlives the stack, for `hybridrag purge`."""
 
     location: str
-    backups: list[Listed]
+    backups: list[BackupSummary]
 
     @staticmethod
     def name_for(stack: str) -> str:

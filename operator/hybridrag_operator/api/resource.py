@@ -1,4 +1,4 @@
-"""The custom resource's identity, and the names and labels of what belongs to a stack."""
+"""The custom resource's identity, the names and labels of what belongs to a stack, and how they are read."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,23 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 KIND = "HybridRagStack"
 PLURAL = "hybridragstacks"
+
+KINDS = {
+    "ConfigMap": ("v1", "configmaps"),
+    "Event": ("v1", "events"),
+    "PersistentVolumeClaim": ("v1", "persistentvolumeclaims"),
+    "Pod": ("v1", "pods"),
+    "Secret": ("v1", "secrets"),
+    "Service": ("v1", "services"),
+    "Deployment": ("apps/v1", "deployments"),
+    "StatefulSet": ("apps/v1", "statefulsets"),
+    "Job": ("batch/v1", "jobs"),
+    "Lease": ("coordination.k8s.io/v1", "leases"),
+    "NetworkPolicy": ("networking.k8s.io/v1", "networkpolicies"),
+    "PodDisruptionBudget": ("policy/v1", "poddisruptionbudgets"),
+    KIND: (API_VERSION, PLURAL),
+}
+"""The API version and plural of each kind of object that the operator uses."""
 
 MAX_NAME = 40
 """Leaves room for `-opensearch` and the revision hash in a StatefulSet pod's 63-character label."""
@@ -29,10 +46,12 @@ COMPONENT_LABEL = "app.kubernetes.io/component"
 RECONCILE_ANNOTATION = f"{GROUP}/reconcile"
 BACKUP_ANNOTATION = f"{GROUP}/backup-request"
 FINGERPRINT_ANNOTATION = f"{GROUP}/fingerprint"
+OCCASION_ANNOTATION = f"{GROUP}/occasion"
+ATTEMPT_ANNOTATION = f"{GROUP}/attempt"
 PODS_ANNOTATION = f"{GROUP}/pods"
 TOKEN_ANNOTATION = f"{GROUP}/token"
 NO_SECURITY_ANNOTATION = f"{GROUP}/image-without-security"
-"""Checkpoint a claim with the image of its node, if that was seen to lack the security plugin."""
+"""On a claim, it names its node's image, if that was seen to lack the security plugin."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +70,7 @@ class Names:
         return f"data-{self.node(ordinal)}"
 
     def job(self, source: str, task: str = "sync") -> str:
-        """Always the same, so that two Jobs with one task for one source or index cannot exist at once."""
+        """The name is always the same, so a source or an index never has two Jobs with one task."""
         readable = f"{self.stack}-{task}-{source}".replace("_", "-")
         return f"{readable[:50]}-{fingerprint(self.stack, source)[:6]}"
 
@@ -66,3 +85,16 @@ class Names:
 def config_of(resource: Json) -> Config:
     metadata = resource["metadata"]
     return Config(name=metadata["name"], namespace=metadata["namespace"], spec=resource["spec"])
+
+
+def annotation(body: Json, name: str) -> str | None:
+    value: str | None = body["metadata"].get("annotations", {}).get(name)
+    return value
+
+
+def is_leaving(body: Json) -> bool:
+    return "deletionTimestamp" in body["metadata"]
+
+
+def condition(body: Json, type: str) -> Json:
+    return next((c for c in body.get("status", {}).get("conditions") or () if c["type"] == type), {})

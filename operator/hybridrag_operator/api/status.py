@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from hybridrag.spec import Model
 from hybridrag.spec.models import Splitter
-from hybridrag.sync.receipts import SkippedItem
+from hybridrag.state.receipts import SkippedItem
 from hybridrag.values import Json
 
 StepState = Literal["InSync", "Working", "Waiting", "Pending", "Stalled"]
@@ -208,6 +208,8 @@ class BackupStatus(Model):
     """Why the store cannot be used, or the last backup failed."""
     damaged: list[str] | None = None
     """Backups that were found damaged, and passed over."""
+    damaged_names: list[str] | None = None
+    """The names of those backups, in the same order."""
     restores: list[RestoreStatus] | None = None
     """The last restore of each index that was created from nothing."""
     request: RequestStatus | None = None

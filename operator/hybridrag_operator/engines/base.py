@@ -9,9 +9,9 @@ from opensearchpy import AsyncOpenSearch
 from hybridrag.index.layout import Embedder
 from hybridrag.spec import Spec
 from hybridrag_operator.engines.llm import LlmSetUp
+from hybridrag_operator.findings import Finding, Findings, Needs, Remedy
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import LiveModel
-from hybridrag_operator.observation.findings import Finding, Findings, Needs, Remedy
 from hybridrag_operator.observation.stack import Stack
 
 
@@ -23,7 +23,7 @@ class Leftover(NamedTuple):
     delete: Remedy
 
 
-class EngineCare(ABC):
+class EngineDriver(ABC):
     """The operator's work for one engine. The steps call it wherever the engines differ."""
 
     steps: tuple[str, ...] = ()

@@ -1,20 +1,20 @@
-"""The care of `Direct`, whose models are on servers that the operator can only ask."""
+"""The driver of `Direct`, whose models are on servers that the operator can only ask."""
 
 from collections.abc import AsyncIterator
 
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.values import fingerprint
-from hybridrag_operator.engines.base import EngineCare
+from hybridrag_operator.engines.base import EngineDriver
 from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp, prove
+from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
 from hybridrag_operator.observation.facts import LiveModel, LlmAnswered
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
 from hybridrag_operator.observation.stack import Stack
 
 PROBE_TIMEOUT = 30
 
 
-class DirectCare(EngineCare):
+class DirectDriver(EngineDriver):
     """Checks that the model servers answer."""
 
     async def observe_model(self, stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:

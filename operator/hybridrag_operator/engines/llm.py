@@ -7,7 +7,7 @@ from hybridrag.models.chat import first_accepted
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.spec import Llm, seconds
 from hybridrag.values import Json
-from hybridrag_operator.observation.findings import Refused
+from hybridrag_operator.findings import Refused
 from hybridrag_operator.observation.stack import Stack
 
 SUBJECT = "The LLM"

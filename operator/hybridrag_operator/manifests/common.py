@@ -6,8 +6,7 @@ from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SECRETS_FOLDER
 from hybridrag.spec import KeyReference, Model, SecretKey, Workload
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import Names
-from hybridrag_operator.kube.client import KINDS
+from hybridrag_operator.api.resource import KINDS, Names
 
 UID = 1000
 LOCKED_DOWN = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}

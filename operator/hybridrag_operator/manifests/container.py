@@ -1,24 +1,26 @@
-"""The Job that runs a source's own container, and the claim that it fills."""
+"""The pod that runs a source's own container, and the claim that it fills."""
 
 from hybridrag.runtime.config import Config
-from hybridrag.spec import Container, seconds
+from hybridrag.spec import Source, seconds
 from hybridrag.spec.container import FOLDER
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import CONTAINER_LABEL, SOURCE_LABEL, STACK_LABEL, Names
-from hybridrag_operator.manifests import common, jobs
+from hybridrag_operator.api.resource import CONTAINER_LABEL, STACK_LABEL, Names
+from hybridrag_operator.manifests import common
 
 
-def claim(config: Config, source: str, container: Container) -> Json:
-    storage = container.storage
+def claim(config: Config, source: Source) -> Json:
+    assert source.container
+    storage = source.container.storage
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": storage.size}}}
     named = {"storageClassName": storage.class_name} if storage.class_name else {}
-    name = Names(config.name).folder(source)
+    name = Names(config.name).folder(source.name)
     return common.manifest(config, "PersistentVolumeClaim", "container", name, spec=spec | named)
 
 
-def job(config: Config, source: str, container: Container, request: str) -> Json:
-    """Of the stack's it has only the placement of `spec.sync`, since those pods mount the claim next."""
-    names, sync = Names(config.name), config.spec.sync
+def pod(config: Config, source: Source) -> Json:
+    """It shares only the placement of `spec.sync`, since the sync's pod mounts the claim next."""
+    names, sync, container = Names(config.name), config.spec.sync, source.container
+    assert container
     placed = container.model_copy(
         update={
             "node_selector": container.node_selector or sync.node_selector,
@@ -43,8 +45,8 @@ def job(config: Config, source: str, container: Container, request: str) -> Json
     )
     labels = template["metadata"]["labels"]
     labels[CONTAINER_LABEL] = labels.pop(STACK_LABEL)
-    folder = {"persistentVolumeClaim": {"claimName": names.folder(source)}}
+    folder = {"persistentVolumeClaim": {"claimName": names.folder(source.name)}}
     common.mount(template, "documents", FOLDER, folder, read_only=False)
     common.mount(template, "tmp", "/tmp", {"emptyDir": {}}, read_only=False)
     common.own_volumes(template)
-    return jobs.job(config, "container", names.job(source, "fill"), template, {SOURCE_LABEL: source}, request)
+    return template

@@ -1,5 +1,7 @@
 """The MCP server."""
 
+from collections.abc import Mapping
+
 from hybridrag.runtime.config import MCP_PORT, STACK_VARIABLE, Config
 from hybridrag.spec import KeyReference
 from hybridrag.values import Json
@@ -21,10 +23,8 @@ def token_annotation(config: Config, secret: str) -> str:
     return TOKEN_ANNOTATION + secret.removeprefix(f"{config.name}-mcp")
 
 
-def deployment(
-    config: Config, image: str, keys: list[KeyReference], token_uid: str, entry_uids: Json | None = None
-) -> Json:
-    """`entry_uids` are those of the other tokens' Secrets, by name."""
+def deployment(config: Config, image: str, keys: list[KeyReference], token_uids: Mapping[str, str]) -> Json:
+    """`token_uids` has the uid of each generated token's Secret, by name."""
     mcp = config.spec.mcp
     healthy = {"httpGet": {"path": "/healthz", "port": PORT}, "timeoutSeconds": 5}
     container = {
@@ -50,7 +50,7 @@ def deployment(
         topologySpreadConstraints=common.spread(config, "mcp"),
     )
     # A token made anew must work once the stack says Ready; the kubelet would take a minute to bring it.
-    template["metadata"]["annotations"] |= {TOKEN_ANNOTATION: token_uid} | {
-        token_annotation(config, secret): uid for secret, uid in (entry_uids or {}).items()
+    template["metadata"]["annotations"] |= {TOKEN_ANNOTATION: ""} | {
+        token_annotation(config, secret): uid for secret, uid in token_uids.items()
     }
     return common.deployment(config, "mcp", mcp.replicas, template)

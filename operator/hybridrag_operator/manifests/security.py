@@ -88,11 +88,6 @@ def is_on_in(pod: Json) -> bool:
     return any(first["name"] == PLUGIN_CHECK for first in pod.get("spec", {}).get("initContainers", ()))
 
 
-def has_plugin(node: Json) -> bool:
-    """`node` is as OpenSearch describes it. It lists the plugin even while that is disabled."""
-    return any(plugin["name"] == PLUGIN for plugin in node.get("plugins", ()))
-
-
 def lacks_plugin(pod: Json) -> bool:
     return any(
         container["name"] == PLUGIN_CHECK and state.get("terminated", {}).get("exitCode") == 1

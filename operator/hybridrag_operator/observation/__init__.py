@@ -1,1 +1,1 @@
-"""What a step is given, what it gives back, and the observations that several steps share."""
+"""What a step is given, and the observations that several steps share."""

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
-from hybridrag.sync.holdings import Holding
-from hybridrag_operator.api.status import IndexStatus, RemovedSourceStatus, SourceStatus
+from hybridrag.index.counts import IndexCounts
+from hybridrag_operator.api.status import IndexStatus, SourceStatus
+from hybridrag_operator.findings import Needs
 from hybridrag_operator.observation.catalogue import Catalogue
-from hybridrag_operator.observation.findings import Needs
 
 
 class Fact:
@@ -16,10 +16,6 @@ class Fact:
 
     step: ClassVar[str]
     """The step that publishes it."""
-
-    def status_fields(self) -> dict[str, object]:
-        """What it adds to the status. A field that no fact gives keeps its last value."""
-        return {}
 
 
 F = TypeVar("F", bound=Fact)
@@ -30,23 +26,22 @@ class Facts:
 
     def __init__(self) -> None:
         self._known: dict[type[Fact], Fact] = {}
+        self.status: dict[str, object] = {}
+        """The fields that steps have set in the status. Any other keeps its last value."""
 
     def publish(self, fact: Fact) -> None:
         assert type(fact) not in self._known, f"{fact.step} has published twice"
         self._known[type(fact)] = fact
 
     def get(self, kind: type[F]) -> F | None:
-        """For a step that has work to do without it. None means unknown."""
+        """Gives the fact, or None if it is unknown. This is for a step that can work without it."""
         return cast(F | None, self._known.get(kind))
 
     def need(self, kind: type[F]) -> F:
-        """If it is unknown, the calling step ends here and waits for the one that publishes it."""
+        """Gives the fact. If it is unknown, the calling step ends here, and waits for it."""
         if (fact := self.get(kind)) is None:
             raise Needs(kind.step)
         return fact
-
-    def status_fields(self) -> dict[str, object]:
-        return {name: value for fact in self._known.values() for name, value in fact.status_fields().items()}
 
 
 @dataclass(frozen=True)
@@ -69,10 +64,10 @@ class Cluster(Fact):
     """Changes whenever OpenSearch's cluster state does."""
     catalogue: Catalogue
     plugins: frozenset[str]
-    """Those that every node has."""
+    """The plugins that every node has."""
     has_ml_nodes: bool
     activity: object = field(default_factory=object)
-    """Changes with `state` and with any record in the cluster; in every pass, if that cannot be told."""
+    """Changes with `state`, and with any write in the cluster. If that is unknown, it always changes."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ class LiveModel(NamedTuple):
     """An embedding model that has just returned a vector."""
 
     id: str | None
-    """In ML Commons; None in `Direct`."""
+    """Its id in ML Commons; None in `Direct`."""
     vector: list[float]
 
 
@@ -104,7 +99,7 @@ class LlmAnswered(Fact):
 
     step = "Connector"
     model_id: str | None = None
-    """Of the connector's model in ML Commons; None in `Direct`."""
+    """The id of the connector's model in ML Commons; None in `Direct`."""
 
 
 @dataclass(frozen=True)
@@ -124,11 +119,8 @@ class Indexes(Fact):
 
     step = "Index"
     serving: tuple[str, ...]
-    """Names in the spec of those whose alias works."""
+    """The names in the spec of the indexes whose alias works."""
     statuses: tuple[IndexStatus, ...]
-
-    def status_fields(self) -> dict[str, object]:
-        return {"indexes": list(self.statuses)}
 
 
 @dataclass(frozen=True)
@@ -138,17 +130,9 @@ class Documents(Fact):
     step = "Documents"
     are_synced: bool
     """Whether every source has synced for its current spec, and has got its vectors."""
-    total: int
     sources: tuple[SourceStatus, ...]
-    unembedded: Mapping[str, Holding] = field(default_factory=dict)
-    """The records that wait for vectors, in each index that has any."""
-    refused: Mapping[str, int] = field(default_factory=dict)
-    """How many records could not be embedded, in each index that has any."""
-    removed: tuple[RemovedSourceStatus, ...] = ()
-
-    def status_fields(self) -> dict[str, object]:
-        removed = list(self.removed) or None
-        return {"documents": self.total, "sources": list(self.sources), "removed_sources": removed}
+    counts: Mapping[str, IndexCounts] = field(default_factory=dict)
+    """By index."""
 
 
 @dataclass(frozen=True)

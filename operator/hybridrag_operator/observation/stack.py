@@ -2,33 +2,27 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from datetime import datetime
+from typing import TypeVar
 
 from opensearchpy import AsyncOpenSearch
 
 from hybridrag.api.client import Client
 from hybridrag.index.layout import Embedder
+from hybridrag.jobs.task import Task
 from hybridrag.runtime.config import Config
 from hybridrag.spec import KeyReference, SecretKey, Spec
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import Names
 from hybridrag_operator.api.status import Status
-from hybridrag_operator.kube.client import Kube
-from hybridrag_operator.kube.secrets import KubeSecrets, references
+from hybridrag_operator.findings import Findings, Needs
 from hybridrag_operator.observation.catalogue import Catalogue, Lineage
-from hybridrag_operator.observation.facts import Cluster, Facts, Indexes, LiveModel, LiveModels
-from hybridrag_operator.observation.findings import Needs
+from hybridrag_operator.observation.facts import Certified, Cluster, Facts, Indexes, LiveModel, LiveModels
 from hybridrag_operator.observation.memory import Memory, Topic
+from hybridrag_operator.workloads.platform import JobState, Platform, Workload
+from hybridrag_operator.workloads.secrets import LoadedSecrets, references
+from hybridrag_operator.workloads.supervisor import Supervisor
 
 T = TypeVar("T")
-
-
-class Installation(NamedTuple):
-    """The operator itself."""
-
-    image: str
-    namespace: str
-    is_openshift: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,9 +31,8 @@ class Stack:
 
     resource: Json
     client: Client
-    kube: Kube
-    secrets: KubeSecrets
-    operator: Installation
+    platform: Platform
+    secrets: LoadedSecrets
     memory: Memory
     last_status: Status
     facts: Facts = field(default_factory=Facts)
@@ -55,8 +48,26 @@ class Stack:
         return self.client.spec
 
     @property
-    def names(self) -> Names:
-        return Names(self.config.name)
+    def generation(self) -> int:
+        return int(self.resource["metadata"]["generation"])
+
+    @property
+    def created(self) -> float:
+        return datetime.fromisoformat(self.resource["metadata"]["creationTimestamp"]).timestamp()
+
+    @property
+    def servers_wait_for(self) -> str | None:
+        """The step that must get further before a new server could work."""
+        return Certified.step if self.spec.opensearch.is_secure and not self.facts.get(Certified) else None
+
+    def keep(self, workload: Workload) -> Findings:
+        return self.platform.keep(self.config, workload)
+
+    async def jobs(self, *kinds: str) -> list[JobState]:
+        return [job for job in await self.platform.jobs() if job.kind in kinds]
+
+    def supervisor(self, task: Task) -> Supervisor:
+        return Supervisor(self.platform, self.client, self.client_keys, task)
 
     @property
     def client_keys(self) -> list[KeyReference]:
@@ -81,7 +92,7 @@ class Stack:
 
     @property
     def serving_embedders(self) -> list[Embedder]:
-        """Those of the indexes that serve, which during a rollout are not the spec's."""
+        """The embedders of the indexes that serve. During a rollout they are not the spec's."""
         return [lineage.serving.meta.embedder for lineage in self.lineages.values() if lineage.serving]
 
     def live_model(self, embedder: Embedder) -> LiveModel | None:
@@ -96,9 +107,9 @@ class Stack:
             raise Needs(Indexes.step)
 
     async def from_state(self, topic: Topic[T], read: Callable[[], Awaitable[T]]) -> T:
-        """Something that OpenSearch keeps in its cluster state. It is read again once that has changed."""
+        """Reads something that is part of OpenSearch's cluster state, unless that state is unchanged."""
         return await self.memory.recall_or_read(topic, self.facts.need(Cluster).state, read)
 
     async def from_records(self, topic: Topic[T], read: Callable[[], Awaitable[T]]) -> T:
-        """Something that OpenSearch keeps in an index. It is read again once anything has been written."""
+        """Reads something that OpenSearch keeps in an index, unless nothing has been written since."""
         return await self.memory.recall_or_read(topic, self.facts.need(Cluster).activity, read)

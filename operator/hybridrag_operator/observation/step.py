@@ -8,9 +8,9 @@ from opensearchpy import TransportError
 
 from hybridrag.errors import HybridRagError
 from hybridrag.failures import message_for
-from hybridrag_operator.kube.client import KubeError
-from hybridrag_operator.observation.findings import Finding, Findings, Needs, Waiting
+from hybridrag_operator.findings import Finding, Findings, Needs, Waiting
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.workloads.platform import PlatformError
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ async def observe(step: Step, stack: Stack) -> Observation:
     except Needs as needs:
         return Observation([*findings, needs], is_complete=False)
     except Exception as error:
-        if isinstance(error, KubeError) and error.status is None:
+        if isinstance(error, PlatformError) and error.status is None:
             raise  # That says nothing about the stack, and no status could be written.
         return Observation(
             [*findings, Waiting(UNKNOWN, status_message(error), error=error)], is_complete=False

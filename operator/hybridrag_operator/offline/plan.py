@@ -11,19 +11,21 @@ from hybridrag.runtime.network import Http
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import KIND, config_of
 from hybridrag_operator.api.status import status_of
-from hybridrag_operator.kube.client import KubeError, Send
-from hybridrag_operator.kube.secrets import KubeSecrets, UnreadableKey, operator_keys, references
+from hybridrag_operator.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation import security
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
-from hybridrag_operator.observation.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation.memory import Memory
-from hybridrag_operator.observation.stack import Installation, Stack
+from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import UNKNOWN, observe
 from hybridrag_operator.offline import access, sources
-from hybridrag_operator.offline.onlooker import NoModelServers, NotAsked, Onlooker, opensearch_of
 from hybridrag_operator.offline.result import Plan
+from hybridrag_operator.offline.viewer import NoModelServers, NotAsked, ViewerKube, opensearch_of
 from hybridrag_operator.steps import STEPS, steps_of
-from hybridrag_operator.steps.mcp_server import RESTART
+from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
+from hybridrag_operator.workloads.kubernetes.client import KubeError, Send
+from hybridrag_operator.workloads.secrets import LoadedSecrets, UnreadableKey, operator_keys, references
+
+NEW_STACK = {"uid": "", "generation": 1}
 
 
 async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unavailable | None) -> Plan:
@@ -32,31 +34,28 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
     result = Plan(config.owner, is_new=not live)
     if current:
         result.changes = list(_differences(current.spec.dump(), config.spec.dump(), "spec"))
-    kube = Onlooker(send, config)
+    kube = ViewerKube(send, config)
     await _try_edit(kube, proposed, result)
     if result.blocks:
         return result
     if config.spec.suspend:
         result.waits.append("spec.suspend is set, so nothing happens until it is removed.")
 
+    resource = (live or {"metadata": proposed["metadata"] | NEW_STACK}) | {"spec": proposed["spec"]}
+    operator = Installation(await kube.operator_image())
+    platform = Kubernetes(kube, operator, config.name, resource["metadata"]["uid"])
     status, declared = status_of(live or {}), config
-    if current and await security.awaits_security(kube, current, status):
+    if current and await security.awaits_security(platform, current, status):
         current = security.without_security(current)
-    if await security.awaits_security(kube, config, status) and await security.images_without_plugin(
-        kube, config
-    ):
+    if await security.awaits_security(platform, config, status) and await platform.images_without_security():
         config = security.without_security(config)
 
-    secrets, models = KubeSecrets(kube), NoModelServers()
+    secrets, models = LoadedSecrets(platform), NoModelServers()
     await secrets.load([*references(config.spec), *(operator_keys(current) if current else ())])
     opensearch = opensearch_of(current or None, secrets, tunnel)
-    resource = (live or {"metadata": proposed["metadata"] | {"uid": "", "generation": 1}}) | {
-        "spec": proposed["spec"]
-    }
     async with Client(config, secrets, opensearch=opensearch, http=Http(models)) as client:
-        operator = Installation(await kube.operator_image(), namespace="")
         stack = Stack(
-            resource, client, kube, secrets, operator, Memory(), status, defers_security=config != declared
+            resource, client, platform, secrets, Memory(), status, defers_security=config != declared
         )
         await _walk(stack, result)
         await sources.add_edits(stack, (current or config).spec, result)
@@ -80,7 +79,7 @@ def _differences(old: object, new: object, path: str) -> Iterator[str]:
         yield path
 
 
-async def _try_edit(kube: Onlooker, proposed: Json, result: Plan) -> None:
+async def _try_edit(kube: ViewerKube, proposed: Json, result: Plan) -> None:
     """Only the API server knows the rules about edits, and the cluster's own policies."""
     try:
         if result.is_new:
@@ -107,7 +106,7 @@ async def _walk(stack: Stack, result: Plan) -> None:
                 case Blocked(message):
                     result.blocks.append(message)
                 case Drift(consequence=str(consequence)) | Needs(consequence=str(consequence)):
-                    if consequence != RESTART or RESTART not in result.consequences:
+                    if consequence not in result.consequences:
                         result.consequences.append(consequence)
                 case Waiting(_, message, error=NotAsked()):
                     result.unchecked.append(f"{name}: {message}")

@@ -9,12 +9,11 @@ from hybridrag.errors import InvalidInput
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import BackupList
-from hybridrag_operator.api.resource import KIND, STACK_LABEL, Names
+from hybridrag_operator.api.resource import KIND, STACK_LABEL, Names, is_leaving
 from hybridrag_operator.engines.base import Leftover
-from hybridrag_operator.engines.registry import CARE, care_of
-from hybridrag_operator.kube.client import Kube
-from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.engines.registry import DRIVERS, driver_of
 from hybridrag_operator.observation.catalogue import Catalogue
+from hybridrag_operator.workloads.kubernetes.client import Kube
 
 
 async def refuse_if_alive(kube: Kube, config: Config) -> None:
@@ -75,12 +74,12 @@ async def in_opensearch(opensearch: AsyncOpenSearch, config: Config) -> list[Lef
         templates = []
     for name in (template["name"] for template in templates if catalogue.could_own(f"{template['name']}.1")):
         found.append(Leftover("template", name, partial(indices.delete_index_template, name=name)))
-    for care in CARE.values():
+    for driver in DRIVERS.values():
         try:
-            found += await care.leftovers(opensearch, config.prefix, catalogue)
+            found += await driver.leftovers(opensearch, config.prefix, catalogue)
         except AuthorizationException:
             # A login that may not see what another engine makes cannot have made any.
-            if care is care_of(config.spec):
+            if driver is driver_of(config.spec):
                 raise
     if found and not state and config.spec.opensearch.prefix:
         raise InvalidInput(

@@ -8,8 +8,8 @@ from hybridrag.readers.model import Unreadable
 from hybridrag.readers.walk import Patterns
 from hybridrag.spec import Source, Spec
 from hybridrag.spec.sources import KINDS
+from hybridrag_operator.findings import Needs
 from hybridrag_operator.observation.facts import Cluster
-from hybridrag_operator.observation.findings import Needs
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.offline.result import Plan
 

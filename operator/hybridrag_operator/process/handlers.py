@@ -7,9 +7,7 @@ from typing import Any
 import kopf
 
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import GROUP, PLURAL, STACK_LABEL, VERSION
-from hybridrag_operator.kube.client import KINDS
-from hybridrag_operator.kube.objects import is_leaving
+from hybridrag_operator.api.resource import GROUP, KINDS, PLURAL, STACK_LABEL, VERSION, is_leaving
 from hybridrag_operator.reconcile.loop import Loop, World
 
 WATCHED = ("StatefulSet", "Deployment", "Service", "Job", "Pod", "NetworkPolicy", "PodDisruptionBudget")

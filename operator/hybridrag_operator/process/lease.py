@@ -7,7 +7,8 @@ import time
 from datetime import UTC, datetime
 
 from hybridrag.values import Json
-from hybridrag_operator.kube.client import KINDS, Kube, KubeError
+from hybridrag_operator.api.resource import KINDS
+from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError
 
 log = logging.getLogger(__name__)
 

@@ -6,6 +6,7 @@ import logging
 import os
 import signal
 import sys
+from functools import partial
 
 import kopf
 from aiohttp import web
@@ -14,13 +15,13 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from hybridrag.errors import Unavailable
 from hybridrag_operator.api.resource import API_VERSION
-from hybridrag_operator.kube.client import Kube, KubeError, Send, sender
 from hybridrag_operator.manifests import openshift
-from hybridrag_operator.observation.stack import Installation
 from hybridrag_operator.process import handlers
 from hybridrag_operator.process.lease import Lease
 from hybridrag_operator.reconcile import logs
 from hybridrag_operator.reconcile.loop import World
+from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
+from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError, Send, sender
 
 log = logging.getLogger(__name__)
 
@@ -41,11 +42,12 @@ async def run(
         await config.load_kube_config()
     async with client.ApiClient() as api:
         send = sender(api)
-        world = World(send, operator._replace(is_openshift=await is_openshift(send)), interval)
-        loops, lease = handlers.Loops(world), Lease(Kube(world.send, operator.namespace), identity)
+        operator = operator._replace(is_openshift=await is_openshift(send))
+        loops = handlers.Loops(World(partial(Kubernetes.of, send, operator), interval))
+        lease = Lease(Kube(send, operator.namespace), identity)
         server = await _serve(loops, host, port)
         try:
-            await _await_crd(world.send)
+            await _await_crd(send)
             await lease.acquire()
             log.info("Holding the Lease; watching %s.", ", ".join(namespaces) or "all namespaces")
             await _lead(loops, lease, namespaces)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hybridrag.backup.task import about_left_out
+from hybridrag.state.backups import about_left_out
 from hybridrag_operator.api.status import BackupStatus, RestoreStatus
 
 

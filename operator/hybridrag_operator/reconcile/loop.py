@@ -14,27 +14,20 @@ from hybridrag.api.client import Client
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import (
-    API_VERSION,
-    BACKUP_ANNOTATION,
-    KIND,
-    RECONCILE_ANNOTATION,
-    config_of,
-)
+from hybridrag_operator.api.resource import BACKUP_ANNOTATION, RECONCILE_ANNOTATION, annotation, config_of
 from hybridrag_operator.api.status import HistoryEntry, Status, status_of
-from hybridrag_operator.kube.client import Kube, KubeError, Send
-from hybridrag_operator.kube.objects import annotation, is_leaving
-from hybridrag_operator.kube.secrets import OPERATOR, KubeSecrets, operator_keys
 from hybridrag_operator.observation import security
 from hybridrag_operator.observation.memory import Memory
-from hybridrag_operator.observation.stack import Installation, Stack
+from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import status_message
 from hybridrag_operator.reconcile import metrics, summary
-from hybridrag_operator.reconcile.ladder import PATIENCE, is_outage
+from hybridrag_operator.reconcile.backoff import PATIENCE, is_outage
 from hybridrag_operator.reconcile.logs import current_stack
 from hybridrag_operator.reconcile.runner import Runner
 from hybridrag_operator.steps import STEPS, steps_of
 from hybridrag_operator.steps.index import wind_down
+from hybridrag_operator.workloads.platform import Platform, PlatformError
+from hybridrag_operator.workloads.secrets import OPERATOR, LoadedSecrets, operator_keys
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +46,8 @@ def _as_operator(config: Config, secrets: SecretReader) -> Client:
 class World:
     """What the loops are given from outside."""
 
-    send: Send
-    operator: Installation
+    platform: Callable[[Json], Platform]
+    """Gives the platform of a stack, from its resource."""
     interval: float = 10
     connect: Callable[[Config, SecretReader], Client] = _as_operator
 
@@ -65,8 +58,8 @@ class Loop:
     def __init__(self, world: World, resource: Json) -> None:
         self.world, self.resource = world, resource
         self.namespace, self.name = resource["metadata"]["namespace"], resource["metadata"]["name"]
-        self.kube = Kube(world.send, self.namespace)
-        self.secrets = KubeSecrets(self.kube)
+        self.platform = world.platform(resource)
+        self.secrets = LoadedSecrets(self.platform)
         self.status = status_of(resource)
         self.memory = Memory(llm_proof=self.status.llm_proof)
         self.heartbeat = self._changed = time.time()
@@ -74,10 +67,10 @@ class Loop:
         self._request: object = None
         self._declared: Config | None = None
         self._client: Client | None = None
-        """Its config is the declared one, unless security has to wait."""
+        """The client has the declared config, unless security has to wait."""
         self._runners = {name: Runner(step, self._woken.set) for name, step in STEPS.items()}
         self._configs: dict[int, Config] = {}
-        """By generation: the current one, and the one before while it helps to tell damage from the edit."""
+        """The current config and the previous one, by generation. The latter tells damage from an edit."""
         self._repairs: dict[str, str] = {}
         self._warnings: dict[str, str] = {}
         """Both are by step, and wait here until a status that tells of them has been written."""
@@ -96,7 +89,7 @@ class Loop:
             self._woken.set()
 
     def child_changed(self) -> None:
-        self.kube.forget()
+        self.platform.forget()
         self._woken.set()
 
     async def run(self) -> None:
@@ -117,11 +110,9 @@ class Loop:
 
     async def _exists(self) -> bool:
         """A watch that reconnects reports no deletion that it missed, so the loop looks for itself."""
-        with contextlib.suppress(KubeError):
-            found = await self.kube.get(KIND, self.name)
-            if not found or found["metadata"]["uid"] != self.resource["metadata"]["uid"]:
-                return False
-        return not is_leaving(self.resource)
+        with contextlib.suppress(PlatformError):
+            return await self.platform.exists()
+        return True
 
     def _next_pass(self, started: float) -> float:
         interval = self.world.interval
@@ -151,7 +142,7 @@ class Loop:
             log.warning("%s", message)
             self._failing_since = self._failing_since or time.time()
             # A 404 is for a stack that has just been deleted.
-            may_pass = isinstance(error, KubeError) and (is_outage(error) or error.status == 404)
+            may_pass = isinstance(error, PlatformError) and (is_outage(error) or error.status == 404)
             if not may_pass or time.time() >= self._failing_since + GRACE:
                 await self._fail(resource, message, self._failing_since)
         else:
@@ -196,7 +187,7 @@ class Loop:
             # Whatever was tried, or is being tried, was for another spec.
             await self._reset()
             self._request, self._declared = _request_of(resource), None
-            self.kube.forget()
+            self.platform.forget()
             self.memory.forget_results()
         try:
             self._declared = self._declared or config_of(resource)
@@ -221,19 +212,17 @@ class Loop:
 
     async def _workable(self, declared: Config) -> Config:
         """The declared config, but with security off while the nodes cannot be given it."""
-        if not await security.awaits_security(self.kube, declared, self.status):
+        if not await security.awaits_security(self.platform, declared, self.status):
             return declared
         plain = security.without_security(declared)
-        if declared.spec.suspend or await security.images_without_plugin(self.kube, declared):
+        if declared.spec.suspend or await self.platform.images_without_security():
             return plain
         async with self.world.connect(plain, self.secrets) as client:
             return plain if await security.reports_no_plugin(client.opensearch) else declared
 
     async def _stack(self, resource: Json, client: Client) -> Stack:
         await self.secrets.load(operator_keys(client.config))
-        stack = Stack(
-            resource, client, self.kube, self.secrets, self.world.operator, self.memory, self.status
-        )
+        stack = Stack(resource, client, self.platform, self.secrets, self.memory, self.status)
         return replace(stack, defers_security=client.config != self._declared)
 
     async def _walk(self, resource: Json, client: Client) -> tuple[Status, list[HistoryEntry]]:
@@ -262,11 +251,7 @@ class Loop:
 
     async def _write(self, status: Status) -> None:
         if (body := status.dump()) != self.resource.get("status"):
-            patch = [
-                {"op": "test", "path": "/metadata/uid", "value": self.resource["metadata"]["uid"]},
-                {"op": "add", "path": "/status", "value": body},
-            ]
-            self.update(await self.kube.patch(KIND, f"{self.name}/status", patch))
+            self.update(await self.platform.write_status(body))
 
     def _adopt(self, status: Status, entries: list[HistoryEntry]) -> None:
         if status != self._measured:
@@ -278,31 +263,16 @@ class Loop:
             log.info("%s: %s", entry.reason, entry.message, extra={"step": entry.step})
 
     async def _send_events(self) -> None:
-        """One that is refused is dropped, so that it holds up no other. The history still has it."""
+        """An Event that is refused is dropped, so that it holds up no other. The history still has it."""
         while self._unsent:
             try:
-                await self.kube.create(self._event(self._unsent[0]))
+                entry = self._unsent[0]
+                await self.platform.send_event(entry, is_warning=entry.reason in summary.WARNINGS)
             except Exception as error:
                 log.warning("The Event %s was not sent. %s", self._unsent[0].reason, error)
                 if is_outage(error):
                     return
             del self._unsent[0]
-
-    def _event(self, entry: HistoryEntry) -> Json:
-        about = {"apiVersion": API_VERSION, "kind": KIND, "name": self.name, "namespace": self.namespace}
-        return {
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"generateName": f"{self.name}-"},
-            "involvedObject": about | {"uid": self.resource["metadata"]["uid"]},
-            "type": "Warning" if entry.reason in summary.WARNINGS else "Normal",
-            "reason": entry.reason,
-            "message": f"{entry.step}: {entry.message}" if entry.step else entry.message,
-            "source": {"component": "hybridrag"},
-            "firstTimestamp": entry.time,
-            "lastTimestamp": entry.time,
-            "count": 1,
-        }
 
 
 def _request_of(resource: Json) -> object:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 from hybridrag.runtime.config import Config
 from hybridrag_operator.api.status import StepState
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Needs, Waiting
+from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Needs, Waiting
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import UNKNOWN, Step, observe
+from hybridrag_operator.reconcile.backoff import Backoff
 from hybridrag_operator.reconcile.earlier import damage_under, is_damage
-from hybridrag_operator.reconcile.ladder import Ladder
 
 SEVERITY: list[StepState] = ["Stalled", "Waiting", "Working", "Pending"]
 
@@ -31,7 +31,7 @@ class Runner:
 
     def __init__(self, step: Step, wake: Callable[[], None]) -> None:
         self._step, self._wake = step, wake
-        self._ladders: dict[str, Ladder] = defaultdict(Ladder)
+        self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
         self._mended: list[str] = []
         self._warnings: list[str] = []
         self._is_settled = False
@@ -39,30 +39,30 @@ class Runner:
         """When it needs a pass though nothing has changed: a remedy is due, or a wait runs out."""
 
     def reap(self) -> None:
-        """Called before a pass reads anything: a remedy that ends later may have left it a stale view."""
+        """Notes which remedies have ended. It comes first in a pass, so that the pass sees their work."""
         self.next_attempt = math.inf
-        for ladder in self._ladders.values():
-            if ladder.running and ladder.running.done():
-                ladder.running = None
+        for backoff in self._backoffs.values():
+            if backoff.running and backoff.running.done():
+                backoff.running = None
 
     async def stop(self) -> None:
         """Forgets what it has tried, but not the repairs that it has yet to tell of."""
-        tasks = [ladder.running for ladder in self._ladders.values() if ladder.running]
+        tasks = [backoff.running for backoff in self._backoffs.values() if backoff.running]
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        for ladder in self._ladders.values():
-            if ladder.drift and not ladder.error and not ladder.exhausted(ladder.drift):
-                self._mended += ladder.repairs
-        self._ladders.clear()
+        for backoff in self._backoffs.values():
+            if backoff.drift and not backoff.error and not backoff.exhausted(backoff.drift):
+                self._mended += backoff.repairs
+        self._backoffs.clear()
         self._is_settled, self.next_attempt = False, math.inf
 
     async def run(self, stack: Stack, *, was_in_sync: bool, earlier: Config | None = None) -> Outcome:
-        """`was_in_sync` is for the current spec. `earlier` is the one before, if it was in sync for that."""
+        """`was_in_sync` is about this spec. `earlier` is the one before, if the step was in sync for it."""
         observation = await observe(self._step, stack)
-        busy = {subject: ladder for subject, ladder in self._ladders.items() if ladder.running}
+        busy = {subject: backoff for subject, backoff in self._backoffs.items() if backoff.running}
         outcomes = [
-            (name, self._standing(ladder.drift, ladder)) for name, ladder in busy.items() if ladder.drift
+            (name, self._standing(backoff.drift, backoff)) for name, backoff in busy.items() if backoff.drift
         ]
         findings = [finding for finding in observation.findings if _subject(finding) not in busy]
         if not was_in_sync:
@@ -70,16 +70,16 @@ class Runner:
         outcomes += [(_subject(finding), self._act(finding)) for finding in findings]
         troubles = [(subject, outcome) for subject, outcome in outcomes if outcome.state != "InSync"]
 
-        # What a step did not get as far as is unknown, and keeps its ladder.
-        for subject in self._ladders.keys() - dict(troubles).keys():
+        # What a step did not get as far as is unknown, and keeps its backoff.
+        for subject in self._backoffs.keys() - dict(troubles).keys():
             if observation.is_complete or subject == UNKNOWN:
-                ladder = self._ladders[subject]
-                self._mended += ladder.repairs
-                ladder.repairs = []
+                backoff = self._backoffs[subject]
+                self._mended += backoff.repairs
+                backoff.repairs = []
                 if subject not in dict(outcomes):
-                    del self._ladders[subject]
+                    del self._backoffs[subject]
 
-        deadlines = [ladder.deadline for ladder in self._ladders.values() if not ladder.waited_out]
+        deadlines = [backoff.deadline for backoff in self._backoffs.values() if not backoff.waited_out]
         self.next_attempt = min([self.next_attempt, *deadlines])
         # Sorted, since a remedy that is running comes first among the outcomes.
         notes = " ".join(sorted(outcome.message for _, outcome in outcomes if outcome.message))
@@ -101,16 +101,16 @@ class Runner:
         return warning or None
 
     async def _excuse(self, findings: list[Finding], stack: Stack, earlier: Config | None) -> list[Finding]:
-        """To a step, what was never made looks like damage. It is, only if the earlier spec lacks it too."""
+        """Drift counts as damage only if the previous spec shows it too. Otherwise the edit caused it."""
         is_due = any(
-            self._ladders[finding.subject].choose(finding)[1] <= time.time()
+            self._backoffs[finding.subject].choose(finding)[1] <= time.time()
             for finding in findings
             if is_damage(finding)
         )
         damage = await damage_under(earlier, self._step, stack) if earlier and is_due else set()
         return [
             replace(finding, cause=Cause.CHANGE)
-            if is_damage(finding) and finding.message not in damage
+            if is_damage(finding) and (finding.subject, finding.problem) not in damage
             else finding
             for finding in findings
         ]
@@ -122,43 +122,44 @@ class Runner:
             case Blocked():
                 return Outcome("Stalled", finding.message)
             case Waiting():
-                ladder = self._ladders[finding.subject]
-                ladder.wait(finding)
-                return Outcome("Stalled" if ladder.waited_out else "Waiting", finding.message)
+                backoff = self._backoffs[finding.subject]
+                backoff.wait(finding)
+                return Outcome("Stalled" if backoff.waited_out else "Waiting", finding.message)
             case Drift():
-                ladder = self._ladders[finding.subject]
-                action, due = ladder.choose(finding)
+                backoff = self._backoffs[finding.subject]
+                action, due = backoff.choose(finding)
                 if due <= time.time():
-                    ladder.start(finding, action).add_done_callback(lambda _: self._wake())
+                    backoff.start(finding, action).add_done_callback(lambda _: self._wake())
                 else:
                     self.next_attempt = min(self.next_attempt, due)
-                return self._standing(finding, ladder)
+                return self._standing(finding, backoff)
 
-    def _standing(self, drift: Drift, ladder: Ladder) -> Outcome:
-        outcome = self._outcome(drift, ladder)
+    def _standing(self, drift: Drift, backoff: Backoff) -> Outcome:
+        outcome = self._outcome(drift, backoff)
         if drift.cause is not Cause.ROUTINE:
             return outcome
-        # A ladder outlives an outage that its remedy has since got past.
-        is_failing = outcome.state == "Stalled" and bool(ladder.error or ladder.exhausted(drift))
-        if is_failing and not ladder.is_reported:
+        # A backoff outlives an outage that its remedy has since got past.
+        is_failing = outcome.state == "Stalled" and bool(backoff.error or backoff.exhausted(drift))
+        is_failing &= not drift.is_quiet
+        if is_failing and not backoff.is_reported:
             self._warnings.append(outcome.message or "")
-        ladder.is_reported = is_failing
+        backoff.is_reported = is_failing
         return Outcome("InSync", outcome.message if is_failing else None)
 
-    def _outcome(self, drift: Drift, ladder: Ladder) -> Outcome:
-        message = f"{drift.message} {ladder.error}" if ladder.error else drift.message
-        if ladder.exhausted(drift):
-            tried = "; ".join(dict.fromkeys(ladder.tried))
+    def _outcome(self, drift: Drift, backoff: Backoff) -> Outcome:
+        message = f"{drift.message} {backoff.error}" if backoff.error else drift.message
+        if backoff.exhausted(drift):
+            tried = "; ".join(dict.fromkeys(backoff.tried))
             return Outcome(
-                "Stalled", f"{drift.message} {ladder.error or 'No remedy helped.'} Tried: {tried}."
+                "Stalled", f"{drift.message} {backoff.error or 'No remedy helped.'} Tried: {tried}."
             )
         # A stalled message leaves out the retries, so that they write no status.
-        if ladder.waited_out:
+        if backoff.waited_out:
             return Outcome("Stalled", message)
-        if not ladder.running:
+        if not backoff.running:
             return Outcome("Waiting", message)
-        progress = f": {ladder.progress}" if ladder.progress else ""
-        return Outcome("Working", f"{message} Working to {ladder.action}{progress}.")
+        progress = f": {backoff.progress}" if backoff.progress else ""
+        return Outcome("Working", f"{message} Working to {backoff.action}{progress}.")
 
 
 def _subject(finding: Finding) -> str:

@@ -15,7 +15,7 @@ from hybridrag_operator.api.status import (
     StepStatus,
     timestamp,
 )
-from hybridrag_operator.engines.registry import care_of
+from hybridrag_operator.engines.registry import driver_of
 from hybridrag_operator.manifests import dashboards
 from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
 from hybridrag_operator.observation.stack import Stack
@@ -40,7 +40,7 @@ def summarize(
     warnings: dict[str, str] | None = None,
 ) -> tuple[Status, list[HistoryEntry]]:
     """The new status, and the entries that it adds to the history."""
-    last, generation = stack.last_status, stack.resource["metadata"]["generation"]
+    last, generation = stack.last_status, stack.generation
     synced = {step.name: step.synced_generation for step in last.steps or ()}
     # While an edit restarts OpenSearch, what that does to the other steps is no damage.
     if outcomes["OpenSearch"].state == "InSync":
@@ -70,7 +70,7 @@ def summarize(
         "repairs": (last.repairs or 0) + len(repairs),
         "llm_proof": stack.memory.llm_proof,
     }
-    status = last.model_copy(update=fields | stack.facts.status_fields())
+    status = last.model_copy(update=fields | stack.facts.status)
     verdicts["SourcesFresh"] = _freshness(stack.spec, status)
     entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
     entries += [_entry("RemedyFailed", name, warning) for name, warning in (warnings or {}).items()]
@@ -150,7 +150,7 @@ def _service(stack: Stack, steps: list[StepStatus]) -> dict[str, Verdict]:
     answers = (True, "LlmAnswered", "The LLM has answered.") if search[0] else search
     if not stack.spec.llm:
         answers = (False, "NoLlm", "spec.llm is not set, so the stack only searches.")
-    elif not care_of(stack.spec).is_answering(stack):
+    elif not driver_of(stack.spec).is_answering(stack):
         answers = _blame(among(*cluster, "Connector", "Pipelines"))
     return {"SearchReady": search, "AnswersReady": answers}
 
@@ -176,7 +176,7 @@ def _security(config: Config) -> SecurityStatus | None:
 
 
 def _token_secrets(stack: Stack, server: Outcome) -> list[str]:
-    """A removed entry's stays listed until it has been deleted, since the operator cannot list Secrets."""
+    """A removed entry's Secret stays listed until it is deleted, since the operator cannot list Secrets."""
     names = [stack.config.token_of(entry).name for entry in stack.spec.mcp.entries_with_tokens]
     removed = [] if server.state == "InSync" else stack.last_status.token_secrets or []
     return sorted({*names, *removed})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hybridrag.spec import Spec
-from hybridrag_operator.engines.registry import CARE, engines_in_use
+from hybridrag_operator.engines.registry import DRIVERS, engines_in_use
 from hybridrag_operator.observation.facts import Cluster
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import Step
@@ -70,6 +70,6 @@ def steps_of(stack: Stack) -> Iterator[str]:
     for name in STEPS:
         if is_optional_and_off(name, stack.spec) and not _has_work(name, stack):
             continue
-        owners = [care for care in CARE.values() if name in care.steps]
-        if not owners or any(care in owners for care in engines_in_use(stack)):
+        owners = [driver for driver in DRIVERS.values() if name in driver.steps]
+        if not owners or any(driver in owners for driver in engines_in_use(stack)):
             yield name

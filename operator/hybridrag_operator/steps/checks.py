@@ -9,9 +9,9 @@ from hybridrag.failures import message_for
 from hybridrag.index.writer import try_write
 from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Check
+from hybridrag_operator.findings import Findings, Needs, Waiting
 from hybridrag_operator.observation.checks import failing
 from hybridrag_operator.observation.facts import Cluster, Documents, Indexes, SearchWorks
-from hybridrag_operator.observation.findings import Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 

@@ -8,15 +8,15 @@ from hybridrag.models.chat import default_choices
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.values import fingerprint
 from hybridrag_operator.engines.llm import SUBJECT, LlmSetUp
-from hybridrag_operator.engines.registry import care_of
-from hybridrag_operator.observation.findings import Drift, Findings, Waiting, report_progress
+from hybridrag_operator.engines.registry import driver_of
+from hybridrag_operator.findings import Drift, Findings, Waiting, report_progress
 from hybridrag_operator.observation.stack import Stack
 
 
 async def observe(stack: Stack) -> Findings:
-    llm, care = stack.spec.llm, care_of(stack.spec)
+    llm, driver = stack.spec.llm, driver_of(stack.spec)
     if not llm:
-        for finding in await care.unused_llm(stack):
+        for finding in await driver.unused_llm(stack):
             yield finding
         return
 
@@ -43,7 +43,7 @@ async def observe(stack: Stack) -> Findings:
     # A connector never gives its credential back, so its description holds a fingerprint.
     for connector in connectors:
         connector["description"] = fingerprint(connector, stack.config.prefix, endpoint.api_key)
-    async for finding in care.observe_llm(stack, LlmSetUp(llm, endpoint, choices, connectors, is_listed)):
+    async for finding in driver.observe_llm(stack, LlmSetUp(llm, endpoint, choices, connectors, is_listed)):
         yield finding
 
 

@@ -1,9 +1,9 @@
 """EmbeddingModel: each embedder in use returns a vector, the same that its index was built with."""
 
 from hybridrag.index.layout import Embedder
-from hybridrag_operator.engines.registry import care_of
+from hybridrag_operator.engines.registry import driver_of
+from hybridrag_operator.findings import Blocked, Findings
 from hybridrag_operator.observation.facts import LiveModel, LiveModels
-from hybridrag_operator.observation.findings import Blocked, Findings
 from hybridrag_operator.observation.stack import Stack
 
 
@@ -18,7 +18,7 @@ async def observe(stack: Stack) -> Findings:
     live: dict[str, LiveModel] = {}
     try:
         for weights, embedder in in_use.items():
-            async for found in care_of(embedder).observe_model(stack, embedder):
+            async for found in driver_of(embedder).observe_model(stack, embedder):
                 if not isinstance(found, LiveModel):
                     yield found
                 elif embedder is wanted and _was_swapped(stack, embedder, found):
@@ -35,7 +35,7 @@ async def observe(stack: Stack) -> Findings:
             stack.facts.publish(LiveModels(live))
 
     kept = [*in_use.values(), *(index.meta.embedder for index in stack.catalogue.indexes)]
-    for finding in await care_of(stack.spec).unused_models(stack, kept):
+    for finding in await driver_of(stack.spec).unused_models(stack, kept):
         yield finding
 
 

@@ -5,77 +5,56 @@ from secrets import token_urlsafe
 
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import SecretKey
-from hybridrag_operator.manifests import common, mcp, security
+from hybridrag_operator.findings import Cause, Drift, Finding, Findings, Waiting, foreign
 from hybridrag_operator.observation.facts import Cluster, McpAvailable
-from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Needs, Waiting
 from hybridrag_operator.observation.generated import Generated
-from hybridrag_operator.observation.objects import all_applied, applied, foreign
-from hybridrag_operator.observation.pods import rolled_out
 from hybridrag_operator.observation.stack import Stack
-
-RESTART = "The MCP pods are replaced one by one, with no outage."
+from hybridrag_operator.workloads.platform import MCP_RESTART, McpServer
 
 
 async def observe(stack: Stack) -> Findings:
     config, auth = stack.config, stack.spec.mcp.auth
-    async for finding in all_applied(stack, mcp.service(config)):
-        yield finding
-    if budget := await applied(
-        stack, common.disruption_budget(config, "mcp"), wanted=stack.spec.mcp.replicas > 1
-    ):
-        yield budget
-
     own = [] if auth.jwt else [config.tokens]
     of_entries = [config.token_of(entry) for entry in stack.spec.mcp.entries_with_tokens]
     secrets = {key: await Generated.read(stack, "mcp", key.name) for key in own + of_entries}
-    generated = {key: secret for key, secret in secrets.items() if key != auth.token_secret}
-    actual = await stack.kube.get("Deployment", stack.names.of("mcp")) or {}
+    generated = [secret for key, secret in secrets.items() if key != auth.token_secret]
+    running = await stack.platform.server("mcp")
     for key, secret in secrets.items():
-        if key in generated and not secret.body:
+        if key != auth.token_secret and not secret.exists:
             create = {"create a new token": partial(secret.write, {key.key: token_urlsafe(32)})}
-            yield Drift(secret.subject, "is missing", create, consequence=RESTART if actual else None)
-        elif fault := _token(key, secret, is_generated=key in generated):
+            yield Drift(secret.subject, "is missing", create, consequence=MCP_RESTART if running else None)
+        elif fault := _token(key, secret, is_generated=key != auth.token_secret):
             yield fault
     async for finding in _revoked(stack, {key.name for key in secrets}):
         yield finding
 
-    is_available = actual.get("status", {}).get("availableReplicas", 0) > 0
-    if all(secret.body and not secret.is_another_stacks for secret in generated.values()):
-        keys = [*stack.client_keys, *secrets]
-        if actual and not stack.facts.get(Cluster):
-            # Only the indexes know which keys their models need, so the pods keep those that they have.
-            keys += common.mounted_secrets(actual["spec"]["template"])
-        uids = {key.name: secret.uid for key, secret in generated.items()}
-        deployment = mcp.deployment(
-            config, stack.operator.image, keys, uids.pop(config.tokens.name, ""), uids
-        )
-        if drift := await applied(stack, deployment, restart=RESTART):
-            is_early = actual and isinstance(drift, Drift) and await _nodes_lag_behind(stack)
-            yield Needs(Cluster.step, RESTART) if is_early else drift
-        waits = [finding async for finding in rolled_out(stack, "mcp")]
-        # The pods may have become available since `actual` was read.
-        is_available |= bool(actual) and not waits
-        for finding in waits:
-            yield finding
-    service = await stack.kube.get("Service", stack.names.of("mcp")) or {}
-    routed = service.get("spec", {}).get("selector") == stack.names.selector("mcp")
-    has_token = all(secrets[key].values.get(key.key) for key in own)
-    if has_token and routed and is_available:
+    keys = [*stack.client_keys, *secrets]
+    if running and not stack.facts.get(Cluster):
+        # Only the indexes know which keys their models need, so the pods keep those that they have.
+        keys += running.secrets
+    has_tokens = all(secret.exists and secret.owner != "another stack" for secret in generated)
+    token_uids = {secret.name: secret.uid for secret in generated} if has_tokens else None
+    waits_for = stack.servers_wait_for or (
+        Cluster.step if running and await _nodes_lag_behind(stack) else None
+    )
+    async for finding in stack.keep(McpServer(keys, token_uids, waits_for=waits_for)):
+        yield finding
+    # It is read again, since the pods may have become available meanwhile.
+    running = await stack.platform.server("mcp")
+    if running and running.is_available and all(secrets[key].values.get(key.key) for key in own):
         stack.facts.publish(McpAvailable())
 
 
 async def _nodes_lag_behind(stack: Stack) -> bool:
     """Whether security has yet to be turned on or off in OpenSearch. New pods could not reach it."""
     opensearch = stack.spec.opensearch
-    if opensearch.external or not (
-        nodes := await stack.kube.get("StatefulSet", stack.names.of("opensearch"))
-    ):
-        return False
-    return security.is_on_in(nodes["spec"]["template"]) != opensearch.is_secure
+    nodes = None if opensearch.external else await stack.platform.server("opensearch")
+    return nodes is not None and nodes.is_secure != opensearch.is_secure
 
 
 def _token(key: SecretKey, secret: Generated, *, is_generated: bool) -> Finding | None:
-    if is_generated and secret.is_another_stacks:
+    if is_generated and secret.owner == "another stack":
+        # A user may supply a token under the generated name, but two stacks must not share one.
         return foreign(secret.subject)
     if not secret.values.get(key.key):
         return Waiting(secret.subject, str(MissingKey(key)))
@@ -83,13 +62,13 @@ def _token(key: SecretKey, secret: Generated, *, is_generated: bool) -> Finding 
 
 
 async def _revoked(stack: Stack, wanted: set[str]) -> Findings:
-    """Otherwise an entry that came back under the same name would bring its old token back."""
+    """Finds the tokens of removed entries. Otherwise an entry that came back would revive its old token."""
     for name in sorted(set(stack.last_status.token_secrets or ()) - wanted):
         if (secret := await Generated.read(stack, "mcp", name)).is_ours:
             yield Drift(
                 secret.subject,
                 "is no longer wanted",
-                {"delete it": secret.delete},
+                {"delete it": partial(stack.platform.delete_secret, secret)},
                 Cause.CHANGE,
                 consequence=f"The token in Secret {name} is revoked.",
             )

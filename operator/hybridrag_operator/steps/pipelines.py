@@ -17,9 +17,9 @@ from hybridrag.index.layout import Embedder
 from hybridrag.values import Json
 from hybridrag_operator.engines.pipelines.connector import connector_llm
 from hybridrag_operator.engines.pipelines.stored import delete_pipeline, own_pipelines, pipelines_of
+from hybridrag_operator.findings import Cause, Drift, Finding, Findings, Needs
 from hybridrag_operator.observation.catalogue import Lineage
 from hybridrag_operator.observation.facts import BoundPipelines, LiveModels, LlmAnswered
-from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Needs
 from hybridrag_operator.observation.stack import Stack
 
 

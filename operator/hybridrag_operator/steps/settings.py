@@ -13,8 +13,8 @@ from hybridrag.runtime.network import INSIDE
 from hybridrag.spec import Spec
 from hybridrag.values import Json
 from hybridrag_operator.engines.pipelines.connector import connector_llm
+from hybridrag_operator.findings import Blocked, Drift, Findings
 from hybridrag_operator.observation.facts import Cluster, MlAllowed
-from hybridrag_operator.observation.findings import Blocked, Drift, Findings
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 

@@ -1,27 +1,16 @@
 """Vectors: what a sync has stored as text is embedded."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from hybridrag.errors import Unavailable
-from hybridrag.index.backlog import backlog_of, with_forecast
-from hybridrag.upkeep.task import Task
+from hybridrag.index.backlog import count_waiting
+from hybridrag.jobs.task import IndexTask
+from hybridrag.state.progress import with_estimate
 from hybridrag_operator.api.status import VectorsStatus
-from hybridrag_operator.observation.facts import Documents, Fact
-from hybridrag_operator.observation.findings import Cause, Drift, Findings, Refused
+from hybridrag_operator.findings import Cause, Drift, Findings, Refused
+from hybridrag_operator.observation.facts import Documents
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.observation.upkeep import Upkeep, unwanted, upkeep_jobs
-
-
-@dataclass(frozen=True)
-class Vectors(Fact):
-    """What is still to be embedded."""
-
-    step = "Vectors"
-    statuses: tuple[VectorsStatus, ...]
-
-    def status_fields(self) -> dict[str, object]:
-        return {"vectors": list(self.statuses) or None}
+from hybridrag_operator.workloads.supervisor import unwanted
 
 
 async def observe(stack: Stack) -> Findings:
@@ -29,43 +18,43 @@ async def observe(stack: Stack) -> Findings:
     whole = {source.name for source in documents.sources if source.whole}
     filling = {spec.index_of(source) for source in spec.sources if source.name not in whole}
     statuses, wanted = [], []
-    for name in {**documents.unembedded, **documents.refused}:
-        waiting, refused = documents.unembedded.get(name), documents.refused.get(name)
+    for name, counts in documents.counts.items():
         lineage = stack.lineages[name]
-        assert lineage.serving
-        serving = lineage.serving.name
-        wanted.append(embed := Upkeep(stack, Task(kind="embed", index=name, reads=serving, writes=serving)))
-        backlog = await with_forecast(stack.client.index(name), waiting.documents if waiting else 0)
-        statuses.append(
-            VectorsStatus(index=name, waiting=backlog.documents, refused=refused, time_left=backlog.time_left)
+        if not (lineage.serving and (counts.waiting or counts.refused)):
+            continue
+        wanted.append(
+            task := IndexTask(
+                kind="embed", index=name, reads=lineage.serving.name, writes=lineage.serving.name
+            )
         )
-        if waiting:
+        time_left = (await with_estimate(stack.client.index(name), counts.waiting)).time_left
+        statuses.append(
+            VectorsStatus(
+                index=name, waiting=counts.waiting, refused=counts.refused or None, time_left=time_left
+            )
+        )
+        if counts.waiting:
             yield Drift(
                 f"Index {lineage.alias}",
                 "has documents that are found by keyword only",
-                {"embed them": partial(_embed, embed)},
+                {"embed them": partial(_embed, stack, task)},
                 Cause.CHANGE if name in filling else Cause.ROUTINE,
                 paced=True,
             )
-        if refused:
-            retry = {"embed them again": partial(_retry, Upkeep(stack, embed.task))}
+        if counts.refused:
+            # The Job also tries what was refused before, and ends by naming what still is.
+            retry = {"embed them again": stack.supervisor(task).run}
             yield Drift(f"Part of index {lineage.alias}", "cannot be embedded", retry, Cause.ROUTINE)
-    stack.facts.publish(Vectors(tuple(statuses)))
-    async for finding in unwanted(stack, await upkeep_jobs(stack, "embed"), wanted):
+    stack.facts.status.update(vectors=statuses or None)
+    for finding in unwanted(stack.platform, await stack.jobs("embed"), wanted):
         yield finding
 
 
-async def _embed(embed: Upkeep) -> None:
+async def _embed(stack: Stack, task: IndexTask) -> None:
     try:
-        await _retry(embed)
+        await stack.supervisor(task).run()
     except (Unavailable, Refused) as error:
         # A pass that finds nothing left removes the Job, perhaps before that has said so itself. And what
         # the model has refused is a finding of its own.
-        if (await backlog_of(embed.stack.client.index(embed.task.index))).documents:
+        if await count_waiting(stack.client.index(task.index)):
             raise Unavailable(str(error)) from None
-
-
-async def _retry(embed: Upkeep) -> None:
-    """The Job also tries what was refused before, and ends by naming what still is."""
-    await embed.until(lambda progress: progress.checkpoint)
-    await embed.task.forget(embed.stack.client)

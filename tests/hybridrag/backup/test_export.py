@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from hybridrag.backup.export import export_lines
 from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
+from hybridrag.sync.export import export_lines
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.relay import Disconnected, RelayedStore
 from hybridrag.sync.store import OpenSearchStore

@@ -5,11 +5,11 @@ import itertools
 
 import pytest
 
-from hybridrag.backup import job
-from hybridrag.backup.archive import Archive
 from hybridrag.backup.manifest import Manifest, best_first
-from hybridrag.backup.task import Account, BackupTask
+from hybridrag.backup.store import BackupStore
 from hybridrag.index.writer import Writer
+from hybridrag.jobs import run as jobs
+from hybridrag.jobs.task import BackupTask
 from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from testkit.servers.seaweedfs import KEYS
@@ -31,8 +31,8 @@ NOTES = [
 @pytest.fixture
 async def run(s3, secret, stack, monkeypatch):
     """`await run(client, action)` is a Job of a stack named demo. Each document gets a part of its own."""
-    monkeypatch.setattr("hybridrag.backup.making.PART_BYTES", 1)
-    monkeypatch.setattr("hybridrag.backup.restoring.BATCH_DOCUMENTS", 1)
+    monkeypatch.setattr("hybridrag.jobs.backup.PART_BYTES", 1)
+    monkeypatch.setattr("hybridrag.jobs.restore.BATCH_DOCUMENTS", 1)
     settings, store = s3.bucket()
     await stack.collection().write(NOTES)
 
@@ -41,15 +41,15 @@ async def run(s3, secret, stack, monkeypatch):
         spec = client.spec.model_copy(update={"opensearch": opensearch})
         client.config = Config(name="demo", namespace="test", spec=spec)
         task = BackupTask(
-            action=action,
+            kind=action,
             settings={"bucket": settings | {"secret": secret("s3", KEYS)} | bucket, "keep": 1},
             uid="uid",
             created=0,
             indexes={"documents": (await client.index().meta()).since},
             new={"documents": client.config.prefix},
         )
-        progress = await job.run(client, task, f"{request}-attempt")
-        return progress.error or Account(**progress.account)
+        progress = await jobs.run(client, task, f"{request}-attempt")
+        return progress.error or progress.backups
 
     run.store = store
     return run
@@ -107,7 +107,7 @@ async def test_a_backup_that_is_killed_after_any_write_leaves_a_good_one(run, st
     await run(stack, "backup")
     for at in range(len(NOTES) + 1):
         with pytest.MonkeyPatch.context() as patch, pytest.raises(asyncio.CancelledError):
-            killing(patch, Archive, "_put", at)
+            killing(patch, BackupStore, "_put", at)
             await run(stack, "backup")
         assert len((await run(stack, "list")).backups) == 1 + (at == len(NOTES))
     other = await make_client(**embedder.spec)

@@ -6,10 +6,10 @@ from unittest.mock import Mock
 import pytest
 
 from hybridrag.index import limits
-from hybridrag.index.backlog import backlog_of
 from hybridrag.records import Document
-from hybridrag.sync.embedding import Embedding
+from hybridrag.state.progress import backlog_of
 from testkit.samples import shelves
+from testkit.syncing import embed
 
 
 @pytest.fixture
@@ -26,6 +26,7 @@ def with_dimension(make_client, embedder, monkeypatch):
         monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)
         client = await make_client(**embedder.spec)
         texts.clear()
+        make.client = client
         return client.index(), texts
 
     return make
@@ -62,7 +63,7 @@ async def test_one_that_is_stored_already_stays_found_by_keyword_and_is_not_embe
         patch.setattr(limits, "ALWAYS_FITS", 2**40)
         assert not await collection.write([Document(id="a", body=shelves("a", 5000))], embeds=False)
     for _ in range(2):
-        [refused] = await Embedding(collection, lambda _: None).run()
-        assert (refused.reason, texts) == (limits.TOO_LARGE, [])
+        [reason] = (await embed(with_dimension.client)).refusals.values()
+        assert (reason, texts) == (limits.TOO_LARGE, [])
     found = await collection.search("a4999")
     assert "Shelf a4999 " in found.hits[0].passage and not found.unfinished

@@ -6,10 +6,9 @@ import pytest
 
 from hybridrag.index.stored import LONG_RECORD
 from hybridrag.records import Document
-from hybridrag.sync.embedding import Embedding
 from testkit.rig.damage import update
 from testkit.samples import shelves, write
-from testkit.syncing import hybridrag, sync
+from testkit.syncing import embed, hybridrag, sync
 
 DOCUMENTS = [
     Document(id=id, body=shelves(id, count))
@@ -75,7 +74,7 @@ async def test_an_edit_keeps_its_own_while_the_new_passage_waits(make, embedder)
     embedder.texts.clear()
     await client.collection().write(edited, embeds=False)
     await merge(client)
-    await Embedding(client.index(), lambda _: None).run()
+    await embed(client)
     assert len(embedder.texts) == len(edited)
     assert await vectors(client) == await each_alone(make, edited)
 

@@ -7,13 +7,13 @@ import httpx
 import pytest
 from opensearchpy import RequestError
 
-from hybridrag.backup.export import export_lines
 from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.index.stored import is_stamped
+from hybridrag.jobs.run import run
+from hybridrag.jobs.task import IndexTask
 from hybridrag.records import Document, Filter
+from hybridrag.sync.export import export_lines
 from hybridrag.sync.store import OpenSearchStore
-from hybridrag.upkeep import job
-from hybridrag.upkeep.task import Task
 from testkit.rig.damage import update
 from testkit.samples import write
 from testkit.syncing import bodies, sync
@@ -45,7 +45,7 @@ async def put(client, records):
 async def mend(client):
     await client.index().meta()
     name = client.index().index_name
-    progress = await job.run(client, Task(kind="mend", index="documents", reads=name, writes=name), "test")
+    progress = await run(client, IndexTask(kind="mend", index="documents", reads=name, writes=name), "test")
     assert not progress.error
     return progress.total or 0
 

@@ -4,8 +4,8 @@ import pytest
 
 from hybridrag.errors import ModelError
 from hybridrag.records import Document
-from hybridrag.sync.embedding import Embedding
 from testkit.cache import ROOT
+from testkit.syncing import embed as embed_backlog
 
 ARTICLES = [Document(id=p.name, body=p.read_text()) for p in sorted(ROOT.glob("examples/articles/*.md"))[:8]]
 PART = Document(id="parts", body="Ticket QX7-44190 is closed. The kettle was replaced.")
@@ -52,7 +52,7 @@ async def test_a_document_that_the_model_refuses_leaves_other_searches_weak(clie
 
     monkeypatch.setattr(engine, "embed_passages", refusing)
     await collection.write([Document(id="bad", body="Zorblax valves leak at a wedding.")], embeds=False)
-    assert await Embedding(collection, lambda _: None).run()
+    assert (await embed_backlog(client)).refusals
 
     results = await collection.search(OFF_TOPIC, k=10)
     assert results.weak and not results.unfinished and "bad" in [hit.id for hit in results.hits]

@@ -7,7 +7,7 @@ import pytest
 from hybridrag.sources.website.reading import says_noindex
 from hybridrag.sources.website.site import Site
 from hybridrag.sources.website.visits import TRUSTED_SECONDS
-from hybridrag.sync.ledger import Shelf
+from hybridrag.state.ledger import SourceRecords
 from testkit.samples import pdf
 from testkit.servers.web import DocsSite, serve
 from testkit.syncing import bodies, documents, job
@@ -363,7 +363,7 @@ async def test_noindex_is_seen_in_a_304(stack, web, crawl, small):
 
 @pytest.mark.parametrize("age", [None, TRUSTED_SECONDS], ids=["from the last release", "a day old"])
 async def test_an_old_memo_does_not_hide_noindex_behind_a_304(stack, web, crawl, small, age):
-    memos = Shelf(stack, "documents", "docs", "memo")
+    memos = SourceRecords(stack.state, "documents", "docs", "memo")
     memo = (await memos.read())[name := f"page {web.url}/b"]
     del memo["downloaded"], memo["has_noindex_header"], memo["pointers"]["noindex"]
     await memos.update({name: memo | ({"downloaded": time.time() - age} if age else {})})

@@ -7,7 +7,6 @@ import pytest
 
 from hybridrag.records import Document, record_key
 from hybridrag.sync.deletions import MassDelete
-from hybridrag.sync.receipts import state_alias
 from hybridrag.sync.recipe import Recipe
 from testkit.samples import pdf, write
 from testkit.syncing import bodies, documents, sync
@@ -56,8 +55,8 @@ async def test_the_index_is_believed_over_the_ledger(stack, tmp_path):
 
 async def test_a_lost_ledger_costs_no_embedding(stack, tmp_path):
     await sync(stack, write(tmp_path, {"a.txt": "A"}))
-    await stack.opensearch.indices.delete(index=f"{state_alias(stack)}.1")
-    report = await sync(stack, tmp_path)
+    await stack.opensearch.indices.delete(index=f"{stack.state.name}.1")
+    report = await sync(stack, tmp_path, embeds=False)
     assert (report.files_parsed, report.written, report.unchanged) == (1, 0, 1)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hybridrag.readers.parser import Parser
-from hybridrag.sync.ledger import Shelf
+from hybridrag.state.ledger import SourceRecords
 from hybridrag.sync.run import Sync
 from testkit.samples import pdf, word, write
 from testkit.servers.web import Repository, serve
@@ -73,7 +73,7 @@ async def test_the_command_takes_such_a_file_down_without_prune_but_nothing_else
 async def test_a_parser_that_hangs_keeps_the_document_and_shows(stack, volume, monkeypatch):
     await volume({"a.pdf": pdf("Old")})
     with monkeypatch.context() as patch:
-        patch.setattr("hybridrag.sync.job.Sync", partial(Sync, parser=partial(Parser, seconds=0.0001)))
+        patch.setattr("hybridrag.jobs.sync.Sync", partial(Sync, parser=partial(Parser, seconds=0.0001)))
         receipt = await volume({"a.pdf": pdf("New")})
     assert "a.pdf: was still being parsed" in receipt.problem and await bodies(stack) == {"a.pdf": "Old\f"}
     assert (await volume({})).problem is None and await bodies(stack) == {"a.pdf": "New\f"}
@@ -90,7 +90,7 @@ async def test_a_setting_that_makes_an_unchanged_file_unreadable_keeps_it_and_sh
 
 async def test_a_file_that_was_synced_in_format_1_is_kept_if_it_cannot_be_read_now(stack, volume):
     await volume({"a.txt": "Café"})
-    notes = Shelf(stack, "documents", "docs", "file")
+    notes = SourceRecords(stack.state, "documents", "docs", "file")
     note = (await notes.read())["a.txt"]
     await notes.update({"a.txt": {"input": "of format 1", "output": note["output"]}})
     for _ in range(2):
@@ -202,7 +202,7 @@ async def test_a_draft_that_the_last_release_indexed_goes_though_its_commit_is_t
         git = partial(job, stack, git={"url": f"{url}/docs.git"})
         with monkeypatch.context() as patch:
             patch.setattr("hybridrag.sync.recipe.READERS_VERSION", 2 if splitter == "structure" else 1)
-            patch.setattr("hybridrag.sync.job.Sync", partial(Sync, parser=Indiscreet))
+            patch.setattr("hybridrag.jobs.sync.Sync", partial(Sync, parser=Indiscreet))
             assert (await git()).documents == 2
         assert (await git()).written == 0 and list(await bodies(stack)) == ["a.md"]
 

@@ -1,27 +1,25 @@
 import asyncio
-import threading
 
-from hybridrag.sync import receipts
+from hybridrag.state.progress import Progress, progress_key
+from hybridrag.state.receipts import receipts
+from hybridrag.sync.store import OpenSearchStore
 from testkit.samples import pdf, write
 from testkit.servers.web import serve
 from testkit.syncing import bodies, documents, job
 
+PROGRESS = progress_key("sync", "documents", "docs")
 VOLUME = {"claimName": "files", "path": "/docs/"}
 
 
 async def test_the_receipt_counts_documents_and_names_what_was_left_out(stack, tmp_path):
     write(tmp_path, {"other.md": "x", "docs/a.md": "A", "docs/logo.png": "x", "docs/z.pdf": "x"})
     receipt = await job(stack, tmp_path, volume=VOLUME)
-    assert (receipt.error, receipt.done, receipt.total, receipt.written, receipt.documents) == (
-        None,
-        2,
-        2,
-        1,
-        1,
-    )
+    assert (receipt.error, receipt.written, receipt.documents) == (None, 1, 1)
+    progress = await Progress.read(stack.state, PROGRESS)
+    assert (progress.done, progress.total, progress.is_done) == (2, 2, True)
     assert [skipped.path for skipped in receipt.skipped] == ["z.pdf", "logo.png"]
     assert receipt.success.revision == (await documents(stack))["a.md"].revision
-    assert await receipts.receipts(stack) == {("documents", "docs"): receipt}
+    assert await receipts(stack.state) == {("documents", "docs"): receipt}
 
 
 async def test_a_failed_sync_deletes_nothing_and_keeps_the_last_success(stack, tmp_path):
@@ -29,20 +27,27 @@ async def test_a_failed_sync_deletes_nothing_and_keeps_the_last_success(stack, t
     missing = await job(stack, tmp_path, volume=VOLUME | {"path": "typo"})
     outside = await job(stack, tmp_path / "docs", volume=VOLUME | {"path": ".."})
     assert 'no folder "typo"' in missing.error and "leads out of the source" in outside.error
-    assert (outside.failures, outside.success, outside.documents) == (2, good.success, 1)
-    assert (await job(stack, tmp_path, volume=VOLUME)).failures == 0
+    assert (outside.success, outside.documents) == (good.success, 1)
+    assert not (await job(stack, tmp_path, volume=VOLUME)).problem
 
 
-async def test_progress_is_saved_while_the_sync_runs(stack, embedder, tmp_path, monkeypatch):
-    monkeypatch.setattr("hybridrag.sync.job.PROGRESS_SECONDS", 0.05)
-    seen = threading.Event()
-    embedder.before = lambda _: not seen.wait(60)
+async def test_progress_is_saved_while_the_sync_runs(stack, tmp_path, monkeypatch):
+    monkeypatch.setattr("hybridrag.jobs.job.REPORT_SECONDS", 0.05)
+    seen, store = asyncio.Event(), OpenSearchStore.write
+
+    async def late(*arguments):
+        await seen.wait()
+        return await store(*arguments)
+
+    monkeypatch.setattr(OpenSearchStore, "write", late)
     running = asyncio.create_task(job(stack, write(tmp_path, {"a.md": "A"}), configMap={"name": "docs"}))
     async with asyncio.timeout(60):
-        while not (found := [r for r in (await receipts.receipts(stack)).values() if r.total]):
+        while not ((progress := await Progress.read(stack.state, PROGRESS)) and progress.total):
             await asyncio.sleep(0.05)
+    assert (progress.done, progress.is_done) == (0, False)
+    assert not (await receipts(stack.state))["documents", "docs"].finished
     seen.set()
-    assert (found[0].finished, found[0].done) == (None, 0) and (await running).done == 1
+    assert (await running).finished and (await Progress.read(stack.state, PROGRESS)).done == 1
 
 
 async def test_a_download_has_the_encoding_that_its_server_or_else_its_source_names(stack):

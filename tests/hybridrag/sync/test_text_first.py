@@ -1,23 +1,25 @@
 """A sync stores the text first. The vectors follow, and never undo a newer write."""
 
 import asyncio
+import re
 import time
 
 import pytest
 
 from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
-from hybridrag.index.backlog import Forecast, backlog_of, passages_to_embed
+from hybridrag.index.backlog import passages_to_embed
 from hybridrag.index.writer import Writer
 from hybridrag.readers.walk import Patterns, walk
 from hybridrag.records import Document, Filter
-from hybridrag.sync import embedding
-from hybridrag.sync.embedding import Embedding
+from hybridrag.state.progress import backlog_of
+from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
-from hybridrag.sync.run import Report, Sync
+from hybridrag.sync.run import Sync
 from hybridrag.sync.store import OpenSearchStore
 from testkit.samples import shelves, write
-from testkit.syncing import bodies, hybridrag, sync
+from testkit.syncing import bodies, hybridrag, start, sync
+from testkit.syncing import embed as embed_backlog
 
 PETS = {
     "cats.md": "# Cats\n\nKittens purr when they are content.",
@@ -35,7 +37,7 @@ async def vectors(client, id):
 
 async def test_documents_are_found_by_keyword_before_they_are_embedded(client, tmp_path):
     collection = client.index()
-    await sync(client, write(tmp_path, PETS), waits=False)
+    await sync(client, write(tmp_path, PETS), embeds=False)
     early = await collection.search("E4711")
     assert (early.hits[0].id, "E4711" in early.hits[0].passages[0].text) == ("rivers.md", True)
     assert early.unfinished and not early.weak
@@ -56,7 +58,7 @@ async def test_an_edited_document_keeps_the_vectors_of_its_unchanged_passages(
     await sync(client, write(tmp_path, {"a.md": "\n\n".join(["# Manual", *SECTIONS])}))
     before = await vectors(client, "a.md")
     edited = "\n\n".join(["# Manual", *SECTIONS]).replace("Valve 3", "Gauge 3")
-    await sync(client, write(tmp_path, {"a.md": edited}), waits=False)
+    await sync(client, write(tmp_path, {"a.md": edited}), embeds=False)
 
     meanwhile = await vectors(client, "a.md")
     assert meanwhile == {text: before.get(text) for text in meanwhile}
@@ -79,7 +81,7 @@ async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_do
         return await embed(*arguments)
 
     monkeypatch.setattr(engine, "embed", slowly)
-    assert await Embedding(collection, lambda backlog: None).run() == []
+    assert (await embed_backlog(stack)).is_done
     assert await bodies(stack, "api") == {"a": "Second a.", "c": "First c."}
     assert all((await vectors(stack, "a")).values())
 
@@ -101,7 +103,7 @@ async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_i
 
     monkeypatch.setattr(engine, "embed", overtaken)
     monkeypatch.setattr(Writer, "_put", failing)
-    assert await Embedding(collection, lambda backlog: None).run() == []
+    assert (await embed_backlog(stack)).is_done
     assert (await bodies(stack, "api"), failures) == ({"a": "Second."}, [])
 
 
@@ -122,7 +124,7 @@ async def test_a_document_that_is_edited_faster_than_it_is_embedded_gets_its_vec
 
     await edit()
     monkeypatch.setattr(engine, "embed", overtaken)
-    running = asyncio.create_task(Embedding(collection, lambda backlog: None).run())
+    running = asyncio.create_task(embed_backlog(stack))
     await has_edited.wait()
     running.cancel()
     assert [text for text, vector in (await vectors(stack, "a")).items() if not vector] == ["Edit 19."]
@@ -133,8 +135,8 @@ async def test_only_the_passage_that_the_model_refuses_lacks_a_vector(stack, emb
     embedder.before = lambda texts: "Shelf a3 " in str(texts) and status
     await stack.collection().write([Document(id="a", body=shelves("a", 20))], embeds=False)
     for _ in range(2):
-        [refused] = await Embedding(stack.index(), lambda backlog: None).run()
-        assert str(status) in refused.reason
+        [reason] = (await embed_backlog(stack)).refusals.values()
+        assert str(status) in reason
     assert [text for text, vector in (await vectors(stack, "a")).items() if not vector] == [
         "Shelf a3 holds 21 a3."
     ]
@@ -145,7 +147,7 @@ async def test_a_server_that_refuses_every_text_is_at_fault_and_not_the_document
     await stack.collection().write([Document(id="a", body="Tea.")], embeds=False)
     embedder.before = lambda texts: 400
     with pytest.raises(Unavailable, match="400"):
-        await Embedding(stack.index(), lambda backlog: None).run()
+        await embed_backlog(stack)
     assert (await backlog_of(stack.index())).documents == 1
 
 
@@ -160,8 +162,8 @@ async def test_the_warning_counts_only_what_the_caller_could_find(stack):
 
 
 async def test_the_estimate_follows_the_pace(stack, monkeypatch):
-    monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
-    collection, engine, shown = stack.index(), stack.engines["Direct"], []
+    monkeypatch.setattr("hybridrag.jobs.job.REPORT_SECONDS", 0.05)
+    collection, engine = stack.index(), stack.engines["Direct"]
     await collection.write([Document(id=str(n), body=f"Entry {n}.") for n in range(40)], embeds=False)
     embed, calls = engine.embed, iter(range(100))
 
@@ -171,11 +173,11 @@ async def test_the_estimate_follows_the_pace(stack, monkeypatch):
         return await embed(index, embedder, texts, timeout)
 
     monkeypatch.setattr(engine, "embed", only_at_first)
-    started, running = time.time(), asyncio.create_task(Embedding(collection, shown.append).run())
-    while not (shown and shown[-1].seconds):
+    started, running = time.time(), asyncio.create_task(embed_backlog(stack))
+    while not (backlog := await backlog_of(collection)).seconds:
         await asyncio.sleep(0.05)
     # 8 of 40 passages are embedded, and none of them is stored yet.
-    assert 0 < shown[-1].seconds <= 40 / 8 * (time.time() - started)
+    assert 0 < backlog.seconds <= 40 / 8 * (time.time() - started)
     assert "That takes " in (await collection.search("entry")).warning
     running.cancel()
 
@@ -188,18 +190,30 @@ def test_an_estimate_is_rounded(seconds, said):
     assert Backlog(5, seconds).time_left == said
 
 
-async def test_a_sync_only_watches_while_the_operators_job_embeds(stack, embedder, tmp_path, monkeypatch):
-    monkeypatch.setattr(embedding, "REPORT_SECONDS", 0.05)
-    collection, shown = stack.index(), []
-    await Forecast(time=time.time() + 900, seconds=120, is_by_job=True).save(collection)
-    waiting = asyncio.create_task(sync(stack, write(tmp_path, PETS), on_backlog=shown.append))
-    while shown.count(Backlog(2, 120)) < 3:
+async def test_the_command_only_watches_until_the_job_has_embedded(stack, embedder, tmp_path):
+    embedder.before = lambda texts: "delta" in str(texts) and 400
+    command = await start(stack, "sync", write(tmp_path, PETS))
+    while (await backlog_of(stack.index())).documents < 2:
         await asyncio.sleep(0.05)
-    assert not [text for text in embedder.texts if "Kittens" in text]
+    await asyncio.sleep(2)
+    assert command.returncode is None and not embedder.texts
 
-    await Forecast(time=time.time() - 60, seconds=120, is_by_job=True).save(collection)
-    await waiting
-    assert shown[-1] == Backlog(0)
+    await embed_backlog(stack)
+    _, errors = await command.communicate()
+    assert command.returncode == 1
+    assert re.fullmatch(r'error: rivers.md: "rivers.md" is found by keyword only: .*400.*\n', errors.decode())
+
+
+async def test_the_command_stops_waiting_when_nothing_embeds_and_says_why(
+    stack, embedder, tmp_path, monkeypatch
+):
+    await sync(stack, write(tmp_path, PETS), embeds=False)
+    embedder.before = lambda texts: 401
+    with pytest.raises(Unavailable):
+        await embed_backlog(stack)
+    monkeypatch.setattr("hybridrag.sync.store.PATIENCE", 1)
+    with pytest.raises(Unavailable, match=r"stored, and found by keyword.*stops waiting.*401"):
+        await OpenSearchStore(stack, None).wait_for_vectors(["docs"], lambda backlog: None)
 
 
 async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_path):
@@ -208,7 +222,7 @@ async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_p
             raise KeyError
 
     write(tmp_path, {f"{number:03}.txt": f"Note {number}" for number in range(330)})
-    recipe, report = Recipe("docs", "cli"), Report("docs")
+    recipe, report = Recipe("docs", "cli"), SyncReport("docs")
     with pytest.raises(KeyError):
         await Sync(OpenSearchStore(stack, None), recipe, report, on_progress=give_up).run(
             walk(tmp_path, Patterns())

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from hybridrag.backup.archive import Archive
+from hybridrag.backup.store import BackupStore
 from hybridrag.errors import Unavailable
 from hybridrag.records import Document, Filter
 from testkit.rig import damage
@@ -21,13 +21,13 @@ def corrupt(store, name, file="documents/00001.jsonl.gz"):
 
 
 def hold_reads(monkeypatch):
-    opened, read = asyncio.Event(), Archive.read
+    opened, read = asyncio.Event(), BackupStore.read
 
     async def held(*arguments):
         await opened.wait()
         return await read(*arguments)
 
-    monkeypatch.setattr(Archive, "read", held)
+    monkeypatch.setattr(BackupStore, "read", held)
     return opened
 
 
@@ -113,7 +113,7 @@ async def test_a_store_that_is_away_is_not_an_empty_one_and_a_newer_write_stays(
 
     await write(stack, other="Also in the backup.")
     name = await back_up(stack)
-    monkeypatch.setattr(Archive, "_paths", away)
+    monkeypatch.setattr(BackupStore, "_paths", away)
     again = await lose_everything(stack, backup=ON_A_VOLUME | {"schedule": "* * * * *"})
     await again.until(lambda: "The store cannot be reached." in again.message)
     await write(again, note="Written while the store was away.")

@@ -6,7 +6,7 @@ import pytest
 from obstore.store import LocalStore
 from prometheus_client import REGISTRY
 
-from hybridrag.backup.archive import Archive
+from hybridrag.backup.store import BackupStore
 from hybridrag.errors import Unavailable
 from testkit.rig.backups import ON_A_VOLUME, ask, back_up, listed, lose_everything, restored, write
 from testkit.rig.rig import NAMESPACE
@@ -60,8 +60,8 @@ async def test_a_store_that_alters_what_it_is_given_makes_no_backup_and_prunes_n
     stack, store, monkeypatch
 ):
     stack.edit(backup={"keep": 1})
-    good, put = await back_up(stack), Archive._put
-    monkeypatch.setattr(Archive, "_put", lambda self, path, content: put(self, path, content[:-1]))
+    good, put = await back_up(stack), BackupStore._put
+    monkeypatch.setattr(BackupStore, "_put", lambda self, path, content: put(self, path, content[:-1]))
     stack.edit(backup={"schedule": "* * * * *"})
     await asyncio.sleep(300)
 
@@ -88,7 +88,7 @@ async def test_the_status_follows_the_keys_of_the_bucket(stack, tmp_path, monkey
             raise Unavailable("The store refuses the keys.")
         return LocalStore(tmp_path)
 
-    monkeypatch.setattr("hybridrag.backup.archive.open_bucket", open_bucket)
+    monkeypatch.setattr("hybridrag.backup.store.open_bucket", open_bucket)
     stack.edit(backup={"volume": None, "bucket": {"url": "s3://backups", "secret": {"name": "s3"}}})
     for key, error in (("right", None), ("wrong", "The store refuses the keys."), ("right", None)):
         stack.rig.secret("s3", {"AWS_SECRET_ACCESS_KEY": key})
@@ -101,7 +101,7 @@ async def test_a_request_that_fails_says_so_and_its_error_goes_with_its_cause(st
         raise Unavailable("The store is away.")
 
     await back_up(stack)
-    monkeypatch.setattr(Archive, "_paths", away)
+    monkeypatch.setattr(BackupStore, "_paths", away)
     assert (await ask(stack, "backup")).message == "Backing up failed. The store is away."
     await asyncio.sleep(120)
     assert stack.status.backup.last_error == "The store is away."

@@ -168,7 +168,7 @@ async def test_the_room_ends_at_the_clusters_own_watermark(simulated, watermark,
 async def test_a_copy_that_hangs_is_stopped_and_made_again(simulated, monkeypatch):
     stack = await set_up(simulated, **simulated.direct)
     with monkeypatch.context() as patch:
-        patch.setattr("hybridrag.upkeep.copy._is_building", lambda _: asyncio.Future())
+        patch.setattr("hybridrag.jobs.copy._is_building", lambda _: asyncio.Future())
         stack.edit(**GERMAN)
         assert await stack.until(lambda: "no progress for 15 minutes" in stack.message, timeout=1000) >= 900
     assert serving(await stack.ready()).endswith(".2")

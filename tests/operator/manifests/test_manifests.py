@@ -3,11 +3,12 @@ import subprocess
 
 import pytest
 
-from hybridrag.backup.task import BackupTask
+from hybridrag.jobs.task import BackupTask, SourceTask
 from hybridrag.runtime.config import STACK_VARIABLE, Config
-from hybridrag.spec import Container
-from hybridrag_operator.kube.secrets import references
-from hybridrag_operator.manifests import backup, container, dashboards, mcp, opensearch, sync
+from hybridrag.spec import Container, Source
+from hybridrag_operator.manifests import container, dashboards, mcp, opensearch
+from hybridrag_operator.manifests.jobs import job
+from hybridrag_operator.workloads.secrets import references
 from testkit.cache import program
 
 PLACEMENT = {
@@ -26,11 +27,12 @@ SPEC = {
 } | dict.fromkeys(("opensearch", "mcp", "sync", "dashboards"), PLACEMENT)
 
 SECURE = {"security": {"enabled": True}}
-BACKUP = BackupTask(action="backup", settings={"volume": {"claimName": "backups"}}, uid="uid", created=0)
+BACKUP = BackupTask(kind="backup", settings={"volume": {"claimName": "backups"}}, uid="uid", created=0)
 TOKEN = {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "drive", "key": "token"}}}
 EXPORTER = Container(
     image="exporter", command=["echo", "$(TOKEN)"], env=[TOKEN], podLabels=PLACEMENT["podLabels"]
 )
+FILL = SourceTask(kind="container", source=Source(name="drive", container=EXPORTER))
 
 
 def config(**changes):
@@ -41,10 +43,10 @@ def workloads(config):
     keys = references(config.spec)
     return [
         opensearch.stateful_set(config, "10Gi"),
-        mcp.deployment(config, "image", keys, ""),
-        sync.job(config, config.spec.sources[0], "image", keys, ""),
+        mcp.deployment(config, "image", keys, {}),
+        job(config, SourceTask(kind="sync", source=config.spec.sources[0]), "image", keys, ""),
         dashboards.deployment(config),
-        backup.job(config, BACKUP, "image", keys, ""),
+        job(config, BACKUP, "image", keys, ""),
     ]
 
 
@@ -66,7 +68,7 @@ def test_every_workload_passes_the_restricted_level(apiserver):
     items = [*workloads(config()), opensearch.network_policy(config(), "system")]
     secured = config(opensearch=SECURE).model_copy(update={"name": "secured"})
     items += workloads(secured)
-    items += [container.job(config(), "drive", EXPORTER, ""), container.claim(config(), "drive", EXPORTER)]
+    items += [job(config(), FILL, "", [], ""), container.claim(config(), FILL.source)]
     listing = json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
     created = subprocess.run(command, input=listing, capture_output=True, text=True)
     assert (created.returncode, created.stderr) == (0, "")
@@ -134,7 +136,7 @@ def test_every_job_asks_for_a_sidecar_that_ends_with_it_unless_the_spec_says_oth
 
     def asked(config):
         jobs = [one for one in workloads(config) if one["kind"] == "Job"]
-        jobs.append(container.job(config, "drive", EXPORTER, ""))
+        jobs.append(job(config, FILL, "", [], ""))
         return [job["spec"]["template"]["metadata"]["annotations"][native] for job in jobs]
 
     assert asked(config()) == ["true", "true", "true"]
@@ -169,7 +171,7 @@ def test_opensearch_needs_no_kernel_setting_on_its_host():
 
 def test_the_container_of_a_source_has_nothing_of_the_stack_and_the_policy_does_not_admit_it():
     secured = config(opensearch=SECURE)
-    template = container.job(secured, "drive", EXPORTER, "")["spec"]["template"]
+    template = job(secured, FILL, "", [], "")["spec"]["template"]
     pod, labels = template["spec"], template["metadata"]["labels"]
     assert [volume["name"] for volume in pod["volumes"]] == ["documents", "tmp"]
     assert (pod["automountServiceAccountToken"], pod.get("serviceAccountName")) == (False, None)

@@ -1,7 +1,7 @@
 import pytest
 
+from hybridrag_operator.findings import Needs
 from hybridrag_operator.observation.facts import Documents, Facts, Indexes
-from hybridrag_operator.observation.findings import Needs
 from hybridrag_operator.observation.memory import Memory, Topic
 
 

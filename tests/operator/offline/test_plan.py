@@ -6,7 +6,7 @@ from aiohttp import web
 
 from hybridrag.opensearch.connection import connect_to
 from hybridrag_operator.api.resource import Names
-from hybridrag_operator.steps.opensearch.nodes import CLAIM, JOINED
+from hybridrag_operator.workloads.kubernetes.nodes import CLAIM, JOINED
 from testkit.double.kubernetes import merge
 from testkit.double.loopback import serve
 from testkit.rig.apiserver import kube_of, manifest, settle, versions

@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from hybridrag_operator.kube.client import Kube, KubeError
 from hybridrag_operator.process.lease import DURATION, GIVE_UP, NAME, RENEW, Lease
+from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError
 from testkit.double.clock import simulated_time
 from testkit.double.kubernetes import Kubernetes
 

@@ -1,7 +1,7 @@
 import pytest
 from prometheus_client import REGISTRY
 
-from hybridrag_operator.kube.client import KubeError
+from hybridrag_operator.workloads.kubernetes.client import KubeError
 from testkit.rig.rig import NAMESPACE
 
 

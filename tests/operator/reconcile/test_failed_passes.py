@@ -6,9 +6,9 @@ import logging
 import pytest
 
 from hybridrag_operator.api.status import Status
-from hybridrag_operator.kube.client import KubeError
 from hybridrag_operator.reconcile import summary
 from hybridrag_operator.steps import STEPS
+from hybridrag_operator.workloads.kubernetes.client import KubeError
 from testkit.rig import damage, kstatus
 from testkit.rig.healing import assert_whole, set_up
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -19,7 +20,7 @@ async def test_one_that_keeps_failing_is_told_once_and_the_stack_stays_ready(
     refusals["DELETE", ""] = status
     simulated.config_map("articles", {"bees.md": ARTICLES["bees.md"]})  # One Job: nothing to embed.
     await stack.until(lambda: message(stack), timeout=patience)
-    assert "Source articles has a finished Job" in message(stack) and "not today" in message(stack)
+    assert re.match(r"Job demo-sync-articles-\w+ is no longer needed.*not today", message(stack))
 
     await asyncio.sleep(1)
     simulated.operator.writes.clear()

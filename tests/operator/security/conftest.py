@@ -4,7 +4,7 @@ import pytest
 
 from hybridrag.api.client import Client
 from hybridrag.runtime.config import Config
-from hybridrag_operator.kube.secrets import OPERATOR
+from hybridrag_operator.workloads.secrets import OPERATOR
 from testkit.double.opensearch import OpenSearch
 from testkit.double.secured import Secured
 from testkit.rig.rig import NAMESPACE, on_real

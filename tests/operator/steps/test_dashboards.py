@@ -1,29 +1,22 @@
+from functools import partial
 from types import SimpleNamespace
 
 from kubernetes.aio.config import new_client_from_config
 
 from hybridrag.runtime.config import Config
-from hybridrag_operator.api.resource import API_VERSION, KIND, Names
-from hybridrag_operator.kube.client import Kube, sender
-from hybridrag_operator.observation.findings import Drift, Waiting
-from hybridrag_operator.observation.memory import Memory
-from hybridrag_operator.observation.stack import Installation
+from hybridrag_operator.api.resource import API_VERSION, KIND
+from hybridrag_operator.findings import Drift, Waiting
 from hybridrag_operator.steps import dashboards
+from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
+from hybridrag_operator.workloads.kubernetes.client import Kube, sender
 
 
 async def settle(kube, resource, enabled):
     """Runs the step's remedies, and gives what it finds afterwards."""
     spec = {"dashboards": {"enabled": enabled}, "opensearch": {"security": {"enabled": False}}}
     config = Config(name="boards", namespace="default", spec=spec)
-    stack = SimpleNamespace(
-        resource=resource,
-        config=config,
-        spec=config.spec,
-        names=Names("boards"),
-        kube=kube,
-        memory=Memory(),
-        operator=Installation("image", "system"),
-    )
+    platform = Kubernetes(kube, Installation("image", "system"), "boards", resource["metadata"]["uid"])
+    stack = SimpleNamespace(spec=config.spec, keep=partial(platform.keep, config))
     for finding in [finding async for finding in dashboards.observe(stack)]:
         if isinstance(finding, Drift):
             await next(iter(finding.remedies.values()))()

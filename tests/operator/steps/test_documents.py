@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from hybridrag.errors import Unavailable
-from hybridrag.sync.job import Job
+from hybridrag.jobs.job import Job
+from hybridrag.jobs.sync import _SourceSync
 from hybridrag_mcp.tools.cluster_health import ClusterHealth
 from testkit.rig.healing import set_up
 from testkit.rig.rig import ARTICLES, NAMESPACE
@@ -43,11 +44,11 @@ async def test_the_server_too_knows_of_a_missing_config_map(simulated):
     assert (await ClusterHealth(stack.client).call()).sources_fresh
 
 
-@pytest.mark.parametrize("stuck", ["run", "_sync"], ids=["the whole process", "the sync alone"])
+@pytest.mark.parametrize("stuck", [Job, _SourceSync], ids=["the whole process", "the sync alone"])
 async def test_a_job_that_hangs_is_stopped_after_15_minutes(simulated, monkeypatch, stuck):
     stack = await set_up(simulated)
     with monkeypatch.context() as patch:
-        patch.setattr(Job, stuck, lambda *_: asyncio.Future())
+        patch.setattr(stuck, "run", lambda *_: asyncio.Future())
         simulated.config_map("articles", OWLS)
         assert 900 <= await stack.until(lambda: "no progress" in error(stack), timeout=1000) < 930
     await stack.until(lambda: not error(stack))
@@ -78,7 +79,7 @@ async def test_a_corrected_source_does_not_show_the_error_of_its_earlier_spec(si
             raise Unavailable("The earlier address is wrong.")
         await asyncio.sleep(60)
 
-    monkeypatch.setattr(Job, "_sync", fail_or_take_long)
+    monkeypatch.setattr(_SourceSync, "run", fail_or_take_long)
     stack = simulated.apply()
     await stack.until(lambda: "earlier address" in stack.message)
     stack.edit(sources=[{"name": "articles", "configMap": {"name": "articles"}, "exclude": ["x"]}])

@@ -2,8 +2,7 @@ import asyncio
 import json
 from functools import partial
 
-from hybridrag_operator.observation.pods import rolled_out
-from hybridrag_operator.steps import mcp_server
+from hybridrag_operator.workloads.kubernetes import servers
 from testkit.rig.healing import set_up
 from testkit.rig.rig import NAMESPACE
 from testkit.rig.scene import refusing
@@ -59,17 +58,16 @@ async def test_pods_that_become_available_during_a_pass_leave_no_ready_stack_wit
 ):
     stack = await set_up(simulated, **simulated.direct)
     deployment = partial(simulated.kube.get, "Deployment", NAMESPACE, "demo-mcp")
-    available, late = deployment()["status"], []
+    available, late, rollout = deployment()["status"], [], servers._rollout
 
     async def after_the_pods_start(*arguments):
         late.append(deployment()["status"] != available)
         simulated.kube.patch(deployment(), {"status": available})
         await asyncio.sleep(1)
-        async for finding in rolled_out(*arguments):
-            yield finding
+        return await rollout(*arguments)
 
     async with simulated.operator.frozen():
-        monkeypatch.setattr(mcp_server, "rolled_out", after_the_pods_start)
+        monkeypatch.setattr(servers, "_rollout", after_the_pods_start)
         simulated.kube.patch(deployment(), {"status": {"availableReplicas": 0}})
     await stack.at_rest()
     assert any(late) and all(s.holds("SearchReady") for s in stack.statuses if s.holds("Ready"))

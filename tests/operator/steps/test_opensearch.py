@@ -6,7 +6,7 @@ import pytest
 
 from hybridrag import Document
 from hybridrag_operator.api.resource import Names
-from hybridrag_operator.steps.opensearch.nodes import CLAIM, JOINED
+from hybridrag_operator.workloads.kubernetes.nodes import CLAIM, JOINED
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, incident, set_up
 from testkit.rig.managed import NO_LOGIN, ManagedNode

@@ -2037,6 +2037,11 @@ spec:
                       type: string
                     type: array
                     description: Backups that were found damaged, and passed over.
+                  damagedNames:
+                    items:
+                      type: string
+                    type: array
+                    description: The names of those backups, in the same order.
                   restores:
                     items:
                       description: What became of an index that was created from nothing.

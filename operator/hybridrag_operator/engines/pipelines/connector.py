@@ -9,8 +9,8 @@ from hybridrag.values import Json, fingerprint
 from hybridrag_operator.engines.llm import GREETING, LlmSetUp, prove
 from hybridrag_operator.engines.pipelines.local_model import is_busy, redeploy, retire
 from hybridrag_operator.engines.pipelines.stored import connectors_of, inventory_of, ml_commons
+from hybridrag_operator.findings import Cause, Drift, Findings, Remedy, Waiting
 from hybridrag_operator.observation.facts import LlmAnswered
-from hybridrag_operator.observation.findings import Cause, Drift, Findings, Remedy, Waiting
 from hybridrag_operator.observation.stack import Stack
 
 CONNECTOR = "The LLM's connector"

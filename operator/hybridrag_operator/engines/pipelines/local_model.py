@@ -17,8 +17,7 @@ from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.opensearch.replies import failure_of, http_status, open_breaker
 from hybridrag_operator.engines.pipelines import runtime
 from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons, pipelines_of
-from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
-from hybridrag_operator.observation.findings import (
+from hybridrag_operator.findings import (
     Cause,
     Drift,
     Finding,
@@ -28,6 +27,7 @@ from hybridrag_operator.observation.findings import (
     Remedy,
     Waiting,
 )
+from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 

@@ -9,7 +9,7 @@ from opensearchpy import TransportError
 from hybridrag.engines.pipelines.ml_commons import MlModel
 from hybridrag.failures import Failure, classify
 from hybridrag_operator.engines.pipelines.stored import ml_commons
-from hybridrag_operator.observation.findings import Blocked, Finding, Waiting
+from hybridrag_operator.findings import Blocked, Finding, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
@@ -23,7 +23,7 @@ RESTARTS: Topic[set[str]] = Topic("restarts")
 
 
 def pods_to_restart(stack: Stack) -> set[str]:
-    """Their uids. The step OpenSearch restarts them, since it knows when that is safe."""
+    """The uids of the pods that have given up. The step OpenSearch restarts them when that is safe."""
     return stack.memory.recall(RESTARTS, None) or set()
 
 
@@ -35,9 +35,9 @@ async def needs_restart(stack: Stack, model: MlModel) -> Finding | None:
     problem = f"OpenSearch cannot load PyTorch on {names}, and does not try again until it restarts."
     if stack.spec.opensearch.external:
         return Blocked(f"{problem} It downloads PyTorch at the first deploy. {CURE}, and then restart it.")
-    pods = await stack.kube.find("Pod", stack.names.selector("opensearch"))
+    server = await stack.platform.server("opensearch")
     due = [name for name, started in nodes.items() if time.time() >= _restart_time(stack, started)]
-    uids = {pod["metadata"]["uid"] for pod in pods if pod["metadata"]["name"] in due}
+    uids = {uid for name, uid in server.instances.items() if name in due} if server else set()
     stack.memory.keep(RESTARTS, None, pods_to_restart(stack) | uids)
     return Waiting(
         "PyTorch",
@@ -56,7 +56,7 @@ def _restart_time(stack: Stack, started: float) -> float:
 
 
 async def _nodes_that_gave_up(stack: Stack, model: MlModel) -> dict[str, float]:
-    """When each started, by name. Once one of them has restarted, a deploy is worth trying, so none."""
+    """When each such node started, by name. It is empty once one has restarted, as a deploy may work."""
     deploy = await ml_commons(stack).last_deploy(model.id)
     if not deploy or not (failed := {id for id, error in deploy.errors.items() if GAVE_UP.search(error)}):
         return {}

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from typing import NamedTuple, Self
@@ -35,7 +35,7 @@ class Authority(NamedTuple):
         return cls(ca, _signed(ADMIN, [ADMIN], CA_LIFE, ca))
 
     @classmethod
-    def read(cls, values: dict[str, str]) -> Self | None:
+    def read(cls, values: Mapping[str, str]) -> Self | None:
         """None unless the Secret holds one that works."""
         ca, admin = (
             Pair(values.get(f"{part}.crt", ""), values.get(f"{part}.key", "")) for part in cls._fields

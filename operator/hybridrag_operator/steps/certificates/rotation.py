@@ -10,8 +10,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hybridrag_operator.api.resource import GROUP
-from hybridrag_operator.kube.objects import annotation
-from hybridrag_operator.observation.findings import Cause, Drift, Finding, Waiting
+from hybridrag_operator.findings import Cause, Drift, Finding, Waiting
 from hybridrag_operator.observation.generated import SPREAD, Generated
 from hybridrag_operator.steps.certificates.pairs import Pair, pems
 
@@ -40,7 +39,7 @@ def next_change(secret: Generated, wanted: Wanted, host: str) -> Finding | None:
         return Drift(secret.subject, problem, {action: partial(write, cas, renew=renew)}, cause)
 
     if refusal := served(secret).refusal(secret.values.get("ca.crt", ""), host):
-        problem = f"holds no usable certificate ({refusal})" if secret.body else "is missing"
+        problem = f"holds no usable certificate ({refusal})" if secret.exists else "is missing"
         return drift(problem, "put a certificate in it", wanted.cas, Cause.DAMAGE, renew=True)
     trusted, is_current = pems(secret.values["ca.crt"]), wanted.is_current(served(secret))
     if new := [ca for ca in wanted.cas if ca not in trusted]:
@@ -49,7 +48,7 @@ def next_change(secret: Generated, wanted: Wanted, host: str) -> Finding | None:
         renewal = drift("is due for renewal", "renew it", trusted, Cause.ROUTINE, renew=True)
         return secret.retention() if is_current else renewal
 
-    changed = annotation(secret.body, CHANGED) or ""
+    changed = secret.annotations.get(CHANGED, "")
     has_spread = not changed.isdecimal() or time.time() >= int(changed) + SPREAD
     if is_current:
         return drift("trusts an old CA", "remove it", wanted.cas, Cause.ROUTINE) if has_spread else None

@@ -6,16 +6,15 @@ from functools import lru_cache, partial
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import SecretKey
+from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Findings, Waiting, foreign
 from hybridrag_operator.manifests import opensearch, security
 from hybridrag_operator.observation.facts import Certified
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Waiting
 from hybridrag_operator.observation.generated import Generated
-from hybridrag_operator.observation.objects import applied, foreign
-from hybridrag_operator.observation.security import images_without_plugin
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.certificates.authority import Authority
 from hybridrag_operator.steps.certificates.pairs import Pair, load_key, pems
 from hybridrag_operator.steps.certificates.rotation import Wanted, next_change, served
+from hybridrag_operator.workloads.platform import SecurityFiles
 
 
 async def observe(stack: Stack) -> Findings:
@@ -29,26 +28,27 @@ async def observe(stack: Stack) -> Findings:
         *(security.certificate_secret(config, one) for one in security.LAYERS),
     ]
     ca, http, transport = secrets = [await Generated.read(stack, "opensearch", name) for name in names]
-    if taken := next((secret for secret in secrets if secret.body and not secret.is_ours), None):
+    if taken := next((secret for secret in secrets if secret.exists and not secret.is_ours), None):
         yield foreign(taken.subject)
         return
     authority = Authority.read(ca.values)
-    findings = [_of_authority(ca, authority), await applied(stack, security.files(config))]
+    findings: list[Finding | None] = [_of_authority(ca, authority)]
     host, trusted = config.host("opensearch"), http.values.get("ca.crt", "")
     if authority:
         findings.append(next_change(transport, _own(authority, "transport", config), host))
         wanted = await _users(stack) or _own(authority, "http", config)
         findings.append(wanted if isinstance(wanted, Waiting) else next_change(http, wanted, host))
-    if is_usable := not served(http).refusal(trusted, host):
-        findings.append(await applied(stack, security.published_cas(config, trusted), watched=False))
     for finding in filter(None, findings):
         yield finding
-    if is_usable and transport.body:
+    is_usable = not served(http).refusal(trusted, host)
+    async for finding in stack.keep(SecurityFiles(trusted if is_usable else None)):
+        yield finding
+    if is_usable and transport.exists:
         stack.facts.publish(Certified(trusted, authority and _as_admin(authority.admin, trusted)))
 
 
 async def _deferral(stack: Stack) -> Finding:
-    image, lacking = opensearch.image(stack.spec), await images_without_plugin(stack.kube, stack.config)
+    image, lacking = opensearch.image(stack.spec), await stack.platform.images_without_security()
     meanwhile = "Meanwhile the stack serves with no login."
     if lacking and image not in lacking:
         # The edit that names another image must not look stalled while the nodes restart with it.
@@ -63,7 +63,7 @@ def _of_authority(secret: Generated, authority: Authority | None) -> Finding | N
 
     if not authority:
         return Drift(
-            secret.subject, "holds no usable CA" if secret.body else "is missing", {"make a CA": make}
+            secret.subject, "holds no usable CA" if secret.exists else "is missing", {"make a CA": make}
         )
     if authority.ca.is_due:
         return Drift(secret.subject, "is due for renewal", {"make a new CA": make}, Cause.ROUTINE)

@@ -5,10 +5,9 @@ from functools import partial
 from hybridrag.readers.model import Unreadable
 from hybridrag.spec import Source
 from hybridrag.sync.deletions import Guard, excluded_keys
-from hybridrag.sync.receipts import state_alias
-from hybridrag.values import Json, counted
+from hybridrag.values import counted
 from hybridrag_operator.api.status import RemovedSourceStatus, SourceStatus, Status
-from hybridrag_operator.observation.findings import Cause, Drift, Findings, Needs, Waiting
+from hybridrag_operator.findings import Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
@@ -20,7 +19,7 @@ def status_of(
     earlier = next(
         (one for one in last.removed_sources or () if (one.index, one.name) == (index, name)), None
     )
-    removed_in = earlier.removed_in if earlier else stack.resource["metadata"]["generation"]
+    removed_in = earlier.removed_in if earlier else stack.generation
     successors = _successors(last, earlier, sources, name) if documents else []
     # A mistyped folder or prefix gives a sync that ends well, and finds little or nothing. A source that was
     # only edited has a guard of its own against that.
@@ -83,7 +82,7 @@ async def observe(stack: Stack, removed: RemovedSourceStatus, sources: tuple[Sou
 
 
 async def _excluded(stack: Stack, removed: RemovedSourceStatus, successors: list[Source]) -> set[str]:
-    """The keys of its documents that none of them would take."""
+    """The keys of the removed source's documents that none of its successors would take."""
     index = stack.client.index(removed.index)
     # An `include` may be meant for the paths at a new address.
     successors = [source.model_copy(update={"include": []}) for source in successors]
@@ -96,7 +95,4 @@ async def _excluded(stack: Stack, removed: RemovedSourceStatus, successors: list
 async def _delete(stack: Stack, index: str, source: str) -> None:
     collection = stack.client.index(index)
     await collection.delete(await collection.keys(source=source, origin="spec"))
-    notes: Json = {"query": {"bool": {"filter": [{"term": {"index": index}}, {"term": {"source": source}}]}}}
-    await stack.opensearch.delete_by_query(
-        index=state_alias(stack.client), body=notes, refresh=True, conflicts="proceed"
-    )
+    await stack.client.state.forget_source(index, source)

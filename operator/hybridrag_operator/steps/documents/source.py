@@ -1,31 +1,35 @@
-"""One source: when its Job runs, and what its outcome means."""
+"""One source: when it is synced, and what its receipt means."""
 
 import math
 import time
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
+from hybridrag.index.counts import SourceCounts, checksum
+from hybridrag.jobs.sync import ended, last_receipt
+from hybridrag.jobs.task import SourceTask
 from hybridrag.readers.formats import READERS_VERSION
 from hybridrag.readers.model import Unreadable
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
+from hybridrag.state.progress import Progress
+from hybridrag.state.receipts import Receipt
 from hybridrag.sync.deletions import delete_excluded
-from hybridrag.sync.holdings import Holding, checksum
-from hybridrag.sync.receipts import Receipt, spec_part
-from hybridrag.values import Json, fingerprint
-from hybridrag_operator.api.resource import RECONCILE_ANNOTATION
+from hybridrag.values import fingerprint
+from hybridrag_operator.api.resource import RECONCILE_ANNOTATION, annotation
 from hybridrag_operator.api.status import SourceStatus, timestamp
-from hybridrag_operator.kube.client import KubeError
-from hybridrag_operator.kube.objects import annotation, condition, is_leaving
-from hybridrag_operator.manifests import sync
-from hybridrag_operator.observation.findings import Cause, Drift, Finding, Findings, Remedy, Waiting
-from hybridrag_operator.observation.jobs import HUNG, KILLED, created, is_hung, pod_of, request_of
+from hybridrag_operator.findings import Cause, Drift, Findings, Waiting
+from hybridrag_operator.observation.facts import Cluster
 from hybridrag_operator.observation.memory import Topic
-from hybridrag_operator.observation.objects import owned
 from hybridrag_operator.observation.stack import Stack
+from hybridrag_operator.workloads.platform import Folder, JobState
+from hybridrag_operator.workloads.supervisor import JobCannotStart, JobFailed, JobGone, in_words, remove_jobs
 
-LONGEST_RETRY = 300
-RECHECK_SECONDS = 300
+LONGEST_PAUSE = 300
+LARGE, RECHECK_SECONDS = 10_000, 300
+"""A source with this many documents is checked for edits only this often, since that reads them all."""
+CONTAINER_POLL_SECONDS = 2
 
 
 def _config_map(source: Source) -> str | None:
@@ -41,217 +45,185 @@ def interval_of(source: Source) -> int | None:
 
 
 @dataclass
-class SourceSync:
-    """One source in one pass: its Job and its receipt, if it has them, and how many documents it has."""
+class SourceState:
+    """One source in one pass: its Jobs, its receipt, and what the index holds of it."""
 
     stack: Stack
     source: Source
-    job: Json | None
+    jobs: list[JobState]
     receipt: Receipt | None
-    count: int
-    trouble: str | None = None
-    held: Holding | None = None
+    counts: SourceCounts
 
     def __post_init__(self) -> None:
         self.subject = f"Source {self.source.name}"
-        self.index = self.stack.spec.index_of(self.source)
-        self.spec_print = fingerprint(self.index, self.source.dump() | {"interval": None})
+        self.task = SourceTask(kind="sync", index=self.stack.spec.index_of(self.source), source=self.source)
         success = self.receipt and self.receipt.success
-        # Once it has synced for this spec, refreshes and their failures show only in its own status.
-        self.settled = bool(success and self._is_for_this_spec(success.fingerprint))
-        self.receipt = self.receipt and self.receipt.carried_over(self.spec_print)
-        self.error = self.receipt and self.receipt.problem
+        # Once it has synced for this spec, later syncs and their failures show only in its own status.
+        self.is_synced = bool(success and success.is_for(self.task.fingerprint))
+        self.receipt = self.receipt and self.receipt.under(self.task.fingerprint)
+        self.wanted: list[SourceTask] = []
+        """The tasks whose Jobs may go on."""
+        self._trouble: str | None = None
+        self._progress: str | None = None
 
     async def observe(self) -> Findings:
-        finding, receipt = await self._next_move(), self.receipt
-        tried = receipt and receipt.failures and self._is_for_this_spec(receipt.fingerprint)
-        if tried and not self.settled and not (isinstance(finding, Drift) and finding.cause is Cause.DAMAGE):
-            # Retries go on behind one steady message, so that a stalled stack's status stands still.
-            cause = self.trouble or f"its last sync failed, and is tried again. {self.error or ''}".strip()
-            yield Waiting(self.subject, f"{self.subject}: {cause}", progress=self.count)
-            if isinstance(finding, Drift):
-                yield replace(finding, subject=f"The Job of source {self.source.name}", cause=Cause.ROUTINE)
-        elif finding:
-            yield finding
-        if self.trouble and self.trouble != self.error and not isinstance(finding, Drift):
-            # The MCP server tells of it too, and sees only receipts.
-            note = {"record it": self._note_trouble}
-            yield Drift(
-                f"The receipt of source {self.source.name}",
-                "lacks its trouble",
-                note,
-                Cause.ROUTINE,
-                paced=True,
-            )
+        stack, receipt, count = self.stack, self.receipt, self.counts.documents
+        if self.source.container and (missing := await anext(stack.keep(Folder(self.source)), None)):
+            # No Job is wanted: one would keep a deleted folder from going, or sync a new and empty one.
+            yield missing
+            return
+        if not (task := await self._next_task()):
+            if not self.is_synced:
+                yield Waiting(self.subject, f"{self.subject}: {self._trouble}")
+            if not receipt or receipt.trouble != self._trouble:
+                record = {"record it": partial(self._record_trouble, self._trouble)}
+                yield Drift(
+                    f"The trouble of source {self.source.name}", "is new", record, Cause.ROUTINE, paced=True
+                )
+            return
 
-    async def _next_move(self) -> Finding | None:
-        wanted = await self._fingerprint()
-        if self.job:
-            return await self._watch(self.job, wanted)
-        receipt = self.receipt
-        if self.settled and receipt and receipt.finished and self.count != receipt.documents:
-            self.settled = False
-            problem = f"has {self.count:,} of its {receipt.documents:,} documents"
-            return Drift(self.subject, problem, {"sync it again": partial(self._repair, receipt, wanted)})
-        is_due = not receipt or receipt.fingerprint != wanted or time.time() >= self._due(receipt)
-        if wanted and (is_due or await self._was_edited()):
-            return self._next("is due", "sync it", partial(self._start, wanted))
-        return self._wait(self.trouble or f"its sync failed. {self.error}")
+        syncing = next((job for job in self.jobs if job.has(task)), None)
+        progress = await stack.supervisor(task).progress_of(syncing) if syncing else Progress()
+        if progress.is_done:
+            return  # Its Job is no longer wanted, and is removed before the next one starts.
+        self._progress = in_words(task, progress) if progress.total else None
+        self.wanted = [task] if syncing or not self.source.container else [task, _filling(task)]
+        has_job = any(job.kind == "sync" for job in self.jobs)
+        if self.is_synced and receipt and receipt.finished and count != receipt.documents and not has_job:
+            self.is_synced = False
+            problem = f"has {count:,} of its {receipt.documents:,} documents"
+            yield Drift(
+                self.subject, problem, {"sync it again": partial(receipt.withdraw, stack.client.state)}
+            )
+            return
+
+        running = [job for job in self.jobs if job.phase != "failed" and any(map(job.has, self.wanted))]
+        wait = None if self.is_synced else self._wait(running)
+        if wait:
+            yield wait
+        if syncing or running or await self._is_due(task, has_job):
+            yield Drift(
+                f"The sync of source {self.source.name}",
+                "is due",
+                {"run it": partial(self._sync, task)},
+                # Retries go on behind the wait's steady message, so a stalled stack's status stands still.
+                Cause.ROUTINE if self.is_synced or wait else Cause.CHANGE,
+                paced=True,
+                longest_pause=Drift.longest_pause if running else LONGEST_PAUSE,
+                inputs=(task.occasion, self.is_synced, any(job.phase == "succeeded" for job in running)),
+                is_quiet=bool(receipt and receipt.problem),
+            )
 
     @property
     def is_whole(self) -> bool:
+        """Whether its first sync has ended, vectors included."""
         was_whole = any(s.whole for s in self.stack.last_status.sources or () if s.name == self.source.name)
-        return self.settled and (was_whole or not (self.held and self.held.unembedded))
+        return self.is_synced and (was_whole or not self.counts.waiting)
 
     def status(self) -> SourceStatus:
         receipt, success = self.receipt, self.receipt and self.receipt.success
         added = {source.name: source.added_in for source in self.stack.last_status.sources or ()}
-        added_in = added.get(self.source.name, self.stack.resource["metadata"]["generation"])
-        if not receipt:
-            return SourceStatus(
-                name=self.source.name,
-                added_in=added_in,
-                documents=self.count,
-                whole=False,
-                last_error=self.trouble,
-            )
-        running = self.job and not receipt.finished
         return SourceStatus(
             name=self.source.name,
-            added_in=added_in,
-            documents=self.count,
+            added_in=added.get(self.source.name, self.stack.generation),
+            documents=self.counts.documents,
             whole=self.is_whole,
-            progress=f"{receipt.done:,} of {receipt.total:,} files" if running and receipt.total else None,
-            revision=success.revision if success else None,
-            written=receipt.written,
-            deleted=receipt.deleted,
-            skipped=receipt.skipped[:10] or None,
-            skipped_count=receipt.skipped_count or None,
-            last_success=timestamp(success.time) if success else None,
-            last_error=self.trouble or self.error,
+            progress=self._progress,
+            revision=success and success.revision,
+            written=receipt and receipt.written,
+            deleted=receipt and receipt.deleted,
+            skipped=(receipt and receipt.skipped[:10]) or None,
+            skipped_count=(receipt and receipt.skipped_count) or None,
+            last_success=success and timestamp(success.time),
+            last_error=self._trouble or (receipt and receipt.problem),
         )
 
-    async def _fingerprint(self) -> str | None:
-        """Changes when a sync is called for. None while the source cannot be read at all."""
-        content: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION), READERS_VERSION]
+    async def _next_task(self) -> SourceTask | None:
+        """Its occasion changes whenever a sync is called for. It is None while the source cannot be read."""
+        occasion: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION), READERS_VERSION]
         if name := _config_map(self.source):
-            if not (found := await self.stack.kube.get("ConfigMap", name, watched=False)):
-                self.trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'
+            if not (found := await self.stack.platform.read("ConfigMap", name)).exists:
+                self._trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'
                 return None
-            content += [found.get("data"), found.get("binaryData")]
-        return f"{self.spec_print}-{fingerprint(content)}"
+            occasion.append(found.values)
+        return self.task.model_copy(update={"occasion": fingerprint(occasion)})
 
-    def _is_for_this_spec(self, request: str) -> bool:
-        return spec_part(request) == self.spec_print
+    def _wait(self, running: list[JobState]) -> Waiting | None:
+        """What a source that has not synced yet is waiting for."""
+        receipt, count = self.receipt, self.counts.documents
+        progress: object = count
+        if receipt and (receipt.trouble or receipt.error):
+            message = receipt.trouble or f"its last sync failed, and is tried again. {receipt.error}"
+        elif any(job.kind == "sync" for job in running):
+            message, progress = f"syncing, {count:,} documents so far.", (count, self._progress)
+        elif running:
+            # The container's timeout ends it, so it does not stall the stack meanwhile.
+            message, progress = "its container is filling the folder.", time.time() // 60
+        else:
+            return None
+        return Waiting(self.subject, f"{self.subject}: {message}", progress)
 
-    def _due(self, receipt: Receipt) -> float:
-        if not receipt.finished:
-            return 0
-        if receipt.error:
-            return receipt.finished + min(LONGEST_RETRY, 5 * 2 ** min(receipt.failures, 10))
-        return receipt.finished + (interval_of(self.source) or math.inf)
-
-    async def _was_edited(self) -> bool:
-        """Whether something else has changed its documents since a sync that ended well."""
-        receipt, held, name = self.receipt, self.held, self.source.name
-        if not (receipt and held) or receipt.error or receipt.checksum is None:
-            return False
-        # While they are being embedded, their numbers change in every pass.
-        basis = receipt.finished, time.time() // RECHECK_SECONDS if held.unembedded else held
-        read = partial(checksum, self.stack.client.index(self.index), name)
-        return receipt.checksum != await self.stack.memory.recall_or_read(
-            Topic(f"Sum of {name}"), basis, read
-        )
-
-    async def _watch(self, job: Json, wanted: str | None) -> Finding | None:
-        kube, receipt = self.stack.kube, self.receipt
-        delete = partial(kube.delete, "Job", job)
-        if is_leaving(job):
-            return self._wait("its last Job is being removed.")
-        asked = request_of(job)
-        pod = await pod_of(self.stack, job, self._job(asked))
-        if condition(job, "Complete"):
-            return self._next("has a finished Job", "remove it", delete)
-        if condition(job, "Failed"):
-            return self._next(
-                "has a failed Job", "record it", partial(self._close, job, pod.trouble or KILLED)
-            )
-        # A sync that is under way may finish content that has since changed, but not a spec that has.
-        if not self._is_for_this_spec(asked) or pod.is_outdated or (asked != wanted and not pod.has_started):
-            return self._next("has changed", "stop its Job", delete)
-        if is_hung(job, receipt.advanced if receipt else 0):
-            return self._next(
-                "has a Job that hangs", "stop it", partial(self._close, job, pod.trouble or HUNG)
-            )
-        if not pod.has_started:
-            self.trouble = pod.trouble or self.trouble
-        if self.trouble or (receipt and receipt.error):
-            return self._wait(self.trouble or f"its sync has trouble. {receipt and receipt.error}")
-        return self._wait(
-            f"syncing, {self.count:,} documents so far.", (self.count, receipt and receipt.done)
-        )
-
-    def _next(self, problem: str, action: str, remedy: Remedy) -> Drift:
-        cause = Cause.ROUTINE if self.settled else Cause.CHANGE
-        return Drift(self.subject, problem, {action: remedy}, cause, paced=True)
-
-    def _wait(self, message: str, progress: object = None) -> Waiting | None:
-        return None if self.settled else Waiting(self.subject, f"{self.subject}: {message}", progress)
-
-    def _job(self, wanted: str) -> Json:
-        stack = self.stack
-        return sync.job(stack.config, self.source, stack.operator.image, stack.client_keys, wanted)
-
-    async def _start(self, wanted: str) -> None:
-        await self._create(self._job(wanted))
-
-    async def _create(self, job: Json) -> None:
-        try:
-            await self.stack.kube.create(owned(self.stack, job))
-        except KubeError as error:
-            if error.status in (None, 409):
-                raise
-            await self._record_failure(request_of(job), f"Its Job cannot be created. {error}")
-
-    async def _repair(self, receipt: Receipt, wanted: str | None) -> None:
-        """Withdraws the last success, so that the stack is not Ready until there is another."""
-        self.receipt = receipt.model_copy(update={"success": None, "finished": None})
-        await self.receipt.save(self.stack.client)
-        if wanted:
-            await self._start(wanted)
-
-    async def _close(self, job: Json, cause: str) -> None:
-        """Writes the receipt that a killed or hung Job could not, and removes the Job."""
-        if not self._has_recorded(job):
-            await self._record_failure(request_of(job), cause)
-        await self.stack.kube.delete("Job", job)
-
-    def _has_recorded(self, failed: Json) -> bool:
+    async def _is_due(self, task: SourceTask, has_job: bool) -> bool:
         receipt = self.receipt
-        return bool(receipt and receipt.error and receipt.finished and receipt.finished >= created(failed))
+        if not receipt or receipt.fingerprint != task.request or receipt.error or not receipt.finished:
+            return True
+        if time.time() >= receipt.finished + (interval_of(self.source) or math.inf):
+            return True
+        return not has_job and await self._was_edited(receipt)
 
-    async def _record_failure(self, request: str, cause: str) -> None:
-        failures = self.receipt.failures if self.receipt else 0
-        await self._amend(
-            fingerprint=request,
-            finished=time.time(),
-            documents=self.count - await self._delete_excluded(),
-            error=cause,
-            failures=failures + 1,
+    async def _was_edited(self, receipt: Receipt) -> bool:
+        """Whether something else has changed the source's documents since its last sync."""
+        stack, name = self.stack, self.source.name
+        is_large = self.counts.documents >= LARGE
+        basis = (
+            receipt.finished,
+            time.time() // RECHECK_SECONDS if is_large else stack.facts.need(Cluster).activity,
+        )
+        read = partial(checksum, stack.client.index(self.task.index), name)
+        return receipt.checksum not in (
+            None,
+            await stack.memory.recall_or_read(Topic(f"Checksum of {name}"), basis, read),
         )
 
-    async def _delete_excluded(self) -> int:
-        """Does what a Job that could not run would have done, whatever became of its sync."""
+    async def _sync(self, task: SourceTask) -> None:
+        """Runs the Job, and writes in the receipt whatever the Job could not."""
+        client = self.stack.client
         try:
-            return await delete_excluded(self.stack.client.index(self.index), self.source)
-        except Unreadable:  # The Job says what is wrong with the patterns.
-            return 0
+            if self.source.container and not await self.stack.supervisor(task).job():
+                task = await self._fill(task)
+            await self.stack.supervisor(task).until(lambda progress: progress.is_done)
+        except JobGone:
+            return  # The next pass finds out whether a sync is still due.
+        except JobCannotStart as trouble:
+            await self._record_trouble(str(trouble))
+            raise
+        except JobFailed as failure:
+            receipt = await last_receipt(client, task)
+            if not receipt.finished or (receipt.error, receipt.trouble) != (str(failure), None):
+                await (await ended(client, task, receipt, str(failure))).save(client.state)
+            raise
 
-    async def _note_trouble(self) -> None:
-        await self._delete_excluded()
-        known = self.receipt and self._is_for_this_spec(self.receipt.fingerprint)
-        await self._amend(error=self.trouble, **({} if known else {"fingerprint": self.spec_print}))
+    async def _fill(self, task: SourceTask) -> SourceTask:
+        """Runs the source's own container. Returns the task of the sync that is to follow it."""
+        await remove_jobs(
+            self.stack.platform, lambda job: (job.kind, job.source) == ("sync", self.source.name)
+        )
+        container = self.stack.supervisor(_filling(task))
+        if (job := await container.job()) and job.phase == "failed" and self.receipt and self.receipt.error:
+            await container.stop()
+        await container.until(lambda progress: progress.is_done, CONTAINER_POLL_SECONDS)
+        # It may have started before the latest occasion, and then another sync follows this one.
+        job = await container.job()
+        return task.model_copy(update={"occasion": job.occasion}) if job else task
 
-    async def _amend(self, **changes: object) -> None:
-        blank = Receipt(index=self.index, source=self.source.name, fingerprint="", started=time.time())
-        await (self.receipt or blank).model_copy(update=changes).save(self.stack.client)
+    async def _record_trouble(self, trouble: str | None) -> None:
+        """The MCP server tells of the trouble too, and sees only receipts."""
+        client, task = self.stack.client, self.task
+        if (receipt := await last_receipt(client, task)).trouble != trouble:
+            with suppress(Unreadable):  # The Job will say what is wrong with the patterns.
+                await delete_excluded(client.index(task.index), self.source)
+            await receipt.changed(fingerprint=task.fingerprint, trouble=trouble).save(client.state)
+
+
+def _filling(task: SourceTask) -> SourceTask:
+    return task.model_copy(update={"kind": "container"})

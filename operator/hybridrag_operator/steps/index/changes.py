@@ -42,7 +42,7 @@ def entering(state: str, meta: Meta, after: Meta | None = None) -> Meta:
 
 
 async def unblock(stack: Stack, index: str) -> None:
-    await stack.opensearch.indices.put_settings(index=index, body={"index.blocks.write": None})
+    await stack.client.opensearch.indices.put_settings(index=index, body={"index.blocks.write": None})
 
 
 async def prepare(stack: Stack, index: str, meta: Meta) -> None:

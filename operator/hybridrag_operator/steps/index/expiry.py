@@ -4,20 +4,17 @@ import time
 from functools import partial
 from typing import get_args
 
+from hybridrag.jobs.task import IndexKind
 from hybridrag.spec import seconds
-from hybridrag.upkeep.task import Kind
-from hybridrag_operator.api.resource import INDEX_LABEL
-from hybridrag_operator.engines.registry import CARE
+from hybridrag_operator.engines.registry import DRIVERS
+from hybridrag_operator.findings import Cause, Drift, Findings
 from hybridrag_operator.observation.catalogue import Index, Lineage
-from hybridrag_operator.observation.findings import Cause, Drift, Findings
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.observation.upkeep import upkeep_jobs
 
 
 async def observe(stack: Stack) -> Findings:
     # A Job that writes to a deleted index would create it again.
-    jobs = await upkeep_jobs(stack, *get_args(Kind))
-    in_work = {stack.config.alias(job["metadata"]["labels"][INDEX_LABEL]) for job in jobs}
+    in_work = {stack.config.alias(job.index) for job in await stack.jobs(*get_args(IndexKind))}
     at_rest = [lineage for lineage in stack.catalogue.lineages if lineage.alias not in in_work]
     if expired := [index for lineage in at_rest for index in _expired(stack, lineage)]:
         delete = {"delete them": partial(_delete, stack, expired)}
@@ -43,7 +40,7 @@ async def _delete(stack: Stack, expired: list[Index]) -> None:
     remaining = {index.meta.embedder.inference for index in catalogue.indexes if index not in expired}
     for engine in {index.meta.embedder.inference for index in expired} - {stack.spec.inference, *remaining}:
         # The last trace of an engine whose steps no longer run to clear up after it.
-        for leftover in await CARE[engine].leftovers(stack.opensearch, stack.config.prefix, catalogue):
+        for leftover in await DRIVERS[engine].leftovers(stack.opensearch, stack.config.prefix, catalogue):
             await leftover.delete()
     for index in expired:
         await stack.opensearch.indices.delete(index=index.name)

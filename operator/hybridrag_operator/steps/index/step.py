@@ -9,21 +9,20 @@ from opensearchpy import NotFoundError
 from hybridrag.engines.registry import engine_settings
 from hybridrag.index.layout import FORMAT, Embedder, Meta, signature
 from hybridrag.index.stored import FIRST_SAFE_FORMAT
-from hybridrag.sync.receipts import STATE_INDEX_BODY, state_alias
+from hybridrag.state.index import STATE_INDEX_BODY
 from hybridrag.values import Json
 from hybridrag_operator.api.status import IndexStatus, timestamp
-from hybridrag_operator.engines.registry import care_of
+from hybridrag_operator.engines.registry import driver_of
+from hybridrag_operator.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.allocation import create_index
 from hybridrag_operator.observation.catalogue import Index, Lineage
 from hybridrag_operator.observation.facts import Indexes, LiveModels, McpAvailable
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
-from hybridrag_operator.observation.pods import rolled_out
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.observation.upkeep import Upkeep, unwanted, upkeep_jobs
 from hybridrag_operator.steps.index import changes, expiry, room
-from hybridrag_operator.steps.index.copying import adopt_stray, copying, stop_copies
+from hybridrag_operator.steps.index.copying import Copy, adopt_stray
 from hybridrag_operator.steps.index.rollout import finish_swap, roll_out
+from hybridrag_operator.workloads.supervisor import remove_jobs, unwanted
 
 FOREIGN_BLOCKS = ("index.blocks.read", "index.blocks.read_only")
 """Neither the operator nor OpenSearch sets these, so they are a person's to lift."""
@@ -32,7 +31,7 @@ FINAL_PIPELINE = "index.final_pipeline"
 
 async def observe(stack: Stack) -> Findings:
     lineages, statuses = stack.lineages, {status.name: status for status in stack.last_status.indexes or ()}
-    state = stack.catalogue.lineage(state_alias(stack.client))
+    state = stack.catalogue.lineage(stack.client.state.name)
     if not state.holders:
         yield Drift(f"Index {state.alias}", "is missing", {"create it": partial(_create_state_index, stack)})
     serving = []
@@ -50,23 +49,24 @@ async def observe(stack: Stack) -> Findings:
             if state.holders and lineage.is_routed:
                 serving.append(name)
     stack.facts.publish(
-        Indexes(tuple(serving), tuple(statuses[name] for name in lineages if name in statuses))
+        indexes := Indexes(tuple(serving), tuple(statuses[name] for name in lineages if name in statuses))
     )
-    copies = [copy for lineage in lineages.values() for copy in _copies(stack, lineage)]
-    async for finding in unwanted(stack, await upkeep_jobs(stack, "copy", "adopt"), copies):
+    stack.facts.status.update(indexes=list(indexes.statuses))
+    copies = [copy.supervisor.task for lineage in lineages.values() for copy in _copies(stack, lineage)]
+    for finding in unwanted(stack.platform, await stack.jobs("copy", "adopt"), copies):
         yield finding
     async for finding in expiry.observe(stack):
         yield finding
 
 
-def _copies(stack: Stack, lineage: Lineage) -> Iterator[Upkeep]:
-    """Those that are under way, or due."""
+def _copies(stack: Stack, lineage: Lineage) -> Iterator[Copy]:
+    """The copies that are under way, or due."""
     target = lineage.target(stack.spec)
     for index in lineage.in_service:
         if index.name != target:
-            yield copying(stack, lineage, "copy", index.name, target)
+            yield Copy(stack, lineage, "copy", index.name, target)
         if lineage.usurped:
-            yield copying(stack, lineage, "adopt", lineage.alias, index.name)
+            yield Copy(stack, lineage, "adopt", lineage.alias, index.name)
 
 
 async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None) -> Findings:
@@ -80,7 +80,8 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
             yield Drift(f"Index {lineage.alias}", f"is missing{_loss(stack, lineage, served)}", create)
         return
 
-    # A rollout also blocks writes and swaps the alias. These repairs share its subject, and so wait for it.
+    # A rollout also blocks writes and swaps the alias, so these repairs wait until it ends. They do so
+    # by having the same subject.
     subject = f"Index {lineage.alias}"
     if len(lineage.in_service) > 1:
         yield Drift(
@@ -134,7 +135,8 @@ def _loss(stack: Stack, lineage: Lineage, served: str | None) -> str:
 
 
 async def _create(stack: Stack, name: str, lineage: Lineage, meta: Meta) -> None:
-    await stop_copies(stack, name)
+    # A copy that reads the lost index would take its successor for it.
+    await remove_jobs(stack.platform, lambda job: (job.kind, job.index) == ("copy", name))
     await changes.start_serving(stack, lineage, lineage.next_name, meta)
 
 
@@ -145,10 +147,11 @@ async def _rollout(stack: Stack, name: str, lineage: Lineage, serving: Index, me
         yield Needs(meta.step, consequence)
         return
     is_outdated = serving.meta.format < FORMAT
-    if is_outdated and await _serves_with_older_pods(stack):
+    # MCP pods of an earlier release would refuse the new format.
+    if is_outdated and (server := await stack.platform.server("mcp")) and not server.is_current:
         yield Needs(McpAvailable.step, consequence)
         return
-    has_begun = await copying(stack, lineage, "copy", serving.name, target).has_job()
+    has_begun = await Copy(stack, lineage, "copy", serving.name, target).supervisor.job()
     if not has_begun and (shortage := await room.shortage(stack, serving, target, meta)):
         yield Waiting(subject, shortage)
         yield Needs(Indexes.step, consequence)
@@ -156,14 +159,6 @@ async def _rollout(stack: Stack, name: str, lineage: Lineage, serving: Index, me
     remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
     problem = "has the format of an earlier release" if is_outdated else "was built for an earlier spec"
     yield Drift(subject, problem, remedy, Cause.CHANGE, consequence=consequence)
-
-
-async def _serves_with_older_pods(stack: Stack) -> bool:
-    """MCP pods of an earlier release would refuse the new format."""
-    if not (deployment := await stack.kube.get("Deployment", stack.names.of("mcp"))):
-        return False
-    images = [container["image"] for container in deployment["spec"]["template"]["spec"]["containers"]]
-    return stack.operator.image not in images or bool([wait async for wait in rolled_out(stack, "mcp")])
 
 
 def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
@@ -179,7 +174,7 @@ def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
     spec, embedder = stack.spec, Embedder.of(stack.spec)
     if not (model := stack.live_model(embedder)):
         return Needs(LiveModels.step)
-    if needs := care_of(spec).index_needs(stack, lineage.target(spec)):
+    if needs := driver_of(spec).index_needs(stack, lineage.target(spec)):
         return needs
     if fitting := lineage.fitting(spec):
         return fitting.meta.model_copy(update={"embedder": embedder})
@@ -258,7 +253,7 @@ def _flattened(settings: Json, prefix: str = "") -> Iterator[tuple[str, object]]
 
 
 async def _create_state_index(stack: Stack) -> None:
-    alias, indices = state_alias(stack.client), stack.opensearch.indices
+    alias, indices = stack.client.state.name, stack.opensearch.indices
     if f"{alias}.1" not in stack.catalogue.raw:
         mappings = STATE_INDEX_BODY["mappings"] | {"_meta": {"owner": stack.config.owner}}
         await create_index(stack, f"{alias}.1", STATE_INDEX_BODY | {"mappings": mappings})
@@ -272,6 +267,6 @@ def _status(stack: Stack, name: str, alias: str, serving: Index) -> IndexStatus:
         serving=serving.name,
         model=serving.meta.embedder.model,
         splitter=serving.meta.embedder.splitter,
-        **care_of(serving.meta.embedder).index_status(serving.name),
-        **care_of(stack.spec).alias_status(stack.spec, alias),
+        **driver_of(serving.meta.embedder).index_status(serving.name),
+        **driver_of(stack.spec).alias_status(stack.spec, alias),
     )

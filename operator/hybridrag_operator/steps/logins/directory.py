@@ -8,7 +8,7 @@ from opensearchpy import AsyncOpenSearch, AuthenticationException, RequestError
 
 from hybridrag.opensearch.connection import authorization, connect_to
 from hybridrag.values import Json
-from hybridrag_operator.observation.findings import Refused
+from hybridrag_operator.findings import Refused
 
 API = "/_plugins/_security"
 

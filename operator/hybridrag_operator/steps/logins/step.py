@@ -16,11 +16,10 @@ from opensearchpy import TransportError
 from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import SecretKey
 from hybridrag.values import Json
+from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Findings, Needs, Waiting, foreign
 from hybridrag_operator.manifests import dashboards, roles
 from hybridrag_operator.observation.facts import Certified, Cluster
-from hybridrag_operator.observation.findings import Blocked, Cause, Drift, Finding, Findings, Needs, Waiting
 from hybridrag_operator.observation.generated import SPREAD, Generated
-from hybridrag_operator.observation.objects import foreign
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.logins.directory import Directory, accepts, user
 
@@ -48,7 +47,7 @@ async def observe(stack: Stack) -> Findings:
             yield retention
 
     shared, writer = await Generated.read(stack, "opensearch", config.pods_login.name), logins.get("writer")
-    if shared.body and not shared.is_ours:
+    if shared.exists and not shared.is_ours:
         yield foreign(shared.subject)
         return
     name, _, password = shared.values.get(config.pods_login.key, "").partition(":")
@@ -58,7 +57,7 @@ async def observe(stack: Stack) -> Findings:
             yield retention
     elif writer:
         fill = {"give it a new login": partial(_move_pods, shared, writer, None)}
-        yield Drift(shared.subject, "has no login" if shared.body else "is missing", fill)
+        yield Drift(shared.subject, "has no login" if shared.exists else "is missing", fill)
 
     if not (admin := stack.facts.need(Certified).admin):
         raise Needs(Certified.step)
@@ -103,7 +102,7 @@ def _roles_by_user(stack: Stack) -> dict[str, list[str]]:
 
 
 def _secret_fault(secret: Generated, name: str) -> Finding | None:
-    if not secret.body:
+    if not secret.exists:
         create = partial(secret.write, {"username": name, "password": token_urlsafe(32)})
         return Drift(secret.subject, "is missing", {"create a new password": create})
     for key in ("username", "password"):

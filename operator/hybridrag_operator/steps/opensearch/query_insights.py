@@ -6,8 +6,8 @@ These are cluster settings, because a node refuses to start with a node setting 
 from functools import partial
 
 from hybridrag.values import Json
+from hybridrag_operator.findings import Cause, Drift
 from hybridrag_operator.observation.facts import Cluster
-from hybridrag_operator.observation.findings import Cause, Drift
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 

@@ -7,13 +7,14 @@ from functools import partial
 from opensearchpy import TransportError
 
 from hybridrag.opensearch.replies import explain, http_status
-from hybridrag.values import Json
+from hybridrag_operator.engines.pipelines.runtime import pods_to_restart
+from hybridrag_operator.findings import Blocked, Findings, Needs, Waiting
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import Cluster
-from hybridrag_operator.observation.findings import Blocked, Findings, Needs, Waiting
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.steps.opensearch import nodes, query_insights
+from hybridrag_operator.steps.opensearch import query_insights
+from hybridrag_operator.workloads.platform import Node, OpenSearch
 
 HEALTH_TIMEOUT = 4
 """With the interval between passes, this is how long a hang can go unnoticed."""
@@ -26,14 +27,14 @@ UNDER_WAY = (
     "number_of_in_flight_fetch",
     "number_of_pending_tasks",
 )
-HEALTH: Topic[tuple[str, dict[str, Json]]] = Topic("health")
+HEALTH: Topic[tuple[str, dict[str, Node]]] = Topic("health")
 CATALOGUE: Topic[Catalogue] = Topic("indexes")
 KEEPS_SILENT: Topic[bool] = Topic("no statistics")
 
 
 async def observe(stack: Stack) -> Findings:
     opensearch, config, external = stack.client.opensearch, stack.config, stack.spec.opensearch.external
-    members: dict[str, Json] = {}
+    members: dict[str, Node] = {}
     health, settled, silence, refused = "red", False, None, False
     try:
         version = await opensearch.cluster.state(metric="version", request_timeout=HEALTH_TIMEOUT)
@@ -56,7 +57,8 @@ async def observe(stack: Stack) -> Findings:
 
     explained = False
     if not external:
-        async for finding in nodes.observe(stack, members, settled=settled):
+        nodes = OpenSearch(members, settled, pods_to_restart(stack), waits_for=stack.servers_wait_for)
+        async for finding in stack.keep(nodes):
             explained = True
             yield finding
     if health == "red":
@@ -69,8 +71,8 @@ async def observe(stack: Stack) -> Findings:
             yield Waiting("OpenSearch", silence or recovering)
         return
 
-    plugins = set.intersection(*({p["name"] for p in node.get("plugins", ())} for node in members.values()))
-    has_ml_nodes = any("ml" in node["roles"] for node in members.values())
+    plugins = frozenset.intersection(*(node.plugins for node in members.values()))
+    has_ml_nodes = any("ml" in node.roles for node in members.values())
     catalogue = await stack.memory.recall_or_read(
         CATALOGUE, state, partial(Catalogue.read, opensearch, config.prefix)
     )
@@ -82,24 +84,24 @@ async def observe(stack: Stack) -> Findings:
         )
     else:
         activity = state, await _writes(stack, state)
-        stack.facts.publish(Cluster(state, catalogue, frozenset(plugins), has_ml_nodes, activity))
+        stack.facts.publish(Cluster(state, catalogue, plugins, has_ml_nodes, activity))
         if recording := await query_insights.difference(stack):
             yield recording
 
 
-async def _waits_for_upgrade(stack: Stack, members: dict[str, Json]) -> bool:
+async def _waits_for_upgrade(stack: Stack, members: dict[str, Node]) -> bool:
     """Whether the only missing replicas are those that need another node to be upgraded.
 
     A shard on a newer node is never copied to an older one, so waiting for green would stop the upgrade.
     """
-    if stack.spec.opensearch.external or len({node["version"] for node in members.values()}) == 1:
+    if stack.spec.opensearch.external or len({node.version for node in members.values()}) == 1:
         return False
     health = await stack.client.opensearch.cluster.health(request_timeout=HEALTH_TIMEOUT)
     return not any(health[count] for count in UNDER_WAY)
 
 
 async def _writes(stack: Stack, state: object) -> object:
-    """Each node's counts of writes and refreshes. Unless all tell, something that equals nothing else."""
+    """Each node's counts of writes and refreshes. If any node does not tell, the result equals nothing."""
     if not stack.memory.recall(KEEPS_SILENT, state):
         with suppress(TransportError):
             reply = await stack.client.opensearch.nodes.stats(
@@ -115,7 +117,7 @@ async def _writes(stack: Stack, state: object) -> object:
     return object()
 
 
-async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
+async def _health(stack: Stack) -> tuple[str, dict[str, Node]]:
     """The cluster's colour, and its nodes by name."""
     opensearch = stack.client.opensearch
     # Another stack's red index, on a shared cluster, is not this one's concern.
@@ -128,4 +130,9 @@ async def _health(stack: Stack) -> tuple[str, dict[str, Json]]:
     )
     fields = "nodes.*.name,nodes.*.version,nodes.*.roles,nodes.*.plugins.name"
     info = await opensearch.nodes.info(metric="plugins", filter_path=fields, request_timeout=HEALTH_TIMEOUT)
-    return health["status"], {node["name"]: node for node in info["nodes"].values()}
+    return health["status"], {
+        node["name"]: Node(
+            node["version"], node["roles"], frozenset(one["name"] for one in node.get("plugins", ()))
+        )
+        for node in info["nodes"].values()
+    }

@@ -1,0 +1,79 @@
+"""The two tasks that give stored records the derived fields that they lack."""
+
+import time
+from collections import deque
+from collections.abc import AsyncIterator
+from functools import partial
+
+from hybridrag.index.backlog import REFUSED, WAITING, count_waiting, keys_of, passages_to_embed
+from hybridrag.index.history import changed, checkpoint_of
+from hybridrag.index.inspection import Inspected, inspect, still_unembedded
+from hybridrag.index.reader import in_batches
+from hybridrag.index.stored import is_stamped
+from hybridrag.index.writer import always
+from hybridrag.jobs.job import PATIENCE, Job, require_none
+from hybridrag.jobs.task import IndexTask
+from hybridrag.records import Rejection
+
+SAMPLES = 20
+"""The estimate follows the pace of this many reports."""
+MOST_REFUSALS = 100
+
+
+async def embed(job: Job, task: IndexTask) -> None:
+    """Embeds the backlog that syncs have left. Then it tries again what the model refused earlier."""
+    index = job.client.open(task.writes, is_alias=False)
+    writer = index.writer(PATIENCE, keeps=always)
+    samples = deque([(time.time(), 0)], SAMPLES)
+
+    def refused() -> list[Rejection]:
+        return [*writer.rejections, *writer.incomplete.values()]
+
+    async def next_keys() -> list[str]:
+        await index.refresh()
+        tried = {rejection.document.key for rejection in refused()}
+        for state in (WAITING, REFUSED):
+            if keys := [key for key in await keys_of(index, state) if key not in tried]:
+                job.note(total=job.progress.done + len(keys))
+                return keys
+        return []
+
+    async def records(keys: list[str]) -> AsyncIterator[Inspected]:
+        for batch in in_batches(keys):
+            for record in await writer.retries.persist(partial(still_unembedded, index, batch)):
+                yield record
+
+    def note_refusals() -> None:
+        job.note(refusals={document.key: reason for document, reason in refused()[:MOST_REFUSALS]})
+
+    async def estimate() -> None:
+        (since, before), is_advancing = samples[0], writer.embedded > samples[-1][1]
+        samples.append((time.time(), writer.embedded))
+        note_refusals()
+        if is_advancing:
+            seconds_each = (writer.embedded_at - since) / (writer.embedded - before)
+            job.note(seconds_left=seconds_each * await passages_to_embed(index))
+            job.note(total=job.progress.done + await count_waiting(index))
+
+    job.measure = estimate
+    while keys := await writer.retries.persist(next_keys):
+        await writer.complete(records(keys), job.count)
+    note_refusals()
+    require_none(refused(), index.name)
+
+
+async def mend(job: Job, task: IndexTask) -> None:
+    """Derives the passages, vectors, tags and hash of the records that another client has written."""
+    index = job.client.open(task.writes, is_alias=False)
+    checkpoint = await checkpoint_of(index)
+    foreign = [hit["_id"] async for hit in changed(index, task.since, checkpoint) if not is_stamped(hit)]
+    # A record of hybridrag's own also has a wrong stamp if it was written just after a delete.
+    stale = [
+        one.document.key async for one in inspect(index, foreign) if not (one.is_whole or one.is_waiting)
+    ]
+    if stale:
+        await job.report(total=len(stale))
+        # Each is read again when its turn comes.
+        records = (record async for record in inspect(index, stale) if not record.is_whole)
+        require_none(await index.writer(PATIENCE, keeps=always).complete(records, job.count), index.name)
+    job.note(checkpoint=checkpoint)

@@ -1,0 +1,71 @@
+"""Puts exported documents back into an index. A backup's Job and `hybridrag sync` both restore this way."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from hybridrag.api.client import Client
+from hybridrag.index import inspection
+from hybridrag.index.writer import PATIENCE, always
+from hybridrag.records import Document
+from hybridrag.spec import Model
+from hybridrag.spec.access import belongs_to_entry
+from hybridrag.state.ledger import RESTORED, Ledger, Note
+from hybridrag.values import Json
+
+Mode = Literal["replace", "add", "fill"]
+"""`replace` overwrites a document that differs. `add` writes only those that the index lacks.
+
+`fill` is for a new index, which remembers its deletes. It also leaves out a document that was deleted there.
+"""
+_ONLY_IF: dict[Mode, Json] = {
+    "replace": {},
+    "add": {"op_type": "create"},
+    "fill": {"version": 1, "version_type": "external"},
+}
+TAKEN_BY_ENTRY = "an entry of mcp.access has written a document with that id under the same source name"
+
+
+class Restored(Model):
+    """What became of some documents, by their keys. Those that it does not name were left as they are."""
+
+    written: list[str] = []
+    rejected: dict[str, str] = {}
+    """The reason for each."""
+
+
+async def restore_documents(
+    client: Client,
+    index: str,
+    documents: list[Document],
+    mode: Mode,
+    *,
+    embeds: bool,
+    dry_run: bool = False,
+    patience: float = PATIENCE,
+) -> Restored:
+    """A document keeps its vectors if they are from the index's embedder.
+
+    Any other is embedded now if `embeds` is set, and otherwise joins the backlog.
+    """
+    writer = client.index(index).writer(patience, embeds=embeds, keeps=always if embeds else None)
+    keys = [document.key for document in documents]
+    held = await writer.retries.persist(lambda: inspection.listing(writer.index, None, keys))
+    wanted, rejected = [], {}
+    for document in documents:
+        if not (entry := held.get(document.key)):
+            wanted.append(document)
+        elif mode == "replace" and (entry.hash, entry.origin) != (document.hash, document.origin):
+            if entry.origin != document.origin and belongs_to_entry(entry.source, entry.origin):
+                rejected[document.key] = TAKEN_BY_ENTRY
+            else:
+                wanted.append(document)
+    if wanted and not dry_run:
+        rejected |= {one.key: reason for one, reason in await writer.write(wanted, only_if=_ONLY_IF[mode])}
+    unwritten = writer.overtaken | rejected.keys()
+    return Restored(written=[one.key for one in wanted if one.key not in unwritten], rejected=rejected)
+
+
+async def keep_sources(client: Client, index: str, sources: Iterable[str]) -> None:
+    """Notes that a person wants these sources back. The operator would delete those that the spec lacks."""
+    for source in sources:
+        await Ledger(client.state, index, source).update({RESTORED: Note()})

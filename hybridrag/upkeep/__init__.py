@@ -1,1 +1,0 @@
-"""The Jobs that work on stored documents, so that the operator never holds one."""

@@ -1,1 +1,0 @@
-"""The Kubernetes API, and how its objects, pods and Secrets are read."""

@@ -1,0 +1,1 @@
+"""Where a stack's processes run. Steps see only `platform.Platform`, which `kubernetes/` implements."""
