@@ -17,16 +17,14 @@ from hybridrag.state.receipts import receipts
 from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Sync
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 
 
 async def sync(client, path, recipe=None, *, prune=True, embeds=True, **options):
     """With `embeds`, the Job that the operator would start follows it, and the wait of the command."""
     recipe = recipe or Recipe("docs", "cli")
     report = SyncReport(recipe.source)
-    await Sync(store := OpenSearchStore(client, None), recipe, report, prune, **options).run(
-        walk(path, Patterns())
-    )
+    await Sync(store := Store(client, None), recipe, report, prune, **options).run(walk(path, Patterns()))
     if embeds and not options.get("dry_run"):
         await embed(client)
         report.problems += await store.wait_for_vectors([recipe.source], lambda backlog: None)

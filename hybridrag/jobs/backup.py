@@ -16,10 +16,10 @@ from hybridrag.readers.limits import MIB
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.state.backups import BackupResult
 from hybridrag.sync.export import export_lines
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 
 PART_BYTES = 32 * MIB
-"""Before compression. A part is held in memory, so this bounds what a backup and a restore need."""
+"""A part's size before compression. A part is held in memory, so this bounds a Job's memory."""
 MOST_LISTED = 1000
 
 
@@ -45,8 +45,8 @@ async def back_up(job: Job, task: BackupTask) -> None:
     # What a killed Job left would otherwise fill the store while backups keep failing.
     await store.delete_own(but={*(manifest.name for manifest in earlier), *damaged})
 
-    indexes = {index: OpenSearchStore(job.client, index) for index in task.indexes}
-    await job.report(total=sum([await one.collection.count() for one in indexes.values()]))
+    indexes = {index: Store(job.client, index) for index in task.indexes}
+    await job.report(total=sum([await one.target.count() for one in indexes.values()]))
     copies = {}
     for index, one in indexes.items():
         parts: list[Part] = []
@@ -56,7 +56,7 @@ async def back_up(job: Job, task: BackupTask) -> None:
                 await store.add_part(name, f"{index}/{len(parts) + 1:05}.jsonl.gz", content, len(lines))
             )
             job.count(lines)
-        meta = await one.collection.meta(fresh=True)
+        meta = await one.target.meta(fresh=True)
         if meta.since != task.indexes[index]:
             raise Unavailable(f"The index {index} was replaced while it was being backed up.")
         copies[index] = IndexCopy(meta=meta, parts=parts)

@@ -25,7 +25,7 @@ from hybridrag.sync.deletions import MassDelete, delete_excluded
 from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Sync
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 from hybridrag.values import counted, fingerprint
 
 
@@ -89,7 +89,7 @@ class _SourceSync:
 
     def __init__(self, job: Job, task: SourceTask, report: SyncReport, scratch: Path) -> None:
         self.job, self.source, self.report, self.scratch = job, task.source, report, scratch
-        self.store = OpenSearchStore(job.client, task.index)
+        self.store = Store(job.client, task.index)
         self._downloaded = 0
         job.measure = self._measure
 
@@ -120,7 +120,7 @@ class _SourceSync:
 
         if (revision := await kind.revision(context)) and (note := await self._note_for(input_at(revision))):
             report.revision, report.problems, report.skipped = revision, note.problems, note.skipped
-            report.unchanged = await self.store.collection.count(source=source.name)
+            report.unchanged = await self.store.target.count(source=source.name)
             return None
 
         fetched = await kind.fetch(context)
@@ -149,7 +149,7 @@ class _SourceSync:
             await self.store.update_notes(
                 source.name, {WHOLE_SOURCE: None if failed or report.outdated else note}
             )
-        if (failed or fetched.shortfall) and not await self.store.collection.count(source=source.name):
+        if (failed or fetched.shortfall) and not await self.store.target.count(source=source.name):
             raise Unavailable(fetched.shortfall or f"None of its documents could be stored. {failed[0]}")
         return _shortfall(fetched, report)
 

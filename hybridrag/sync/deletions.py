@@ -29,7 +29,7 @@ class Guard:
     is_holding: bool
     """Whether it stopped the last sync. It then goes on holding, even if the source is no longer sizeable."""
     last_size: int = 0
-    """After the last sync. A restore may since have brought back what that one was allowed to delete."""
+    """The source's size after the last sync. A restore may since have brought back what that one deleted."""
 
     def is_too_many(self, missing: int, withdrawn: int = 0) -> bool:
         if 0 < self.last_size < self.size and self.size - missing - withdrawn >= self.last_size:
@@ -59,7 +59,7 @@ class Deletions:
     """The stored documents that the source no longer gives."""
 
     withdrawn: list[Entry] = field(default_factory=list)
-    """Those that are excluded, unpublished, refused or unreadable. They go, whatever the guard says."""
+    """The documents that are excluded, unpublished, refused or unreadable. The guard does not hold them."""
     missing: list[Entry] = field(default_factory=list)
     objection: MassDelete | None = None
     """Why the missing ones stay."""
@@ -80,7 +80,7 @@ def left_out(patterns: Patterns, paths: Iterable[str]) -> set[str]:
 
 
 async def excluded_keys(index: IndexClient, name: str, source: Source) -> set[str]:
-    """Of the documents stored under `name`, those that the spec of `source` leaves out."""
+    """The keys of the documents, stored under `name`, that the spec of `source` leaves out."""
     named = kind_of(source).paths
     if not (source.include or source.exclude or named):
         return set()

@@ -35,7 +35,7 @@ class SyncReport:
     """The sources of an export's documents that belong to a spec."""
 
     def print(self, *, dry_run: bool = False, most_skipped: int | None = 20) -> None:
-        """For a terminal, or a Job's log."""
+        """Prints the report, for a terminal or a Job's log."""
         for skipped in self.skipped[:most_skipped]:
             print(f"skipped: {skipped}", file=sys.stderr)
         if most_skipped and (more := len(self.skipped) - most_skipped) > 0:
@@ -113,12 +113,13 @@ class Outbox:
             if document.key in restored.written:
                 self.on_write(document.id)
         self.report.unchanged += len(self._exported) - len(restored.written) - len(restored.rejected)
-        self._count(len(restored.written))
+        self._count(self._arrived + len(restored.written))
         return restored.rejected
 
     def _count(self, arrived: int) -> None:
-        self._arrived += arrived
-        self.report.written += arrived
+        """Takes how many of this batch have arrived. A call that is repeated counts from the start again."""
+        self.report.written += max(arrived - self._arrived, 0)
+        self._arrived = max(arrived, self._arrived)
         self.on_progress()
 
     async def _flush_when_full(self) -> None:

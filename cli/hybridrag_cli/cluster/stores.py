@@ -8,8 +8,8 @@ from opensearchpy import TransportError
 from hybridrag.api.client import Client
 from hybridrag.errors import Unavailable
 from hybridrag.opensearch.replies import explain
-from hybridrag.sync.relay import RelayedStore
-from hybridrag.sync.store import OpenSearchStore, Store
+from hybridrag.sync.relay import relayed
+from hybridrag.sync.store import Store
 
 
 @asynccontextmanager
@@ -27,7 +27,7 @@ async def open_store(
 ) -> AsyncIterator[Store]:
     if not stack:
         async with own_client() as client:
-            yield OpenSearchStore(client, index)
+            yield Store(client, index)
         return
 
     from hybridrag_cli.cluster.forward import StackInCluster
@@ -35,4 +35,4 @@ async def open_store(
 
     command = ["hybridrag", "relay", *([f"--index={index}"] if index else [])]
     with closing(PodExec(StackInCluster(stack, namespace, context), command)) as channel:
-        yield RelayedStore(channel)
+        yield relayed(channel)

@@ -14,7 +14,7 @@ from hybridrag_cli.inputs import options
 
 if TYPE_CHECKING:
     from hybridrag_cli.inputs.stack_files import Manifest
-    from hybridrag_operator.offline.result import Plan
+    from hybridrag_operator.offline.edits import Plan
 
 app = typer.Typer()
 
@@ -52,7 +52,7 @@ async def _plan(stack: "Manifest", namespace: str | None, context: str | None) -
     from hybridrag_cli.cluster.kubeconfig import requests_to
     from hybridrag_operator.api.resource import KIND
     from hybridrag_operator.offline import plan
-    from hybridrag_operator.offline.result import Plan
+    from hybridrag_operator.offline.edits import Plan
     from hybridrag_operator.workloads.kubernetes.client import Kube
 
     if stack.problems:

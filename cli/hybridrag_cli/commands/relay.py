@@ -19,7 +19,7 @@ RELAY_IDLE_SECONDS = 600
 def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
     """Answer the calls of a `sync` or `export` that runs outside the cluster."""
     from hybridrag.sync.relay import answer
-    from hybridrag.sync.store import OpenSearchStore
+    from hybridrag.sync.store import Store
     from hybridrag_cli.cluster.stores import own_client
 
     def request() -> str:
@@ -31,7 +31,7 @@ def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
 
     async def run() -> None:
         async with own_client() as client:
-            store = OpenSearchStore(client, index)
+            store = Store(client, index)
             while (line := await asyncio.to_thread(request)).endswith("\n"):
                 await answer(store, line, lambda reply: print(json.dumps(reply), flush=True))
 

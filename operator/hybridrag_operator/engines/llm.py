@@ -25,7 +25,7 @@ class LlmSetUp:
     connectors: list[Json]
     """Each choice as ML Commons takes it. In every engine, a change to these calls for a new proof."""
     is_listed: bool
-    """False if its server lists models, and this one is not among them."""
+    """Whether its server lists this model, or lists no models at all."""
 
     async def greet(self) -> tuple[Json, Json]:
         """Asks the LLM directly. Gives the choice that it took, and its reply."""

@@ -13,7 +13,7 @@ LOCKED_DOWN = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL
 
 
 def labels(config: Config, component: str) -> dict[str, str]:
-    """Never the stack's own labels: Argo CD would prune a claim that inherited its tracking label."""
+    """An object's labels. They omit the stack's own, or Argo CD would track and prune a claim."""
     return Names(config.name).selector(component) | {"app.kubernetes.io/managed-by": "hybridrag"}
 
 

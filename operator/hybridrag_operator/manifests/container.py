@@ -18,7 +18,7 @@ def claim(config: Config, source: Source) -> Json:
 
 
 def pod(config: Config, source: Source) -> Json:
-    """It shares only the placement of `spec.sync`, since the sync's pod mounts the claim next."""
+    """The container's pod. It is placed as `spec.sync` says, since the sync's pod mounts the claim next."""
     names, sync, container = Names(config.name), config.spec.sync, source.container
     assert container
     placed = container.model_copy(

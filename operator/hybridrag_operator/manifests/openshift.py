@@ -15,14 +15,14 @@ OFFICIAL_IMAGE = (
 
 
 def gets_assigned_ids(template: Json) -> bool:
-    """False for a pod whose `podAnnotations` choose an SCC that lets it name its own."""
+    """Whether OpenShift picks the pod's ids. It does unless `podAnnotations` choose another SCC."""
     return str(template["metadata"].get("annotations", {}).get(REQUIRED_SCC, "restricted")).startswith(
         "restricted"
     )
 
 
 def without_ids(body: Json) -> Json:
-    """Any object. If it has pods, OpenShift then fills in their user and the group of their volumes."""
+    """Removes the ids from an object's pods, so that OpenShift fills in their user and group."""
     body = deepcopy(body)
     if (template := body.get("spec", {}).get("template")) and gets_assigned_ids(template):
         context = template["spec"]["securityContext"]

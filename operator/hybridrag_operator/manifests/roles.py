@@ -13,9 +13,9 @@ class Actions(NamedTuple):
 
     cluster: list[str]
     indexes: list[str]
-    """On the stack's own indexes."""
+    """What each login may do with the stack's own indexes."""
     pipelines: list[str]
-    """On the cluster, in the engine `Pipelines` only."""
+    """What each login may do on the cluster, in the engine `Pipelines` only."""
 
 
 ACTIONS = {

@@ -13,14 +13,14 @@ REPLICAS: Topic[Json] = Topic("replicas")
 
 
 async def allocation_settings(stack: Stack) -> Json:
-    """Those in force, without their common prefix."""
+    """The allocation settings in force, without their common prefix."""
     stored = await stack.opensearch.cluster.get_settings(flat_settings=True, include_defaults=True)
     settings = stored["defaults"] | stored["persistent"] | stored["transient"]
     return {name.removeprefix(ALLOCATION): value for name, value in settings.items() if ALLOCATION in name}
 
 
 async def replica_settings(stack: Stack) -> Json:
-    """For a new index: two copies of each shard, or one for each zone where the cluster insists on that."""
+    """A new index has two copies of each shard, or one for each zone where the cluster insists on that."""
     return await stack.from_state(REPLICAS, partial(_replica_settings, stack))
 
 

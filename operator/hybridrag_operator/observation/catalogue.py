@@ -11,7 +11,7 @@ from hybridrag.values import Json
 
 
 @dataclass(frozen=True)
-class Index:
+class StoredIndex:
     """An index that hybridrag made."""
 
     name: str
@@ -34,7 +34,7 @@ class Lineage:
     """The indexes `<alias>.<n>` that serve one alias, have served it or are about to."""
 
     alias: str
-    indexes: list[Index]
+    indexes: list[StoredIndex]
     next_name: str
     holders: dict[str, Json]
     """Whatever has the alias now, with its options."""
@@ -42,12 +42,12 @@ class Lineage:
     """An index, made by a stray write, has the alias's name."""
 
     @property
-    def in_service(self) -> list[Index]:
-        """One index, and two in the middle of a swap."""
+    def in_service(self) -> list[StoredIndex]:
+        """The indexes that say they serve. There is one, or two in the middle of a swap."""
         return [index for index in self.indexes if index.meta.state == "serving"]
 
     @property
-    def serving(self) -> Index | None:
+    def serving(self) -> StoredIndex | None:
         """`_meta` decides, not the alias. If a swap was cut short, two say so and the later one is right."""
         return max(self.in_service, key=lambda index: index.meta.since, default=None)
 
@@ -56,12 +56,12 @@ class Lineage:
         return any(self.holders == {index.name: {}} for index in self.in_service)
 
     @property
-    def marked(self) -> list[Index]:
-        """Those that were created from nothing, and whose restore has not ended."""
+    def marked(self) -> list[StoredIndex]:
+        """The indexes that were created from nothing, and whose restore has not ended."""
         return [index for index in self.indexes if mark_alias(self.alias, TO_RESTORE) in index.aliases]
 
     @property
-    def survivors(self) -> list[Index]:
+    def survivors(self) -> list[StoredIndex]:
         """The other indexes that were there when the serving one was lost, until that is restored.
 
         They may be out of date, so none serves again. A restore reads them as it reads a backup.
@@ -73,7 +73,7 @@ class Lineage:
     def awaits_restore(self, spec: Spec) -> bool:
         return bool(self.marked and (spec.restores or self.survivors))
 
-    def fitting(self, spec: Spec) -> Index | None:
+    def fitting(self, spec: Spec) -> StoredIndex | None:
         """The index that is what the spec asks for, if there is one yet."""
         usable = [i for i in (self.serving, *reversed(self.indexes)) if i and i not in self.survivors]
         return next((index for index in usable if index.meta.fits(spec)), None)
@@ -92,7 +92,7 @@ class Catalogue:
         # A prefix can be the start of another stack's, so the wildcard alone proves nothing.
         self._own = re.compile(rf"{re.escape(prefix)}\.[-_a-z0-9]+\.\d+")
         self.indexes = [
-            Index(name, meta, raw[name]["settings"], raw[name]["aliases"])
+            StoredIndex(name, meta, raw[name]["settings"], raw[name]["aliases"])
             for name in sorted(self.names, key=_number)
             if (meta := read_meta(name, raw[name]["mappings"]))
         ]
@@ -120,7 +120,7 @@ class Catalogue:
 
     @property
     def lineages(self) -> list[Lineage]:
-        """Also those of indexes that have left the spec."""
+        """Every lineage, including those of indexes that have left the spec."""
         return [self.lineage(alias) for alias in sorted({i.name.rpartition(".")[0] for i in self.indexes})]
 
     def could_own(self, index: str) -> bool:

@@ -7,7 +7,7 @@ from hybridrag.spec import Check
 
 
 async def failing(collection: IndexClient, checks: list[Check], *, strict: bool = True) -> list[Check]:
-    """With `strict`, a search that fell back to keywords is an error, not a verdict."""
+    """The checks that fail. With `strict`, a search that fell back to keywords raises instead."""
     failed = []
     for check in checks:
         retrieved = await collection.retrieve(SearchRequest(check.query, check.k, max_characters=0))

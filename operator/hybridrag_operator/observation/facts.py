@@ -132,7 +132,7 @@ class Documents(Fact):
     """Whether every source has synced for its current spec, and has got its vectors."""
     sources: tuple[SourceStatus, ...]
     counts: Mapping[str, IndexCounts] = field(default_factory=dict)
-    """By index."""
+    """The counts of each index, by its name in the spec."""
 
 
 @dataclass(frozen=True)

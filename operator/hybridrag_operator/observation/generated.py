@@ -15,7 +15,7 @@ SPREAD = 180
 
 
 @dataclass(frozen=True, kw_only=True)
-class Generated(Secret):
+class GeneratedSecret(Secret):
     """The Secret as it was read in this pass, with its remedies."""
 
     stack: Stack

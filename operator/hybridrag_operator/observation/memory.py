@@ -16,7 +16,7 @@ class Topic(Generic[T]):
 
 @dataclass
 class Memory:
-    """Kept only to save work. Losing it changes no outcome."""
+    """What earlier passes have observed. It only saves work, and losing it changes no outcome."""
 
     llm_proof: str | None = None
     """Fingerprint of the LLM set-up that last answered."""

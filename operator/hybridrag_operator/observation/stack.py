@@ -96,7 +96,7 @@ class Stack:
         return [lineage.serving.meta.embedder for lineage in self.lineages.values() if lineage.serving]
 
     def live_model(self, embedder: Embedder) -> LiveModel | None:
-        """None unless the model is known to work."""
+        """The embedder's model, if that is known to work."""
         models = self.facts.get(LiveModels)
         return models.by_weights.get(embedder.weights) if models else None
 

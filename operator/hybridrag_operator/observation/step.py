@@ -27,7 +27,7 @@ class Observation:
 
     findings: list[Finding]
     is_complete: bool
-    """False if the step was cut short. What it did not get as far as is unknown."""
+    """Whether the step ran to its end. If not, what it did not get as far as is unknown."""
 
 
 async def observe(step: Step, stack: Stack) -> Observation:

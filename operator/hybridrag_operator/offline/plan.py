@@ -17,8 +17,8 @@ from hybridrag_operator.observation.facts import Cluster, Documents, Indexes
 from hybridrag_operator.observation.memory import Memory
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import UNKNOWN, observe
-from hybridrag_operator.offline import access, sources
-from hybridrag_operator.offline.result import Plan
+from hybridrag_operator.offline import edits
+from hybridrag_operator.offline.edits import Plan
 from hybridrag_operator.offline.viewer import NoModelServers, NotAsked, ViewerKube, opensearch_of
 from hybridrag_operator.steps import STEPS, steps_of
 from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
@@ -58,9 +58,9 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
             resource, client, platform, secrets, Memory(), status, defers_security=config != declared
         )
         await _walk(stack, result)
-        await sources.add_edits(stack, (current or config).spec, result)
+        await edits.add_source_edits(stack, (current or config).spec, result)
     if current:
-        result.consequences += access.grants(current.spec.mcp, config.spec.mcp)
+        result.consequences += edits.grants(current.spec.mcp, config.spec.mcp)
     if current and not stack.facts.get(Documents) and not result.blocks:
         if stack.facts.get(Cluster):
             result.cannot_tell("What the sources hold, since not every index could be counted.")
@@ -80,7 +80,7 @@ def _differences(old: object, new: object, path: str) -> Iterator[str]:
 
 
 async def _try_edit(kube: ViewerKube, proposed: Json, result: Plan) -> None:
-    """Only the API server knows the rules about edits, and the cluster's own policies."""
+    """Makes a dry run, since only the API server knows the rules about edits and the cluster's policies."""
     try:
         if result.is_new:
             await kube.dry_run(proposed)

@@ -31,7 +31,7 @@ async def left_behind(kube: Kube, client: Client) -> list[Leftover]:
 
 
 async def backups_left(kube: Kube, config: Config) -> BackupList | None:
-    """As the stack's last Job saw them. A purge never touches the store."""
+    """The backups that the stack's last Job saw. A purge never touches the store."""
     return BackupList.in_config_map(await _backup_list(kube, config))
 
 

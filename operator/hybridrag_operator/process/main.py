@@ -14,12 +14,12 @@ from kubernetes.aio import client, config
 from prometheus_client.aiohttp import make_aiohttp_handler
 
 from hybridrag.errors import Unavailable
+from hybridrag.runtime.logs import log_as_json
 from hybridrag_operator.api.resource import API_VERSION
 from hybridrag_operator.manifests import openshift
 from hybridrag_operator.process import handlers
 from hybridrag_operator.process.lease import Lease
-from hybridrag_operator.reconcile import logs
-from hybridrag_operator.reconcile.loop import World
+from hybridrag_operator.reconcile.loop import World, add_stack
 from hybridrag_operator.workloads.kubernetes import Installation, Kubernetes
 from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError, Send, sender
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 async def run(
     operator: Installation, identity: str, namespaces: list[str], interval: float, host: str, port: int
 ) -> None:
-    logs.configure()
+    log_as_json("hybridrag_operator").addFilter(add_stack)
     # By default the collector would run several times in each pass, and find next to nothing.
     gc.set_threshold(20_000)
     # As a container's first process it would otherwise ignore SIGTERM while it stands by.
@@ -56,7 +56,7 @@ async def run(
 
 
 async def _lead(loops: handlers.Loops, lease: Lease, namespaces: list[str]) -> None:
-    """Until kopf is stopped by a signal, or the Lease is lost."""
+    """Runs the loops until a signal stops kopf, or the Lease is lost."""
     registry, settings = handlers.configure(loops)
     stop = asyncio.Event()
     watching = asyncio.create_task(

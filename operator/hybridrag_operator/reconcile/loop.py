@@ -6,6 +6,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 
 from pydantic import ValidationError
@@ -22,20 +23,26 @@ from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.observation.step import status_message
 from hybridrag_operator.reconcile import metrics, summary
 from hybridrag_operator.reconcile.backoff import PATIENCE, is_outage
-from hybridrag_operator.reconcile.logs import current_stack
 from hybridrag_operator.reconcile.runner import Runner
 from hybridrag_operator.steps import STEPS, steps_of
-from hybridrag_operator.steps.index import wind_down
+from hybridrag_operator.steps.index.copying import wind_down
 from hybridrag_operator.workloads.platform import Platform, PlatformError
 from hybridrag_operator.workloads.secrets import OPERATOR, LoadedSecrets, operator_keys
 
 log = logging.getLogger(__name__)
+current_stack: ContextVar[str | None] = ContextVar("current_stack", default=None)
 
 UNSETTLED_INTERVAL, UNSETTLED_SECONDS = 2, 60
 """For the first minute of a wait for something that no watch reports, the loop looks more often."""
 LEAST_PAUSE = 0.05
 GRACE = 120
-"""For how long the last status stands while a step does not return, or the API server is away."""
+"""Seconds for which the last status stands while a step does not return, or the platform is away."""
+
+
+def add_stack(record: logging.LogRecord) -> bool:
+    """A log filter. It makes each line name the stack that it is about."""
+    record.stack = current_stack.get()
+    return True
 
 
 def _as_operator(config: Config, secrets: SecretReader) -> Client:
@@ -73,7 +80,7 @@ class Loop:
         """The current config and the previous one, by generation. The latter tells damage from an edit."""
         self._repairs: dict[str, str] = {}
         self._warnings: dict[str, str] = {}
-        """Both are by step, and wait here until a status that tells of them has been written."""
+        """Repairs and warnings wait here, by step, until a status that tells of them has been written."""
         self._step: str | None = None
         self._failing_since: float | None = None
         self._unsent: list[HistoryEntry] = []
@@ -93,7 +100,7 @@ class Loop:
         self._woken.set()
 
     async def run(self) -> None:
-        """Until the stack is deleted, or the task is cancelled."""
+        """Makes passes until the stack is deleted, or the task is cancelled."""
         current_stack.set(f"{self.namespace}/{self.name}")
         try:
             while await self._exists():
@@ -131,7 +138,7 @@ class Loop:
             await client.close()
 
     async def _attempt(self) -> None:
-        """One pass. However it ends, or fails to, the status and the metrics claim no more than is known."""
+        """Makes one pass. However that ends, the status and the metrics claim no more than is known."""
         resource, doing = self.resource, "check the stack"
         try:
             status, entries = await self._watched_pass(resource)

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 
 from hybridrag.runtime.config import Config
 from hybridrag.spec import Spec
+from hybridrag.state.backups import about_left_out
 from hybridrag_operator.api.status import (
+    BackupStatus,
     Condition,
     Endpoints,
     HistoryEntry,
+    RestoreStatus,
     SecurityStatus,
     SourceStatus,
     Status,
@@ -19,7 +22,6 @@ from hybridrag_operator.engines.registry import driver_of
 from hybridrag_operator.manifests import dashboards
 from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.reconcile.backup_news import backup_news
 from hybridrag_operator.reconcile.runner import Outcome
 from hybridrag_operator.steps import STEPS
 
@@ -74,7 +76,9 @@ def summarize(
     verdicts["SourcesFresh"] = _freshness(stack.spec, status)
     entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
     entries += [_entry("RemedyFailed", name, warning) for name, warning in (warnings or {}).items()]
-    entries += [_entry(reason, "Backup", text) for reason, text in backup_news(last.backup, status.backup)]
+    entries += [
+        _entry(reason, "Backup", text) for reason, text in _backup_entries(last.backup, status.backup)
+    ]
     return _conclude(status, generation, verdicts, entries)
 
 
@@ -240,3 +244,36 @@ def _conclude(
     history = [*(last.history or ()), *entries][-HISTORY:]
     update = {"observed_generation": generation, "conditions": conditions, "history": history or None}
     return last.model_copy(update=update), entries
+
+
+def _backup_entries(before: BackupStatus | None, now: BackupStatus | None) -> Iterator[tuple[str, str]]:
+    """The reason and message of each new entry about backups. One that works is routine, and gets none."""
+    if not now:
+        return
+    before = before or BackupStatus(location=now.location)
+    yield from (
+        ("BackupDamaged", fault) for fault in now.damaged or () if fault not in (before.damaged or ())
+    )
+    if now.last_error and not before.last_error:
+        yield "BackupFailed", now.last_error
+    known = {(restore.index, restore.time): restore for restore in before.restores or ()}
+    for restore in now.restores or ():
+        if not (earlier := known.get((restore.index, restore.time))):
+            yield _restored(restore, now.location)
+        elif restore.backup and restore.sources_synced and not earlier.sources_synced:
+            yield (
+                "SyncedAfterRestore",
+                f"The sources have synced since the index {restore.index} was restored.",
+            )
+
+
+def _restored(restore: RestoreStatus, location: str) -> tuple[str, str]:
+    if not restore.backup:
+        return "NothingToRestore", (
+            f"The index {restore.index} starts empty: {location} has no backup of it from this namespace, "
+            "or from one in backup.restoreFrom. `hybridrag restore` lists all that it has."
+        )
+    return "Restored", (
+        f"The index {restore.index} got {restore.documents:,} documents from {restore.backup}, "
+        f"and {restore.embedded:,} of them were embedded again.{about_left_out(restore.left_out or [])}"
+    )

@@ -44,7 +44,7 @@ STEPS: dict[str, Step] = {
     "Dashboards": dashboards.observe,
     "Checks": checks.observe,
 }
-"""By their name in the status, in the order in which they run."""
+"""The steps by their name in the status, in the order in which they run."""
 OF_SECURITY = ("Certificates", "Logins")
 
 

@@ -53,7 +53,7 @@ async def observe(stack: Stack) -> Findings:
 
 
 async def _writes(stack: Stack) -> Findings:
-    """Tried when OpenSearch's state changes, and each minute, since a login's rights are not part of that."""
+    """Tries a write when OpenSearch's state changes. A login's rights are not in that, so also each minute."""
     basis = stack.facts.need(Cluster).state, time.time() // WRITE_SECONDS
     if stack.memory.recall(WRITABLE, basis):
         return

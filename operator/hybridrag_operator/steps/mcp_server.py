@@ -7,7 +7,7 @@ from hybridrag.runtime.secrets import MissingKey
 from hybridrag.spec import SecretKey
 from hybridrag_operator.findings import Cause, Drift, Finding, Findings, Waiting, foreign
 from hybridrag_operator.observation.facts import Cluster, McpAvailable
-from hybridrag_operator.observation.generated import Generated
+from hybridrag_operator.observation.generated import GeneratedSecret
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.workloads.platform import MCP_RESTART, McpServer
 
@@ -16,7 +16,7 @@ async def observe(stack: Stack) -> Findings:
     config, auth = stack.config, stack.spec.mcp.auth
     own = [] if auth.jwt else [config.tokens]
     of_entries = [config.token_of(entry) for entry in stack.spec.mcp.entries_with_tokens]
-    secrets = {key: await Generated.read(stack, "mcp", key.name) for key in own + of_entries}
+    secrets = {key: await GeneratedSecret.read(stack, "mcp", key.name) for key in own + of_entries}
     generated = [secret for key, secret in secrets.items() if key != auth.token_secret]
     running = await stack.platform.server("mcp")
     for key, secret in secrets.items():
@@ -52,7 +52,7 @@ async def _nodes_lag_behind(stack: Stack) -> bool:
     return nodes is not None and nodes.is_secure != opensearch.is_secure
 
 
-def _token(key: SecretKey, secret: Generated, *, is_generated: bool) -> Finding | None:
+def _token(key: SecretKey, secret: GeneratedSecret, *, is_generated: bool) -> Finding | None:
     if is_generated and secret.owner == "another stack":
         # A user may supply a token under the generated name, but two stacks must not share one.
         return foreign(secret.subject)
@@ -64,7 +64,7 @@ def _token(key: SecretKey, secret: Generated, *, is_generated: bool) -> Finding 
 async def _revoked(stack: Stack, wanted: set[str]) -> Findings:
     """Finds the tokens of removed entries. Otherwise an entry that came back would revive its old token."""
     for name in sorted(set(stack.last_status.token_secrets or ()) - wanted):
-        if (secret := await Generated.read(stack, "mcp", name)).is_ours:
+        if (secret := await GeneratedSecret.read(stack, "mcp", name)).is_ours:
             yield Drift(
                 secret.subject,
                 "is no longer wanted",

@@ -98,7 +98,7 @@ def _rag_pipelines(
 
 
 def _is_of_another_release(actual: Json | None, wanted: Json) -> bool:
-    """Then only the text of its scripts differs, and how they hand fields on."""
+    """Whether two pipelines differ only in the text of their scripts, and in how those hand fields on."""
 
     def without_scripts(pipeline: Json) -> Json:
         steps = [step for step in pipeline.get("processors", ()) if "rename" not in step]

@@ -6,8 +6,8 @@ from hybridrag.errors import HybridRagError
 from hybridrag.records import Document
 from hybridrag.sync.export import export_lines
 from hybridrag.sync.recipe import Recipe
-from hybridrag.sync.relay import Disconnected, RelayedStore
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.relay import Disconnected, relayed
+from hybridrag.sync.store import Store
 from testkit.samples import write
 from testkit.syncing import hybridrag, start, sync
 
@@ -28,7 +28,7 @@ async def exported(store, vectors=True):
 
 async def test_an_export_restores_whole_in_each_engine(client, make_client, engine, tmp_path):
     await client.collection().write(DOCUMENTS)
-    wanted = await exported(OpenSearchStore(client, None))
+    wanted = await exported(Store(client, None))
     # Vectors that no model would give show that the restore took them as they were.
     records = [json.loads(line) for line in wanted]
     for passage in records[0]["passages"]:
@@ -38,7 +38,7 @@ async def test_an_export_restores_whole_in_each_engine(client, make_client, engi
     report = await sync(fresh, write(tmp_path, {"backup.jsonl": "\n".join(map(json.dumps, records))}))
 
     assert (report.written, report.problems) == (3, [])
-    assert list(map(json.loads, await exported(OpenSearchStore(fresh, None)))) == records
+    assert list(map(json.loads, await exported(Store(fresh, None)))) == records
     assert (await sync(fresh, tmp_path)).written == 0
 
 
@@ -59,7 +59,7 @@ async def test_the_commands_back_up_and_restore_without_embedding(stack, make_cl
 async def test_an_export_reads_long_documents_a_few_at_a_time(stack, monkeypatch):
     monkeypatch.setattr("hybridrag.sync.store.CALL_CHARACTERS", 500)
     await stack.collection().write([Document(id=id, body="Text") for id in "abcde"])
-    store = OpenSearchStore(stack, None)
+    store = Store(stack, None)
     assert (await store.read(list("abcde"), vectors=True))[1] == 2
     assert [json.loads(line)["id"] for line in await exported(store)] == list("abcde")
 
@@ -88,13 +88,13 @@ class Pipe:
 
 
 async def test_the_relay_carries_every_call_and_outlives_its_process(stack):
-    store, stored = RelayedStore(pipe := Pipe(stack)), []
+    store, stored = relayed(pipe := Pipe(stack)), []
     too_long = Document(id="x" * 600, body="Text")
     assert list(await store.write([*DOCUMENTS, too_long], stored.append)) == [too_long.key]
-    assert sum(stored) == 3
+    assert stored[-1] == 3
 
     pipe.process.kill()
-    assert await exported(store) == await exported(OpenSearchStore(stack, None))
+    assert await exported(store) == await exported(Store(stack, None))
     await store.delete([DOCUMENTS[0].key])
     assert {entry.source for entry in await store.listing(None)} == {"wiki", "notes"}
     pipe.process.stdin.close()
@@ -103,5 +103,5 @@ async def test_the_relay_carries_every_call_and_outlives_its_process(stack):
 
 async def test_the_relay_passes_on_why_it_cannot_start(stack):
     with pytest.raises(HybridRagError, match="no index 'typo'"):
-        await RelayedStore(pipe := Pipe(stack, "--index=typo")).indexes()
+        await relayed(pipe := Pipe(stack, "--index=typo")).indexes()
     await pipe.process.wait()

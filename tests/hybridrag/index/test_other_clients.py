@@ -13,7 +13,7 @@ from hybridrag.jobs.run import run
 from hybridrag.jobs.task import IndexTask
 from hybridrag.records import Document, Filter
 from hybridrag.sync.export import export_lines
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 from testkit.rig.damage import update
 from testkit.samples import write
 from testkit.syncing import bodies, sync
@@ -51,7 +51,7 @@ async def mend(client):
 
 
 async def exported(client):
-    store = OpenSearchStore(client, None)
+    store = Store(client, None)
     return b"".join([line async for line in export_lines(store, await store.listing(None), vectors=True)])
 
 

@@ -2,7 +2,7 @@ import asyncio
 
 from hybridrag.state.progress import Progress, progress_key
 from hybridrag.state.receipts import receipts
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 from testkit.samples import pdf, write
 from testkit.servers.web import serve
 from testkit.syncing import bodies, documents, job
@@ -33,13 +33,13 @@ async def test_a_failed_sync_deletes_nothing_and_keeps_the_last_success(stack, t
 
 async def test_progress_is_saved_while_the_sync_runs(stack, tmp_path, monkeypatch):
     monkeypatch.setattr("hybridrag.jobs.job.REPORT_SECONDS", 0.05)
-    seen, store = asyncio.Event(), OpenSearchStore.write
+    seen, store = asyncio.Event(), Store.write
 
     async def late(*arguments):
         await seen.wait()
         return await store(*arguments)
 
-    monkeypatch.setattr(OpenSearchStore, "write", late)
+    monkeypatch.setattr(Store, "write", late)
     running = asyncio.create_task(job(stack, write(tmp_path, {"a.md": "A"}), configMap={"name": "docs"}))
     async with asyncio.timeout(60):
         while not ((progress := await Progress.read(stack.state, PROGRESS)) and progress.total):

@@ -16,7 +16,7 @@ from hybridrag.state.progress import backlog_of
 from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Sync
-from hybridrag.sync.store import OpenSearchStore
+from hybridrag.sync.store import Store
 from testkit.samples import shelves, write
 from testkit.syncing import bodies, hybridrag, start, sync
 from testkit.syncing import embed as embed_backlog
@@ -213,7 +213,7 @@ async def test_the_command_stops_waiting_when_nothing_embeds_and_says_why(
         await embed_backlog(stack)
     monkeypatch.setattr("hybridrag.sync.store.PATIENCE", 1)
     with pytest.raises(Unavailable, match=r"stored, and found by keyword.*stops waiting.*401"):
-        await OpenSearchStore(stack, None).wait_for_vectors(["docs"], lambda backlog: None)
+        await Store(stack, None).wait_for_vectors(["docs"], lambda backlog: None)
 
 
 async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_path):
@@ -224,9 +224,7 @@ async def test_a_sync_that_fails_while_it_stores_text_resumes_there(stack, tmp_p
     write(tmp_path, {f"{number:03}.txt": f"Note {number}" for number in range(330)})
     recipe, report = Recipe("docs", "cli"), SyncReport("docs")
     with pytest.raises(KeyError):
-        await Sync(OpenSearchStore(stack, None), recipe, report, on_progress=give_up).run(
-            walk(tmp_path, Patterns())
-        )
+        await Sync(Store(stack, None), recipe, report, on_progress=give_up).run(walk(tmp_path, Patterns()))
     await stack.index().refresh()
     stored, again = len(await bodies(stack)), await sync(stack, tmp_path)
     assert stored >= 256 and again.written == 330 - stored and again.files_parsed <= 75

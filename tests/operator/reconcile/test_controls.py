@@ -5,9 +5,9 @@ import logging
 import pytest
 from prometheus_client import REGISTRY
 
+from hybridrag.runtime.logs import log_as_json
 from hybridrag_operator.process import handlers
-from hybridrag_operator.reconcile import logs
-from hybridrag_operator.reconcile.loop import Loop
+from hybridrag_operator.reconcile.loop import Loop, add_stack
 from testkit.rig import damage
 from testkit.rig.healing import assert_whole, incident, set_up, suffer
 from testkit.rig.rig import NAMESPACE
@@ -107,7 +107,7 @@ async def test_metrics_follow_the_stack_and_leave_with_it(simulated):
 async def test_each_log_line_is_json_and_names_its_stack(simulated, capsys, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "hybridrag_operator")
     monkeypatch.setattr(logging.root, "handlers", [])
-    logs.configure()
+    log_as_json("hybridrag_operator").addFilter(add_stack)
     await suffer(await set_up(simulated), "Index", damage.delete_alias)
     lines = [json.loads(line) for line in capsys.readouterr().err.splitlines()]
     assert {line["stack"] for line in lines} == {"test/demo"}

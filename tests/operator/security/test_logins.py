@@ -8,7 +8,7 @@ import pytest
 
 from hybridrag.api.client import Client
 from hybridrag.runtime.network import tls
-from hybridrag_operator.steps.logins import step
+from hybridrag_operator.steps import logins
 from testkit.rig.rig import ARTICLES, NAMESPACE
 
 
@@ -80,7 +80,7 @@ async def test_pods_keep_their_old_login_until_the_new_one_has_reached_them_all(
     await stack.ready(30)
     assert await is_admitted(stack, *old) and not await is_admitted(stack, "writer", old[1])
 
-    monkeypatch.setattr(step, "SPREAD", 0)
+    monkeypatch.setattr(logins, "SPREAD", 0)
     await stack.until(lambda: old[0] not in managed.node.stored["internalusers"], 30)
     assert await is_admitted(stack, *of_pods()) and managed.kube.rollouts == 1
 

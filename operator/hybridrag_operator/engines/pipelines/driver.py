@@ -1,6 +1,7 @@
 """`Pipelines`, as the steps call on it."""
 
 from collections.abc import AsyncIterator
+from functools import partial
 
 from opensearchpy import AsyncOpenSearch
 
@@ -9,12 +10,18 @@ from hybridrag.engines.pipelines.definitions import (
     ingest_pipeline_name,
     rag_pipeline_name,
 )
+from hybridrag.engines.pipelines.ml_commons import MlCommons
 from hybridrag.index.layout import Embedder
 from hybridrag.spec import Spec
 from hybridrag_operator.engines.base import EngineDriver, Leftover
 from hybridrag_operator.engines.llm import LlmSetUp
-from hybridrag_operator.engines.pipelines import connector, leftovers, local_model
-from hybridrag_operator.engines.pipelines.stored import connectors_of
+from hybridrag_operator.engines.pipelines import connector, local_model
+from hybridrag_operator.engines.pipelines.stored import (
+    connectors_of,
+    delete_pipeline,
+    own_pipelines,
+    read_pipelines,
+)
 from hybridrag_operator.findings import Finding, Findings, Needs
 from hybridrag_operator.observation.catalogue import Catalogue
 from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
@@ -59,4 +66,22 @@ class PipelinesDriver(EngineDriver):
     async def leftovers(
         self, opensearch: AsyncOpenSearch, prefix: str, catalogue: Catalogue
     ) -> list[Leftover]:
-        return await leftovers.everything(opensearch, prefix, catalogue)
+        found = [
+            Leftover("pipeline", name, partial(delete_pipeline, opensearch, name))
+            for name in own_pipelines(catalogue, await read_pipelines(opensearch, prefix))
+        ]
+        if "opensearch-ml" in {plugin["component"] for plugin in await opensearch.cat.plugins(format="json")}:
+            ml = MlCommons(opensearch, prefix)
+            inventory = await ml.inventory()
+            found += [
+                Leftover("model", f"{m.id} in {m.group}", partial(ml.delete_model, m))
+                for m in inventory.models
+            ]
+            found += [
+                Leftover("model group", name, partial(ml.delete_group, id))
+                for id, name in inventory.groups.items()
+            ]
+            found += [
+                Leftover("connector", id, partial(ml.delete_connector, id)) for id in await ml.connectors()
+            ]
+        return found

@@ -34,7 +34,7 @@ from hybridrag_operator.observation.stack import Stack
 DEADLINES = {"REGISTERING": 300, "DEPLOYING": 120}
 AUTO_REDEPLOY_SECONDS = 30
 DRAIN_SECONDS = 2
-"""For requests that took a model's id from its pipeline just before that was rebound."""
+"""A model is deleted this late, for requests that took its id just before its pipeline changed."""
 
 
 async def observe(stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:
@@ -146,7 +146,7 @@ async def _first_that_answers(stack: Stack, models: list[MlModel]) -> tuple[MlMo
 
 
 async def _vector(stack: Stack, model: MlModel) -> list[float] | None:
-    """None if the model is at fault. Raises if that cannot be told."""
+    """The model's vector for a fixed text, or None if the model is at fault. Raises if that is unclear."""
     try:
         return await ml_commons(stack).embed(model.id, SIGNATURE_TEXT)
     except TransportError as error:

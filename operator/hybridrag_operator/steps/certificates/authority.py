@@ -36,7 +36,7 @@ class Authority(NamedTuple):
 
     @classmethod
     def read(cls, values: Mapping[str, str]) -> Self | None:
-        """None unless the Secret holds one that works."""
+        """The CA in a Secret's values, if they hold one that works."""
         ca, admin = (
             Pair(values.get(f"{part}.crt", ""), values.get(f"{part}.key", "")) for part in cls._fields
         )
@@ -67,7 +67,7 @@ def _name(common_name: str) -> x509.Name:
 
 
 def _signed(name: str, hosts: Sequence[str], life: timedelta, issuer: Pair | None) -> Pair:
-    """With no issuer, a CA."""
+    """Signs a new certificate. With no issuer, it makes a CA."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.fromtimestamp(time.time(), UTC)
     signer, is_ca = load_key(issuer.key) if issuer else key, not issuer
     usage = x509.KeyUsage(

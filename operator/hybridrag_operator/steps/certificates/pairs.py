@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.serialization import (
 
 Key = ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey
 RENEW_AFTER = 2 / 3
-"""Of a certificate's life."""
+"""A certificate is renewed after this share of its life."""
 
 
 def pems(bundle: str) -> list[str]:
@@ -36,7 +36,7 @@ def load_key(pem: str) -> Key:
 
 
 class Pair(NamedTuple):
-    """Both are PEM."""
+    """A certificate chain and its key, both as PEM."""
 
     chain: str
     key: str

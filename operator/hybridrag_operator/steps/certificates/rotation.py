@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hybridrag_operator.api.resource import GROUP
 from hybridrag_operator.findings import Cause, Drift, Finding, Waiting
-from hybridrag_operator.observation.generated import SPREAD, Generated
+from hybridrag_operator.observation.generated import SPREAD, GeneratedSecret
 from hybridrag_operator.steps.certificates.pairs import Pair, pems
 
 CHANGED = f"{GROUP}/changed"
@@ -25,11 +25,11 @@ class Wanted(NamedTuple):
     issue: Callable[[], Pair]
 
 
-def served(secret: Generated) -> Pair:
+def served(secret: GeneratedSecret) -> Pair:
     return Pair(secret.values.get("tls.crt", ""), secret.values.get("tls.key", ""))
 
 
-def next_change(secret: Generated, wanted: Wanted, host: str) -> Finding | None:
+def next_change(secret: GeneratedSecret, wanted: Wanted, host: str) -> Finding | None:
     async def write(cas: list[str], *, renew: bool) -> None:
         pair = wanted.issue() if renew else served(secret)
         values = {"tls.crt": pair.chain, "tls.key": pair.key, "ca.crt": "".join(cas)}

@@ -34,7 +34,7 @@ async def write_meta(stack: Stack, index: str, meta: Meta) -> None:
 
 
 def entering(state: str, meta: Meta, after: Meta | None = None) -> Meta:
-    """It counts as later than `after`, even if an operator with a clock that runs ahead wrote that."""
+    """The description of an index that enters a state now. That is after `after`, whatever the clocks say."""
     since = max(time.time(), after.since + 0.001 if after else 0)
     served_until = meta.since if meta.state == "previous" else meta.served_until
     changes = {"state": state, "since": since, "served_until": served_until if state == "building" else None}

@@ -10,7 +10,7 @@ from opensearchpy import NotFoundError
 from hybridrag.errors import Unavailable
 from hybridrag.index.history import Checkpoint, checkpoint_of, writes_between
 from hybridrag.jobs.task import IndexKind, IndexTask
-from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.catalogue import Lineage, StoredIndex
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.index import changes
 
@@ -44,7 +44,7 @@ class Copy:
 
     @asynccontextmanager
     async def blocked_and_caught_up(self) -> AsyncIterator[None]:
-        """Inside, the old index is blocked and the new one has all its writes. An error lifts the block."""
+        """Blocks the old index, and waits until the new one has all its writes. An error lifts the block."""
         try:
             for seconds in SHORT_BLOCKS:
                 if await self._catches_up_under_block(seconds):
@@ -84,7 +84,7 @@ class Copy:
         return False
 
 
-async def adopt_stray(stack: Stack, lineage: Lineage, serving: Index) -> None:
+async def adopt_stray(stack: Stack, lineage: Lineage, serving: StoredIndex) -> None:
     stray = lineage.alias
     adopt = Copy(stack, lineage, "adopt", stray, serving.name)
     await adopt.nearly_catch_up()

@@ -8,7 +8,7 @@ from hybridrag.jobs.task import IndexKind
 from hybridrag.spec import seconds
 from hybridrag_operator.engines.registry import DRIVERS
 from hybridrag_operator.findings import Cause, Drift, Findings
-from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.catalogue import Lineage, StoredIndex
 from hybridrag_operator.observation.stack import Stack
 
 
@@ -21,7 +21,7 @@ async def observe(stack: Stack) -> Findings:
         yield Drift("Earlier indexes", "are no longer kept", delete, Cause.ROUTINE, paced=True)
 
 
-def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
+def _expired(stack: Stack, lineage: Lineage) -> list[StoredIndex]:
     """Previous indexes whose time is up, and candidates for a spec that was given up."""
     oldest = time.time() - seconds(stack.spec.rollout.keep_previous)
     is_declared = lineage in stack.lineages.values()
@@ -35,7 +35,7 @@ def _expired(stack: Stack, lineage: Lineage) -> list[Index]:
     ]
 
 
-async def _delete(stack: Stack, expired: list[Index]) -> None:
+async def _delete(stack: Stack, expired: list[StoredIndex]) -> None:
     catalogue = stack.catalogue
     remaining = {index.meta.embedder.inference for index in catalogue.indexes if index not in expired}
     for engine in {index.meta.embedder.inference for index in expired} - {stack.spec.inference, *remaining}:

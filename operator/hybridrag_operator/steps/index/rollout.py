@@ -5,14 +5,14 @@ from hybridrag.errors import Unavailable
 from hybridrag.index.layout import Meta
 from hybridrag.spec import Check
 from hybridrag_operator.findings import Refused
-from hybridrag_operator.observation.catalogue import Index, Lineage
+from hybridrag_operator.observation.catalogue import Lineage, StoredIndex
 from hybridrag_operator.observation.checks import failing
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.index import changes
 from hybridrag_operator.steps.index.copying import Copy
 
 
-async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, meta: Meta) -> None:
+async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: StoredIndex, meta: Meta) -> None:
     """Creates the new index, has a Job fill it, checks it, and moves the alias to it.
 
     All progress is in the two indexes, so this resumes wherever it was stopped.
@@ -32,12 +32,12 @@ async def roll_out(stack: Stack, name: str, lineage: Lineage, serving: Index, me
         if await new.count() != await old.count():
             await copy.supervisor.stop()
             raise Unavailable(f"{target} was changed while it was being filled, so it is compared again.")
-    promoted = Index(target, changes.entering("serving", meta, after=serving.meta), {})
+    promoted = StoredIndex(target, changes.entering("serving", meta, after=serving.meta), {})
     await changes.write_meta(stack, target, promoted.meta)
     await finish_swap(stack, lineage, promoted)
 
 
-async def finish_swap(stack: Stack, lineage: Lineage, promoted: Index) -> None:
+async def finish_swap(stack: Stack, lineage: Lineage, promoted: StoredIndex) -> None:
     """Moves the alias if the new index has every write of the old one, and otherwise takes the swap back.
 
     The replaced index stays blocked, so that a write still on its way there is refused and sent again.

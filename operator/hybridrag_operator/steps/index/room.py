@@ -7,11 +7,11 @@ from hybridrag.index.layout import Meta
 from hybridrag.index.stored import FIRST_SAFE_FORMAT
 from hybridrag.values import Json
 from hybridrag_operator.observation.allocation import allocation_settings
-from hybridrag_operator.observation.catalogue import Index
+from hybridrag_operator.observation.catalogue import StoredIndex
 from hybridrag_operator.observation.stack import Stack
 
 
-async def shortage(stack: Stack, serving: Index, target: str, meta: Meta) -> str | None:
+async def shortage(stack: Stack, serving: StoredIndex, target: str, meta: Meta) -> str | None:
     """Why the rollout must wait. Filling the disk would stop writes to the index that serves."""
     try:
         rooms = await _rooms(stack)

@@ -61,7 +61,7 @@ class Kube:
         self.forget()
 
     def forget(self) -> None:
-        """Called when a watch or a write says that something of the stack's has changed."""
+        """Empties the cache. A watch or a write has said that something of the stack's has changed."""
         self._cache: dict[str, Json | None] = {}
         self._expires = time.time() + CACHE_SECONDS
 

@@ -98,7 +98,7 @@ class Objects:
         return None
 
     async def _would_change(self, subject: str, desired: Json, actual: Json) -> bool:
-        """Only the API server knows its defaults and webhooks. It is asked once for each state."""
+        """Makes a dry run, once for each state. Only the API server knows its defaults and webhooks."""
         state = (annotation(desired, FINGERPRINT_ANNOTATION), _content(actual))
         if subject not in self._dry_runs or self._dry_runs[subject][0] != state:
             result = await self.kube.apply(desired, dry_run=True)

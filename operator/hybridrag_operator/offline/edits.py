@@ -1,4 +1,7 @@
-"""What an edit of the sources does to their documents, as far as that can be told without fetching them."""
+"""A plan, and what it says of an edit of the sources or of `mcp.access`. No step observes those."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from opensearchpy import TransportError
 
@@ -6,17 +9,37 @@ from hybridrag.errors import HybridRagError
 from hybridrag.failures import message_for
 from hybridrag.readers.model import Unreadable
 from hybridrag.readers.walk import Patterns
-from hybridrag.spec import Source, Spec
+from hybridrag.spec import Access, Mcp, Source, Spec
 from hybridrag.spec.sources import KINDS
 from hybridrag_operator.findings import Needs
 from hybridrag_operator.observation.facts import Cluster
 from hybridrag_operator.observation.stack import Stack
-from hybridrag_operator.offline.result import Plan
 
 PATTERNS = {"include", "exclude"}
 
 
-async def add_edits(stack: Stack, current: Spec, result: Plan) -> None:
+@dataclass
+class Plan:
+    """What applying one manifest would do."""
+
+    stack: str
+    is_new: bool
+    changes: list[str] = field(default_factory=list)
+    """The fields that the edit changes."""
+    consequences: list[str] = field(default_factory=list)
+    blocks: list[str] = field(default_factory=list)
+    waits: list[str] = field(default_factory=list)
+    """What the stack would wait for, as things stand."""
+    unchecked: list[str] = field(default_factory=list)
+    is_complete: bool = True
+    """Whether nothing in `unchecked` may restart a pod, or embed or delete a document."""
+
+    def cannot_tell(self, what: str) -> None:
+        self.unchecked.append(what)
+        self.is_complete = False
+
+
+async def add_source_edits(stack: Stack, current: Spec, result: Plan) -> None:
     before = {source.name: source for source in current.sources}
     for source in stack.spec.sources:
         try:
@@ -74,3 +97,22 @@ async def _count_left_out(stack: Stack, source: Source, patterns: Patterns, resu
         result.consequences.append(
             f"{lost:,} documents of source {source.name} are deleted, since its patterns leave them out."
         )
+
+
+def grants(old: Mcp, new: Mcp) -> Iterator[str]:
+    for entry in new.access or ():
+        if entry not in (old.access or ()):
+            groups = f" ({', '.join(entry.groups)})" if new.auth.jwt and entry.groups else ""
+            yield f"The entry {entry.name}{groups} may then {_rights(entry)}."
+    if new.auth.jwt and old.access is not None and new.access is None:
+        yield "Every valid JWT may then read everything."
+
+
+def _rights(entry: Access) -> str:
+    if entry.admin:
+        return "read and write everything"
+    sources = "every source but other entries' own"
+    if entry.sources is not None:
+        sources = ", ".join([*entry.sources, entry.own_source])
+    writes = f", and write to {entry.own_source}" if entry.write else ""
+    return f"read {sources} in {', '.join(entry.indexes or ['every index'])}{writes}"
