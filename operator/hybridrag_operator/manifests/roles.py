@@ -13,9 +13,9 @@ class Actions(NamedTuple):
 
     cluster: list[str]
     indexes: list[str]
-    """What each login may do with the stack's own indexes."""
+    """The actions that are allowed on the stack's own indexes."""
     pipelines: list[str]
-    """What each login may do on the cluster, in the engine `Pipelines` only."""
+    """The actions that are allowed on the cluster, in the engine `Pipelines` only."""
 
 
 ACTIONS = {

@@ -53,7 +53,7 @@ async def observe(stack: Stack) -> Findings:
 
 
 async def _writes(stack: Stack) -> Findings:
-    """Tries a write when OpenSearch's state changes. A login's rights are not in that, so also each minute."""
+    """Tries a write when OpenSearch's state changes. That lacks a login's rights, so also each minute."""
     basis = stack.facts.need(Cluster).state, time.time() // WRITE_SECONDS
     if stack.memory.recall(WRITABLE, basis):
         return

@@ -139,7 +139,7 @@ class SourceState:
         )
 
     async def _next_task(self) -> SourceTask | None:
-        """The next sync's task, whose occasion changes when one is called for. None if nothing can be read."""
+        """The next sync's task, or None while its ConfigMap is missing. A new occasion calls for a sync."""
         occasion: list[object] = [annotation(self.stack.resource, RECONCILE_ANNOTATION), READERS_VERSION]
         if name := _config_map(self.source):
             if not (found := await self.stack.platform.read("ConfigMap", name)).exists:
