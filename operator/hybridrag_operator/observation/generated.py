@@ -1,7 +1,7 @@
 """A Secret that the operator fills once and then reads back. It is retained as the volumes are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -34,9 +34,8 @@ class GeneratedSecret(Secret):
         return self.owner == "this stack"
 
     async def write(self, values: Mapping[str, str], annotations: Mapping[str, str] | None = None) -> None:
-        secret = replace(
-            self, values=values, annotations=annotations or {}, is_retained=storage(self.stack.spec).retain
-        )
+        retain = storage(self.stack.spec).retain
+        secret = Secret(self.name, self.exists, values, annotations=annotations or {}, is_retained=retain)
         await self.stack.platform.write_secret(self.stack.config, self.component, secret)
 
     def retention(self) -> Drift | None:
