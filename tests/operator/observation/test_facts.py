@@ -1,8 +1,9 @@
 import pytest
 
 from hybridrag_operator.findings import Needs
-from hybridrag_operator.observation.facts import Documents, Facts, Indexes
+from hybridrag_operator.observation.facts import Facts, Indexes
 from hybridrag_operator.observation.memory import Memory, Topic
+from testkit.rig.healing import set_up
 
 
 def test_a_fact_that_was_not_published_makes_its_reader_wait_for_the_step():
@@ -14,10 +15,13 @@ def test_a_fact_that_was_not_published_makes_its_reader_wait_for_the_step():
     assert facts.need(Indexes) is none_serving
 
 
-def test_only_published_facts_reach_the_status():
-    facts = Facts()
-    facts.publish(Documents(are_synced=True, total=0, sources=()))
-    assert facts.status_fields() == {"documents": 0, "sources": [], "removed_sources": None}
+async def test_a_field_of_the_status_keeps_its_value_while_its_step_cannot_tell(simulated):
+    stack = await set_up(simulated, **simulated.direct)
+    before = stack.status
+    simulated.double.kill()
+    await stack.until(lambda: not stack.holds("Ready"))
+    assert before.documents and before.sources
+    assert (stack.status.documents, stack.status.sources) == (before.documents, before.sources)
 
 
 def test_a_remembered_result_counts_even_if_it_is_false_but_only_on_the_same_basis():
