@@ -137,6 +137,14 @@ def test_a_sheet_keeps_its_page_header_and_the_rows_that_a_filter_hides(tmp_path
     assert body(tmp_path, "a.xlsx", saved(book)) == "## Sheet\n\nQX-204\n\nPart\n\nValve"
 
 
+@pytest.mark.timeout(10)
+def test_a_sheet_is_read_without_visiting_the_empty_cells_between_its_corners(tmp_path):
+    """This rests on openpyxl's private `_cells`."""
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD1048576"] = "First", "Last"
+    assert body(tmp_path, "a.xlsx", saved(book)) == "## Sheet\n\nFirst\n\nLast"
+
+
 def test_a_chart_gives_its_values_in_their_format(tmp_path):
     data, deck = CategoryChartData(number_format="0%"), pptx.Presentation()
     data.categories = [datetime.date(2026, 1, 1)]
