@@ -21,7 +21,7 @@ AS_USER = {} if os.getuid() else {"user": UID, "group": UID, "extra_groups": []}
 FETCH = """
 import asyncio, os, pathlib, sys, tempfile
 from hybridrag.spec import Git, Network
-from hybridrag.sync.git import Repository
+from hybridrag.sources.git import Repository
 
 async def fetch(url, known_hosts):
     if not os.getuid():
