@@ -72,7 +72,9 @@ def walk(root: Path, patterns: Patterns) -> Listing:
         if real.is_dir():
             found = list(_Walker(real, patterns).folder(real, ""))
         else:
-            found = [_chosen_file(_composed(root.name), real)]
+            file = _file(_composed(root.name), real, named=True)
+            # The user named this one file, so skipping it is a problem.
+            found = [Problem(file.path, file.cause) if isinstance(file, Skipped) else file]
     except OSError as error:
         raise Unreadable(f"{root} cannot be read: {error.strerror}. Check the path.") from error
     return listing_of(_with_refusals(found))
@@ -165,12 +167,6 @@ def _file(path: str, location: Path, named: bool) -> File | Skipped:
     if not location.is_file():
         return Skipped(path, "is not a regular file")
     return File(path, location, named=named)
-
-
-def _chosen_file(path: str, location: Path) -> File | Problem | Skipped:
-    """Lists the one file that the user named. If it would be skipped, that is a problem."""
-    found = _file(path, location, named=True)
-    return Problem(path, found.cause) if isinstance(found, Skipped) else found
 
 
 def _is_hidden(name: str) -> bool:

@@ -61,19 +61,20 @@ def _settings(start: str) -> Iterable[tuple[str, Any]]:
         with suppress(ValueError):
             return dict(json.JSONDecoder().raw_decode(start)[0]).items()
     try:
-        front = split_front_matter(without_unfilled_values(start))[0]
+        front = split_front_matter(start)[0]
     except Unreadable:
         return _SETTING.findall(start.partition(f"\n{start[:3]}")[0])
     return [*front.items(), *_ATTRIBUTE.findall(start.partition("\n\n")[0])]
 
 
-def without_unfilled_values(text: str) -> str:
+def _without_unfilled_values(text: str) -> str:
     if not (block := _FRONT_MATTER.match(text)):
         return text
     return _UNFILLED.sub(r"\1", block[0]) + text[block.end() :]
 
 
 def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
+    text = _without_unfilled_values(text)
     if not (block := _FRONT_MATTER.match(text)):
         return {}, text
     try:

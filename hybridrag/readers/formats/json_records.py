@@ -27,6 +27,7 @@ from hybridrag.readers.formats.text import decoded, refuse_binary
 from hybridrag.readers.model import Item, Parsed, Unreadable
 
 Records = Iterator[tuple[str, object]]
+Events = Iterator[tuple[str, object]]
 
 _RECORD_WITHIN = 1000
 """If none of this many first values is a record, the file holds something else."""
@@ -52,8 +53,8 @@ def read_json(file: Input) -> Iterator[Item]:
         yield _as_text(file)
 
 
-def _lacks_only_an_id(file: Input, value: object) -> bool:
-    names = set(map(normal, value)) if isinstance(value, dict) else set()
+def _lacks_only_an_id(file: Input, value: dict[str, object]) -> bool:
+    names = set(map(normal, value))
     return missing_role(names, file.fields) == "id" and not names.isdisjoint(names_for("body", file.fields))
 
 
@@ -109,22 +110,19 @@ def _on_lines(text: str) -> str:
     return re.sub(r'"\\u0000([-+.\deE]+)"', r"\1", json.dumps(value, indent=2, ensure_ascii=False))
 
 
-def _lines(file: Input) -> Iterator[tuple[str, object]]:
-    text, empty = decoded(file), True
+def _lines(file: Input) -> Records:
+    text = decoded(file)
     for number, line in enumerate(iter(lambda: text.readline(limits.RECORD_CHARACTERS), ""), 1):
         if len(line) == limits.RECORD_CHARACTERS:
             raise Unreadable(f"line {number} is over the limit of {limits.in_mib(len(line))}. Split it.")
         # Joining files with cat leaves their byte-order marks in the middle.
         if not (line := refuse_binary(line).lstrip("\ufeff").strip()):
             continue
-        empty = False
         try:
             yield f"line {number}", json.loads(line, strict=False)
         except json.JSONDecodeError as error:
             cause = f"is not JSON ({error.msg}, column {error.colno}). Write one whole object on each line."
             yield f"line {number}", Unreadable(cause)
-    if empty:
-        raise EmptyFile
 
 
 class _Utf8:
@@ -157,9 +155,6 @@ def _values(file: Input) -> Iterator[object]:
         raise Unreadable(f"is not valid JSON ({detail[:200]}). Mend it, or exclude it.") from error
 
 
-Events = Iterator[tuple[str, object]]
-
-
 def _elements(events: Events) -> Iterator[object]:
     for event in events:
         if event[0] == "end_array":
@@ -178,7 +173,7 @@ def _record_or_wrapper(file: Input, events: Events) -> Iterator[object]:
             record[str(key)] = _built(first, events)
             continue
         elements = _elements(events)
-        head = [element for _, element in zip(range(1), elements, strict=False)]
+        head = list(islice(elements, 1))
         if head and _is_record(file, head[0]) and not _is_record(file, record):
             wraps = True
             yield from chain(head, elements)

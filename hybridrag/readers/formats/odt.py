@@ -28,6 +28,7 @@ _UNSEEN = {
 }
 _AS_TEXT = {"tab": "\t", "page-number": "#", "page-count": "#"}
 _LONGEST_ANCESTRY = 20
+_MANIFEST = "META-INF/manifest.xml"
 
 Style = dict[str, str]
 
@@ -35,21 +36,17 @@ Style = dict[str, str]
 def read_odt(file: Input) -> Iterator[Item]:
     page = html.Element("div")
     with open_package(file, "ODT") as package:
-        names = package.archive.namelist()
-        if "META-INF/manifest.xml" in names and b"encryption-data" in package.archive.read(
-            "META-INF/manifest.xml"
-        ):
+        if _MANIFEST in package.archive.NameToInfo and b"encryption-data" in package.archive.read(_MANIFEST):
             raise Unreadable("is locked with a password. Save a copy without one.")
         content = package.xml("content.xml")
-        shared = [package.xml(name) for name in names if name == "styles.xml"]
-        text = _Converter(package, [*shared, content])
+        shared = package.optional_xml("styles.xml")
+        text = _Converter(package, [shared, content])
         margins = child(page, "div")
         [body] = content.findall("body/text")
         text.add(body, page, {})
         page.extend(text.notes)
-        for root in shared:
-            _Converter(package, shared).add_margins(root, margins)
-        stated = package.xml("meta.xml").findtext("meta/title") if "meta.xml" in names else None
+        add_margins(margins, _Converter(package, [shared]).margins(shared))
+        stated = package.optional_xml("meta.xml").findtext("meta/title")
     return single_document(file.path, real_title(text.title, stated), to_markdown(page))
 
 
@@ -65,11 +62,10 @@ class _Converter:
         self.counts: defaultdict[str | None, ListCounter] = defaultdict(ListCounter)
         self.controls = {one.get("id"): one for root in roots for one in root.xpath("//forms//*[@id]")}
 
-    def add_margins(self, root: Any, to: HtmlElement) -> None:
+    def margins(self, root: Any) -> Iterator[HtmlElement]:
         for margin in root.xpath("master-styles/*/*[not(@display='false')]"):
-            self.add(margin, child(to, "div"), {})
-        blocks, to[:] = list(to), []
-        add_margins(to, blocks)
+            self.add(margin, block := html.Element("div"), {})
+            yield block
 
     def style(self, name: str | None, depth: int = 0) -> Style:
         if (style := self.styles.get(name)) is None or depth > _LONGEST_ANCESTRY:

@@ -28,14 +28,23 @@ class Package:
         """Parses a part and drops its namespaces, so that strict and ordinary Office Open XML read alike."""
         source = self.archive.read(name)
         limits.check(source.count(b"<"), limits.TAGS, "tags of XML")
-        return without_namespaces(etree.fromstring(source, _PARSER))
+        root = etree.fromstring(source, _PARSER)
+        for element in root.iter(etree.Element):
+            element.tag = element.tag.rpartition("}")[2]
+            for key, value in element.items():
+                if key[0] == "{":
+                    element.set(key.rpartition("}")[2], value)
+        return root
+
+    def optional_xml(self, name: str) -> Any:
+        """Parses a part, or gives an empty element if the package lacks it."""
+        return self.xml(name) if name in self.archive.NameToInfo else etree.Element("missing")
 
     def related(self, part: str) -> dict[str, tuple[str, str]]:
         """Returns the kind and name of each part that `part` refers to, by the reference's id."""
         folder, name = posixpath.split(part)
-        listing = posixpath.join(folder, "_rels", f"{name}.rels")
         found = {}
-        for link in self.xml(listing) if listing in self.archive.NameToInfo else ():
+        for link in self.optional_xml(posixpath.join(folder, "_rels", f"{name}.rels")):
             target = posixpath.normpath(posixpath.join(folder, link.get("Target"))).lstrip("/")
             if target in self.archive.NameToInfo:
                 found[link.get("Id")] = (posixpath.basename(link.get("Type")), target)
@@ -46,15 +55,6 @@ class Package:
 
     def title(self) -> str | None:
         return next((self.xml(name).findtext("title") for name in self.parts("", "core-properties")), None)
-
-
-def without_namespaces(root: Any) -> Any:
-    for element in root.iter(etree.Element):
-        element.tag = element.tag.rpartition("}")[2]
-        for name, value in element.items():
-            if name[0] == "{":
-                element.set(name.rpartition("}")[2], value)
-    return root
 
 
 @contextmanager

@@ -108,7 +108,12 @@ def _add_text(shape: Any, to: HtmlElement, bulleted: bool = False) -> None:
             )
             block = list_item(to, depth, BULLET) if is_item else child(to, "p")
         for run in paragraph.xpath("r | fld | br | .//oMath"):
-            _add_run(run, block)
+            if run.tag == "br":
+                child(block, "br")
+            elif run.tag == "oMath":
+                write(block, office_math_text(run))
+            else:
+                _add_run(run, block)
 
 
 def _level(numbered: Any, depth: int) -> ListLevel:
@@ -120,12 +125,6 @@ def _level(numbered: Any, depth: int) -> ListLevel:
 
 
 def _add_run(run: Any, block: HtmlElement) -> None:
-    if run.tag == "br":
-        child(block, "br")
-        return
-    if run.tag == "oMath":
-        write(block, office_math_text(run))
-        return
     tags = ["del"] if run.xpath("rPr[@strike and @strike != 'noStrike']") else []
     if shift := "".join(run.xpath("rPr/@baseline")).strip("0%"):
         tags.append("sub" if shift.startswith("-") else "sup")

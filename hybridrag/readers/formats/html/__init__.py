@@ -8,7 +8,7 @@ from w3lib.encoding import html_body_declared_encoding
 
 from hybridrag.readers import limits
 from hybridrag.readers.formats import Input, real_title, single_document
-from hybridrag.readers.formats.front_matter import split_front_matter, without_unfilled_values
+from hybridrag.readers.formats.front_matter import split_front_matter
 from hybridrag.readers.formats.html.convert import to_markdown
 from hybridrag.readers.formats.html.noise import drop_boilerplate, drop_template_tags, drop_unseen
 from hybridrag.readers.formats.text import text_of
@@ -20,7 +20,7 @@ _IN_THE_WAY = re.compile(r"(?i)</(body|html)\s*>|\x1b\[[0-9;]*m|[\x00-\x08\x0b\x
 
 
 def read_html(file: Input) -> Iterator[Item]:
-    front, source = split_front_matter(without_unfilled_values(page_text(file)))
+    front, source = split_front_matter(page_text(file))
     page = parse(source)
     drop_template_tags(page)
     stated = str(front.get("title") or page.findtext("head/title") or "")

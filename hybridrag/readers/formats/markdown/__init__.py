@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hybridrag.passages.markdown import read_markup
 from hybridrag.readers.formats import Input, flat_metadata, plain_name, real_title, single_document
-from hybridrag.readers.formats.front_matter import split_front_matter, without_unfilled_values
+from hybridrag.readers.formats.front_matter import split_front_matter
 from hybridrag.readers.formats.markdown.noise import without_noise
 from hybridrag.readers.formats.text import text_of
 from hybridrag.readers.model import Item
@@ -16,16 +16,12 @@ _SHOWN_ABOVE_THE_TEXT = ("subtitle", "description", "summary", "abstract", "exce
 _IMPORTS_A_COMPONENT = re.compile(r"""(?m)^import [A-Z]\w* from ['"]@(theme|site)/""")
 
 
-def read_markdown(file: Input) -> Iterator[Item]:
-    return _document(file, is_mdx=False)
-
-
 def read_mdx(file: Input) -> Iterator[Item]:
-    return _document(file, is_mdx=True)
+    return read_markdown(file, is_mdx=True)
 
 
-def _document(file: Input, is_mdx: bool) -> Iterator[Item]:
-    front, source = split_front_matter(without_unfilled_values(text_of(file)))
+def read_markdown(file: Input, is_mdx: bool = False) -> Iterator[Item]:
+    front, source = split_front_matter(text_of(file))
     metadata = flat_metadata(front)
     texts = {key.casefold(): value for key, value in metadata.items() if isinstance(value, str)}
     body = without_noise(source, is_mdx or bool(_IMPORTS_A_COMPONENT.search(source)), texts)

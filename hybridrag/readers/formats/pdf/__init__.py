@@ -34,7 +34,8 @@ def read_pdf(file: Input) -> Iterator[Item]:
     scanned = [number for number, page in enumerate(pages, 1) if page.is_scan]
     garbled = [number for number, page in enumerate(pages, 1) if page.is_garbled]
     if not any(page.spans and not page.is_scan for page in pages):
-        raise _no_text(garbled)
+        cause = "its fonts do not say which letters they draw" if garbled else "it is a scan or a drawing"
+        raise Unreadable(f"has no readable text: {cause}. Run OCR on it, for example with ocrmypdf.")
     sizes = Sizes.of(pages)
     drop_running_text(pages, sizes.body)
     body = with_words_joined("".join(f"{page_markdown(page, sizes)}\f" for page in pages))
@@ -81,11 +82,6 @@ def _is_garbled(text: str) -> bool:
         for char in _UNUSUAL.findall(text)
     )
     return odd > 0 and odd > len("".join(text.split())) * _GARBLED_SHARE
-
-
-def _no_text(garbled: list[int]) -> Unreadable:
-    cause = "its fonts do not say which letters they draw" if garbled else "it is a scan or a drawing"
-    return Unreadable(f"has no readable text: {cause}. Run OCR on it, for example with ocrmypdf.")
 
 
 def _pages_left_out(path: str, scanned: list[int], garbled: list[int]) -> Iterator[Skipped]:

@@ -64,15 +64,12 @@ def _add_notes(document: DocumentState, main: str, page: HtmlElement) -> None:
 
 
 def _margin(document: DocumentState, name: str) -> HtmlElement:
+    """Converts a header or a footer, with its page numbers written as #."""
     root, block = document.package.xml(name), html.Element("div")
-    _mark_page_numbers(root)
-    PartConverter(document, name).add(root, block, {})
-    return block
-
-
-def _mark_page_numbers(root: Any) -> None:
     for field in root.xpath("//fldSimple | //instrText"):
         if _PAGE_FIELD.match(field.get("instr") or field.text or ""):
             following = "following::*[self::t or @fldCharType='end'][1]/self::t"
             for text in field.xpath(".//t" if field.tag == "fldSimple" else following):
                 text.text = "#"
+    PartConverter(document, name).add(root, block, {})
+    return block

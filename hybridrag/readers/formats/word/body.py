@@ -97,7 +97,7 @@ class PartConverter:
         settings = self.document.styles.of(own.get("pStyle"), "pPr") | own
         style = settings.get("name") or own.get("pStyle", "").lower()
         is_gone = source.xpath("pPr/rPr/*[self::del or self::moveFrom or self::vanish]")
-        depth, label = (None if is_gone else self.document.numbering.next_label(settings)) or (0, "")
+        depth, label = (0, "") if is_gone else self.document.numbering.next_label(settings)
         if re.fullmatch(r"toc ?\d", style):
             return
         heading = re.fullmatch(r"heading ?(\d)", style)

@@ -57,15 +57,15 @@ class Numbering:
         self._begun: set[tuple[str, int]] = set()
         self._definition = cache(self._define)
 
-    def next_label(self, paragraph: Properties) -> tuple[int, str] | None:
-        """Returns a paragraph's depth and label, or None if it is not in a list."""
+    def next_label(self, paragraph: Properties) -> tuple[int, str]:
+        """Returns a paragraph's depth and label. The label is empty if it is not in a list."""
         id = paragraph.get("numId", "")
         if not (definition := self._definition(id)):
-            return None
+            return 0, ""
         shared, levels, depths = definition
         depth = int(paragraph.get("ilvl") or depths.get(paragraph.get("pStyle", ""), 0))
         if depth not in levels:
-            return None
+            return 0, ""
         # Lists with one definition count on from each other, unless one says that it starts again.
         restart = None
         if (id, depth) not in self._begun:
