@@ -163,7 +163,7 @@ class Repository:
             (advice for sign, advice in _ADVICE.items() if re.search(sign, errors)),
             "Check git.url and git.ref.",
         )
-        for password in filter(None, self._connection.passwords):
+        if password := self._environment.get("SOURCE_PASSWORD"):
             errors = errors.replace(password, "***")
         errors = re.sub(r"(?<=//)[^/\s]*@", "", errors.replace(self.spec.url, self._connection.name))
         said = errors.partition("fatal: Could not read from remote")[0].strip() or errors
@@ -180,7 +180,6 @@ class _Connection:
         """The URL without its login and query, for use in messages."""
         self.settings: dict[str, str] = {}
         self.environment: dict[str, str] = {}
-        self.passwords: list[str] = []
         if spec.url.startswith(("http://", "https://")):
             self._use_http(network)
         elif not spec.url.startswith("git://"):
@@ -207,7 +206,6 @@ class _Connection:
             self.settings["http.sslCAInfo"] = str(self._private_file("ca.crt", bundle))
         if self.spec.secret:
             username, password = (self._secret(key).strip() for key in ("username", "password"))
-            self.passwords.append(password)
             self.environment |= {"SOURCE_USERNAME": username, "SOURCE_PASSWORD": password}
             # Bound to this server, so that a redirect elsewhere is not given the password.
             server = urlsplit(self.spec.url)

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from hybridrag.errors import Unavailable
 from hybridrag.readers.model import File, Problem, Skipped, Unreadable, UnreadableForNow
-from hybridrag.readers.walk import Listing, listing_of
+from hybridrag.readers.walk import listing_of
 from hybridrag.sources import download
 from hybridrag.sources.base import FetchContext, Fetched, SourceKind
 from hybridrag.spec import Download, KeyReference
@@ -30,30 +30,26 @@ class UrlsSource(SourceKind[list[Download]]):
         return _by_path(self.settings)
 
     async def fetch(self, context: FetchContext) -> Fetched:
-        return Fetched(await _download_all(context, self.settings))
+        turn = asyncio.Semaphore(AT_ONCE)
 
+        async def attempt(number: int, path: str, entry: Download) -> File | Problem | Skipped:
+            try:
+                async with turn, asyncio.timeout(download.TIMEOUT_SECONDS):
+                    return await _download(context, entry, path, context.scratch / str(number))
+            except download.NOT_DOWNLOADED as error:
+                return Problem(path, download.why_not_downloaded(error), transient=True)
+            except (UnreadableForNow, Unavailable) as error:
+                return Problem(path, str(error), transient=True)
+            except Unreadable as error:
+                return Problem(path, str(error))
 
-async def _download_all(context: FetchContext, downloads: list[Download]) -> Listing:
-    turn = asyncio.Semaphore(AT_ONCE)
-
-    async def fetch(number: int, path: str, entry: Download) -> File | Problem | Skipped:
-        try:
-            async with turn, asyncio.timeout(download.TIMEOUT_SECONDS):
-                return await _download(context, entry, path, context.scratch / str(number))
-        except download.NOT_DOWNLOADED as error:
-            return Problem(path, download.why_not_downloaded(error), transient=True)
-        except (UnreadableForNow, Unavailable) as error:
-            return Problem(path, str(error), transient=True)
-        except Unreadable as error:
-            return Problem(path, str(error))
-
-    wanted = {path: one for path, one in _by_path(downloads).items() if context.patterns.admits(path)}
-    fetched = await asyncio.gather(*(fetch(number, *item) for number, item in enumerate(wanted.items())))
-    listing = listing_of(fetched)
-    failures = listing.problems or ([] if context.allow_mass_delete else listing.skipped)
-    if failures and not listing.files:
-        raise Unavailable(f"No file could be downloaded. {failures[0]}")
-    return replace(listing, problems=_with_refusing_servers(listing.problems, wanted))
+        wanted = {path: one for path, one in _by_path(self.settings).items() if context.patterns.admits(path)}
+        found = await asyncio.gather(*(attempt(number, *item) for number, item in enumerate(wanted.items())))
+        listing = listing_of(found)
+        failures = listing.problems or ([] if context.allow_mass_delete else listing.skipped)
+        if failures and not listing.files:
+            raise Unavailable(f"No file could be downloaded. {failures[0]}")
+        return Fetched(replace(listing, problems=_with_refusing_servers(listing.problems, wanted)))
 
 
 def _with_refusing_servers(problems: list[Problem], downloads: dict[str, Download]) -> list[Problem]:
