@@ -23,11 +23,13 @@ _MARKUP = re.compile(r"`([^`]*)`|\\(\W)|</?[a-zA-Z][^<>]*>|\*+|(?<!\w)_+(?=\w*_\
 
 @dataclass
 class Section:
-    """A heading and the text under it, up to the next heading of any level."""
+    """A heading and the text under it."""
 
     start: int
     content: int
     """Where the text after the heading starts."""
+    end: int
+    """Where its last subsection ends."""
     level: int
     title: str
     heading: str
@@ -84,7 +86,7 @@ def read_markup(body: str) -> Markup:
     starts = array("L", [0])
     starts.extend(line.end() for line in re.finditer("\n", text))
     starts.append(len(text))
-    tokens, markup, namer = _WantedTokens(), Markup(), _Namer()
+    tokens, markup, namer = _WantedTokens(), Markup(), _Namer(len(text))
     _PARSER.block.parse(text, _PARSER, {}, tokens)
     list_end = None
     for number, token in enumerate(tokens):
@@ -121,9 +123,10 @@ def _header(rows: str) -> str:
 
 
 class _Namer:
-    """Gives each heading its path, and the anchor that GitHub and most site generators give it."""
+    """Gives each heading its path, its end, and the anchor that GitHub and most site generators give it."""
 
-    def __init__(self) -> None:
+    def __init__(self, length: int) -> None:
+        self.length = length
         self.above: list[Section] = []
         self.slugs: Counter[str] = Counter()
 
@@ -133,9 +136,10 @@ class _Namer:
         title = " ".join(unescape(words).split())[:HEADING_CHARACTERS]
         own_id = OWN_ID.search(source)
         anchor = (own_id[1] or own_id[2]) if own_id else self._slug(title)
-        self.above = [section for section in self.above if section.level < level]
+        while self.above and self.above[-1].level >= level:
+            self.above.pop().end = start
         path = HEADING_SEPARATOR.join(filter(None, [*(section.title for section in self.above), title]))
-        self.above.append(Section(start, content, level, title, path, anchor))
+        self.above.append(Section(start, content, self.length, level, title, path, anchor))
         return self.above[-1]
 
     def _slug(self, title: str) -> str:

@@ -6,7 +6,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.errors import InvalidInput
-from hybridrag.passages.outline import Chapter, chapter_named, outline_of, page_named
+from hybridrag.passages.markdown import Section
+from hybridrag.passages.outline import outline_of, page_named, section_named
 from hybridrag.passages.passage import link_into
 from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Source
@@ -83,7 +84,7 @@ class GetDocument(StackTool):
             async with self.budget.spend(characters):
                 chapters = await asyncio.to_thread(outline_of, document.body)
         if section:
-            chapter = page_named(document.body, section) or chapter_named(chapters, section, offset)
+            chapter = page_named(document.body, section) or section_named(chapters, section, offset)
             offset, end = max(offset, chapter.start), chapter.end
             if offset >= end:
                 raise InvalidInput(f"offset is past the end of that section, which is at {end}.")
@@ -96,7 +97,7 @@ class GetDocument(StackTool):
         return _with_outline(page, [c for c in chapters if offset <= c.start < end]) if outline else page
 
 
-def _with_outline(page: DocumentPage, chapters: list[Chapter]) -> DocumentPage:
+def _with_outline(page: DocumentPage, chapters: list[Section]) -> DocumentPage:
     entries = [
         OutlineEntry(
             heading=chapter.heading,
