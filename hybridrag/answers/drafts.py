@@ -36,6 +36,7 @@ def draft_of(text: str, form: ReplyFormat, question: Question, excerpts: list[Hi
     if isinstance(text, CutOff):
         return Draft("", [], False, 0, CUT_OFF, is_cut_off=True)
     reply = form.read(text, len(excerpts))
+    # A small model calls even a refusal complete.
     if not reply.answer or REFUSAL.match(reply.answer):
         return Draft("", [], False, reply.confidence)
     # Where two passages say the same, the one that the model names is cited.

@@ -28,7 +28,7 @@ class Evidence:
     """What the search found for one question. An excerpt is a hit with one passage."""
 
     def __init__(
-        self, collection: IndexClient, question: str, k: int, where: Filter | None, characters: int = 0
+        self, collection: IndexClient, question: str, k: int, where: Filter | None, characters: int
     ) -> None:
         self.collection, self.question, self.k, self.where = collection, question, k, where
         self.characters = min(max(characters, k * PASSAGE_CHARACTERS), MAX_BUDGET)
@@ -50,9 +50,6 @@ class Evidence:
 
     def mark_read(self, excerpts: list[Hit]) -> None:
         self._read |= {(excerpt.key, excerpt.passage) for excerpt in excerpts}
-
-    def is_new(self, excerpt: Hit) -> bool:
-        return (excerpt.key, excerpt.passage) not in self._read
 
     def ranked(self, excerpts: list[Hit]) -> list[Hit]:
         keys = [hit.key for hit in self.hits]
@@ -90,7 +87,7 @@ class Evidence:
     async def widen(self, cited: list[Hit]) -> None:
         """Keeps what was cited, and takes what is unread from twice as many documents and characters."""
         results = await self._search(min(2 * self.k, MAX_HITS), min(2 * self.characters, MAX_BUDGET))
-        if unread := list(filter(self.is_new, _excerpts(results))):
+        if unread := [hit for hit in _excerpts(results) if (hit.key, hit.passage) not in self._read]:
             kept = [hit for hit in cited if not any(hit.passage in new.passage for new in unread)]
             self.excerpts = kept + unread
             self._learn(unread)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hybridrag.answers.replies import Reply, ReplyFormat
 from hybridrag.answers.statements import heading_of
 from hybridrag.models.chat import Message
-from hybridrag.passages.embedded import TITLE_CHARACTERS
+from hybridrag.passages.embedded import TITLE_CHARACTERS, headings_under
 from hybridrag.passages.markdown import HEADING_SEPARATOR
 from hybridrag.passages.words import stems
 from hybridrag.records import Hit
@@ -47,10 +47,7 @@ def tokens(text: str) -> int:
 
 
 def _quoted(number: int, excerpt: Hit) -> str:
-    headings = [
-        heading for heading in heading_of(excerpt).split(HEADING_SEPARATOR) if heading != excerpt.title
-    ]
-    place = [excerpt.title[:TITLE_CHARACTERS], HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]]
+    place = [excerpt.title[:TITLE_CHARACTERS], headings_under(excerpt.title, heading_of(excerpt))]
     return f"Passage {number} ({HEADING_SEPARATOR.join(filter(None, place))}):\n{excerpt.passage}\n\n"
 
 

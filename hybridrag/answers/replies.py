@@ -89,8 +89,6 @@ class ReplyFormat:
             raise UnusableReply(f"it cites passage {strays[0]}, but the passages are 1 to {passages}.")
         if reply.complete and not re.search(r"\w", MARKER.sub("", reply.answer)):
             raise UnusableReply("its answer is empty.")
-        # A small model calls even a refusal complete.
-        reply.complete &= not REFUSAL.match(reply.answer)
         return reply
 
 

@@ -20,6 +20,12 @@ _UNREAD = re.compile(
 )
 
 
+def headings_under(title: str, path: str) -> str:
+    """Returns the end of a path of headings, without those that repeat the document's title."""
+    headings = [heading for heading in path.split(HEADING_SEPARATOR) if heading != title]
+    return HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]
+
+
 def embedded_window(prefix: str, title: str, text: str) -> str:
     """Composes the text that is embedded for a window. The ingest pipeline composes the same."""
     return f"{prefix}{title[:TITLE_CHARACTERS]}\n{text}" if title else prefix + text
@@ -28,8 +34,7 @@ def embedded_window(prefix: str, title: str, text: str) -> str:
 def embedded_passage(prefix: str, title: str, passage: Passage) -> str:
     if passage.offset is None:
         return embedded_window(prefix, title, passage.text)
-    headings = [heading for heading in (passage.heading or "").split(HEADING_SEPARATOR) if heading != title]
-    above = HEADING_SEPARATOR.join(headings)[-TITLE_CHARACTERS:]
+    above = headings_under(title, passage.heading or "")
     text = " ".join(_UNREAD.sub("", passage.text).split()) or passage.text
     return embedded_window(prefix, title, f"{above}\n{text}" if above else text)
 
