@@ -1,5 +1,5 @@
 """The Jobs. They do all work on files and documents, so that the operator never holds one.
 
 The operator gives a Job a task (`task.py`). The Job runs it (`run.py`), and reports its progress and its
-result in the state index (`job.py`). Each other module carries out one kind of task.
+result in the state index (`job.py`). The other modules carry out the tasks.
 """

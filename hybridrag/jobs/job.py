@@ -27,7 +27,7 @@ class Job:
 
     def __init__(self, client: Client, task: Task, attempt: str, folder: Path) -> None:
         self.client, self.folder, self._task = client, folder, task
-        self.progress = Progress(task=task.fingerprint, attempt=attempt)
+        self.progress = Progress(fingerprint=task.fingerprint, attempt=attempt)
         self.measure: Callable[[], Awaitable[None]] | None = None
         """A task may set this. It is called before each regular report."""
         self._heartbeat = Heartbeat()

@@ -104,7 +104,7 @@ class _BackupFinder:
 async def _newest(job: Job, task: BackupTask, index: str, finder: _BackupFinder | None) -> list[Snapshot]:
     """The newest whole copy of the index, after any newer part of one. With none, the index starts empty."""
     survivors = task.survivors.get(index, [])
-    kept_until = max((survivor.time for survivor in survivors if survivor.is_whole), default=None)
+    kept_until = max((survivor.time for survivor in survivors if survivor.is_complete), default=None)
     backup = await finder.best(index, kept_until) if finder else None
     since = backup.time if backup else kept_until or -math.inf
     newer = sorted((one for one in survivors if one.time >= since), key=lambda one: -one.time)

@@ -32,7 +32,7 @@ from hybridrag.values import counted, fingerprint
 async def sync(job: Job, task: SourceTask) -> None:
     client, report, error = job.client, SyncReport(task.source.name), None
     receipt = (await last_receipt(client, task)).changed(
-        fingerprint=task.request, started=time.time(), finished=None, trouble=None, written=0, deleted=0
+        request=task.request, started=time.time(), finished=None, trouble=None, written=0, deleted=0
     )
     await receipt.save(client.state)
     try:
@@ -43,7 +43,7 @@ async def sync(job: Job, task: SourceTask) -> None:
     except Exception as failure:
         error = cause_of_failure(failure)
     else:
-        success = Success(time=time.time(), fingerprint=task.request, revision=report.revision)
+        success = Success(time=time.time(), request=task.request, revision=report.revision)
         receipt = receipt.changed(success=success, shortfall=shortfall)
 
     report.print(most_skipped=None)
@@ -61,7 +61,7 @@ async def sync(job: Job, task: SourceTask) -> None:
 
 async def last_receipt(client: Client, task: SourceTask) -> Receipt:
     """The source's receipt as far as it holds for this task, or a blank one."""
-    blank = Receipt(index=task.index, source=task.source.name, fingerprint="", started=time.time())
+    blank = Receipt(index=task.index, source=task.source.name, request="", started=time.time())
     return (await receipts(client.state)).get((task.index, task.source.name), blank).under(task.fingerprint)
 
 
@@ -75,7 +75,7 @@ async def ended(client: Client, task: SourceTask, receipt: Receipt, error: str |
         with suppress(HybridRagError, TransportError):
             receipt = receipt.changed(deleted=receipt.deleted + await delete_excluded(index, task.source))
     receipt = receipt.changed(
-        fingerprint=task.request, finished=time.time(), error=error, trouble=None, checksum=None
+        request=task.request, finished=time.time(), error=error, trouble=None, checksum=None
     )
     with suppress(HybridRagError, TransportError):
         await index.refresh()
@@ -132,7 +132,7 @@ class _SourceSync:
             allow_mass_delete=source.allow_mass_delete,
             contents=fetched.contents,
             patterns=patterns,
-            is_whole=not fetched.shortfall,
+            is_complete=not fetched.shortfall,
             is_declared=kind.paths is not None,
             last_size=last_size,
         ).run(fetched.listing, fetched.revision)

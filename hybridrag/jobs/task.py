@@ -75,7 +75,7 @@ class Survivor(Model):
     name: str
     time: float
     """Its documents are at least as new as this."""
-    is_whole: bool
+    is_complete: bool
 
 
 class BackupTask(BaseTask):

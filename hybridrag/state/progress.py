@@ -28,8 +28,8 @@ def progress_key(kind: str, index: str = "", source: str = "") -> str:
 class Progress(Model):
     """One Job's progress, and in the end its result."""
 
-    task: str = ""
-    """The fingerprint of its task."""
+    fingerprint: str = ""
+    """Its task's fingerprint."""
     attempt: str = ""
     """Tells this Job from others that had the same task."""
     heartbeat: float = 0

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from opensearchpy import NotFoundError
+from pydantic import Field
 
 from hybridrag.spec import Model
 from hybridrag.state.index import StateIndex
@@ -25,11 +26,11 @@ class SkippedItem(Model):
 
 
 class _OfRequest(Model):
-    fingerprint: str
-    """The sync that was asked for: a fingerprint of the source's spec, a hyphen, and the occasion."""
+    request: str = Field(alias="fingerprint")
+    """The sync that was asked for: its task's fingerprint, a hyphen, and its occasion."""
 
-    def is_for(self, spec: str) -> bool:
-        return self.fingerprint.startswith(spec)
+    def is_for(self, fingerprint: str) -> bool:
+        return self.request.startswith(fingerprint)
 
 
 class Success(_OfRequest):
@@ -72,9 +73,9 @@ class Receipt(_OfRequest):
     def changed(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 
-    def under(self, spec: str) -> Self:
-        """The receipt without the problems of another spec of its source."""
-        return self if self.is_for(spec) else self.changed(trouble=None, error=None, shortfall=None)
+    def under(self, fingerprint: str) -> Self:
+        """The receipt as it holds for a task. The problems of another spec of its source are left out."""
+        return self if self.is_for(fingerprint) else self.changed(trouble=None, error=None, shortfall=None)
 
     async def save(self, state: StateIndex, skipped: list[SkippedItem] | None = None) -> None:
         """`skipped` is the whole list. If the receipt has no room for it, it gets a record of its own."""

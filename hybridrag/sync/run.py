@@ -51,7 +51,7 @@ class Sync:
     parser: Callable[..., Parser] = Parser
     contents: Contents = ON_DISK
     patterns: Patterns = field(default_factory=Patterns)
-    is_whole: bool = True
+    is_complete: bool = True
     """Whether the listing has every file. If not, a file that it does not mention keeps its documents."""
     is_declared: bool = False
     """Whether the spec names each file. One that the listing does not mention has then been taken out."""
@@ -83,14 +83,14 @@ class Sync:
             rehearsal = replace(
                 self, report=found, dry_run=True, on_progress=lambda: None, on_change=lambda action, id: None
             )
-            deletions = await _Pass(rehearsal, state, contents, inputs).run(listing, guard)
+            deletions = await _Scan(rehearsal, state, contents, inputs).run(listing, guard)
             if deletions.objection:
                 self.report.problems, self.report.skipped = found.problems, found.skipped
                 await self._delete(deletions)
-        real = _Pass(self, state, contents, inputs)
+        real = _Scan(self, state, contents, inputs)
         deletions = await real.run(listing, guard)
         await self._delete(deletions)
-        if self.prune and self.is_whole and not self.dry_run:
+        if self.prune and self.is_complete and not self.dry_run:
             await real.remove_notes(state.notes.keys() - inputs.keys() - {WHOLE_SOURCE})
         deleted = {entry.id for entry in deletions.allowed}
         return digest({id: hash for id, hash in real.expected.items() if id not in deleted})
@@ -140,7 +140,7 @@ class _State:
         return note if note and (note.input, note.output) == (input, digest(self.by_path[path])) else None
 
 
-class _Pass:
+class _Scan:
     """Reads a listing once: it writes what differs, and finds what to delete."""
 
     def __init__(self, sync: Sync, state: _State, contents: dict[str, str], inputs: dict[str, str]) -> None:
@@ -327,7 +327,7 @@ class _Pass:
                 found.withdrawn += left
             elif not self.kept.isdisjoint([path, *map(str, PurePosixPath(path).parents)]):
                 continue
-            elif path in self.absent or (self.sync.prune and self.sync.is_whole):
+            elif path in self.absent or (self.sync.prune and self.sync.is_complete):
                 found.missing += left
             else:
                 self.report.stale += len(left)

@@ -86,7 +86,7 @@ async def test_the_job_command_leaves_a_receipt_when_it_fails(stack):
     result = await hybridrag(stack, "job", "attempt", ".", HYBRIDRAG_TASK=task)
     receipt = (await receipts(stack.state))["documents", "docs"]
     assert "Name a Secret with ssh-privatekey" in receipt.error and receipt.error in result.err
-    assert (result.code, receipt.fingerprint) == (1, parse_task(task).request)
+    assert (result.code, receipt.request) == (1, parse_task(task).request)
 
 
 async def test_every_skipped_file_is_listed_after_its_job_is_gone(stack, tmp_path):

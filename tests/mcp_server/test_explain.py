@@ -31,7 +31,7 @@ def test_what_a_sync_knows_of_an_absent_document(id, receipt, said):
 async def test_a_limited_token_learns_nothing_of_what_it_may_not_read(serve):
     team = {"name": "team", "sources": ["notes"], "indexes": ["documents"]}
     server = await serve(mcp={"access": [team]}, indexes=[{"name": "documents"}, {"name": "drafts"}])
-    await SYNCED.save(server.client)
+    await SYNCED.save(server.client.state)
     await server.client.collection("drafts").write([Document(id="plan", source="notes", body="A plan.")])
 
     async def refusal(id, token):

@@ -83,7 +83,7 @@ async def test_a_limited_token_cannot_tell_that_hidden_documents_exist(serve, mo
         await server.client.collection(index).write(HIDDEN)
     for index, source in (("documents", "payroll"), ("people", "site")):
         failed = Receipt(index=index, source=source, fingerprint="", started=time.time(), error=SECRET)
-        await failed.save(server.client)
+        await failed.save(server.client.state)
     # To red, the stack must look like this one, which has no hidden document and no other writer.
     twin = await serve(mcp={"access": [RED]})
 

@@ -85,7 +85,7 @@ async def test_browsing_lists_the_documents_and_how_fresh_each_source_is(page, l
     await server.client.collection().write([Document(id=f"note-{n}", body="A note.") for n in range(50)])
     success = Success(time=time.time() - 7300, fingerprint="")
     site = Receipt(index="documents", source="site", fingerprint="", started=0, success=success)
-    await site.model_copy(update={"error": "The host is down."}).save(server.client)
+    await site.model_copy(update={"error": "The host is down."}).save(server.client.state)
     await page.goto(f"{server.url}/#token=secret")
     await page.get_by_role("link", name="Browse").click()
 

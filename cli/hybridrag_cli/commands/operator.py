@@ -11,9 +11,7 @@ app = typer.Typer()
 
 @app.command()
 def operator(
-    image: Annotated[
-        str, typer.Option(envvar="HYBRIDRAG_IMAGE", help="Image for MCP servers and sync Jobs.")
-    ],
+    image: Annotated[str, typer.Option(envvar="HYBRIDRAG_IMAGE", help="Image for MCP servers and Jobs.")],
     namespace: Annotated[
         list[str] | None, typer.Option(help="Watch only this namespace. Repeatable.")
     ] = None,

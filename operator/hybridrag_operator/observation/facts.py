@@ -128,7 +128,7 @@ class Documents(Fact):
     """What the indexes hold."""
 
     step = "Documents"
-    are_synced: bool
+    are_whole: bool
     """Whether every source has synced for its current spec, and has got its vectors."""
     sources: tuple[SourceStatus, ...]
     counts: Mapping[str, IndexCounts] = field(default_factory=dict)

@@ -16,7 +16,7 @@ class Topic(Generic[T]):
 
 @dataclass
 class Memory:
-    """What earlier passes have observed. It only saves work, and losing it changes no outcome."""
+    """What earlier passes and remedies have learnt. If it is lost, some work is done again."""
 
     llm_proof: str | None = None
     """Fingerprint of the LLM set-up that last answered."""

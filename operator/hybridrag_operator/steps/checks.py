@@ -35,7 +35,7 @@ async def observe(stack: Stack) -> Findings:
         yield finding
     if not spec.checks:
         return
-    if not (documents := stack.facts.need(Documents)).are_synced:
+    if not (documents := stack.facts.need(Documents)).are_whole:
         raise Needs(Documents.step)
 
     basis = (spec, stack.facts.need(Indexes), documents, time.time() // RECHECK_SECONDS)

@@ -43,6 +43,8 @@ class Supervisor:
     keys: list[KeyReference]
     task: Task
     on_progress: Callable[[str], object] = report_progress
+    has_started: bool = field(default=False, init=False)
+    """Whether it has seen the Job run."""
     _is_watching: bool = field(default=False, init=False)
     _shown: tuple[int, int] | None = field(default=None, init=False)
 
@@ -53,7 +55,7 @@ class Supervisor:
     async def progress(self) -> Progress | None:
         """What the last Job with this task reported, even one that has failed and is gone."""
         progress = await Progress.read(self.client.state, self.task.key)
-        return progress if progress and progress.task == self.task.fingerprint else None
+        return progress if progress and progress.fingerprint == self.task.fingerprint else None
 
     async def progress_of(self, job: JobState) -> Progress:
         """What this very Job has reported."""
@@ -106,6 +108,7 @@ class Supervisor:
 
     async def _check(self, job: JobState, progress: Progress) -> None:
         health = await self.platform.job_health(job, self._spec(job.attempt))
+        self.has_started = health.has_started
         is_users = job.kind == "container"
         is_silent = time.time() > max(job.created, progress.heartbeat) + SILENCE
         if health.is_outdated or job.phase == "succeeded":

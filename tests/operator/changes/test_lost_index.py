@@ -34,6 +34,7 @@ async def test_with_no_newer_backup_the_kept_index_is_restored_and_a_revert_keep
     await lose_index(await rolled_out(stack, models))
 
     assert await contents(await stack.at_rest()) == expected
+    assert not stack.rig.kube.all("Job")
     told = " ".join(message for _, message in stack.events)
     assert f"{stack.alias}.1" in told and "are gone" not in told
     assert not (await stack.client.collection().search("edited")).warning

@@ -4,7 +4,10 @@ import asyncio
 
 import pytest
 
+from hybridrag.jobs import run
 from hybridrag_operator.api.resource import Names
+from testkit.rig import damage
+from testkit.rig.backups import ON_A_VOLUME, back_up
 from testkit.rig.rig import NAMESPACE
 from testkit.rig.scene import contents
 
@@ -87,3 +90,35 @@ async def test_a_lost_claim_is_made_again_and_a_removed_source_stops_its_contain
     await stack.until(lambda: len(exporter.found) == 2)
     stack.edit(sources=[])
     assert (await contents(await stack.at_rest()), kube.all("Job")) == ({}, [])
+
+
+async def test_a_container_that_had_to_wait_for_a_node_does_not_stall_the_stack_afterwards(
+    stack, exporter, monkeypatch
+):
+    kube, exporter.seconds = stack.rig.kube, 1500
+    monkeypatch.setattr("testkit.double.kubernetes.POD_START_SECONDS", 60)
+    await stack.until(lambda: kube.all("Pod"))
+    unschedulable = {"type": "PodScheduled", "reason": "Unschedulable", "message": "No room."}
+    kube.patch(*kube.all("Pod"), {"status": {"conditions": [unschedulable]}})
+    await stack.until(lambda: "fits on no node" in (stack.status.sources[0].last_error or ""))
+    await stack.until(lambda: exporter.found)
+    kube.patch(*kube.all("Pod"), {"status": {"conditions": None}})
+    await stack.until(lambda: "is filling the folder" in stack.message, timeout=90)
+    assert not stack.status.sources[0].last_error
+    await stack.ready(2000)
+    assert not any(status.holds("Stalled") for status in stack.statuses) and len(exporter.found) == 1
+
+
+async def test_no_sync_follows_a_container_while_the_index_waits_for_its_restore(
+    stack, exporter, monkeypatch
+):
+    stack.edit(backup=ON_A_VOLUME)
+    await back_up(await stack.ready())
+    exporter.seconds, runs = 100, len(exporter.found)
+    await stack.until(lambda: len(exporter.found) > runs)
+    with monkeypatch.context() as patch:
+        patch.setitem(run.WORK, "restore", lambda *_: asyncio.sleep(300))
+        await damage.delete_index(stack)
+        await asyncio.sleep(200)
+        assert await contents(stack) == {}
+    assert await contents(await stack.ready(1000)) == {"a.md": "A", "b.md": "B"}

@@ -93,3 +93,14 @@ async def test_a_source_whose_every_document_is_refused_is_not_ready(simulated, 
     stack = simulated.apply()
     await stack.until(lambda: "None of its documents could be stored" in stack.message)
     assert not any(status.holds("Ready") for status in stack.statuses)
+
+
+async def test_a_source_that_has_lost_its_documents_and_its_config_map_is_not_ready(simulated):
+    stack = await set_up(simulated, **simulated.direct)
+    simulated.kube.delete(simulated.kube.get("ConfigMap", NAMESPACE, "articles"))
+    await stack.until(lambda: "is missing" in error(stack))
+    index = stack.client.index()
+    await index.delete(await index.keys(source="articles"))
+    await stack.until(lambda: not stack.holds("Ready") and 'ConfigMap "articles" is missing' in stack.message)
+    simulated.config_map("articles", ARTICLES)
+    assert ARTICLES.keys() <= (await contents(await stack.ready())).keys()

@@ -58,7 +58,7 @@ async def test_pods_that_become_available_during_a_pass_leave_no_ready_stack_wit
 ):
     stack = await set_up(simulated, **simulated.direct)
     deployment = partial(simulated.kube.get, "Deployment", NAMESPACE, "demo-mcp")
-    available, late, rollout = deployment()["status"], [], servers._rollout
+    available, late, rollout = deployment()["status"], [], servers._pods_starting
 
     async def after_the_pods_start(*arguments):
         late.append(deployment()["status"] != available)
@@ -67,7 +67,7 @@ async def test_pods_that_become_available_during_a_pass_leave_no_ready_stack_wit
         return await rollout(*arguments)
 
     async with simulated.operator.frozen():
-        monkeypatch.setattr(servers, "_rollout", after_the_pods_start)
+        monkeypatch.setattr(servers, "_pods_starting", after_the_pods_start)
         simulated.kube.patch(deployment(), {"status": {"availableReplicas": 0}})
     await stack.at_rest()
     assert any(late) and all(s.holds("SearchReady") for s in stack.statuses if s.holds("Ready"))

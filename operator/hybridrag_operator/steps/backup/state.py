@@ -41,7 +41,8 @@ class BackupState:
     @property
     def damaged(self) -> dict[str, str]:
         """For each damaged backup, by name, a sentence that says how."""
-        return dict(zip(self.status.damaged_names or (), self.status.damaged or (), strict=False))
+        sentences = self.status.damaged or []
+        return dict(zip(self.status.damaged_names or sentences, sentences, strict=False))
 
     @damaged.setter
     def damaged(self, damaged: dict[str, str]) -> None:

@@ -45,7 +45,7 @@ def _survivors(lineage: Lineage) -> list[Survivor]:
         Survivor(
             name=index.name,
             time=index.served_until or index.meta.since,
-            is_whole=bool(index.served_until) and index not in lineage.marked,
+            is_complete=bool(index.served_until) and index not in lineage.marked,
         )
         for index in lineage.survivors
     ]
@@ -63,7 +63,9 @@ def _sources(stack: Stack, index: str) -> dict[str, list[str]]:
 async def restore_from_survivors(stack: Stack, indexes: list[str]) -> None:
     """This is for a stack that restores no backups."""
     task = task_of(stack, "restore", None, indexes)
-    await stack.supervisor(task).until(lambda progress: progress.is_done)
+    supervisor = stack.supervisor(task)
+    await supervisor.until(lambda progress: progress.is_done)
+    await supervisor.stop()  # Once the restore has ended, such a stack no longer runs this step.
     for index in indexes:
         await end_restore(stack, task, index)
 

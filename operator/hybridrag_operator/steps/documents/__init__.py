@@ -22,7 +22,7 @@ async def observe(stack: Stack) -> Findings:
     stack.need_indexes()
     if any(lineage.awaits_restore(spec) for lineage in stack.lineages.values()):
         raise Needs("Backup")
-    # The Jobs are read first: once a source is seen to have none, its receipt and its count stand still.
+    # The Jobs are read first, so that a sync which ends meanwhile is not taken for a loss of documents.
     jobs = await stack.jobs("sync", "container")
     stored, indexes = await (_read(stack) if jobs else stack.from_records(STORED, partial(_read, stack)))
     held = {(index, name): one for index, found in indexes.items() for name, one in found.by_source.items()}

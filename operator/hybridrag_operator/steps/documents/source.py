@@ -6,14 +6,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from hybridrag.errors import Unavailable
 from hybridrag.index.counts import SourceCounts, checksum
 from hybridrag.jobs.sync import ended, last_receipt
 from hybridrag.jobs.task import SourceTask
 from hybridrag.readers.formats import READERS_VERSION
 from hybridrag.readers.model import Unreadable
+from hybridrag.search.judgment import is_being_restored
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source, seconds
-from hybridrag.state.progress import Progress
 from hybridrag.state.receipts import Receipt
 from hybridrag.sync.deletions import delete_excluded
 from hybridrag.values import fingerprint
@@ -57,51 +58,53 @@ class SourceState:
     def __post_init__(self) -> None:
         self.subject = f"Source {self.source.name}"
         self.task = SourceTask(kind="sync", index=self.stack.spec.index_of(self.source), source=self.source)
-        success = self.receipt and self.receipt.success
-        # Once it has synced for this spec, later syncs and their failures show only in its own status.
-        self.is_synced = bool(success and success.is_for(self.task.fingerprint))
-        self.receipt = self.receipt and self.receipt.under(self.task.fingerprint)
+        receipt = self.receipt = self.receipt and self.receipt.under(self.task.fingerprint)
+        self._sync_job = next((job for job in self.jobs if job.has(self.task)), None)
+        self._is_idle = not any(job.kind == "sync" for job in self.jobs)
+        """Whether no sync, even of an earlier spec, can be writing."""
+        has_succeeded = bool(receipt and receipt.success and receipt.success.is_for(self.task.fingerprint))
+        differs = bool(receipt and receipt.finished and receipt.documents != self.counts.documents)
+        self._is_damaged = has_succeeded and differs and self._is_idle
+        self.is_synced = has_succeeded and not self._is_damaged
+        """Once it has synced for this spec, later syncs and their failures show only in its own status."""
         self.wanted: list[SourceTask] = []
-        """The tasks whose Jobs may go on."""
+        """`observe` lists the tasks whose Jobs may go on. The step removes any other Job."""
         self._trouble: str | None = None
         self._progress: str | None = None
 
     async def observe(self) -> Findings:
-        stack, receipt, count = self.stack, self.receipt, self.counts.documents
+        stack, receipt, name = self.stack, self.receipt, self.source.name
+        if task := await self._next_task():
+            self.wanted = [task, _filling(task)] if self.source.container and not self._sync_job else [task]
         if self.source.container and (missing := await anext(stack.keep(Folder(self.source)), None)):
-            # No Job is wanted: one would keep a deleted folder from going, or sync a new and empty one.
+            self.wanted = []  # A Job would keep a deleted folder from going, or sync a new and empty one.
             yield missing
-            return
-        if not (task := await self._next_task()):
+        elif receipt and self._is_damaged:
+            problem = f"has {self.counts.documents:,} of its {receipt.documents:,} documents"
+            yield Drift(
+                self.subject, problem, {"sync it again": partial(receipt.withdraw, stack.client.state)}
+            )
+        elif task:
+            async for finding in self._observe_sync(task):
+                yield finding
+        else:
             if not self.is_synced:
                 yield Waiting(self.subject, f"{self.subject}: {self._trouble}")
             if not receipt or receipt.trouble != self._trouble:
                 record = {"record it": partial(self._record_trouble, self._trouble)}
-                yield Drift(
-                    f"The trouble of source {self.source.name}", "is new", record, Cause.ROUTINE, paced=True
-                )
-            return
+                yield Drift(f"The trouble of source {name}", "is new", record, Cause.ROUTINE, paced=True)
 
-        syncing = next((job for job in self.jobs if job.has(task)), None)
-        progress = await stack.supervisor(task).progress_of(syncing) if syncing else Progress()
-        if progress.is_done:
-            return  # Its Job is no longer wanted, and is removed before the next one starts.
-        self._progress = in_words(task, progress) if progress.total else None
-        self.wanted = [task] if syncing or not self.source.container else [task, _filling(task)]
-        has_job = any(job.kind == "sync" for job in self.jobs)
-        if self.is_synced and receipt and receipt.finished and count != receipt.documents and not has_job:
-            self.is_synced = False
-            problem = f"has {count:,} of its {receipt.documents:,} documents"
-            yield Drift(
-                self.subject, problem, {"sync it again": partial(receipt.withdraw, stack.client.state)}
-            )
-            return
-
-        running = [job for job in self.jobs if job.phase != "failed" and any(map(job.has, self.wanted))]
-        wait = None if self.is_synced else self._wait(running)
-        if wait:
+    async def _observe_sync(self, task: SourceTask) -> Findings:
+        if self._sync_job:
+            progress = await self.stack.supervisor(task).progress_of(self._sync_job)
+            if progress.is_done:
+                self.wanted = []  # The Job is removed before the next one starts.
+                return
+            self._progress = in_words(task, progress) if progress.total else None
+        live_jobs = [job for job in self.jobs if job.phase != "failed" and any(map(job.has, self.wanted))]
+        if wait := None if self.is_synced else self._wait(live_jobs):
             yield wait
-        if syncing or running or await self._is_due(task, has_job):
+        if self._sync_job or live_jobs or await self._is_due(task):
             yield Drift(
                 f"The sync of source {self.source.name}",
                 "is due",
@@ -109,9 +112,11 @@ class SourceState:
                 # Retries go on behind the wait's steady message, so a stalled stack's status stands still.
                 Cause.ROUTINE if self.is_synced or wait else Cause.CHANGE,
                 paced=True,
-                longest_pause=Drift.longest_pause if running else LONGEST_PAUSE,
-                inputs=(task.occasion, self.is_synced, any(job.phase == "succeeded" for job in running)),
-                is_quiet=bool(receipt and receipt.problem),
+                # A Job that could not start may do so at any time, and must then be watched.
+                longest_pause=Drift.longest_pause if live_jobs else LONGEST_PAUSE,
+                # New files, lost documents or a container that has ended make it worth trying at once.
+                inputs=(task.occasion, self.is_synced, any(job.phase == "succeeded" for job in live_jobs)),
+                is_quiet=bool(self.receipt and self.receipt.problem),
             )
 
     @property
@@ -148,28 +153,28 @@ class SourceState:
             occasion.append(found.values)
         return self.task.model_copy(update={"occasion": fingerprint(occasion)})
 
-    def _wait(self, running: list[JobState]) -> Waiting | None:
+    def _wait(self, live_jobs: list[JobState]) -> Waiting | None:
         """What a source that has not synced yet is waiting for."""
         receipt, count = self.receipt, self.counts.documents
         progress: object = count
         if receipt and (receipt.trouble or receipt.error):
             message = receipt.trouble or f"its last sync failed, and is tried again. {receipt.error}"
-        elif any(job.kind == "sync" for job in running):
+        elif any(job.kind == "sync" for job in live_jobs):
             message, progress = f"syncing, {count:,} documents so far.", (count, self._progress)
-        elif running:
+        elif live_jobs:
             # The container's timeout ends it, so it does not stall the stack meanwhile.
             message, progress = "its container is filling the folder.", time.time() // 60
         else:
             return None
         return Waiting(self.subject, f"{self.subject}: {message}", progress)
 
-    async def _is_due(self, task: SourceTask, has_job: bool) -> bool:
+    async def _is_due(self, task: SourceTask) -> bool:
         receipt = self.receipt
-        if not receipt or receipt.fingerprint != task.request or receipt.error or not receipt.finished:
+        if not receipt or receipt.request != task.request or receipt.error or not receipt.finished:
             return True
         if time.time() >= receipt.finished + (interval_of(self.source) or math.inf):
             return True
-        return not has_job and await self._was_edited(receipt)
+        return self._is_idle and await self._was_edited(receipt)
 
     async def _was_edited(self, receipt: Receipt) -> bool:
         """Whether something else has changed the source's documents since its last sync."""
@@ -211,7 +216,11 @@ class SourceState:
         container = self.stack.supervisor(_filling(task))
         if (job := await container.job()) and job.phase == "failed" and self.receipt and self.receipt.error:
             await container.stop()
+        await container.until(lambda progress: progress.is_done or container.has_started)
+        await self._record_trouble(None)
         await container.until(lambda progress: progress.is_done, CONTAINER_POLL_SECONDS)
+        if await is_being_restored(self.stack.client.index(task.index)):
+            raise Unavailable(f"The index {task.index} was lost meanwhile, and is restored first.")
         # It may have started before the latest occasion, and then another sync follows this one.
         job = await container.job()
         return task.model_copy(update={"occasion": job.occasion}) if job else task
@@ -222,7 +231,7 @@ class SourceState:
         if (receipt := await last_receipt(client, task)).trouble != trouble:
             with suppress(Unreadable):  # The Job will say what is wrong with the patterns.
                 await delete_excluded(client.index(task.index), self.source)
-            await receipt.changed(fingerprint=task.fingerprint, trouble=trouble).save(client.state)
+            await receipt.changed(request=task.fingerprint, trouble=trouble).save(client.state)
 
 
 def _filling(task: SourceTask) -> SourceTask:

@@ -156,7 +156,7 @@ async def _rollout(
     has_begun = await Copy(stack, lineage, "copy", serving.name, target).supervisor.job()
     if not has_begun and (shortage := await room.shortage(stack, serving, target, meta)):
         yield Waiting(subject, shortage)
-        yield Needs(Indexes.step, consequence)
+        yield Needs(Indexes.step, consequence)  # This only tells `hybridrag plan` of the consequence.
         return
     remedy = {f"roll out {target}": partial(roll_out, stack, name, lineage, serving, meta)}
     problem = "has the format of an earlier release" if is_outdated else "was built for an earlier spec"

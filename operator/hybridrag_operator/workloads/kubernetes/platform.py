@@ -33,7 +33,7 @@ class Kubernetes(Jobs):
         return cls(Kube(send, metadata["namespace"]), operator, metadata["name"], metadata["uid"])
 
     def keep(self, config: Config, workload: Workload) -> Findings:
-        return servers.keep(self, config, workload)
+        return (finding async for finding in servers.differences(self, config, workload) if finding)
 
     async def server(self, component: Literal["opensearch", "mcp"]) -> ServerState | None:
         return await servers.state_of(self, component)

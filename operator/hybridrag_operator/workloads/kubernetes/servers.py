@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json
-from hybridrag_operator.findings import Finding, Findings, Waiting
+from hybridrag_operator.findings import Finding, Waiting
 from hybridrag_operator.manifests import common, container, dashboards, mcp, security
 from hybridrag_operator.workloads.kubernetes import nodes
 from hybridrag_operator.workloads.kubernetes.objects import Objects
@@ -21,13 +21,7 @@ from hybridrag_operator.workloads.platform import (
 )
 
 
-async def keep(objects: Objects, config: Config, workload: Workload) -> Findings:
-    async for finding in _differences(objects, config, workload):
-        if finding:
-            yield finding
-
-
-async def _differences(objects: Objects, config: Config, workload: Workload) -> AsyncIterator[Finding | None]:
+async def differences(objects: Objects, config: Config, workload: Workload) -> AsyncIterator[Finding | None]:
     difference = objects.difference
     match workload:
         case OpenSearch():
@@ -41,7 +35,7 @@ async def _differences(objects: Objects, config: Config, workload: Workload) -> 
             if token_uids is not None:
                 deployment = mcp.deployment(config, objects.operator.image, keys, token_uids)
                 yield await difference(deployment, restart=MCP_RESTART, waits_for=workload.waits_for)
-                yield await _rollout(objects, "mcp")
+                yield await _pods_starting(objects, "mcp")
         case Dashboards(credentials):
             wanted, deployment = config.spec.dashboards.enabled, dashboards.deployment(config, credentials)
             yield await difference(dashboards.service(config), wanted=wanted)
@@ -49,7 +43,7 @@ async def _differences(objects: Objects, config: Config, workload: Workload) -> 
                 deployment, wanted=wanted, restart="Dashboards restarts.", waits_for=workload.waits_for
             )
             if wanted:
-                yield await _rollout(objects, "dashboards")
+                yield await _pods_starting(objects, "dashboards")
         case SecurityFiles(trusted):
             yield await difference(security.files(config))
             if trusted:
@@ -83,7 +77,7 @@ def _is_rolled_out(deployment: Json) -> bool:
     return bool(is_seen and counts == {deployment["spec"]["replicas"]})
 
 
-async def _rollout(objects: Objects, component: str) -> Waiting | None:
+async def _pods_starting(objects: Objects, component: str) -> Waiting | None:
     """A wait, until every pod of the component's Deployment is current and available."""
     kube, name = objects.kube, objects.names.of(component)
     if not (deployment := await kube.get("Deployment", name)) or _is_rolled_out(deployment):
