@@ -1,7 +1,12 @@
 """The entry point, which registers every command."""
 
+import asyncio
+import inspect
 import sys
+from collections.abc import Callable, Coroutine
+from functools import wraps
 from importlib import import_module
+from typing import Any
 
 import typer
 
@@ -12,7 +17,14 @@ COMMANDS = (
     "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "job",
     "relay", "operator", "pack_model",
 )  # fmt: skip
-"""The modules in `commands/`, in the order in which the help lists them."""
+"""The modules in `commands/`, in the order of the help. Each has a function of its own name."""
+HIDDEN = ("job", "relay")
+
+
+def _blocking(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[..., None]:
+    """Typer cannot run a coroutine function itself."""
+    return wraps(command)(lambda **arguments: asyncio.run(command(**arguments)))
+
 
 commands = typer.Typer(
     help="Hybrid search and cited answers over your documents, on Kubernetes.",
@@ -20,7 +32,9 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    commands.add_typer(import_module(f"hybridrag_cli.commands.{name}").app)
+    command = getattr(import_module(f"hybridrag_cli.commands.{name}"), name)
+    register = commands.command("eval" if name == "evaluate" else None, hidden=name in HIDDEN)
+    register(_blocking(command) if inspect.iscoroutinefunction(command) else command)
 
 
 def app() -> None:

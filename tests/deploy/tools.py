@@ -8,7 +8,7 @@ import yaml
 from typer.testing import CliRunner
 
 from deploy.generate import CHART
-from hybridrag_cli.commands.manifests import app
+from hybridrag_cli.main import commands
 from testkit.cache import program
 
 IMAGE = {"repository": "registry.example.com:5000/team/hybridrag", "tag": "1.10"}
@@ -36,7 +36,8 @@ def chart(namespace="hybridrag-system", **values):
 
 
 def manifests(*arguments):
-    return CliRunner().invoke(app, ["--image", REFERENCE, *arguments], catch_exceptions=False).stdout
+    line = ["manifests", "--image", REFERENCE, *arguments]
+    return CliRunner().invoke(commands, line, catch_exceptions=False).stdout
 
 
 def one(kind, items):

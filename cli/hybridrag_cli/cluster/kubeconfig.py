@@ -6,25 +6,22 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kubernetes import client, config
+from kubernetes.config import kube_config
+
 from hybridrag.errors import HybridRagError
 
 if TYPE_CHECKING:
-    from kubernetes.client import ApiClient
-
     from hybridrag_operator.workloads.kubernetes.client import Send
 
 
 def _uses_service_account(context: str | None) -> bool:
     """Whether this is a pod with no kubeconfig. A broken kubeconfig must not lead to another cluster."""
-    from kubernetes.config import kube_config
-
     files = [Path(name).expanduser() for name in kube_config.KUBE_CONFIG_DEFAULT_LOCATION.split(os.pathsep)]
     return "KUBERNETES_SERVICE_HOST" in os.environ and not context and not any(map(os.path.isfile, files))
 
 
-def _connect_as_pod(namespace: str | None) -> tuple["ApiClient", str]:
-    from kubernetes import client, config
-
+def _connect_as_pod(namespace: str | None) -> tuple[client.ApiClient, str]:
     settings = client.Configuration()
     try:
         config.load_incluster_config(settings)
@@ -38,10 +35,8 @@ def _connect_as_pod(namespace: str | None) -> tuple["ApiClient", str]:
     return client.ApiClient(settings), namespace
 
 
-def connect(context: str | None, namespace: str | None) -> tuple["ApiClient", str]:
+def connect(context: str | None, namespace: str | None) -> tuple[client.ApiClient, str]:
     """Returns a client for the cluster, and the namespace to work in."""
-    from kubernetes import config
-
     if _uses_service_account(context):
         return _connect_as_pod(namespace)
     try:

@@ -1,5 +1,6 @@
 """Calls to a stack's MCP server."""
 
+import asyncio
 import contextlib
 import json
 import logging
@@ -102,7 +103,6 @@ async def _connect(url: str, token: str) -> AsyncIterator["Client[Any]"]:
 
 def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
     """Calls one tool, and prints its progress and any warning on standard error."""
-    import asyncio
 
     async def report(progress: float, total: float | None, message: str | None) -> None:
         if sys.stderr.isatty():

@@ -8,10 +8,7 @@ from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import cited, show, show_json
 
-app = typer.Typer()
 
-
-@app.command()
 def ask(
     question: Annotated[str, typer.Argument(help="A question that the documents may answer.")],
     stack: options.Stack = None,
@@ -29,14 +26,7 @@ def ask(
     """Get an answer with its sources. Fails when the LLM gives none."""
     from hybridrag.answers.results import NO_REPLY
 
-    arguments = {
-        "question": question,
-        "index": index,
-        "k": k,
-        "source": source,
-        "metadata": options.metadata_filter(metadata),
-        "path": path,
-    }
+    arguments = {"question": question, "index": index, "k": k} | options.filters(source, metadata, path)
     answer = call_tool(Remote(stack, namespace, context, url, token), "rag_query", arguments)
     if as_json:
         show_json(answer)

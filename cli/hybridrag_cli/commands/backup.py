@@ -1,17 +1,13 @@
 """`hybridrag backup`."""
 
-import asyncio
 import json
 
 import typer
 
 from hybridrag_cli.inputs import options
 
-app = typer.Typer()
 
-
-@app.command()
-def backup(
+async def backup(
     name: options.StackName,
     namespace: options.Namespace = None,
     context: options.Context = None,
@@ -20,10 +16,7 @@ def backup(
     """Make a backup now, where spec.backup says, and wait until it is verified."""
     from hybridrag_cli.cluster.backups import backups_of
 
-    async def run() -> None:
-        async with backups_of(name, namespace, context) as backups:
-            message = await backups.ask("backup")
-            made = (await backups.stack())["status"]["backup"]["lastBackup"]
-        typer.echo(json.dumps({"backup": made, "message": message}) if as_json else message)
-
-    asyncio.run(run())
+    async with backups_of(name, namespace, context) as backups:
+        message = await backups.ask("backup")
+        made = (await backups.stack())["status"]["backup"]["lastBackup"]
+    typer.echo(json.dumps({"backup": made, "message": message}) if as_json else message)

@@ -12,10 +12,7 @@ import typer
 from hybridrag.runtime.assistants import configurations, servers
 from hybridrag_cli.inputs import options
 
-app = typer.Typer()
 
-
-@app.command()
 def connect(
     name: options.StackName,
     namespace: options.Namespace = None,

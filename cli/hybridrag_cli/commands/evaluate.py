@@ -16,8 +16,6 @@ from hybridrag_cli.cluster.remote import Remote
 from hybridrag_cli.inputs import evaluation, options
 from hybridrag_cli.output import progress_bar
 
-app = typer.Typer()
-
 Rankings = dict[str, list[str]]
 
 
@@ -27,7 +25,6 @@ class TimedSearch(NamedTuple):
     seconds: float
 
 
-@app.command("eval")
 def evaluate(
     folder: Annotated[
         Path,
@@ -81,7 +78,6 @@ def evaluate(
 
 
 async def _search(remote: Remote, queries: dict[str, str], arguments: dict[str, Any]) -> list[TimedSearch]:
-
     searches = []
     async with remote.session() as session:
         with progress_bar("Searching") as show:

@@ -11,12 +11,9 @@ from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import INDENT, show, show_json
 
-app = typer.Typer()
-
 HALVES = {"keywords": "By keywords", "meaning": "By meaning"}
 
 
-@app.command()
 def explain(
     query: Annotated[str, typer.Argument(help="Keywords, an identifier or a question.")],
     id: Annotated[str, typer.Option(help="The document's id, as `hybridrag ls` gives it.")],

@@ -1,6 +1,5 @@
 """`hybridrag export`."""
 
-import asyncio
 import gzip
 import json
 import sys
@@ -13,12 +12,10 @@ import typer
 
 from hybridrag.errors import InvalidInput
 from hybridrag_cli.inputs import options
+from hybridrag_cli.output import progress_bar
 
-app = typer.Typer()
 
-
-@app.command()
-def export(
+async def export(
     stack: options.Stack = None,
     namespace: options.Namespace = None,
     context: options.Context = None,
@@ -35,21 +32,17 @@ def export(
     """Write an index as JSON Lines, which `hybridrag sync` restores."""
     from hybridrag.sync.export import export_lines
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output import progress_bar
 
-    async def run() -> tuple[int, list[str]]:
-        count = 0
-        async with open_store(stack, namespace, context, index) as store:
-            indexes, entries = await store.indexes(), await store.listing(source)
-            if source and not entries:
-                raise InvalidInput(f'The index "{indexes[0]}" has no documents of a source "{source}".')
-            with _destination(output) as write, progress_bar("Exporting", writes_stdout=not output) as show:
-                async for line in export_lines(store, entries, vectors=vectors):
-                    write(line)
-                    show(count := count + 1, len(entries), "")
-        return count, indexes
-
-    count, (exported, *others) = asyncio.run(run())
+    count = 0
+    async with open_store(stack, namespace, context, index) as store:
+        indexes, entries = await store.indexes(), await store.listing(source)
+        if source and not entries:
+            raise InvalidInput(f'The index "{indexes[0]}" has no documents of a source "{source}".')
+        with _destination(output) as write, progress_bar("Exporting", writes_stdout=not output) as show:
+            async for line in export_lines(store, entries, vectors=vectors):
+                write(line)
+                show(count := count + 1, len(entries), "")
+    exported, *others = indexes
     summary = f'Exported {count:,} documents of the index "{exported}".'
     if others and not index:
         summary += f" The stack also has {', '.join(others)}; export each with --index."

@@ -12,13 +12,10 @@ from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import show, show_json
 
-app = typer.Typer()
-
 BAR = 40
 LEGEND = "█ found  ░ missed  × degraded"
 
 
-@app.command()
 def insights(
     stack: options.Stack = None,
     namespace: options.Namespace = None,

@@ -5,14 +5,9 @@ import os
 import signal
 from pathlib import Path
 
-import typer
-
 from hybridrag.errors import HybridRagError
 
-app = typer.Typer()
 
-
-@app.command(hidden=True)
 def job(attempt: str, folder: Path) -> None:
     """Carry out the task in HYBRIDRAG_TASK. FOLDER is where its volume is mounted, if it has one."""
     from hybridrag.jobs.run import run

@@ -1,8 +1,6 @@
 """`hybridrag ls`."""
 
-import asyncio
 import json
-from typing import Any
 
 import typer
 
@@ -10,13 +8,10 @@ from hybridrag_cli.cluster.remote import Remote
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import show
 
-app = typer.Typer()
-
 PAGE = 1000
 
 
-@app.command()
-def ls(
+async def ls(
     stack: options.Stack = None,
     namespace: options.Namespace = None,
     context: options.Context = None,
@@ -29,18 +24,9 @@ def ls(
     as_json: options.Json = False,
 ) -> None:
     """List the indexed documents, one on each line: source, id and title."""
-    arguments = {
-        "index": index,
-        "source": source,
-        "metadata": options.metadata_filter(metadata),
-        "path": path,
-    }
-    asyncio.run(_print_all(Remote(stack, namespace, context, url, token), arguments, as_json))
-
-
-async def _print_all(remote: Remote, arguments: dict[str, Any], as_json: bool) -> None:
+    arguments = {"index": index} | options.filters(source, metadata, path)
     cursor = None
-    async with remote.session() as session:
+    async with Remote(stack, namespace, context, url, token).session() as session:
         while True:
             page = await session.call("list_documents", arguments | {"limit": PAGE, "cursor": cursor})
             for document in page["documents"]:

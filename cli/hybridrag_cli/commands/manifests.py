@@ -7,13 +7,10 @@ import typer
 
 from hybridrag.errors import HybridRagError
 
-app = typer.Typer()
-
 NAMESPACE_NAME = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 IMAGE_REFERENCE = r"([-.:\w\[\]]+/)?[a-z0-9][-._/a-z0-9]*(:\w[-.\w]{0,127})?(@sha256:[0-9a-f]{64})?"
 
 
-@app.command()
 def manifests(
     image: Annotated[str, typer.Option(help="Image built from this version's Dockerfile.")],
     namespace: Annotated[

@@ -6,10 +6,7 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer()
 
-
-@app.command()
 def operator(
     image: Annotated[str, typer.Option(envvar="HYBRIDRAG_IMAGE", help="Image for MCP servers and Jobs.")],
     namespace: Annotated[

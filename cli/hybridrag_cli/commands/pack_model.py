@@ -8,10 +8,7 @@ import yaml
 
 from hybridrag.errors import InvalidInput
 
-app = typer.Typer()
 
-
-@app.command()
 def pack_model(
     model: Annotated[str, typer.Argument(metavar="REPO_OR_FOLDER", help="A sentence-transformers model.")],
     output: Annotated[Path | None, typer.Option(dir_okay=False, help="Where to write the zip.")] = None,

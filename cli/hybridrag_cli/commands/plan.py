@@ -1,5 +1,6 @@
 """`hybridrag plan`."""
 
+import asyncio
 import contextlib
 import dataclasses
 import json
@@ -16,13 +17,11 @@ if TYPE_CHECKING:
     from hybridrag_cli.inputs.stack_files import Manifest
     from hybridrag_operator.offline.edits import Plan
 
-app = typer.Typer()
 
 HAS_CONSEQUENCES = 3
 """An exit code. 2 is taken by usage errors."""
 
 
-@app.command()
 def plan(
     file: Annotated[Path, typer.Option("--file", "-f", help="YAML; - for the standard input.")],
     namespace: options.Namespace = None,
@@ -33,8 +32,6 @@ def plan(
 
     Exits with 1 if something blocks it, with 3 if it has consequences, and otherwise with 0.
     """
-    import asyncio
-
     from hybridrag_cli.inputs.stack_files import read_stacks
 
     plans = [asyncio.run(_plan(stack, namespace, context)) for stack in read_stacks(file)]

@@ -13,11 +13,8 @@ from hybridrag_cli.output import table_of
 if TYPE_CHECKING:
     from hybridrag.runtime.config import Config
 
-app = typer.Typer()
 
-
-@app.command()
-def purge(
+async def purge(
     name: options.StackName,
     file: Annotated[
         Path | None, typer.Option("--file", "-f", help="Its last manifest, for an external cluster's login.")
@@ -28,35 +25,6 @@ def purge(
     context: options.Context = None,
 ) -> None:
     """Delete what a deleted stack left behind: claims, Secrets, and objects in an external cluster."""
-    import asyncio
-
-    asyncio.run(_purge(name, file, url, yes, namespace, context))
-
-
-def _config(name: str, file: Path | None, url: str | None, namespace: str | None, default: str) -> "Config":
-    from pydantic import ValidationError
-
-    from hybridrag.runtime.config import Config
-    from hybridrag_cli.inputs.stack_files import read_stacks
-
-    spec: dict[str, Any] = {}
-    if file:
-        if not (stack := next((stack for stack in read_stacks(file) if stack.name == name), None)):
-            raise InvalidInput(f'{file} holds no stack "{name}".')
-        if stack.problems:
-            raise InvalidInput(f"{name} in {file} is invalid: {'; '.join(stack.problems)}.")
-        spec, namespace = stack.body["spec"], stack.in_namespace(namespace, default)["metadata"]["namespace"]
-    if url:
-        spec.setdefault("opensearch", {}).setdefault("external", {})["url"] = url
-    try:
-        return Config(name=name, namespace=namespace or default, spec=spec)
-    except ValidationError:
-        raise InvalidInput("--url takes the http or https address of an external cluster.") from None
-
-
-async def _purge(
-    name: str, file: Path | None, url: str | None, yes: bool, namespace: str | None, context: str | None
-) -> None:
     from opensearchpy import TransportError
 
     from hybridrag.api.client import Client
@@ -94,3 +62,24 @@ async def _purge(
                     typer.echo("They are deleted.")
         except TransportError as error:
             raise Unavailable(f"{explain(error)} at {config.opensearch_url}.") from None
+
+
+def _config(name: str, file: Path | None, url: str | None, namespace: str | None, default: str) -> "Config":
+    from pydantic import ValidationError
+
+    from hybridrag.runtime.config import Config
+    from hybridrag_cli.inputs.stack_files import read_stacks
+
+    spec: dict[str, Any] = {}
+    if file:
+        if not (stack := next((stack for stack in read_stacks(file) if stack.name == name), None)):
+            raise InvalidInput(f'{file} holds no stack "{name}".')
+        if stack.problems:
+            raise InvalidInput(f"{name} in {file} is invalid: {'; '.join(stack.problems)}.")
+        spec, namespace = stack.body["spec"], stack.in_namespace(namespace, default)["metadata"]["namespace"]
+    if url:
+        spec.setdefault("opensearch", {}).setdefault("external", {})["url"] = url
+    try:
+        return Config(name=name, namespace=namespace or default, spec=spec)
+    except ValidationError:
+        raise InvalidInput("--url takes the http or https address of an external cluster.") from None

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hybridrag_cli.inputs import options
+from hybridrag_cli.output import progress_bar
 
 if TYPE_CHECKING:
     from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Listing
 
-app = typer.Typer()
 
-
-@app.command()
 def read(
     path: options.Location,
     include: options.Include = None,
@@ -47,7 +45,6 @@ async def _print(listing: "Listing", fields: "FieldNames", as_json: bool) -> boo
     """Returns whether anything could not be read."""
     from hybridrag.readers.model import IdClaims, Parsed, Problem, Skipped
     from hybridrag.readers.parser import Parser
-    from hybridrag_cli.output import progress_bar
 
     failed = False
 

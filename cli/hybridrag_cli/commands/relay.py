@@ -10,12 +10,9 @@ import typer
 
 from hybridrag.errors import HybridRagError
 
-app = typer.Typer()
-
 RELAY_IDLE_SECONDS = 600
 
 
-@app.command(hidden=True)
 def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
     """Answer the calls of a `sync` or `export` that runs outside the cluster."""
     from hybridrag.sync.relay import answer

@@ -1,21 +1,15 @@
 """`hybridrag restore`."""
 
-import asyncio
 import json
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from hybridrag_cli.inputs import options
-
-if TYPE_CHECKING:
-    from hybridrag_cli.cluster.backups import StackBackups
-
-app = typer.Typer()
+from hybridrag_cli.output import table_of
 
 
-@app.command()
-def restore(
+async def restore(
     name: options.StackName,
     backup: Annotated[
         str | None, typer.Argument(help="The backup to restore. Without it, they are listed.")
@@ -31,24 +25,17 @@ def restore(
     """List a stack's backups, or bring back the documents of one. A document that the index has stays."""
     from hybridrag_cli.cluster.backups import backups_of
 
-    async def run() -> str:
-        async with backups_of(name, namespace, context) as backups:
-            if not backup:
-                return await _list(backups, as_json)
+    async with backups_of(name, namespace, context) as backups:
+        if backup:
             message = await backups.ask("restore", backup=backup, index=index, sources=source or [])
-            return json.dumps({"backup": backup, "message": message}) if as_json else message
-
-    typer.echo(asyncio.run(run()))
-
-
-async def _list(backups: "StackBackups", as_json: bool) -> str:
-    from hybridrag_cli.output import table_of
-
-    if faults := await backups.ask("list"):
-        typer.secho(faults, fg="red", err=True)
-    listed = await backups.listed()
-    if as_json:
-        return listed.model_dump_json()
-    if not listed.backups:
-        return f"There is no backup of {backups.name} in {listed.location}."
-    return table_of(listed.backups, (await backups.stack())["metadata"]["uid"])
+            typer.echo(json.dumps({"backup": backup, "message": message}) if as_json else message)
+            return
+        if faults := await backups.ask("list"):
+            typer.secho(faults, fg="red", err=True)
+        listed = await backups.listed()
+        if as_json:
+            typer.echo(listed.model_dump_json())
+        elif listed.backups:
+            typer.echo(table_of(listed.backups, (await backups.stack())["metadata"]["uid"]))
+        else:
+            typer.echo(f"There is no backup of {name} in {listed.location}.")

@@ -8,10 +8,7 @@ from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import numbered, show, show_json
 
-app = typer.Typer()
 
-
-@app.command()
 def search(
     query: Annotated[str, typer.Argument(help="Keywords, an identifier or a question.")],
     stack: options.Stack = None,
@@ -30,15 +27,8 @@ def search(
     ] = None,
 ) -> None:
     """Find documents by keyword and by meaning."""
-    arguments = {
-        "query": query,
-        "index": index,
-        "k": k,
-        "source": source,
-        "metadata": options.metadata_filter(metadata),
-        "path": path,
-        "max_characters": max_characters,
-    }
+    arguments = {"query": query, "index": index, "k": k, "max_characters": max_characters}
+    arguments |= options.filters(source, metadata, path)
     results = call_tool(Remote(stack, namespace, context, url, token), "hybrid_search", arguments)
     if as_json:
         return show_json(results)

@@ -1,6 +1,5 @@
 """`hybridrag skipped`."""
 
-import asyncio
 import json
 from typing import Annotated
 
@@ -10,11 +9,8 @@ from hybridrag.errors import InvalidInput
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import CONTROL
 
-app = typer.Typer()
 
-
-@app.command()
-def skipped(
+async def skipped(
     stack: options.Stack = None,
     namespace: options.Namespace = None,
     context: options.Context = None,
@@ -22,14 +18,10 @@ def skipped(
     as_json: options.Json = False,
 ) -> None:
     """List every file and record that the last sync of each declared source left out, and why."""
-    from hybridrag.state.receipts import SkippedItem
     from hybridrag_cli.cluster.stores import open_store
 
-    async def read() -> dict[str, list[SkippedItem]]:
-        async with open_store(stack, namespace, context, None) as store:
-            return await store.skipped()
-
-    by_source = asyncio.run(read())
+    async with open_store(stack, namespace, context, None) as store:
+        by_source = await store.skipped()
     if source and source not in by_source:
         raise InvalidInput(f'No source "{source}" has synced. These have: {", ".join(by_source) or "none"}.')
     rows = [

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from hybridrag_cli.cluster.forward import StackInCluster
     from hybridrag_operator.api.status import BackupStatus, Status
 
-app = typer.Typer()
 
 REPAIRS_SHOWN = 5
 COLOURS = {
@@ -26,7 +25,6 @@ COLOURS = {
 }
 
 
-@app.command()
 def status(
     name: options.StackName,
     namespace: options.Namespace = None,

@@ -13,14 +13,12 @@ import typer
 from hybridrag.caveats import Backlog
 from hybridrag.errors import InvalidInput
 from hybridrag_cli.inputs import options
+from hybridrag_cli.output import progress_bar
 
 if TYPE_CHECKING:
     from hybridrag.sync.store import Store
 
-app = typer.Typer()
 
-
-@app.command()
 def sync(
     path: options.Location,
     stack: options.Stack = None,
@@ -66,7 +64,6 @@ def sync(
     from hybridrag.sync.recipe import Recipe
     from hybridrag.sync.run import Sync
     from hybridrag_cli.cluster.stores import open_store
-    from hybridrag_cli.output import progress_bar
 
     patterns = Patterns(include or (), exclude or ())
     listing = walk(path, patterns)

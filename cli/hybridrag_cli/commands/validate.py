@@ -8,10 +8,7 @@ import typer
 
 from hybridrag_cli.inputs import options
 
-app = typer.Typer()
 
-
-@app.command()
 def validate(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="YAML; - for the standard input.")],
     as_json: options.Json = False,

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -65,11 +65,12 @@ Encoding = Annotated[
 ]
 
 
-def metadata_filter(metadata: list[str] | None) -> dict[str, list[str]]:
+def filters(source: list[str] | None, metadata: list[str] | None, path: str | None) -> dict[str, Any]:
+    """Turns the options that narrow a search or a list into a tool's arguments."""
     values: dict[str, list[str]] = {}
     for key, value in metadata_pairs(metadata):
         values.setdefault(key, []).append(value)
-    return values
+    return {"source": source, "metadata": values, "path": path}
 
 
 def metadata_pairs(arguments: list[str] | None) -> list[tuple[str, str]]:

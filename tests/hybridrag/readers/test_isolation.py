@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from hybridrag.readers import limits
 from hybridrag.readers.model import File
 from hybridrag.readers.parser import Parser
-from hybridrag_cli.commands.read import app
+from hybridrag_cli.main import commands
 from testkit.samples import write
 
 
@@ -41,7 +41,7 @@ def test_read_prints_documents_and_names_what_it_left_out(tmp_path):
     with (tmp_path / "e.pdf").open("wb") as file:
         file.truncate(300 * limits.MIB)
 
-    result = CliRunner().invoke(app, [str(tmp_path)])
+    result = CliRunner().invoke(commands, ["read", str(tmp_path)])
 
     assert list(map(json.loads, result.stdout.splitlines())) == [
         {"id": "a.md", "title": "A", "body": "# A"},
