@@ -85,7 +85,7 @@ async def test_a_bug_reaches_the_log_and_not_the_caller(server, monkeypatch, cap
 
 
 async def test_overload_is_refused_and_searches_go_on(server, models):
-    models.script, limit = [HANG], server.app.calls.offers["rag_query"].limit
+    models.script, limit = [HANG], server.app.calls.tools["rag_query"].limit
     async with server.mcp() as mcp:
         held = asyncio.gather(
             *(mcp.call_tool("rag_query", {"question": "When does the library open?"}) for _ in range(limit))

@@ -1,50 +1,16 @@
-"""The middleware around the tools. It lists them, and admits, logs and counts each call."""
+"""What a tool tells the middleware: why it refuses a call, and which documents the call touched."""
 
-import asyncio
-import logging
-import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
 
-from fastmcp.exceptions import ValidationError as BadArguments
-from fastmcp.server.dependencies import get_access_token
-from fastmcp.server.middleware import CallNext, Middleware, MiddlewareContext
-from fastmcp.tools import Tool, ToolResult
-from mcp_types import CallToolRequestParams, ListToolsRequest, TextContent
-from opensearchpy import TransportError
-from pydantic import ValidationError
-
-from hybridrag.errors import HybridRagError, InvalidInput
-from hybridrag.opensearch.replies import explain
-from hybridrag_mcp import metrics
-from hybridrag_mcp.access.auth import caller_name, current_rights
-from hybridrag_mcp.access.view import Forbidden
-
-log = logging.getLogger("hybridrag.calls")
-_logged: ContextVar[dict[str, list[str]]] = ContextVar("logged")
+logged: ContextVar[dict[str, list[str]]] = ContextVar("logged")
 
 
 def log_documents(ids: Iterable[str] = (), *, sources: Iterable[str] = ()) -> None:
     """Adds document ids and sources to the current call's log line."""
-    if line := _logged.get(None):
+    if line := logged.get(None):
         line["documents"].extend(id[:512] for id in ids)
         line["sources"].extend(sources)
-
-
-@dataclass(frozen=True)
-class OfferedTool:
-    """A tool that this server offers, and the terms on which a call is admitted."""
-
-    tool: Tool
-    limit: int
-    """The most calls at once. Each tool has its own limit, so that slow answers cannot crowd out searches."""
-    scope: str | None = None
-    is_listed: bool = True
-    waiting: Callable[[], int] = lambda: 0
-    """Counts the large calls that are queued. `limit` ignores them, or they would crowd out small ones."""
 
 
 class Refusal(Exception):
@@ -53,137 +19,3 @@ class Refusal(Exception):
     def __init__(self, outcome: str, message: str) -> None:
         super().__init__(message)
         self.outcome = outcome
-
-
-def _refusal(error: BaseException) -> Refusal:
-    """Turns an error into what the caller is told. Only messages that were written for users are kept."""
-    if isinstance(error, BadArguments) and isinstance(error.__cause__, ValidationError):
-        return Refusal("invalid", _describe(error.__cause__))
-    if isinstance(error, Refusal):
-        return error
-    if isinstance(error, Forbidden):
-        return Refusal("forbidden", str(error))
-    if isinstance(error, HybridRagError):
-        return Refusal("invalid" if isinstance(error, InvalidInput) else "unavailable", str(error))
-    if isinstance(error, TransportError):
-        log.warning(explain(error))
-        return Refusal("unavailable", "OpenSearch cannot serve this now. Try again, or call cluster_health.")
-    log.error("A tool failed", exc_info=error)
-    return Refusal("error", "The server failed on this call. Its log has the cause.")
-
-
-class ToolMiddleware(Middleware):
-    """Lists the tools for a caller, runs every tool call, and counts those that are running."""
-
-    def __init__(self, offers: list[OfferedTool], index_names: Sequence[str]) -> None:
-        self.index_names = index_names
-        self.offers = {offer.tool.name: offer for offer in offers}
-        self.listed = [offer.tool for offer in offers if offer.is_listed]
-        self.running: Counter[str] = Counter()
-
-    async def on_list_tools(
-        self,
-        context: MiddlewareContext[ListToolsRequest],
-        call_next: CallNext[ListToolsRequest, Sequence[Tool]],
-    ) -> Sequence[Tool]:
-        """Leaves out the tools and the indexes that the caller may not use."""
-        rights = current_rights()
-        indexes = list(filter(rights.has, self.index_names))
-        may_write = any(map(rights.writable_sources, indexes))
-        return [
-            _with_index_choices(tool, indexes)
-            for tool in await call_next(context)
-            if may_write or (tool.annotations and tool.annotations.read_only_hint)
-        ]
-
-    async def on_call_tool(
-        self,
-        context: MiddlewareContext[CallToolRequestParams],
-        call_next: CallNext[CallToolRequestParams, ToolResult],
-    ) -> ToolResult:
-        name = context.message.name if context.message.name in self.offers else "unknown"
-        arguments = context.message.arguments or {}
-        started, outcome = time.perf_counter(), "ok"
-        _logged.set({"documents": [], "sources": []})
-        try:
-            return await self._run(name, arguments)
-        except asyncio.CancelledError:
-            outcome = "cancelled"
-            raise
-        except Exception as error:
-            refusal = _refusal(error)
-            outcome = refusal.outcome
-            return ToolResult(str(refusal), is_error=True)
-        finally:
-            seconds = time.perf_counter() - started
-            metrics.CALLS.labels(name, outcome).inc()
-            metrics.SECONDS.labels(name).observe(seconds)
-            token = get_access_token()
-            line: dict[str, Any] = {
-                "caller": caller_name(token),
-                "subject": token and token.subject,
-                "tool": name,
-                "index": self._index(name, arguments),
-                **_logged.get(),
-                "outcome": outcome,
-                "seconds": round(seconds, 3),
-            }
-            log.info("call", extra=line)
-
-    def _index(self, name: str, arguments: dict[str, Any]) -> str | None:
-        if named := str(arguments.get("index") or "")[:100]:
-            return named
-        takes_one = name in self.offers and "index" in self.offers[name].tool.parameters["properties"]
-        return next(filter(current_rights().has, self.index_names), None) if takes_one else None
-
-    async def _run(self, name: str, given: dict[str, Any]) -> ToolResult:
-        offer = self._admit(name)
-        known = offer.tool.parameters["properties"]
-        # Clients inject arguments of their own, and send null for those they leave out.
-        arguments = {key: value for key, value in given.items() if key in known and value is not None}
-        self.running[name] += 1
-        try:
-            with metrics.IN_FLIGHT.labels(name).track_inprogress():
-                # Not `call_next`, which looks the tool up again and logs a traceback for each refusal.
-                result = await offer.tool.run(arguments)
-        finally:
-            self.running[name] -= 1
-        if ignored := sorted(given.keys() - known.keys()):
-            # One of them may be a misspelt filter.
-            note = (
-                f"Ignored arguments: {', '.join(ignored)[:200]}. {name} takes: {', '.join(known) or 'none'}."
-            )
-            result.content.append(TextContent(type="text", text=note))
-        return result
-
-    def _admit(self, name: str) -> OfferedTool:
-        if not (offer := self.offers.get(name)):
-            raise Refusal(
-                "invalid",
-                f"This stack offers only {', '.join(tool.name for tool in self.listed)}. "
-                "rag_query needs spec.llm, and spec.mcp.readOnly removes the writing tools.",
-            )
-        if offer.scope and not ((token := get_access_token()) and offer.scope in token.scopes):
-            raise Refusal("forbidden", f'{name} needs a token with the scope "{offer.scope}".')
-        if self.running[name] - offer.waiting() >= offer.limit:
-            raise Refusal(
-                "overloaded", f"The server is busy with {offer.limit} {name} calls. Try again soon."
-            )
-        return offer
-
-
-def _describe(error: ValidationError) -> str:
-    """Names each argument at fault, without quoting its value."""
-    faults = (
-        f"{fault['loc'][0]}: {fault['msg'].removeprefix('Value error, ')}" for fault in error.errors()[:5]
-    )
-    return f"Invalid arguments. {'. '.join(faults)}."
-
-
-def _with_index_choices(tool: Tool, indexes: list[str]) -> Tool:
-    properties = tool.parameters["properties"]
-    if "index" not in properties:
-        return tool
-    index = properties["index"] | {"default": indexes[0], "description": f"One of: {', '.join(indexes)}"}
-    parameters = tool.parameters | {"properties": properties | {"index": index}}
-    return tool.model_copy(update={"parameters": parameters})

@@ -3,6 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
+from fastmcp.tools import Tool
+from fastmcp.utilities.json_schema import dereference_refs
+from mcp_types import ToolAnnotations
 from pydantic import BaseModel
 
 from hybridrag.api.client import Client
@@ -10,6 +13,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.records import Document
 from hybridrag_mcp.access.auth import current_rights
 from hybridrag_mcp.access.budget import Budget
+from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.access.view import View
 
 
@@ -19,7 +23,7 @@ class StackTool:
     name: ClassVar[str]
     title: ClassVar[str]
     limit: ClassVar[int]
-    """The most calls at once."""
+    """The most calls at once. Each tool has its own limit, so that slow answers cannot crowd out searches."""
     capacity: ClassVar[int] = 0
     """The most work at once, in the unit that `call` gives to `budget.spend`."""
     patience: ClassVar[float] = 40
@@ -34,6 +38,8 @@ class StackTool:
     def __init__(self, client: Client) -> None:
         self.spec = client.spec
         self.budget = Budget(self.capacity, calls=self.limit, patience=self.patience)
+        self.definition = self._define()
+        """The tool as FastMCP lists and runs it."""
         # Views are reused, because each caches its indexes' `_meta`.
         views: dict[tuple[object, ...], View] = {}
 
@@ -51,6 +57,20 @@ class StackTool:
     def is_offered(self) -> bool:
         return not (self.writes and self.spec.mcp.read_only)
 
+    def _define(self) -> Tool:
+        hints = ToolAnnotations(
+            read_only_hint=not self.writes,
+            destructive_hint=self.writes,
+            idempotent_hint=True,
+            open_world_hint=False,
+        )
+        tool = Tool.from_function(self.call, name=self.name, title=self.title, annotations=hints)
+        # Some clients cannot follow $ref, and some refuse an argument that the schema forbids.
+        tool.parameters = dereference_refs(tool.parameters)
+        tool.parameters.pop("additionalProperties", None)
+        tool.output_schema = tool.output_schema and dereference_refs(tool.output_schema)
+        return tool
+
 
 class PageTool(StackTool):
     """A tool that only the page calls."""
@@ -63,9 +83,11 @@ class PageTool(StackTool):
 
 
 def single_match(documents: list[Document]) -> Document:
+    """Gives the one document that a call names, and logs its source."""
     if len(documents) > 1:
         sources = ", ".join(sorted(document.source for document in documents))
         raise InvalidInput(f"Several sources have a document with this id: {sources}. Name one as `source`.")
+    log_documents(sources=[documents[0].source])
     return documents[0]
 
 

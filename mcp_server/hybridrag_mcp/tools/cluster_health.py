@@ -49,27 +49,6 @@ class Health(BaseModel):
     syncs: list[SourceHealth] = Field(default=[], description="The last sync of each declared source")
 
 
-async def _health(view: View) -> Health:
-    spec = view.spec
-    status, syncs, indexes, models = await asyncio.gather(
-        _status(view),
-        _syncs(view),
-        indexes_of(view),
-        asyncio.gather(_embedding(view), *([_model(view, spec.llm)] if spec.llm else [])),
-    )
-    if status != "unreachable" and any(index.documents is None for index in indexes):
-        status = "red"
-    is_fresh = None if syncs is None else all(sync.last_success and not sync.problem for sync in syncs)
-    return Health(
-        status=status,
-        inference=spec.inference,
-        models=list(models),
-        indexes=indexes,
-        sources_fresh=is_fresh,
-        syncs=syncs or [],
-    )
-
-
 async def _syncs(view: View) -> list[SourceHealth] | None:
     try:
         receipts = await asyncio.wait_for(view.receipts(), TIMEOUT)
@@ -138,4 +117,21 @@ class ClusterHealth(StackTool):
 
         Use it to learn what can be searched, or why another tool fails.
         """
-        return await _health(self.view())
+        view, spec = self.view(), self.spec
+        status, syncs, indexes, models = await asyncio.gather(
+            _status(view),
+            _syncs(view),
+            indexes_of(view),
+            asyncio.gather(_embedding(view), *([_model(view, spec.llm)] if spec.llm else [])),
+        )
+        if status != "unreachable" and any(index.documents is None for index in indexes):
+            status = "red"
+        is_fresh = None if syncs is None else all(sync.last_success and not sync.problem for sync in syncs)
+        return Health(
+            status=status,
+            inference=spec.inference,
+            models=list(models),
+            indexes=indexes,
+            sources_fresh=is_fresh,
+            syncs=syncs or [],
+        )

@@ -32,7 +32,6 @@ class DeleteDocument(StackTool):
         view.writable_sources(index)
         if found := await view.collection(index).find(id, source):
             document = single_match([own for own in found if view.may_change(index, own)] or found[:1])
-            log_documents(sources=[document.source])
             if document.origin == "spec":
                 raise managed_by_source(document, "Remove it there: the next sync would bring it back.")
             await view.delete(index, document)

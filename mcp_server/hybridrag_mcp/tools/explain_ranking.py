@@ -23,6 +23,4 @@ class ExplainRanking(StackTool):
             if like := await view.collection(index).ids_like(id):
                 causes.append(f"These ids are like it: {', '.join(like)}.")
             raise InvalidInput(" ".join([f"No document has the id {id[:200]!r}.", *causes]))
-        document = single_match(found)
-        log_documents(sources=[document.source])
-        return await view.collection(index).explain(request, document)
+        return await view.collection(index).explain(request, single_match(found))

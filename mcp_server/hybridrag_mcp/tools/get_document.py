@@ -75,7 +75,6 @@ class GetDocument(StackTool):
         if not (found := await self.view().collection(index).find(id, source)):
             raise InvalidInput(f"No document has the id {id[:200]!r}. It may have moved: search for it.")
         document = single_match(found)
-        log_documents(sources=[document.source])
         characters = end = len(document.body)
         if offset > characters:
             raise InvalidInput(f"offset is past the end: the document has {characters} characters.")

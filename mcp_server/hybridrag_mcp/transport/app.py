@@ -9,10 +9,10 @@ from starlette.routing import Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hybridrag.api.client import Client
-from hybridrag_mcp.access.calls import ToolMiddleware
 from hybridrag_mcp.access.sign_in import AFTER_SIGN_IN
+from hybridrag_mcp.middleware import ToolMiddleware
 from hybridrag_mcp.page.routes import page_routes
-from hybridrag_mcp.server import build, offers
+from hybridrag_mcp.server import build
 from hybridrag_mcp.transport.streamable import Streamable
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -23,10 +23,6 @@ def _origin(url: str) -> tuple[str, str | None, int | None]:
     return parts.scheme, parts.hostname, parts.port or {"http": 80, "https": 443}.get(parts.scheme)
 
 
-async def _healthz(scope: Scope, receive: Receive, send: Send) -> None:
-    await PlainTextResponse("ok")(scope, receive, send)
-
-
 async def _metrics(scope: Scope, receive: Receive, send: Send) -> None:
     await Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)(scope, receive, send)
 
@@ -35,7 +31,7 @@ class App:
     """The ASGI application of one stack's server."""
 
     def __init__(self, client: Client) -> None:
-        self.calls = ToolMiddleware(offers(client), client.spec.index_names)
+        self.calls = ToolMiddleware(client)
         self.draining = False
         self.public_url = client.spec.mcp.public_url
         self.prefix = unquote(urlsplit(self.public_url or "").path).rstrip("/")
@@ -47,7 +43,7 @@ class App:
             "/mcp": streamable,
             "/sse": sse,
             "/messages": sse,
-            "/healthz": _healthz,
+            "/healthz": PlainTextResponse("ok"),
             "/metrics": _metrics,
         }
         self.page = page_routes(self.prefix) if client.spec.mcp.page else {}
