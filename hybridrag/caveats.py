@@ -1,62 +1,13 @@
-"""Warnings that a search gives with its hits. The text of each class is what the user reads."""
+"""Warnings that a search gives with its hits."""
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class KeywordOnly:
-    """The query could not be embedded, so meaning played no part in the search."""
-
-    cause: str
-
-    def __str__(self) -> str:
-        return f"These hits are by keyword only. {self.cause}"
-
-
-@dataclass(frozen=True)
-class UnknownSource:
-    """The filter names a source that has no documents."""
-
-    name: str
-
-    def __str__(self) -> str:
-        return f"No document has the source {self.name[:100]!r}. cluster_health lists the sources."
-
-
-@dataclass(frozen=True)
-class UnknownKey:
-    """The filter names a metadata key that no document has."""
-
-    name: str
-
-    def __str__(self) -> str:
-        return f"No document has the metadata key {self.name[:100]!r}. get_document shows a document's keys."
-
-
-@dataclass(frozen=True)
-class UnknownPath:
-    """The filter names a path that no document has."""
-
-    name: str
-
-    def __str__(self) -> str:
-        return f"No document has a path that starts with {self.name[:200]!r}. list_documents shows the paths."
-
-
-@dataclass(frozen=True)
-class Weak:
-    """There are hits, but none is close to the query."""
-
-    def __str__(self) -> str:
-        return "Nothing found is close to the query, so the documents probably do not cover it."
-
-
-@dataclass(frozen=True)
-class Restoring:
-    """Nothing close was found, and the index is still being restored from a backup."""
-
-    def __str__(self) -> str:
-        return "The index is being restored from a backup, so documents are missing. Try again later."
+WEAK = "Nothing found is close to the query, so the documents probably do not cover it."
+RESTORING = "The index is being restored from a backup, so documents are missing. Try again later."
+KEYWORD_ONLY = "These hits are by keyword only. {cause}"
+UNKNOWN_SOURCE = "No document has the source {!r}. cluster_health lists the sources."
+UNKNOWN_KEY = "No document has the metadata key {!r}. get_document shows a document's keys."
+UNKNOWN_PATH = "No document has a path that starts with {!r}. list_documents shows the paths."
 
 
 @dataclass(frozen=True)
@@ -80,6 +31,3 @@ class Backlog:
         these = "1 document is" if self.documents == 1 else f"{self.documents:,} documents are"
         wait = f" That takes {self.time_left}." if self.time_left else ""
         return f"{these} still to be embedded, and until then found by keyword only.{wait}"
-
-
-Caveat = Backlog | KeywordOnly | Restoring | UnknownSource | UnknownKey | UnknownPath | Weak

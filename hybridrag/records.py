@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, Field, JsonValue
 
-from hybridrag.caveats import Caveat
 from hybridrag.spec import API
 
 Origin = Literal["spec", "cli", "api"]
@@ -217,5 +216,3 @@ class Results(BaseModel):
     weak: bool = Field(default=False, description="True when nothing found is close to the query")
     keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
     unfinished: bool = Field(default=False, description="True when the index is still being filled")
-    caveat: Caveat | None = Field(default=None, exclude=True)
-    """What the warning says, for a program to act on."""

@@ -7,7 +7,6 @@ from typing import Self
 
 from opensearchpy import AsyncOpenSearch
 
-from hybridrag.caveats import Backlog, Restoring, Weak
 from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
 from hybridrag.index import inspection
@@ -16,7 +15,7 @@ from hybridrag.index.writer import PATIENCE, Keeps, Writer
 from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
 from hybridrag.search.calibration import Calibration
 from hybridrag.search.explanation import Explanation, explain
-from hybridrag.search.judgment import is_being_restored, judge, unknown_in
+from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
 from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
@@ -51,20 +50,8 @@ class IndexClient(IndexReader):
         retrieved = await self.retrieve(request)
         hits = await choose_passages(self, request, retrieved.hits)
         engine = self.engines[retrieved.meta.embedder.inference]
-        caveat = await judge(
-            self, request, retrieved, partial(self.calibration.closeness, retrieved.meta, engine)
-        )
-        is_weak = caveat == Weak()
-        if (is_weak or not hits) and await is_being_restored(self):
-            caveat = Restoring()
-        return Results(
-            hits=hits,
-            warning=caveat and str(caveat),
-            weak=is_weak,
-            keyword_only=bool(retrieved.fallback),
-            unfinished=isinstance(caveat, Backlog | Restoring),
-            caveat=caveat,
-        )
+        closeness = partial(self.calibration.closeness, retrieved.meta, engine)
+        return await judge(self, request, retrieved, hits, closeness)
 
     async def explain(self, request: SearchRequest, document: Document) -> Explanation:
         """Explains why a document ranks where it does."""
@@ -78,8 +65,8 @@ class IndexClient(IndexReader):
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
         """Lists documents without their text. If there are none, `warning` may say why."""
         listed = await super().page(where, limit=limit, cursor=cursor)
-        if not listed.total and (unknown := await unknown_in(self, where)):
-            listed.warning = str(unknown)
+        if not listed.total:
+            listed.warning = await unknown_in(self, where)
         return listed
 
     async def listing(self, *, source: str | None = None) -> dict[str, Entry]:

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, Field
 
-from hybridrag.caveats import KeywordOnly
+from hybridrag.caveats import KEYWORD_ONLY
 from hybridrag.errors import ModelError
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import WORD
@@ -62,7 +62,7 @@ async def explain(
         [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
         query, warning = Query(request.query, vector), None
     except ModelError as error:
-        query, warning = Query(request.query, None), str(KeywordOnly(str(error)))
+        query, warning = Query(request.query, None), KEYWORD_ONLY.format(cause=error)
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
     async def placement(clause: Json, matches: list[Match]) -> Placement:

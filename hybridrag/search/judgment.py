@@ -7,14 +7,14 @@ from contextlib import suppress
 
 from opensearchpy import TransportError
 
-from hybridrag.caveats import Caveat, UnknownKey, UnknownPath, UnknownSource, Weak
+from hybridrag.caveats import RESTORING, UNKNOWN_KEY, UNKNOWN_PATH, UNKNOWN_SOURCE, WEAK
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import FILLER, WORD, stems
-from hybridrag.records import Filter, tag
+from hybridrag.records import Filter, Hit, Results, tag
 from hybridrag.search.queries import IDENTIFIER, best_passage
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Candidate, Retrieved
@@ -37,39 +37,42 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 
 
 async def judge(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
-) -> Caveat | None:
-    if not retrieved.hits and (unknown := await unknown_in(index, request.where)):
-        return unknown
-    if retrieved.fallback:
-        return retrieved.fallback
-    try:
-        if (backlog := await backlog_of(index, request.where)).documents:
-            return backlog
-        return Weak() if retrieved.hits and await _is_weak(index, request, retrieved, measure) else None
-    except (Unavailable, TransportError):
-        return None  # The hits stand, and what cannot be judged is not called weak.
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, hits: list[Hit], measure: Closeness
+) -> Results:
+    results = Results(hits=hits, warning=retrieved.fallback, keyword_only=bool(retrieved.fallback))
+    if not hits and (unknown := await unknown_in(index, request.where)):
+        results.warning = unknown
+    elif not retrieved.fallback:
+        # The hits stand, and what cannot be judged is not called weak.
+        with suppress(Unavailable, TransportError):
+            if (backlog := await backlog_of(index, request.where)).documents:
+                results.warning, results.unfinished = str(backlog), True
+            elif await _is_weak(index, request, retrieved, measure):
+                results.warning, results.weak = WEAK, True
+    if (results.weak or not hits) and await _is_being_restored(index):
+        results.warning, results.unfinished = RESTORING, True
+    return results
 
 
-async def is_being_restored(index: IndexReader) -> bool:
+async def _is_being_restored(index: IndexReader) -> bool:
     with suppress(TransportError):
         mark = mark_alias(index.name, TO_RESTORE)
         return bool(await index.opensearch.indices.exists_alias(index=index.name, name=mark))
     return False
 
 
-async def unknown_in(index: IndexReader, where: Filter | None) -> Caveat | None:
-    """Finds the first source, metadata key or path in the filter that no document has."""
+async def unknown_in(index: IndexReader, where: Filter | None) -> str | None:
+    """Warns of the first source, metadata key or path in the filter that no document has."""
     if not where:
         return None
-    named: list[tuple[Caveat, Json]] = [
-        (UnknownSource(name), {"term": {"source": name}}) for name in where.sources
+    named: list[tuple[str, Json]] = [
+        (UNKNOWN_SOURCE.format(name[:100]), {"term": {"source": name}}) for name in where.sources
     ]
-    named += [(UnknownKey(key), {"prefix": {"tags": tag(key, "")}}) for key in where.metadata]
-    named += [(UnknownPath(where.path), clause) for clause in Filter(path=where.path).clauses()]
-    for caveat, clause in named:
+    named += [(UNKNOWN_KEY.format(key[:100]), {"prefix": {"tags": tag(key, "")}}) for key in where.metadata]
+    named += [(UNKNOWN_PATH.format(where.path[:200]), clause) for clause in Filter(path=where.path).clauses()]
+    for warning, clause in named:
         if not await index.has_any(clause):
-            return caveat
+            return warning
     return None
 
 
@@ -132,8 +135,7 @@ async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Cand
     }
     if not counts:
         return False
-    everything = {"bool": {"filter": index.filters()}}
-    found = await index.query({"size": 0, "track_total_hits": True, "query": everything, "aggs": counts})
+    found = await index.query({"size": 0, "track_total_hits": True, "query": index.where(), "aggs": counts})
     rare = max(RARE_COUNT, RARE_SHARE * found["hits"]["total"]["value"])
     return any(
         count["hits"]["doc_count"] and count["doc_count"] <= rare for count in found["aggregations"].values()

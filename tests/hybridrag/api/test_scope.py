@@ -3,7 +3,7 @@
 import pytest
 
 from hybridrag import Document, Filter, InvalidInput
-from hybridrag.caveats import KeywordOnly, UnknownSource
+from hybridrag.caveats import UNKNOWN_SOURCE
 
 OPEN = Document(id="rota", source="wiki", title="Rota", body="Pay day is Friday.", metadata={"team": "all"})
 BY_SOURCE = Document(id="pay", source="hr", title="Pay", body="Pay bands.", metadata={"team": "all"})
@@ -27,7 +27,7 @@ async def test_no_way_of_reading_shows_a_document_outside_the_scope(view, client
     assert (await view.count(), await client.collection().count()) == (1, 3)
 
     widened = await view.search("pay", where=Filter(sources=["hr"]))
-    assert (widened.hits, widened.caveat) == ([], UnknownSource("hr"))
+    assert (widened.hits, widened.warning) == ([], UNKNOWN_SOURCE.format("hr"))
     with pytest.raises(InvalidInput, match="read-only"):
         await view.delete([BY_SOURCE.key])
 
@@ -37,4 +37,4 @@ async def test_the_scope_holds_when_search_falls_back_to_keywords(stack, embedde
     embedder.before = lambda _: 500
     results = await stack.index().within(Filter(sources=["hr"])).search("pay")
     assert [hit.id for hit in results.hits] == ["pay"]
-    assert isinstance(results.caveat, KeywordOnly) and "answered 500" in results.caveat.cause
+    assert results.keyword_only and "answered 500" in results.warning

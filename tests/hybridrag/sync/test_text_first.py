@@ -156,7 +156,7 @@ async def test_the_warning_counts_only_what_the_caller_could_find(stack):
     await collection.write([Document(id="a", body="Kittens purr.", source="ours")])
     await collection.write([Document(id="b", body="Kittens sleep.", source="theirs")], embeds=False)
     ours = Filter(sources=["ours"])
-    assert (await collection.search("kittens")).caveat == Backlog(1)
+    assert (await collection.search("kittens")).warning == str(Backlog(1))
     assert not (await collection.search("kittens", where=ours)).unfinished
     assert not (await collection.within(ours).search("kittens")).unfinished
 
