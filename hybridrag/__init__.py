@@ -6,23 +6,6 @@ The names in `__all__` are the Python API, which docs/python.md describes. The r
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_HOMES = {
-    "Client": "api.client",
-    "Collection": "api.collection",
-    "Config": "runtime.config",
-    "Document": "records",
-    "Excerpt": "records",
-    "Filter": "records",
-    "Hit": "records",
-    "Rejection": "records",
-    "Results": "records",
-    "answer": "answers",
-    "Answer": "answers",
-    "Citation": "answers",
-    "HybridRagError": "errors",
-    "InvalidInput": "errors",
-    "Unavailable": "errors",
-}
 __all__ = [
     "Answer", "Citation", "Client", "Collection", "Config", "Document", "Excerpt", "Filter", "Hit",
     "HybridRagError", "InvalidInput", "Rejection", "Results", "Unavailable", "answer",
@@ -39,6 +22,9 @@ else:
 
     def __getattr__(name: str) -> object:
         """Imports a name when it is first used, so that the command and the parser process start quickly."""
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        if name in __all__:
+            # The cheapest module comes first.
+            for home in ("errors", "records", "runtime.config", "api.client", "answers"):
+                if hasattr(module := import_module(f"{__name__}.{home}"), name):
+                    return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -38,7 +38,7 @@ async def shared_model(client, embedder):
 
 async def llm_model(client):
     ml, endpoint = MlCommons(client.opensearch, client.config.prefix), client.endpoint(client.llm)
-    defaults, *_ = await default_choices(client.llm, client.spec.answers.max_tokens, endpoint)
+    defaults, *_ = await default_choices(endpoint, client.spec.answers.max_tokens)
     connector = connector_body(client.llm, endpoint, defaults) | {
         "credential": {"key": endpoint.api_key or "none"}
     }

@@ -105,10 +105,12 @@ class Client:
     ) -> str:
         """Asks the LLM for one reply, in JSON if there is a schema. Raises ModelError."""
         limit = seconds(self.llm.timeout)
-        engine = self.engines[self.spec.inference]
+        engine, endpoint = self.engines[self.spec.inference], self.endpoint(self.llm)
         _, completion = await first_accepted(
-            self.endpoint(self.llm),
+            endpoint,
             format_choices(schema) if schema else [{}],
-            lambda form: engine.complete({"messages": messages} | form, min(timeout or limit, limit)),
+            lambda form: engine.complete(
+                endpoint, {"messages": messages} | form, min(timeout or limit, limit)
+            ),
         )
         return reply_text(completion)

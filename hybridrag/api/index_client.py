@@ -1,6 +1,6 @@
 """Everything that hybridrag itself does with one index: search, read and write."""
 
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from typing import Self
@@ -31,10 +31,10 @@ class IndexClient(IndexReader):
         engines: Mapping[str, Engine],
         *,
         concurrency: int,
-        is_alias: bool = True,
+        is_alias: bool,
     ) -> None:
-        super().__init__(opensearch, name)
-        self.engines, self.concurrency, self.is_alias = engines, concurrency, is_alias
+        super().__init__(opensearch, name, is_alias)
+        self.engines, self.concurrency = engines, concurrency
         self.calibration = Calibration(self)
 
     def within(self, scope: Scope) -> Self:
@@ -77,13 +77,12 @@ class IndexClient(IndexReader):
         self,
         documents: Document | Iterable[Document] | AsyncIterable[Document],
         *,
-        done: Callable[[list[Document]], object] = lambda _: None,
         patience: float = PATIENCE,
         embeds: bool = True,
     ) -> list[Rejection]:
-        """Tells `done` of each stored batch. Raises Unavailable after `patience` seconds with no progress."""
+        """Raises Unavailable after `patience` seconds with no progress."""
         several = [documents] if isinstance(documents, Document) else documents
-        return await self.writer(patience, embeds=embeds).write(several, done)
+        return await self.writer(patience, embeds=embeds).write(several)
 
     async def delete(self, keys: str | Iterable[str], *, patience: float = PATIENCE) -> None:
         await self.writer(patience).delete([keys] if isinstance(keys, str) else list(keys))
@@ -104,7 +103,6 @@ class IndexClient(IndexReader):
             self.engines,
             concurrency=self.concurrency,
             patience=patience,
-            is_alias=self.is_alias,
             embeds=embeds,
             keeps=keeps,
             donors=donors,

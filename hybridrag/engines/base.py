@@ -6,10 +6,9 @@ from opensearchpy import AsyncOpenSearch
 
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
-from hybridrag.models.endpoints import ModelServers
+from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.runtime.config import Config
 from hybridrag.search.queries import KEYS, Query, Ranking
-from hybridrag.spec import Llm
 from hybridrag.values import Json
 
 
@@ -21,11 +20,6 @@ class Engine(ABC):
 
     def __init__(self, config: Config, opensearch: AsyncOpenSearch, servers: ModelServers) -> None:
         self.config, self.opensearch, self.servers = config, opensearch, servers
-
-    @property
-    def llm(self) -> Llm:
-        assert self.config.spec.llm, "only a stack that has an LLM calls it"
-        return self.config.spec.llm
 
     @staticmethod
     def index_settings(index: str) -> dict[str, str]:
@@ -47,7 +41,7 @@ class Engine(ABC):
         """Ranks documents by keyword and by vector together. `keys` says how their keys are read."""
 
     @abstractmethod
-    async def complete(self, request: Json, timeout: float) -> Json:
+    async def complete(self, endpoint: Endpoint, request: Json, timeout: float) -> Json:
         """Sends a request in OpenAI's format to the LLM, and gives its completion."""
 
     @abstractmethod

@@ -12,6 +12,7 @@ from hybridrag.errors import ModelError
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.models.chat import default_choices, first_accepted
+from hybridrag.models.endpoints import Endpoint
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
@@ -92,9 +93,8 @@ class Direct(Engine):
         keyword, nearest = map(ranking_of, replies)
         return dict(islice(fuse(keyword, nearest, retrieval).items(), k))
 
-    async def complete(self, request: Json, timeout: float) -> Json:
-        endpoint = self.servers.endpoint(self.llm)
-        choices = await default_choices(self.llm, self.config.spec.answers.max_tokens, endpoint)
+    async def complete(self, endpoint: Endpoint, request: Json, timeout: float) -> Json:
+        choices = await default_choices(endpoint, self.config.spec.answers.max_tokens)
         _, completion = await first_accepted(
             endpoint, choices, lambda defaults: endpoint.chat(defaults | request, timeout)
         )

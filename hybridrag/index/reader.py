@@ -44,8 +44,9 @@ def in_batches(keys: list[str], size: int = KEYS_PER_REQUEST) -> Iterator[list[s
 class IndexReader:
     """Reads an index's description, and those of its documents that every filter in `scope` admits."""
 
-    def __init__(self, opensearch: AsyncOpenSearch, name: str, scope: tuple[Scope, ...] = ()) -> None:
-        self.opensearch, self.name, self.scope = opensearch, name, scope
+    def __init__(self, opensearch: AsyncOpenSearch, name: str, is_alias: bool) -> None:
+        self.opensearch, self.name, self.is_alias = opensearch, name, is_alias
+        self.scope: tuple[Scope, ...] = ()
         self.index_name = name
         """The index behind the name, as of the last call of `meta`."""
         self._meta: Meta | None = None
@@ -83,7 +84,7 @@ class IndexReader:
         either: list[Json] = [{"ids": {"values": [record_key(source or API, id)]}}]
         if not source:
             either.append({"term": {"id": id}})
-        query = {"bool": {"filter": [*self.filters(), {"bool": {"should": either}}]}}
+        query = self.where({"bool": {"should": either}})
         hits = await self.hits({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}})
         found = [document_of(hit["_id"], hit["_source"]) for hit in hits]
         return [document for document in found if document.id == id and source in (None, "", document.source)]
@@ -92,8 +93,7 @@ class IndexReader:
         """Suggests up to three ids that contain the last part of this path or address."""
         part = re.sub(r"[*?\\]", r"\\\g<0>", name.rstrip("/").rpartition("/")[2][:100])
         like = {"wildcard": {"id": {"value": f"*{part}*", "case_insensitive": True}}}
-        query = {"bool": {"filter": [*self.filters(), like]}}
-        hits = await self.hits({"size": 50, "query": query, "_source": ["id"]})
+        hits = await self.hits({"size": 50, "query": self.where(like), "_source": ["id"]})
         ids = {str(hit["_source"]["id"]) for hit in hits}
         return sorted(ids, key=lambda id: (len(id), id))[:3] if part else []
 
@@ -126,7 +126,7 @@ class IndexReader:
         return (await self.query(body))["hits"]["hits"]
 
     async def has_any(self, *clauses: Json) -> bool:
-        body = {"size": 0, "terminate_after": 1, "query": {"bool": {"filter": [*self.filters(), *clauses]}}}
+        body = {"size": 0, "terminate_after": 1, "query": self.where(*clauses)}
         return bool((await self.query(body))["hits"]["total"]["value"])
 
     async def count(self, *, source: str | None = None, origin: str | None = None) -> int:
@@ -173,10 +173,10 @@ class IndexReader:
     async def refresh(self) -> None:
         await self.opensearch.indices.refresh(index=self.name)
 
-    def where(self, **terms: str | None) -> Json:
-        """A query for the records in scope that have these values."""
+    def where(self, *clauses: Json, **terms: str | None) -> Json:
+        """A query for the records in scope that match these clauses and have these values."""
         wanted = [{"term": {name: value}} for name, value in terms.items() if value]
-        return {"bool": {"filter": [*self.filters(), *wanted]}}
+        return {"bool": {"filter": [*self.filters(), *clauses, *wanted]}}
 
     async def scroll(self, body: Json, **options: str) -> AsyncGenerator[SearchHit]:
         """Yields every hit of a search, however many there are."""

@@ -50,13 +50,16 @@ async def always(_: Document) -> bool:
 
 
 def _refused(cause: str) -> WriteResult:
-    return {"status": 400, "error": {"type": "refused", "reason": cause}}
+    """The result for a document that hybridrag itself refuses."""
+    return {"result": "refused", "error": {"reason": cause}}
 
 
 def _refusal(result: WriteResult) -> str | None:
-    """Says why OpenSearch refuses a bulk item for good. Raises if a retry may work."""
+    """Says why a write is refused for good. Raises if a retry may work."""
     if "error" not in result:
         return None
+    if result.get("result") == "refused":
+        return reason(result["error"])
     error = TransportError(result["status"], "bulk item", result)
     is_mendable = result["status"] != 400 or UNDER_REPAIR.search(json.dumps(result["error"]))
     if is_mendable or classify(error) is not Failure.PERMANENT:
@@ -96,12 +99,11 @@ class Writer:
         *,
         concurrency: int,
         patience: float,
-        is_alias: bool,
         embeds: bool = True,
         keeps: Keeps | None = None,
         donors: Sequence[IndexReader] = (),
     ) -> None:
-        self.index, self.engines, self.is_alias = index, engines, is_alias
+        self.index, self.engines = index, engines
         self.concurrency, self.embeds, self.retries = concurrency, embeds, Retries(index, patience)
         self._keeps, self._donors, self._limit = keeps, donors, RequestLimit(index)
         scale = 1 if embeds else TEXT_ONLY_BATCHES
@@ -316,7 +318,7 @@ class Writer:
             # The client's own encoder takes ten times as long over vectors.
             body=b"\n".join(map(to_json, lines)),
             # Otherwise a write to a deleted alias would create an index with no mapping.
-            require_alias=self.is_alias,
+            require_alias=self.index.is_alias,
             request_timeout=120 + characters / 1000,
         )
         results: list[WriteResult] = [result for item in reply["items"] for result in item.values()]

@@ -29,12 +29,8 @@ def _base_and_query(url: str) -> tuple[str, str]:
     return f"{base}/v1", query
 
 
-def api_base(url: str) -> str:
-    """Gives the address that `/chat/completions` follows, however much of it the user wrote."""
-    return _base_and_query(url)[0]
-
-
 def address(url: str, path: str) -> str:
+    """Gives the address of an operation, however much of the server's address the user wrote."""
     base, query = _base_and_query(url)
     return f"{base}{path}?{query}" if query else base + path
 

@@ -10,7 +10,6 @@ from typing import Any, Literal, TypedDict
 
 from hybridrag.errors import ModelError
 from hybridrag.models.endpoints import Endpoint
-from hybridrag.spec import Llm
 from hybridrag.values import Json
 
 DEFAULT_NAMES = ("temperature", "max_tokens", "max_completion_tokens", "reasoning_effort")
@@ -46,9 +45,9 @@ def reply_text(completion: Json) -> str:
     return CutOff(content) if choice.get("finish_reason") == "length" else str(content)
 
 
-async def default_choices(llm: Llm, max_tokens: int, endpoint: Endpoint) -> list[Json]:
-    if llm.parameters is not None:
-        return [llm.parameters]
+async def default_choices(endpoint: Endpoint, max_tokens: int) -> list[Json]:
+    if endpoint.parameters is not None:
+        return [endpoint.parameters]
     plain = {"temperature": 0, "max_tokens": max_tokens}
     if await endpoint.is_ollama():
         # A thinking model can spend its whole reply on reasoning. Hosted servers refuse this switch.
@@ -57,7 +56,7 @@ async def default_choices(llm: Llm, max_tokens: int, endpoint: Endpoint) -> list
     thinking: list[Json] = [
         {name: max_tokens + THINKING_TOKENS} for name in ("max_tokens", "max_completion_tokens")
     ]
-    return thinking if THINKS.search(llm.model) else [plain, *thinking]
+    return thinking if THINKS.search(endpoint.model) else [plain, *thinking]
 
 
 def format_choices(schema: Json) -> list[Json]:

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import httpx
 
 from hybridrag.errors import ModelError
-from hybridrag.models.addresses import address, api_base, is_azure, key_header, listing_headers
+from hybridrag.models.addresses import address, is_azure, key_header, listing_headers
 from hybridrag.models.refusals import BAD_KEY, diagnose
 from hybridrag.runtime.network import Http, pause_asked_by, root_cause
 from hybridrag.runtime.secrets import SecretReader
@@ -42,7 +42,6 @@ class Endpoint:
         self._is_llm = isinstance(model, Llm)
         self.parameters = model.parameters if isinstance(model, Llm) else None
         self.field = "spec.llm" if self._is_llm else "spec.embedding"
-        self.base = api_base(self.url)
         self._http, self._network, self._secrets = http, network, secrets
         self._is_ollama: bool | None = None
         self._ask_again = 0.0

@@ -21,6 +21,7 @@ from hybridrag.errors import ModelError
 from hybridrag.failures import Failure, classify, message_for
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
+from hybridrag.models.endpoints import Endpoint
 from hybridrag.opensearch.replies import explain, failure_of, http_status
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
@@ -98,7 +99,7 @@ class Pipelines(Engine):
             raise ModelError(f"The search pipeline of {index} does not fuse scores.")
         return ranking
 
-    async def complete(self, request: Json, timeout: float) -> Json:
+    async def complete(self, endpoint: Endpoint, request: Json, timeout: float) -> Json:
         name = rag_pipeline_name(self.config.alias(self.config.spec.index_names[0]))
         try:
             model_id = llm_model_id((await self.opensearch.search_pipeline.get(id=name))[name])
@@ -108,7 +109,6 @@ class Pipelines(Engine):
             raise ModelError(f"{explain(error)}.") from error
         if not model_id:
             raise ModelError("The connector to the LLM is not set up. The stack's status has the cause.")
-        endpoint = self.servers.endpoint(self.llm)
         return await through_connector(self.opensearch, model_id, endpoint, request, timeout)
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:

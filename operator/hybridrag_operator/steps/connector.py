@@ -26,7 +26,7 @@ async def observe(stack: Stack) -> Findings:
         offered = await endpoint.models()
         is_listed = offered is None or endpoint.offered_in(offered)
         is_lacking = not is_listed and await endpoint.is_ollama()
-        choices = await default_choices(llm, stack.spec.answers.max_tokens, endpoint)
+        choices = await default_choices(endpoint, stack.spec.answers.max_tokens)
         connectors = [connector_body(llm, endpoint, defaults) for defaults in choices]
     except Unavailable as error:
         stack.memory.llm_proof = None

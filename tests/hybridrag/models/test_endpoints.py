@@ -6,7 +6,7 @@ import pytest
 
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError
-from hybridrag.models.addresses import api_base
+from hybridrag.models.addresses import address
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from testkit.double.clock import simulated_time
@@ -20,11 +20,11 @@ def endpoint(url, handler):
 
 @pytest.mark.parametrize("end", ["", "/", "/v1", "/v1/", "/v1/chat/completions", "/api/chat"])
 def test_ollamas_url_works_however_it_ends(end):
-    assert api_base(f"http://ollama:11434{end}") == "http://ollama:11434/v1"
+    assert address(f"http://ollama:11434{end}", "") == "http://ollama:11434/v1"
 
 
 def test_a_hosted_servers_own_version_is_kept():
-    assert api_base("https://example.com/v1beta/openai/") == "https://example.com/v1beta/openai"
+    assert address("https://example.com/v1beta/openai/", "") == "https://example.com/v1beta/openai"
 
 
 async def test_a_name_that_does_not_resolve_is_explained():
