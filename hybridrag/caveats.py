@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 WEAK = "Nothing found is close to the query, so the documents probably do not cover it."
 RESTORING = "The index is being restored from a backup, so documents are missing. Try again later."
-KEYWORD_ONLY = "These hits are by keyword only. {cause}"
+KEYWORD_ONLY = "These hits are by keyword only. {}"
 UNKNOWN_SOURCE = "No document has the source {!r}. cluster_health lists the sources."
 UNKNOWN_KEY = "No document has the metadata key {!r}. get_document shows a document's keys."
 UNKNOWN_PATH = "No document has a path that starts with {!r}. list_documents shows the paths."

@@ -33,8 +33,8 @@ class IndexClient(IndexReader):
         concurrency: int,
         is_alias: bool,
     ) -> None:
-        super().__init__(opensearch, name, is_alias)
-        self.engines, self.concurrency = engines, concurrency
+        super().__init__(opensearch, name)
+        self.engines, self.concurrency, self.is_alias = engines, concurrency, is_alias
         self.calibration = Calibration(self)
 
     def within(self, scope: Scope) -> Self:
@@ -103,6 +103,7 @@ class IndexClient(IndexReader):
             self.engines,
             concurrency=self.concurrency,
             patience=patience,
+            is_alias=self.is_alias,
             embeds=embeds,
             keeps=keeps,
             donors=donors,

@@ -44,8 +44,8 @@ def in_batches(keys: list[str], size: int = KEYS_PER_REQUEST) -> Iterator[list[s
 class IndexReader:
     """Reads an index's description, and those of its documents that every filter in `scope` admits."""
 
-    def __init__(self, opensearch: AsyncOpenSearch, name: str, is_alias: bool) -> None:
-        self.opensearch, self.name, self.is_alias = opensearch, name, is_alias
+    def __init__(self, opensearch: AsyncOpenSearch, name: str) -> None:
+        self.opensearch, self.name = opensearch, name
         self.scope: tuple[Scope, ...] = ()
         self.index_name = name
         """The index behind the name, as of the last call of `meta`."""

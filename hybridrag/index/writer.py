@@ -99,11 +99,12 @@ class Writer:
         *,
         concurrency: int,
         patience: float,
+        is_alias: bool,
         embeds: bool = True,
         keeps: Keeps | None = None,
         donors: Sequence[IndexReader] = (),
     ) -> None:
-        self.index, self.engines = index, engines
+        self.index, self.engines, self.is_alias = index, engines, is_alias
         self.concurrency, self.embeds, self.retries = concurrency, embeds, Retries(index, patience)
         self._keeps, self._donors, self._limit = keeps, donors, RequestLimit(index)
         scale = 1 if embeds else TEXT_ONLY_BATCHES
@@ -318,7 +319,7 @@ class Writer:
             # The client's own encoder takes ten times as long over vectors.
             body=b"\n".join(map(to_json, lines)),
             # Otherwise a write to a deleted alias would create an index with no mapping.
-            require_alias=self.index.is_alias,
+            require_alias=self.is_alias,
             request_timeout=120 + characters / 1000,
         )
         results: list[WriteResult] = [result for item in reply["items"] for result in item.values()]

@@ -62,7 +62,7 @@ async def explain(
         [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
         query, warning = Query(request.query, vector), None
     except ModelError as error:
-        query, warning = Query(request.query, None), KEYWORD_ONLY.format(cause=error)
+        query, warning = Query(request.query, None), KEYWORD_ONLY.format(error)
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
     async def placement(clause: Json, matches: list[Match]) -> Placement:

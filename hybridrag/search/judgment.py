@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from opensearchpy import TransportError
 
-from hybridrag.caveats import RESTORING, UNKNOWN_KEY, UNKNOWN_PATH, UNKNOWN_SOURCE, WEAK
+from hybridrag.caveats import KEYWORD_ONLY, RESTORING, UNKNOWN_KEY, UNKNOWN_PATH, UNKNOWN_SOURCE, WEAK
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.layout import TO_RESTORE, mark_alias
@@ -39,10 +39,12 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 async def judge(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, hits: list[Hit], measure: Closeness
 ) -> Results:
-    results = Results(hits=hits, warning=retrieved.fallback, keyword_only=bool(retrieved.fallback))
+    results = Results(hits=hits, keyword_only=bool(retrieved.fallback))
     if not hits and (unknown := await unknown_in(index, request.where)):
         results.warning = unknown
-    elif not retrieved.fallback:
+    elif retrieved.fallback:
+        results.warning = KEYWORD_ONLY.format(retrieved.fallback)
+    else:
         # The hits stand, and what cannot be judged is not called weak.
         with suppress(Unavailable, TransportError):
             if (backlog := await backlog_of(index, request.where)).documents:

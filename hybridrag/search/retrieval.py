@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 
 from opensearchpy import ConnectionTimeout, TransportError
 
-from hybridrag.caveats import KEYWORD_ONLY
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
@@ -62,7 +61,7 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Retrieved:
-    """The result of the first stage. If it is by keyword alone, `fallback` is the warning."""
+    """The result of the first stage. `fallback` is set if it is by keyword alone, and says why."""
 
     hits: list[Candidate]
     meta: Meta
@@ -82,7 +81,7 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         found = await _hybrid(index, engines[meta.embedder.inference], meta, request)
     except ModelError as error:
         if not await has_moved():
-            return await _keyword_only(index, meta, request, error)
+            return Retrieved(await _keyword_only(index, meta, request), meta, fallback=str(error))
     except ConnectionTimeout:
         raise  # Asking where the alias is would double the wait.
     except (HybridRagError, TransportError):
@@ -159,10 +158,7 @@ async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: Se
     return Retrieved(hits, meta, vector)
 
 
-async def _keyword_only(
-    index: IndexReader, meta: Meta, request: SearchRequest, cause: ModelError
-) -> Retrieved:
+async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Candidate]:
     keywords = filtered(by_keyword(request.query, meta.languages), index.filters(request.where))
     ranking = ranking_of(await index.query({"size": request.k, "_source": False, "query": keywords}))
-    hits = await with_passages(index, meta, Query(request.query, None), ranking, request.passages_wanted)
-    return Retrieved(hits, meta, fallback=KEYWORD_ONLY.format(cause=cause))
+    return await with_passages(index, meta, Query(request.query, None), ranking, request.passages_wanted)

@@ -28,7 +28,7 @@ async def observe(stack: Stack) -> Findings:
     for name in spec.index_names:
         retrieved = await stack.client.index(name).retrieve(SearchRequest(PROBE, k=1, max_characters=0))
         if retrieved.fallback:
-            yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback.cause}")
+            yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback}")
             return
     stack.facts.publish(SearchWorks())
     async for finding in _writes(stack):
