@@ -96,7 +96,7 @@ class Document(BaseModel):
         return self.extra | fields | {"tags": list(map(_indexed, self.tags)), "hash": self.hash}
 
 
-class Entry(NamedTuple):
+class RecordInfo(NamedTuple):
     """One record in the listing of an index: what a sync needs to compare it with its file."""
 
     key: str
@@ -168,7 +168,7 @@ class Excerpt(BaseModel):
     url: str | None = Field(default=None, description="A link to its section or page")
 
 
-class Listed(BaseModel):
+class DocumentSummary(BaseModel):
     """A document without its text."""
 
     id: str
@@ -182,7 +182,7 @@ class Listed(BaseModel):
 class DocumentList(BaseModel):
     """One page of a list of documents, by source and then by id."""
 
-    documents: list[Listed]
+    documents: list[DocumentSummary]
     total: int = Field(description="Documents on all pages together")
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page; null on the last")
     warning: str | None = None

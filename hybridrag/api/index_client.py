@@ -12,7 +12,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Keeps, Writer
-from hybridrag.records import Document, DocumentList, Entry, Filter, Rejection, Results, Scope
+from hybridrag.records import Document, DocumentList, Filter, RecordInfo, Rejection, Results, Scope
 from hybridrag.search.calibration import Calibration
 from hybridrag.search.explanation import Explanation, explain
 from hybridrag.search.judgment import judge, unknown_in
@@ -69,7 +69,7 @@ class IndexClient(IndexReader):
             listed.warning = await unknown_in(self, where)
         return listed
 
-    async def listing(self, *, source: str | None = None) -> dict[str, Entry]:
+    async def listing(self, *, source: str | None = None) -> dict[str, RecordInfo]:
         """Lists every record by key, without its text. It raises rather than give part of the list."""
         return await inspection.listing(self, source)
 

@@ -9,7 +9,7 @@ from hybridrag.index.layout import STAMP
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import WITHOUT_PASSAGES, document_of, follows_from, is_stamped
 from hybridrag.opensearch.replies import SearchHit
-from hybridrag.records import Document, Entry
+from hybridrag.records import Document, RecordInfo
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.values import Json
 
@@ -60,20 +60,24 @@ async def has_all_vectors(index: IndexReader, key: str) -> bool:
     return await index.has_any(_among([key], filter=EMBEDDED, must_not=UNEMBEDDED))
 
 
-async def listing(index: IndexReader, source: str | None, keys: list[str] | None = None) -> dict[str, Entry]:
+async def listing(
+    index: IndexReader, source: str | None, keys: list[str] | None = None
+) -> dict[str, RecordInfo]:
     """Lists records by key. Another client's record is inspected, and has no hash if it is not whole."""
     await index.refresh()
-    fields, entries, others = Entry._fields[1:], {}, []
+    fields, entries, others = RecordInfo._fields[1:], {}, []
     query = index.where(source=source) if keys is None else _among(keys)
     body = STAMP_ONLY | {"query": query, "docvalue_fields": [*fields, STAMP]}
     async for hit in index.scroll(body):
         if is_stamped(hit):
-            entries[hit["_id"]] = Entry(hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields))
+            entries[hit["_id"]] = RecordInfo(
+                hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields)
+            )
         else:
             others.append(hit["_id"])
     async for found, is_whole, *_ in inspect(index, others):
         if source in (None, found.source):
-            entry = Entry(*(getattr(found, name) for name in Entry._fields))
+            entry = RecordInfo(*(getattr(found, name) for name in RecordInfo._fields))
             entries[entry.key] = entry if is_whole else entry._replace(hash="")
     return entries
 

@@ -19,13 +19,21 @@ from hybridrag.index.stored import (
     as_text,
     document_of,
     has_many_vectors,
-    listed_fields,
     passages_of,
+    summary_fields,
     tags_of,
     with_vectors,
 )
 from hybridrag.opensearch.replies import SearchHit, SearchReply, in_full
-from hybridrag.records import FILTER_FIELDS, Document, DocumentList, Filter, Listed, Scope, record_key
+from hybridrag.records import (
+    FILTER_FIELDS,
+    Document,
+    DocumentList,
+    DocumentSummary,
+    Filter,
+    Scope,
+    record_key,
+)
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import API
 from hybridrag.values import Json
@@ -106,14 +114,14 @@ class IndexReader:
             "query": {"bool": {"filter": self.filters(where)}},
             "sort": ["source", "id"],
             "track_total_hits": True,
-            "_source": {"includes": list(Listed.model_fields)},
+            "_source": {"includes": list(DocumentSummary.model_fields)},
         }
         if cursor:
             body["search_after"] = _parse_cursor(cursor)
         found = (await self.query(body))["hits"]
         hits, has_more = found["hits"][:limit], len(found["hits"]) > limit
         return DocumentList(
-            documents=[Listed(**listed_fields(hit["_id"], hit["_source"])) for hit in hits],
+            documents=[DocumentSummary(**summary_fields(hit["_id"], hit["_source"])) for hit in hits],
             total=found["total"]["value"],
             next_cursor=_cursor_after(hits[-1]) if has_more else None,
         )
@@ -214,7 +222,7 @@ class IndexReader:
 
     def _is_in_scope(self, key: str, record: Json) -> bool:
         fields = {"tags": tags_of(record), "origin": record.get("origin")}
-        return all(filter.admits(listed_fields(key, record) | fields) for filter in self.scope)
+        return all(filter.admits(summary_fields(key, record) | fields) for filter in self.scope)
 
 
 def _cursor_after(hit: SearchHit) -> str:

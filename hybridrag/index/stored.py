@@ -42,8 +42,8 @@ def as_text(value: object) -> str:
     return "\n".join(text).encode(errors="replace").decode()
 
 
-def listed_fields(key: str, record: Json) -> Json:
-    """Reads the fields of `Listed` from a record. Its source and id count only if they give its key."""
+def summary_fields(key: str, record: Json) -> Json:
+    """Reads the fields of `DocumentSummary` from a record. Its source and id count only if they give its key."""
     source, id = as_text(record.get("source")), as_text(record.get("id"))
     if record_key(source, id) != key:
         source, id = API, key
@@ -53,7 +53,7 @@ def listed_fields(key: str, record: Json) -> Json:
 
 def document_of(key: str, record: Json) -> Document:
     """Reads a record as a document with no passages. A value that does not fit its field becomes metadata."""
-    fields = listed_fields(key, record)
+    fields = summary_fields(key, record)
 
     def is_displaced(name: str) -> bool:
         return as_text(record.get(name)) not in ("", fields[name])

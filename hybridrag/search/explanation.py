@@ -6,7 +6,7 @@ from hybridrag.caveats import KEYWORD_ONLY
 from hybridrag.errors import ModelError
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import WORD
-from hybridrag.records import Document, Listed
+from hybridrag.records import Document, DocumentSummary
 from hybridrag.search.queries import Query, Ranking, best_passage, by_keyword, filtered, nearest, ranking_of
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Match, Retriever, embed_queries, with_passages
@@ -45,7 +45,7 @@ class Words(BaseModel):
 class Explanation(BaseModel):
     """A document's place by keywords, by meaning, and in the result that is fused from both."""
 
-    document: Listed
+    document: DocumentSummary
     keywords: Placement
     meaning: Placement | None = Field(description="Null if the query could not be embedded")
     fused: Placement | None
@@ -83,7 +83,7 @@ async def explain(
         ranking = await engine.rank(index.name, meta, query, retrieval.candidates, filters)
         fused = _placement(ranking, key, retrieval.candidates, [])
     return Explanation(
-        document=Listed(**dict(document)),
+        document=DocumentSummary(**dict(document)),
         keywords=keywords,
         meaning=meaning,
         fused=fused,

@@ -12,7 +12,7 @@ from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import in_full
 from hybridrag.passages.passage import Passage
 from hybridrag.passages.words import WORD
-from hybridrag.records import Listed, record_key
+from hybridrag.records import DocumentSummary, record_key
 from hybridrag.values import Json
 
 MAX_CLAUSES = 1000
@@ -20,7 +20,7 @@ MAX_CLAUSES = 1000
 PASSAGE_DISCOUNT = 0.7
 """A word is rarer among passages than among documents, so a passage would outscore its own document."""
 IDENTIFIER = re.compile(r"\d|_|\w\.\w|[a-z][A-Z]|[A-Z]{3}")
-HIT_FIELDS = {SHOWN_TITLE if name == "title" else name: name for name in Listed.model_fields}
+HIT_FIELDS = {SHOWN_TITLE if name == "title" else name: name for name in DocumentSummary.model_fields}
 """Maps each field with doc values to the field of a hit that it fills."""
 PASSAGE_FIELDS = [f"passages.{field.name}" for field in fields(Passage)]
 KEYS: Json = {"_source": False}

@@ -9,12 +9,12 @@ from opensearchpy import ConnectionTimeout, TransportError
 from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.stored import listed_fields
+from hybridrag.index.stored import summary_fields
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.passages.embedded import embedded_query
 from hybridrag.passages.passage import Passage
-from hybridrag.records import Listed
+from hybridrag.records import DocumentSummary
 from hybridrag.search.queries import (
     HIT_FIELDS,
     KEYS,
@@ -54,7 +54,7 @@ class Candidate(NamedTuple):
 
     key: str
     score: float
-    document: Listed
+    document: DocumentSummary
     by_keyword: list[Match]
     by_vector: list[Match]
 
@@ -120,7 +120,7 @@ async def with_passages(
         Candidate(
             key,
             score,
-            Listed(**listed_fields(key, shown[key])),
+            DocumentSummary(**summary_fields(key, shown[key])),
             _matches(hits[key], "keyword"),
             _matches(hits[key], "vector"),
         )

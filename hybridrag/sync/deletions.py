@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import HybridRagError
 from hybridrag.readers.walk import Patterns
-from hybridrag.records import Entry
+from hybridrag.records import RecordInfo
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import Source
 from hybridrag.values import counted
@@ -39,7 +39,7 @@ class Guard:
             for size in (self.size, self.size - withdrawn)
         )
 
-    def objection(self, missing: list[Entry], withdrawn: int, *, is_empty: bool) -> MassDelete | None:
+    def objection(self, missing: list[RecordInfo], withdrawn: int, *, is_empty: bool) -> MassDelete | None:
         if missing and is_empty and not self.is_off:
             return MassDelete(
                 f'Source "{self.source}" has become empty, so the sync stopped, and did not delete its '
@@ -58,14 +58,14 @@ class Guard:
 class Deletions:
     """The stored documents that the source no longer gives."""
 
-    withdrawn: list[Entry] = field(default_factory=list)
+    withdrawn: list[RecordInfo] = field(default_factory=list)
     """The documents that are excluded, unpublished, refused or unreadable. The guard does not hold them."""
-    missing: list[Entry] = field(default_factory=list)
+    missing: list[RecordInfo] = field(default_factory=list)
     objection: MassDelete | None = None
     """Why the missing ones stay."""
 
     @property
-    def allowed(self) -> list[Entry]:
+    def allowed(self) -> list[RecordInfo]:
         return self.withdrawn if self.objection else self.withdrawn + self.missing
 
 

@@ -25,7 +25,7 @@ from hybridrag.readers.model import (
 )
 from hybridrag.readers.parser import Parser
 from hybridrag.readers.walk import Listing, Patterns
-from hybridrag.records import Document, Entry
+from hybridrag.records import Document, RecordInfo
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec.access import belongs_to_entry
 from hybridrag.state.ledger import GUARD, WHOLE_SOURCE, Note, digest
@@ -117,7 +117,7 @@ class Sync:
 class _State:
     """What the index and the ledger held when the sync began. It has no bodies."""
 
-    entries: dict[str, Entry]
+    entries: dict[str, RecordInfo]
     """The source's records, by id."""
     by_path: defaultdict[str, dict[str, str]]
     """For each file, the hash of each of its documents, by id."""

@@ -14,7 +14,7 @@ from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import REFUSED, keys_of
 from hybridrag.index.writer import PATIENCE
 from hybridrag.readers.model import Problem
-from hybridrag.records import Document, Entry, Filter
+from hybridrag.records import Document, Filter, RecordInfo
 from hybridrag.state.ledger import Ledger, Note
 from hybridrag.state.progress import REPORT_SECONDS, backlog_of, embed_progress
 from hybridrag.state.receipts import SkippedItem, receipts, skipped_by_source
@@ -50,7 +50,7 @@ class Store:
         """What the last sync of each declared source left out, whichever index it fills."""
         return await skipped_by_source(self.client.state)
 
-    async def listing(self, source: str | None) -> list[Entry]:
+    async def listing(self, source: str | None) -> list[RecordInfo]:
         await self.target.meta()
         return list((await self.target.listing(source=source)).values())
 
