@@ -105,12 +105,11 @@ class Client:
     ) -> str:
         """Asks the LLM for one reply, in JSON if there is a schema. Raises ModelError."""
         limit = seconds(self.llm.timeout)
+        wait = min(timeout or limit, limit)
         engine, endpoint = self.engines[self.spec.inference], self.endpoint(self.llm)
         _, completion = await first_accepted(
             endpoint,
             format_choices(schema) if schema else [{}],
-            lambda form: engine.complete(
-                endpoint, {"messages": messages} | form, min(timeout or limit, limit)
-            ),
+            lambda form: engine.complete(endpoint, {"messages": messages} | form, wait),
         )
         return reply_text(completion)

@@ -70,9 +70,8 @@ async def listing(
     body = STAMP_ONLY | {"query": query, "docvalue_fields": [*fields, STAMP]}
     async for hit in index.scroll(body):
         if is_stamped(hit):
-            entries[hit["_id"]] = RecordInfo(
-                hit["_id"], *(hit["fields"].get(name, [None])[0] for name in fields)
-            )
+            values = (hit["fields"].get(name, [None])[0] for name in fields)
+            entries[hit["_id"]] = RecordInfo(hit["_id"], *values)
         else:
             others.append(hit["_id"])
     async for found, is_whole, *_ in inspect(index, others):

@@ -43,7 +43,7 @@ def as_text(value: object) -> str:
 
 
 def summary_fields(key: str, record: Json) -> Json:
-    """Reads the fields of `DocumentSummary` from a record. Its source and id count only if they give its key."""
+    """Reads a record's `DocumentSummary` fields. Its source and id count only if they give its key."""
     source, id = as_text(record.get("source")), as_text(record.get("id"))
     if record_key(source, id) != key:
         source, id = API, key

@@ -21,6 +21,7 @@ from hybridrag.opensearch.replies import explain
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.auth import caller_name, current_rights
 from hybridrag_mcp.access.calls import Refusal, logged
+from hybridrag_mcp.access.view import Forbidden
 from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.registry import TOOLS
 
@@ -33,6 +34,8 @@ def _refusal(error: BaseException) -> Refusal:
         return Refusal("invalid", _describe(error.__cause__))
     if isinstance(error, Refusal):
         return error
+    if isinstance(error, Forbidden):
+        return Refusal("forbidden", str(error))
     if isinstance(error, HybridRagError):
         return Refusal("invalid" if isinstance(error, InvalidInput) else "unavailable", str(error))
     if isinstance(error, TransportError):
@@ -136,7 +139,7 @@ class ToolMiddleware(Middleware):
             )
         scope = self.jwt.write_scope if self.jwt and tool.writes else None
         if scope and not ((token := get_access_token()) and scope in token.scopes):
-            raise Refusal("forbidden", f'{name} needs a token with the scope "{scope}".')
+            raise Forbidden(f'{name} needs a token with the scope "{scope}".')
         # Large calls that are queued do not count, or they would crowd out small ones.
         if self.running[name] - tool.budget.waiting >= tool.limit:
             raise Refusal("overloaded", f"The server is busy with {tool.limit} {name} calls. Try again soon.")

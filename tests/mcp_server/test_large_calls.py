@@ -1,7 +1,6 @@
 """Calls are admitted by the size of their work."""
 
 import asyncio
-from dataclasses import replace
 
 import pytest
 
@@ -39,10 +38,10 @@ async def test_large_calls_take_turns_and_a_small_one_passes_them(
         return await original(*arguments, **options)
 
     monkeypatch.setattr(IndexClient, method, held)
-    offers = server.app.calls.offers
-    offers[tool] = replace(offers[tool], limit=5)
+    called = server.app.calls.tools[tool]
+    called.limit = 5
     calls = [asyncio.create_task(server.call(tool, **small | large)) for _ in range(5)]
-    await until(lambda: offers[tool].waiting() == 3 and len(entered) == 2)
+    await until(lambda: called.budget.waiting == 3 and len(entered) == 2)
     calls.append(asyncio.create_task(server.call(tool, **small)))
     await until(lambda: server.app.calls.running[tool] == 6 and len(entered) >= 3)
     await asyncio.sleep(0.2)

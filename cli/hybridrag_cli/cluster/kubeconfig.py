@@ -51,15 +51,16 @@ def connect(context: str | None, namespace: str | None) -> tuple[client.ApiClien
 @contextlib.asynccontextmanager
 async def requests_to(context: str | None) -> AsyncIterator[tuple["Send", str]]:
     """Yields the function with which the operator's code calls the cluster, and the default namespace."""
-    from kubernetes.aio import client, config
+    from kubernetes.aio import client as aio_client
+    from kubernetes.aio import config as aio_config
 
     from hybridrag_operator.workloads.kubernetes.client import sender
 
     _, namespace = connect(context, None)
-    settings = client.Configuration()
+    settings = aio_client.Configuration()
     if _uses_service_account(context):
-        config.load_incluster_config(settings)
+        aio_config.load_incluster_config(settings)
     else:
-        await config.load_kube_config(context=context, client_configuration=settings)
-    async with client.ApiClient(settings) as api:
+        await aio_config.load_kube_config(context=context, client_configuration=settings)
+    async with aio_client.ApiClient(settings) as api:
         yield sender(api), namespace

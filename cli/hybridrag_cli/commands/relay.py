@@ -13,7 +13,7 @@ from hybridrag.errors import HybridRagError
 RELAY_IDLE_SECONDS = 600
 
 
-def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
+async def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
     """Answer the calls of a `sync` or `export` that runs outside the cluster."""
     from hybridrag.sync.relay import answer
     from hybridrag.sync.store import Store
@@ -26,13 +26,10 @@ def relay(index: Annotated[str | None, typer.Option()] = None) -> None:
         signal.alarm(0)
         return line
 
-    async def run() -> None:
+    try:
         async with own_client() as client:
             store = Store(client, index)
             while (line := await asyncio.to_thread(request)).endswith("\n"):
                 await answer(store, line, lambda reply: print(json.dumps(reply), flush=True))
-
-    try:
-        asyncio.run(run())
     except HybridRagError as error:
         print(json.dumps({"error": str(error)}), flush=True)

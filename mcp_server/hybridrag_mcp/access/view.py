@@ -14,11 +14,14 @@ from hybridrag.insights.report import InsightsReport, report
 from hybridrag.records import Document, Filter, Rejection
 from hybridrag.spec import Llm
 from hybridrag.state.receipts import Receipt, receipts, skipped_by_source, why_absent
-from hybridrag_mcp.access.calls import Refusal
 from hybridrag_mcp.access.rights import Rights
 
 PATIENCE = 20
 """Seconds of retrying: long enough for an alias swap, and well short of a client's timeout."""
+
+
+class Forbidden(InvalidInput):
+    """The caller lacks the right to do this."""
 
 
 class View:
@@ -41,11 +44,9 @@ class View:
         return await answers.answer(self._visible, question, **options)
 
     def writable_sources(self, index: str) -> list[str]:
-        """Returns the sources that the caller may write to, or refuses the call if there are none."""
+        """Returns the sources that the caller may write to, or raises Forbidden if there are none."""
         if not (sources := self._rights.writable_sources(self.index_name(index))):
-            raise Refusal(
-                "forbidden", f"This token may only read, not write, in the index {self.index_name(index)!r}."
-            )
+            raise Forbidden(f"This token may only read, not write, in the index {self.index_name(index)!r}.")
         return sources
 
     def may_change(self, index: str, document: Document) -> bool:
@@ -59,7 +60,7 @@ class View:
         if not self._rights.is_unlimited:
             async for held in collection.read([document.key]):
                 if not self.may_change(index, held):
-                    raise Refusal("forbidden", "This token may not use that id. Choose another.")
+                    raise Forbidden("This token may not use that id. Choose another.")
         return await collection.write([document], patience=PATIENCE)
 
     async def delete(self, index: str, document: Document) -> None:
@@ -68,9 +69,7 @@ class View:
     def _to_change(self, index: str, document: Document) -> IndexClient:
         if not self.may_change(index, document):
             own = " and ".join(f'"{source}"' for source in self.writable_sources(index))
-            raise Refusal(
-                "forbidden", f"This token may change only documents of the source {own} that no sync wrote."
-            )
+            raise Forbidden(f"This token may change only documents of the source {own} that no sync wrote.")
         return self._whole.index(self.index_name(index))
 
     async def receipts(self) -> list[Receipt]:
@@ -118,9 +117,7 @@ class View:
 
     async def insights(self, index: str, days: int, limit: int) -> InsightsReport:
         if not self.sees_insights:
-            raise Refusal(
-                "forbidden", "Only the stack's own token and `admin` entries of spec.mcp.access see insights."
-            )
+            raise Forbidden("Only the stack's own token and `admin` entries of spec.mcp.access see insights.")
         client, name = self._whole, index and self.index_name(index)
         return await report(client.opensearch, client.config, index=name, days=days, limit=limit)
 
