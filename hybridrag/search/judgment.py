@@ -51,12 +51,12 @@ async def judge(
                 results.warning, results.unfinished = str(backlog), True
             elif await _is_weak(index, request, retrieved, measure):
                 results.warning, results.weak = WEAK, True
-    if (results.weak or not hits) and await _is_being_restored(index):
+    if (results.weak or not hits) and await is_being_restored(index):
         results.warning, results.unfinished = RESTORING, True
     return results
 
 
-async def _is_being_restored(index: IndexReader) -> bool:
+async def is_being_restored(index: IndexReader) -> bool:
     with suppress(TransportError):
         mark = mark_alias(index.name, TO_RESTORE)
         return bool(await index.opensearch.indices.exists_alias(index=index.name, name=mark))
