@@ -142,14 +142,6 @@ class Filter(BaseModel):
             )
         return clauses
 
-    def admits(self, record: Mapping[str, Any]) -> bool:
-        """Whether `clauses` would match a record that was read by its key, with FILTER_FIELDS."""
-        return (
-            (not self.sources or record.get("source") in self.sources)
-            and all(set(tags).intersection(record.get("tags", ())) for tags in self._tags)
-            and ((record.get("path") or "").startswith(self.path) or record.get("id") == self.path)
-        )
-
     @property
     def _tags(self) -> list[list[str]]:
         return [

@@ -15,6 +15,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 
 from hybridrag.errors import Unavailable
 from hybridrag.runtime.logs import log_as_json
+from hybridrag.values import Json
 from hybridrag_operator.api.resource import API_VERSION
 from hybridrag_operator.manifests import openshift
 from hybridrag_operator.process import handlers
@@ -47,7 +48,8 @@ async def run(
         lease = Lease(Kube(send, operator.namespace), identity)
         server = await _serve(loops, host, port)
         try:
-            await _await_crd(send)
+            # kopf, with no right to scan, would never notice a CRD that is installed after it starts.
+            await _wait_for(send, f"/apis/{API_VERSION}", "Waiting for the HybridRagStack CRD.")
             await lease.acquire()
             log.info("Holding the Lease; watching %s.", ", ".join(namespaces) or "all namespaces")
             await _lead(loops, lease, namespaces)
@@ -82,23 +84,16 @@ async def _lead(loops: handlers.Loops, lease: Lease, namespaces: list[str]) -> N
 
 async def is_openshift(send: Send) -> bool:
     """Waits for an answer, since a wrong guess would change every pod."""
-    while True:
-        try:
-            served = await send("GET", "/apis", {}, None, "application/json")
-            return any(group["name"] == openshift.API_GROUP for group in served["groups"])
-        except KubeError as error:
-            log.warning("Waiting to learn whether this is OpenShift. %s", error)
-            await asyncio.sleep(2)
+    served = await _wait_for(send, "/apis", "Waiting to learn whether this is OpenShift.")
+    return any(group["name"] == openshift.API_GROUP for group in served["groups"])
 
 
-async def _await_crd(send: Send) -> None:
-    """kopf, with no right to scan, would never notice a CRD that is installed after it starts."""
+async def _wait_for(send: Send, path: str, meanwhile: str) -> Json:
     while True:
         try:
-            await send("GET", f"/apis/{API_VERSION}", {}, None, "application/json")
-            return
+            return await send("GET", path, {}, None, "application/json")
         except KubeError as error:
-            log.warning("Waiting for the HybridRagStack CRD. %s", error)
+            log.warning("%s %s", meanwhile, error)
             await asyncio.sleep(2)
 
 

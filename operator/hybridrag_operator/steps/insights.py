@@ -5,8 +5,8 @@ from functools import partial
 from hybridrag.insights.events import INDEX_BODY, insights_alias, oldest_kept
 from hybridrag.values import Json
 from hybridrag_operator.findings import Cause, Drift, Findings
-from hybridrag_operator.observation.allocation import create_index
 from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.settings import create_index
 from hybridrag_operator.observation.stack import Stack
 
 HOUR = 3_600_000

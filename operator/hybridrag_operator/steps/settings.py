@@ -15,7 +15,7 @@ from hybridrag.values import Json
 from hybridrag_operator.engines.pipelines.connector import connector_llm
 from hybridrag_operator.findings import Blocked, Drift, Findings
 from hybridrag_operator.observation.facts import Cluster, MlAllowed
-from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.settings import cluster_settings, write_settings
 from hybridrag_operator.observation.stack import Stack
 
 PLUGINS = {"opensearch-ml", "opensearch-neural-search"}
@@ -31,7 +31,6 @@ MANAGED_DEFAULTS = {
     f"{ML}disk_free_space_threshold": "256mb",
 }
 LOOKUP_TIMEOUT = 4
-SETTINGS: Topic[Json] = Topic("settings")
 
 # Lists are read, extended and written back, so stacks that share a cluster take turns.
 _turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -82,15 +81,14 @@ async def _changes(stack: Stack, cluster: Cluster, current: Json) -> Json:
 
 
 async def observe(stack: Stack) -> Findings:
-    opensearch, cluster = stack.opensearch, stack.facts.need(Cluster)
+    cluster = stack.facts.need(Cluster)
     if missing := PLUGINS - cluster.plugins:
         yield Blocked(
             f"OpenSearch lacks the plugins {' and '.join(sorted(missing))}, which Pipelines needs. "
             "Use the official image, or set spec.inference to Direct with spec.embedding.url."
         )
         return
-    stored = await stack.from_state(SETTINGS, partial(opensearch.cluster.get_settings, flat_settings=True))
-    if changes := await _changes(stack, cluster, stored["persistent"] | stored["transient"]):
+    if changes := await _changes(stack, cluster, await cluster_settings(stack)):
         # The connector's model may have been deployed under the wrong settings, and it keeps them.
         stack.memory.llm_proof = None
         names = ", ".join(name.removeprefix(ML) for name in changes)
@@ -109,6 +107,4 @@ async def _write(stack: Stack, cluster: Cluster) -> None:
             name: value for name, value in stored["defaults"].items() if name in (TRUSTED, TRUSTED_PRIVATE)
         }
         if changes := await _changes(stack, cluster, lists | stored["persistent"] | stored["transient"]):
-            await stack.opensearch.cluster.put_settings(
-                body={"persistent": changes, "transient": dict.fromkeys(changes)}
-            )
+            await write_settings(stack, changes)

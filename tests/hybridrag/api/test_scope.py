@@ -4,6 +4,7 @@ import pytest
 
 from hybridrag import Document, Filter, InvalidInput
 from hybridrag.caveats import UNKNOWN_SOURCE
+from testkit.scopes import FilterScope
 
 OPEN = Document(id="rota", source="wiki", title="Rota", body="Pay day is Friday.", metadata={"team": "all"})
 BY_SOURCE = Document(id="pay", source="hr", title="Pay", body="Pay bands.", metadata={"team": "all"})
@@ -14,7 +15,7 @@ HIDDEN = [BY_SOURCE, BY_TEAM]
 @pytest.fixture
 async def view(client):
     await client.collection().write([OPEN, *HIDDEN])
-    return client.index().within(Filter(sources=["wiki"])).within(Filter(metadata={"team": "all"}))
+    return client.index().within(FilterScope(sources=["wiki"])).within(FilterScope(metadata={"team": "all"}))
 
 
 async def test_no_way_of_reading_shows_a_document_outside_the_scope(view, client):
@@ -35,6 +36,6 @@ async def test_no_way_of_reading_shows_a_document_outside_the_scope(view, client
 async def test_the_scope_holds_when_search_falls_back_to_keywords(stack, embedder):
     await stack.collection().write([OPEN, *HIDDEN])
     embedder.before = lambda _: 500
-    results = await stack.index().within(Filter(sources=["hr"])).search("pay")
+    results = await stack.index().within(FilterScope(sources=["hr"])).search("pay")
     assert [hit.id for hit in results.hits] == ["pay"]
     assert results.keyword_only and "answered 500" in results.warning

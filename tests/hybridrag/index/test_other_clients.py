@@ -16,6 +16,7 @@ from hybridrag.sync.export import export_lines
 from hybridrag.sync.store import Store
 from testkit.rig.damage import update
 from testkit.samples import write
+from testkit.scopes import FilterScope
 from testkit.syncing import bodies, sync
 
 OWLS = Document(id="owls", title="Owls", body="A barn owl hunts voles by ear.", metadata={"team": "birds"})
@@ -68,7 +69,7 @@ async def test_a_record_that_claims_anothers_id_is_found_as_itself(stack):
     await collection.write([OWLS])
     await put(stack, {"copy": OWLS.record() | {"title": "Copy", "tags": ["team=all"]}})
     assert sorted(hit.id for hit in (await collection.search("barn owl")).hits) == ["copy", "owls"]
-    [hit] = (await collection.within(Filter(metadata={"team": "all"})).search("barn owl")).hits
+    [hit] = (await collection.within(FilterScope(metadata={"team": "all"})).search("barn owl")).hits
     assert (hit.id, hit.title) == ("copy", "Copy")
 
 
@@ -217,4 +218,7 @@ async def test_a_filter_finds_a_metadata_value_of_any_length(stack, value):
     for id, wanted in {"a": value + "a", "exact": value}.items():
         where = Filter(metadata={"note": wanted})
         assert [hit.id for hit in (await collection.search("owls", where=where)).hits] == [id]
-        assert [document.id async for document in collection.within(where).read(["a", "b", "exact"])] == [id]
+        assert [
+            document.id
+            async for document in collection.within(FilterScope(**dict(where))).read(["a", "b", "exact"])
+        ] == [id]

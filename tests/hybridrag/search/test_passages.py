@@ -6,6 +6,7 @@ from hybridrag.passages.passage import Passage
 from hybridrag.records import Document, Filter
 from hybridrag.search.passages import best_first
 from hybridrag.search.retrieval import Candidate, Match
+from testkit.scopes import FilterScope
 
 FIX = "To mend it, delete the claim, and you are then required to restart every replica by hand."
 RUNBOOK = f"""# Runbook
@@ -87,7 +88,7 @@ async def test_a_path_is_a_prefix_or_one_document(stack):
 
     assert await ids("ops/") == {"ops/runbook.md", "ops/old.pdf"}
     assert (await ids("ops/old.pdf"), await ids("cats"), await ids("*")) == ({"ops/old.pdf"}, {"cats"}, set())
-    view = stack.index().within(Filter(path="ops/r"))
+    view = stack.index().within(FilterScope(path="ops/r"))
     assert [document.id async for document in view.read(d.key for d in DOCUMENTS)] == ["ops/runbook.md"]
 
 

@@ -18,6 +18,7 @@ from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Sync
 from hybridrag.sync.store import Store
 from testkit.samples import shelves, write
+from testkit.scopes import FilterScope
 from testkit.syncing import bodies, hybridrag, start, sync
 from testkit.syncing import embed as embed_backlog
 
@@ -158,7 +159,7 @@ async def test_the_warning_counts_only_what_the_caller_could_find(stack):
     ours = Filter(sources=["ours"])
     assert (await collection.search("kittens")).warning == str(Backlog(1))
     assert not (await collection.search("kittens", where=ours)).unfinished
-    assert not (await collection.within(ours).search("kittens")).unfinished
+    assert not (await collection.within(FilterScope(**dict(ours))).search("kittens")).unfinished
 
 
 async def test_the_estimate_follows_the_pace(stack, monkeypatch):

@@ -14,10 +14,10 @@ from hybridrag.values import Json
 from hybridrag_operator.api.status import IndexStatus, timestamp
 from hybridrag_operator.engines.registry import driver_of
 from hybridrag_operator.findings import Blocked, Cause, Drift, Findings, Needs, Waiting
-from hybridrag_operator.observation.allocation import create_index
 from hybridrag_operator.observation.catalogue import Lineage, StoredIndex
 from hybridrag_operator.observation.facts import Indexes, LiveModels, McpAvailable
 from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.settings import create_index
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.steps.index import changes, expiry, room
 from hybridrag_operator.steps.index.copying import Copy, adopt_stray

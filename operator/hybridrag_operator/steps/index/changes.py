@@ -6,8 +6,8 @@ from hybridrag.engines.registry import index_body, index_settings
 from hybridrag.index import layout
 from hybridrag.index.layout import REMEMBER_DELETES, TO_RESTORE, Meta, mark_alias
 from hybridrag.values import Json
-from hybridrag_operator.observation.allocation import create_index, replica_settings
 from hybridrag_operator.observation.catalogue import Lineage
+from hybridrag_operator.observation.settings import create_index, replica_settings
 from hybridrag_operator.observation.stack import Stack
 
 

@@ -6,8 +6,8 @@ from pydantic import ByteSize, TypeAdapter
 from hybridrag.index.layout import Meta
 from hybridrag.index.stored import FIRST_SAFE_FORMAT
 from hybridrag.values import Json
-from hybridrag_operator.observation.allocation import allocation_settings
 from hybridrag_operator.observation.catalogue import StoredIndex
+from hybridrag_operator.observation.settings import allocation_settings
 from hybridrag_operator.observation.stack import Stack
 
 

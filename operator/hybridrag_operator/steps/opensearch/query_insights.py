@@ -8,7 +8,7 @@ from functools import partial
 from hybridrag.values import Json
 from hybridrag_operator.findings import Cause, Drift
 from hybridrag_operator.observation.facts import Cluster
-from hybridrag_operator.observation.memory import Topic
+from hybridrag_operator.observation.settings import cluster_settings, write_settings
 from hybridrag_operator.observation.stack import Stack
 
 PLUGIN = "query-insights"
@@ -19,18 +19,15 @@ OFF = {
     # On this change the plugin deletes the `top_queries-*` indexes that it has already written.
     f"{PREFIX}exporter.delete_after_days": "0",
 }
-SETTINGS: Topic[Json] = Topic("settings of Query Insights")
 
 
 async def difference(stack: Stack) -> Drift | None:
     if stack.spec.opensearch.external:
         return None
-    cluster = stack.opensearch.cluster
-    stored = await stack.from_state(SETTINGS, partial(cluster.get_settings, flat_settings=True))
-    problem, changes = _changes(stack, stored["persistent"] | stored["transient"])
+    problem, changes = _changes(stack, await cluster_settings(stack))
     if not changes:
         return None
-    write = partial(cluster.put_settings, body={"persistent": changes, "transient": dict.fromkeys(changes)})
+    write = partial(write_settings, stack, changes)
     return Drift("The plugin Query Insights", problem, {"change its settings": write}, Cause.CHANGE)
 
 

@@ -1,4 +1,4 @@
-"""The cluster's own rules on where shards go."""
+"""The cluster's settings, among them its rules on where shards go."""
 
 from functools import partial
 
@@ -10,6 +10,22 @@ from hybridrag_operator.observation.stack import Stack
 
 ALLOCATION = "cluster.routing.allocation."
 REPLICAS: Topic[Json] = Topic("replicas")
+SETTINGS: Topic[Json] = Topic("settings")
+
+
+async def cluster_settings(stack: Stack) -> Json:
+    """The settings that someone has set, without the defaults."""
+    stored = await stack.from_state(
+        SETTINGS, partial(stack.opensearch.cluster.get_settings, flat_settings=True)
+    )
+    return dict(stored["persistent"] | stored["transient"])
+
+
+async def write_settings(stack: Stack, changes: Json) -> None:
+    """None removes a setting. A transient one of the same name would override it, and so is removed."""
+    await stack.opensearch.cluster.put_settings(
+        body={"persistent": changes, "transient": dict.fromkeys(changes)}
+    )
 
 
 async def allocation_settings(stack: Stack) -> Json:

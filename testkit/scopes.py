@@ -1,0 +1,13 @@
+"""A limit on what a view of an index may read."""
+
+from hybridrag.records import Filter
+
+
+class FilterScope(Filter):
+    def admits(self, record):
+        """Whether `clauses` would match a record that was read by its key, with FILTER_FIELDS."""
+        return (
+            (not self.sources or record.get("source") in self.sources)
+            and all(set(tags).intersection(record.get("tags", ())) for tags in self._tags)
+            and ((record.get("path") or "").startswith(self.path) or record.get("id") == self.path)
+        )
