@@ -1,6 +1,7 @@
 """How the command and the operator talk about backups: a request on the stack, and a list beside it."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 from pydantic import ValidationError
 
@@ -25,7 +26,7 @@ class Request(Model):
     sources: list[str] = []
 
     @classmethod
-    def waiting_on(cls, resource: Json) -> Self | None:
+    def waiting_on(cls, resource: Mapping[str, Any]) -> Self | None:
         metadata = resource["metadata"]
         try:
             request = cls.model_validate_json(metadata.get("annotations", {}).get(BACKUP_ANNOTATION, ""))

@@ -1,6 +1,8 @@
 """The custom resource's identity, the names and labels of what belongs to a stack, and how they are read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, NotRequired, TypedDict
 
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json, fingerprint
@@ -54,6 +56,22 @@ NO_SECURITY_ANNOTATION = f"{GROUP}/image-without-security"
 """On a claim, it names its node's image, if that was seen to lack the security plugin."""
 
 
+class Metadata(TypedDict):
+    name: str
+    namespace: str
+    uid: str
+    generation: int
+    creationTimestamp: str
+
+
+class Resource(TypedDict):
+    """A HybridRagStack as the platform has it. `config_of` and `status_of` check and read its two parts."""
+
+    metadata: Metadata
+    spec: Json
+    status: NotRequired[Json]
+
+
 @dataclass(frozen=True)
 class Names:
     """The names of one stack's Kubernetes objects."""
@@ -82,17 +100,17 @@ class Names:
         return {STACK_LABEL: self.stack, COMPONENT_LABEL: component}
 
 
-def config_of(resource: Json) -> Config:
+def config_of(resource: Mapping[str, Any]) -> Config:
     metadata = resource["metadata"]
     return Config(name=metadata["name"], namespace=metadata["namespace"], spec=resource["spec"])
 
 
-def annotation(body: Json, name: str) -> str | None:
+def annotation(body: Mapping[str, Any], name: str) -> str | None:
     value: str | None = body["metadata"].get("annotations", {}).get(name)
     return value
 
 
-def is_leaving(body: Json) -> bool:
+def is_leaving(body: Mapping[str, Any]) -> bool:
     return "deletionTimestamp" in body["metadata"]
 
 

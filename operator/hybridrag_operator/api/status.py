@@ -1,14 +1,14 @@
 """The status types. Conditions follow kstatus, so that Argo CD and Flux can wait on a stack."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
 from hybridrag.spec import Model
 from hybridrag.spec.models import Splitter
 from hybridrag.state.receipts import SkippedItem
-from hybridrag.values import Json
 
 StepState = Literal["InSync", "Working", "Waiting", "Pending", "Stalled"]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
@@ -280,7 +280,7 @@ class Status(Model):
         return condition is not None and condition.status == "True"
 
 
-def status_of(resource: Json) -> Status:
+def status_of(resource: Mapping[str, Any]) -> Status:
     try:
         return Status.model_validate(resource.get("status", {}), extra="ignore")
     except ValidationError:

@@ -12,7 +12,7 @@ from hybridrag.index.layout import Embedder
 from hybridrag.jobs.task import Task
 from hybridrag.runtime.config import Config
 from hybridrag.spec import KeyReference, SecretKey, Spec
-from hybridrag.values import Json
+from hybridrag_operator.api.resource import Resource
 from hybridrag_operator.api.status import Status
 from hybridrag_operator.findings import Findings, Needs
 from hybridrag_operator.observation.catalogue import Catalogue, Lineage
@@ -29,7 +29,7 @@ T = TypeVar("T")
 class Stack:
     """All that a step is given. What depends on an earlier step raises `Needs` until that has published."""
 
-    resource: Json
+    resource: Resource
     client: Client
     platform: Platform
     secrets: LoadedSecrets
@@ -49,7 +49,7 @@ class Stack:
 
     @property
     def generation(self) -> int:
-        return int(self.resource["metadata"]["generation"])
+        return self.resource["metadata"]["generation"]
 
     @property
     def created(self) -> float:

@@ -9,7 +9,7 @@ from hybridrag.index.layout import Embedder, shape_of
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import KIND, config_of
+from hybridrag_operator.api.resource import KIND, Resource, config_of
 from hybridrag_operator.api.status import status_of
 from hybridrag_operator.findings import Blocked, Drift, Needs, Waiting
 from hybridrag_operator.observation import security
@@ -41,7 +41,8 @@ async def plan(send: Send, proposed: Json, live: Json | None, tunnel: str | Unav
     if config.spec.suspend:
         result.waits.append("spec.suspend is set, so nothing happens until it is removed.")
 
-    resource = (live or {"metadata": proposed["metadata"] | NEW_STACK}) | {"spec": proposed["spec"]}
+    stored = live or {"metadata": proposed["metadata"] | NEW_STACK}
+    resource = Resource(metadata=stored["metadata"], spec=proposed["spec"], status=stored.get("status", {}))
     operator = Installation(await kube.operator_image())
     platform = Kubernetes(kube, operator, config.name, resource["metadata"]["uid"])
     status, declared = status_of(live or {}), config

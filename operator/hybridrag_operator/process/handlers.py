@@ -7,7 +7,7 @@ from typing import Any
 import kopf
 
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import GROUP, KINDS, PLURAL, STACK_LABEL, VERSION, is_leaving
+from hybridrag_operator.api.resource import GROUP, KINDS, PLURAL, STACK_LABEL, VERSION, Resource, is_leaving
 from hybridrag_operator.reconcile.loop import Loop, World
 
 WATCHED = ("StatefulSet", "Deployment", "Service", "Job", "Pod", "NetworkPolicy", "PodDisruptionBudget")
@@ -32,7 +32,7 @@ class Loops:
             for loop, task in self._running.values()
         )
 
-    async def stack_changed(self, resource: Json, *, deleted: bool) -> None:
+    async def stack_changed(self, resource: Resource, *, deleted: bool) -> None:
         metadata = resource["metadata"]
         key = metadata["namespace"], metadata["name"]
         # Argo CD deletes in the foreground: the stack lingers, and must not remake its children.

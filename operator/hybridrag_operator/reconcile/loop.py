@@ -14,8 +14,13 @@ from pydantic import ValidationError
 from hybridrag.api.client import Client
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SecretReader
-from hybridrag.values import Json
-from hybridrag_operator.api.resource import BACKUP_ANNOTATION, RECONCILE_ANNOTATION, annotation, config_of
+from hybridrag_operator.api.resource import (
+    BACKUP_ANNOTATION,
+    RECONCILE_ANNOTATION,
+    Resource,
+    annotation,
+    config_of,
+)
 from hybridrag_operator.api.status import HistoryEntry, Status, status_of
 from hybridrag_operator.observation import security
 from hybridrag_operator.observation.memory import Memory
@@ -53,7 +58,7 @@ def _as_operator(config: Config, secrets: SecretReader) -> Client:
 class World:
     """What the loops are given from outside."""
 
-    platform: Callable[[Json], Platform]
+    platform: Callable[[Resource], Platform]
     """Gives the platform of a stack, from its resource."""
     interval: float = 10
     connect: Callable[[Config, SecretReader], Client] = _as_operator
@@ -62,7 +67,7 @@ class World:
 class Loop:
     """Keeps one stack in sync for as long as it exists."""
 
-    def __init__(self, world: World, resource: Json) -> None:
+    def __init__(self, world: World, resource: Resource) -> None:
         self.world, self.resource = world, resource
         self.namespace, self.name = resource["metadata"]["namespace"], resource["metadata"]["name"]
         self.platform = world.platform(resource)
@@ -86,7 +91,7 @@ class Loop:
         self._unsent: list[HistoryEntry] = []
         self._measured: Status | None = None
 
-    def update(self, resource: Json) -> None:
+    def update(self, resource: Resource) -> None:
         """Takes the newest body. The loop's own status writes do not wake it."""
         if annotation(resource, BACKUP_ANNOTATION) != annotation(self.resource, BACKUP_ANNOTATION):
             self._woken.set()
@@ -157,7 +162,7 @@ class Loop:
             self._adopt(status, entries)
             await self._send_events()
 
-    async def _watched_pass(self, resource: Json) -> tuple[Status, list[HistoryEntry]]:
+    async def _watched_pass(self, resource: Resource) -> tuple[Status, list[HistoryEntry]]:
         """A slow pass may yet end, so it is left running. The liveness probe ends one that never does."""
         work = asyncio.ensure_future(self._pass())
         try:
@@ -174,7 +179,7 @@ class Loop:
             await asyncio.gather(work, return_exceptions=True)
         return work.result()
 
-    async def _fail(self, resource: Json, message: str, since: float) -> None:
+    async def _fail(self, resource: Resource, message: str, since: float) -> None:
         """Builds on the last status that was accepted, since the newest may be what was refused."""
         generation = resource["metadata"]["generation"]
         if resource["spec"].get("suspend"):
@@ -227,12 +232,12 @@ class Loop:
         async with self.world.connect(plain, self.secrets) as client:
             return plain if await security.reports_no_plugin(client.opensearch) else declared
 
-    async def _stack(self, resource: Json, client: Client) -> Stack:
+    async def _stack(self, resource: Resource, client: Client) -> Stack:
         await self.secrets.load(operator_keys(client.config))
         stack = Stack(resource, client, self.platform, self.secrets, self.memory, self.status)
         return replace(stack, defers_security=client.config != self._declared)
 
-    async def _walk(self, resource: Json, client: Client) -> tuple[Status, list[HistoryEntry]]:
+    async def _walk(self, resource: Resource, client: Client) -> tuple[Status, list[HistoryEntry]]:
         for runner in self._runners.values():
             runner.reap()
         stack = await self._stack(resource, client)
@@ -282,5 +287,5 @@ class Loop:
             del self._unsent[0]
 
 
-def _request_of(resource: Json) -> object:
+def _request_of(resource: Resource) -> object:
     return resource["metadata"]["generation"], annotation(resource, RECONCILE_ANNOTATION)

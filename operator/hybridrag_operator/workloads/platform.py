@@ -10,6 +10,7 @@ from hybridrag.runtime.config import Config
 from hybridrag.spec import KeyReference, SecretKey, Source
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import BackupList
+from hybridrag_operator.api.resource import Resource
 from hybridrag_operator.api.status import HistoryEntry
 from hybridrag_operator.findings import Findings
 
@@ -185,7 +186,7 @@ class Platform(Protocol):
 
     async def exists(self) -> bool: ...
 
-    async def write_status(self, status: Json) -> Json:
+    async def write_status(self, status: Json) -> Resource:
         """Returns the stack's resource as it then is."""
 
     async def send_event(self, entry: HistoryEntry, *, is_warning: bool) -> None: ...

@@ -2,7 +2,7 @@
 
 import base64
 from datetime import datetime
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 from hybridrag.jobs.task import SourceTask, Task
 from hybridrag.runtime.config import Config
@@ -21,6 +21,7 @@ from hybridrag_operator.api.resource import (
     SOURCE_LABEL,
     STACK_LABEL,
     TASK_LABEL,
+    Resource,
     annotation,
     condition,
     is_leaving,
@@ -39,7 +40,7 @@ class Kubernetes(Objects):
     """One stack's namespace."""
 
     @classmethod
-    def of(cls, send: Send, operator: Installation, resource: Json) -> Self:
+    def of(cls, send: Send, operator: Installation, resource: Resource) -> Self:
         metadata = resource["metadata"]
         return cls(Kube(send, metadata["namespace"]), operator, metadata["name"], metadata["uid"])
 
@@ -125,12 +126,12 @@ class Kubernetes(Objects):
         found = await self.kube.get(KIND, self.names.stack)
         return bool(found and found["metadata"]["uid"] == self.uid and not is_leaving(found))
 
-    async def write_status(self, status: Json) -> Json:
+    async def write_status(self, status: Json) -> Resource:
         patch: list[Json] = [
             {"op": "test", "path": "/metadata/uid", "value": self.uid},
             {"op": "add", "path": "/status", "value": status},
         ]
-        return await self.kube.patch(KIND, f"{self.names.stack}/status", patch)
+        return cast(Resource, await self.kube.patch(KIND, f"{self.names.stack}/status", patch))
 
     async def send_event(self, entry: HistoryEntry, *, is_warning: bool) -> None:
         name, namespace = self.names.stack, self.kube.namespace
