@@ -78,9 +78,11 @@ async def start(client, *arguments, **environment):
     )
 
 
-async def hybridrag(client, *arguments, **environment):
+async def hybridrag(client, *arguments, has_operator=False, **environment):
+    """Where no operator runs, this stands in for its Job, which `sync` waits for."""
+    waits = arguments[0] == "sync" and "--no-wait" not in arguments
     process = await start(client, *arguments, **environment)
-    async with nullcontext() if "--no-wait" in arguments or arguments[0] != "sync" else embedding(client):
+    async with embedding(client) if waits and not has_operator else nullcontext():
         out, err = await process.communicate()
     return SimpleNamespace(code=process.returncode, out=out.decode(), err=err.decode())
 

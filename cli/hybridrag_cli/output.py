@@ -78,7 +78,7 @@ def progress_bar(
 
     detail = TextColumn("{task.fields[detail]}", markup=False, table_column=Column(no_wrap=True, ratio=1))
     with Progress(
-        *(TextColumn(label), BarColumn(bar_width=24), MofNCompleteColumn(), TimeElapsedColumn(), detail),
+        *(TextColumn(label), BarColumn(bar_width=16), MofNCompleteColumn(), TimeElapsedColumn(), detail),
         console=Console(stderr=True),
         transient=True,
         expand=True,
@@ -87,4 +87,9 @@ def progress_bar(
         disable=not sys.stderr.isatty() or (writes_stdout and sys.stdout.isatty()),
     ) as bar:
         task = bar.add_task(label, total=None, detail="")
-        yield lambda done, total, detail: bar.update(task, completed=done, total=total, detail=detail)
+
+        def update(done: int, total: int | None, detail: str) -> None:
+            bar.update(task, completed=done, total=total, detail=detail)
+            bar.tasks[0].finished_time = None  # The clock goes on, since another phase may follow.
+
+        yield update

@@ -95,8 +95,8 @@ def sync(
                     report.problems += await store.wait_for_vectors(sources, _as_progress(show))
             for name in sorted(set(report.restored) - set(await store.declared_sources())):
                 typer.echo(
-                    f'warning: the stack does not declare the source "{name}", so nothing keeps its '
-                    "documents up to date. Add it to spec.sources.",
+                    f'warning: the stack does not declare the source "{name}" for this index, '
+                    "so nothing keeps its documents up to date. Add it to spec.sources.",
                     err=True,
                 )
 
@@ -123,7 +123,7 @@ def _as_progress(show: Callable[[int, int | None, str], object]) -> Callable[[Ba
         nonlocal most
         most = max(most, backlog.documents)
         left = f", {backlog.time_left} left" if backlog.time_left else ""
-        show(most - backlog.documents, most, f"found by keyword; embedding{left}")
+        show(most - backlog.documents, most, f"embedding{left}")
 
     return update
 

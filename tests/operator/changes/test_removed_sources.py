@@ -190,10 +190,24 @@ async def test_a_source_that_only_an_export_gave_stays_until_it_is_declared_and_
     assert not (await hybridrag(first.client, "export", "--output", tmp_path / "export.jsonl")).code
     stack = await apply().ready()
 
-    assert not (await hybridrag(stack.client, "sync", tmp_path / "export.jsonl")).code
+    assert not (await hybridrag(stack.client, "sync", tmp_path / "export.jsonl", has_operator=True)).code
 
     assert await held(await stack.at_rest()) == {"articles": 3}
     stack.edit(sources=[source("articles")])
     assert (await stack.ready()).status.sources[0].written == 0
     stack.edit(sources=[])
     assert await held(await stack.ready()) == {}
+
+
+async def test_an_export_stays_in_an_index_that_its_source_is_not_declared_for(apply, tmp_path):
+    stack = await apply(
+        sources=[source("articles")], indexes=[{"name": "documents"}, {"name": "other"}]
+    ).ready()
+    assert not (await hybridrag(stack.client, "export", "--output", tmp_path / "export.jsonl")).code
+
+    restore = await hybridrag(
+        stack.client, "sync", tmp_path / "export.jsonl", "--index=other", has_operator=True
+    )
+
+    assert restore.code == 0 and 'does not declare the source "articles" for this index' in restore.err
+    assert await (await stack.at_rest()).client.collection("other").count() == 3

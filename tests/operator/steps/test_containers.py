@@ -122,3 +122,17 @@ async def test_no_sync_follows_a_container_while_the_index_waits_for_its_restore
         await asyncio.sleep(200)
         assert await contents(stack) == {}
     assert await contents(await stack.ready(1000)) == {"a.md": "A", "b.md": "B"}
+
+
+async def test_a_container_is_not_run_again_while_the_pod_of_a_deleted_job_still_runs(stack, exporter):
+    kube, exporter.seconds = stack.rig.kube, 1000
+    await stack.until(lambda: exporter.found)
+    [job] = kube.all("Job")
+    labels = {"batch.kubernetes.io/job-name": job["metadata"]["name"]}
+    metadata = {"name": "stopping", "namespace": NAMESPACE, "labels": labels}
+    pod = kube.put({"kind": "Pod", "metadata": metadata, "status": {"phase": "Running"}})
+    kube.delete(job)
+    await asyncio.sleep(30)
+    assert len(exporter.found) == 1 and "is still stopping" in stack.message
+    kube.delete(pod)
+    await stack.until(lambda: len(exporter.found) == 2, timeout=60)

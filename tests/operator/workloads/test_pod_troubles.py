@@ -2,7 +2,7 @@
 
 import pytest
 
-from hybridrag_operator.workloads.kubernetes.pods import trouble
+from hybridrag_operator.workloads.kubernetes.pods import has_run, trouble
 
 FULL = "0/3 nodes are available: 3 Insufficient memory. preemption: no victims found."
 KILLED = {"terminated": {"reason": "OOMKilled", "exitCode": 137}}
@@ -33,3 +33,10 @@ def test_the_cause_and_its_cure_are_named(status, message):
 
 def test_a_pod_that_is_only_starting_has_no_trouble():
     assert trouble({"metadata": {"name": "demo-0"}, "status": container({"running": {}})}, "spec.mcp") is None
+
+
+def test_a_container_that_ended_while_its_pod_is_pending_has_run():
+    def pending(state):
+        return {"status": {"phase": "Pending", "containerStatuses": [{"state": state}]}}
+
+    assert has_run(pending({"terminated": {"exitCode": 3}})) and not has_run(pending({"waiting": {}}))

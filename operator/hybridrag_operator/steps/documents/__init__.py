@@ -64,9 +64,9 @@ async def _read(stack: Stack) -> Stored:
     client = stack.client
     stored = await receipts(client.state)
     indexes = {index: await counts_of(client.index(index)) for index in stack.spec.index_names}
-    declared = {source.name for source in stack.spec.sources}
     for index, found in indexes.items():
-        # A source that a person has restored since it was last in the spec has not left it.
+        declared = {source.name for source in stack.spec.sources if stack.spec.index_of(source) == index}
+        # A source that a person has restored since the spec last gave it this index has not left.
         for name in found.by_source.keys() - declared:
             if (index, name) not in stored and RESTORED in await Ledger(client.state, index, name).read():
                 del found.by_source[name]

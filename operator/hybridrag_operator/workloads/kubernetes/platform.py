@@ -30,9 +30,9 @@ from hybridrag_operator.api.status import HistoryEntry
 from hybridrag_operator.findings import Findings
 from hybridrag_operator.manifests import common, jobs
 from hybridrag_operator.workloads.kubernetes import servers
-from hybridrag_operator.workloads.kubernetes.client import Kube, Send
+from hybridrag_operator.workloads.kubernetes.client import Kube, KubeError, Send
 from hybridrag_operator.workloads.kubernetes.objects import Installation, Objects
-from hybridrag_operator.workloads.kubernetes.pods import container_failure, diagnose
+from hybridrag_operator.workloads.kubernetes.pods import container_failure, diagnose, has_run
 from hybridrag_operator.workloads.platform import JobHealth, JobSpec, JobState, Secret, ServerState, Workload
 
 
@@ -52,7 +52,13 @@ class Kubernetes(Objects):
         return next((job for job in await self.jobs() if job.name == name), None)
 
     async def start_job(self, spec: JobSpec) -> None:
-        await self.kube.create(self.owned(self._manifest(spec)))
+        manifest = self._manifest(spec)
+        # `kubectl delete job` does not wait for the pod, which may still be writing to the same folder.
+        name = manifest["metadata"]["name"]
+        pods = await self.kube.find("Pod", {"batch.kubernetes.io/job-name": name}, watched=False)
+        if any(pod["status"].get("phase") == "Running" for pod in pods):
+            raise KubeError(f"The pod of the last Job {name} is still stopping.", 409)
+        await self.kube.create(self.owned(manifest))
 
     async def stop_job(self, job: JobState) -> None:
         await self.kube.delete("Job", {"metadata": {"name": job.name, "uid": job.uid}})
@@ -71,7 +77,7 @@ class Kubernetes(Objects):
             log = f"`kubectl logs -n {self.kube.namespace} job/{job.name}` shows its log."
             return JobHealth(has_started=True, trouble=container_failure(pods, container, log))
         # A pod fails a moment before its Job does. It may have reported a better cause than its exit code.
-        has_started = any(pod["status"].get("phase") in ("Running", "Succeeded", "Failed") for pod in pods)
+        has_started = any(map(has_run, pods))
         differs = annotation(body, PODS_ANNOTATION) != annotation(self._manifest(spec), PODS_ANNOTATION)
         trouble = await diagnose(self.kube, body, pods, 1, "container" if container else "spec.sync")
         return JobHealth(has_started, differs and not has_started, trouble)

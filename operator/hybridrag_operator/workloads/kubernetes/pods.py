@@ -12,6 +12,13 @@ def is_ready(pod: Json) -> bool:
     return condition(pod, "Ready").get("status") == "True" and not is_leaving(pod)
 
 
+def has_run(pod: Json) -> bool:
+    """A container that ends at once can show as ended while its pod is still Pending."""
+    states = [container["state"] for container in pod["status"].get("containerStatuses", ())]
+    is_past_pending = pod["status"].get("phase") in ("Running", "Succeeded", "Failed")
+    return is_past_pending or any("terminated" in state for state in states)
+
+
 def trouble(pod: Json, field: str) -> str | None:
     """`field` is the part of the spec that configures the pod."""
     name, status = pod["metadata"]["name"], pod.get("status", {})
