@@ -78,7 +78,7 @@ def _news(status: Status) -> str | None:
     if status.backup and status.backup.progress:
         return status.backup.progress
     if status.backup and status.backup.last_error:
-        return f"The last attempt failed: {status.backup.last_error}"
+        return f"Waiting. The last error was: {status.backup.last_error}"
     is_held_up = any(step.name == "Backup" and step.state != "InSync" for step in status.steps or ())
     ready = status.condition("Ready")
     return f"Waiting: {ready.message}" if is_held_up and ready and ready.status == "False" else None

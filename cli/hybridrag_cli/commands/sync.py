@@ -96,7 +96,7 @@ def sync(
             for name in sorted(set(report.restored) - set(await store.declared_sources())):
                 typer.echo(
                     f'warning: the stack does not declare the source "{name}" for this index, '
-                    "so nothing keeps its documents up to date. Add it to spec.sources.",
+                    "so nothing keeps its documents up to date. Give it this index in spec.sources.",
                     err=True,
                 )
 
@@ -111,7 +111,7 @@ def sync(
             print("would {action} {id}".format(**change))
         report.print(dry_run=dry_run)
         if report.written and not (wait or dry_run):
-            print("They are found by keyword now. The operator embeds them, as `hybridrag status` shows.")
+            print("They are found by keyword now, and by meaning once the operator has embedded them.")
     if report.problems:
         raise typer.Exit(1)
 
