@@ -61,7 +61,6 @@ class Command(Server):
         return self.variables
 
 
-@dataclass
 def _start(config: Config, *arguments: str | Path, **variables: str) -> subprocess.Popen[bytes]:
     environment = os.environ | {STACK_VARIABLE: config.model_dump_json()} | variables
     return subprocess.Popen([HYBRIDRAG, *arguments], env=environment, stdout=subprocess.PIPE)
@@ -80,6 +79,7 @@ def _finish(process: subprocess.Popen[bytes]) -> tuple[float, bytes]:
     return peak, output
 
 
+@dataclass
 class Rig:
     data: Path
     scratch: Path
