@@ -9,7 +9,7 @@ from hybridrag.records import Document
 from hybridrag.state.ledger import Note
 from hybridrag.sync.store import CALL_CHARACTERS, Store, characters
 
-# Large enough that the writer's lanes seldom run dry.
+# Large enough that the writer's concurrent batches seldom run dry.
 MAX_ITEMS = 256
 
 

@@ -178,6 +178,8 @@ class SourceState:
 
     async def _was_edited(self, receipt: Receipt) -> bool:
         """Whether something else has changed the source's documents since its last sync."""
+        if receipt.checksum is None:
+            return False
         stack, name = self.stack, self.source.name
         is_large = self.counts.documents >= LARGE
         basis = (
@@ -185,9 +187,8 @@ class SourceState:
             time.time() // RECHECK_SECONDS if is_large else stack.facts.need(Cluster).activity,
         )
         read = partial(checksum, stack.client.index(self.task.index), name)
-        return receipt.checksum not in (
-            None,
-            await stack.memory.recall_or_read(Topic(f"Checksum of {name}"), basis, read),
+        return receipt.checksum != await stack.memory.recall_or_read(
+            Topic(f"Checksum of {name}"), basis, read
         )
 
     async def _sync(self, task: SourceTask) -> None:

@@ -78,9 +78,11 @@ class Kubernetes(Objects):
             return JobHealth(has_started=True, trouble=container_failure(pods, container, log))
         # A pod fails a moment before its Job does. It may have reported a better cause than its exit code.
         has_started = any(map(has_run, pods))
-        differs = annotation(body, PODS_ANNOTATION) != annotation(self._manifest(spec), PODS_ANNOTATION)
+        is_outdated = not has_started and (
+            annotation(body, PODS_ANNOTATION) != annotation(self._manifest(spec), PODS_ANNOTATION)
+        )
         trouble = await diagnose(self.kube, body, pods, 1, "container" if container else "spec.sync")
-        return JobHealth(has_started, differs and not has_started, trouble)
+        return JobHealth(has_started, is_outdated, trouble)
 
     async def _bodies(self) -> list[Json]:
         return await self.kube.find("Job", {STACK_LABEL: self.names.stack})
@@ -180,10 +182,12 @@ def _state_of(job: Json) -> JobState:
         occasion=annotation(job, OCCASION_ANNOTATION) or "",
         attempt=annotation(job, ATTEMPT_ANNOTATION) or "",
         created=datetime.fromisoformat(metadata["creationTimestamp"]).timestamp(),
-        phase="succeeded"
-        if condition(job, "Complete")
-        else "failed"
-        if condition(job, "Failed")
-        else "active",
+        phase=_phase_of(job),
         is_leaving=is_leaving(job),
     )
+
+
+def _phase_of(job: Json) -> Literal["active", "succeeded", "failed"]:
+    if condition(job, "Complete"):
+        return "succeeded"
+    return "failed" if condition(job, "Failed") else "active"
