@@ -113,7 +113,7 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: &id004
+                          enum: &id002
                           - Exists
                           - Equal
                           type: string
@@ -122,7 +122,7 @@ spec:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: &id005
+                          enum: &id003
                           - NoSchedule
                           - PreferNoSchedule
                           - NoExecute
@@ -320,8 +320,8 @@ spec:
                 properties:
                   model:
                     default: all-MiniLM-L12-v2
-                    description: The model's name in OpenSearch's catalogue or, in `Direct`, on its server. For
-                      an archive, a label.
+                    description: '`OWNER/NAME[@REVISION]` on Hugging Face, or `/models/FOLDER`. With `url`, that
+                      server''s name for it.'
                     maxLength: 200
                     pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
                     type: string
@@ -329,10 +329,10 @@ spec:
                     maxLength: 200
                     pattern: ^[a-zA-Z0-9/][-_.:/@+a-zA-Z0-9]*$
                     type: string
-                    description: Version in the catalogue (1.0.2 when absent). For other models, a label to change
-                      to embed again.
+                    description: A label to change to embed again. For a model in OpenSearch's catalogue, its version
+                      there (1.0.2).
                   archive:
-                    description: '`Pipelines`: register this zip in place of a catalogue model.'
+                    description: '`Pipelines`: register this zip. `model` is then only a label.'
                     properties:
                       url:
                         description: Where OpenSearch downloads the zip. `hybridrag pack-model` writes one.
@@ -371,7 +371,8 @@ spec:
                     maxLength: 2048
                     pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
                     type: string
-                    description: '`Direct`: Ollama or any OpenAI-compatible embedding server.'
+                    description: '`Direct`: Ollama or any OpenAI-compatible embedding server, in place of the stack''s
+                      own.'
                   apiKeySecret:
                     description: '`Direct`: the server''s API key.'
                     properties:
@@ -386,17 +387,18 @@ spec:
                         maxLength: 253
                         pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                         type: string
-                    required: &id002
+                    required: &id004
                     - name
                     type: object
                   queryPrefix:
                     default: ''
-                    description: 'Put before each query, for models that expect it (E5: `query: `).'
+                    description: 'Put before each query, in place of any prefix in the model''s files (E5: `query:
+                      `).'
                     maxLength: 300
                     type: string
                   passagePrefix:
                     default: ''
-                    description: 'Put before each passage (E5: `passage: `).'
+                    description: 'The same for each passage (E5: `passage: `).'
                     maxLength: 300
                     type: string
                 type: object
@@ -404,6 +406,141 @@ spec:
                   model: all-MiniLM-L12-v2
                   queryPrefix: ''
                   passagePrefix: ''
+              models:
+                description: The stack's own model server, which embeds unless `embedding.url` names another.
+                properties:
+                  resources:
+                    description: Requests and limits, in place of the defaults.
+                    properties:
+                      requests:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the scheduler reserves.
+                        type: object
+                      limits:
+                        additionalProperties:
+                          pattern: ^[0-9]+(\.[0-9]+)?(m|k|[MGTP]i?|Ki)?$
+                          x-kubernetes-int-or-string: true
+                        default: {}
+                        description: What the container may use.
+                        type: object
+                    type: object
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Labels that the pods' node must have.
+                  tolerations:
+                    items:
+                      description: A taint that the pods tolerate.
+                      properties:
+                        key:
+                          type: string
+                          description: Key of the taint.
+                        operator:
+                          enum: *id002
+                          type: string
+                          description: Whether the value must match.
+                        value:
+                          type: string
+                          description: Value of the taint.
+                        effect:
+                          enum: *id003
+                          type: string
+                          description: Effect to tolerate; all when absent.
+                        tolerationSeconds:
+                          type: integer
+                          description: How long a NoExecute taint is tolerated.
+                      type: object
+                    type: array
+                    description: Taints that the pods tolerate.
+                  podLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra labels for the pods.
+                  podAnnotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                    description: Extra annotations for the pods.
+                  serviceAccountName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    type: string
+                    description: Service account of the pods. Its token is never mounted.
+                  imagePullSecrets:
+                    items:
+                      description: Names a Kubernetes object.
+                      properties:
+                        name:
+                          description: Name of the object, in the stack's namespace.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required: *id001
+                      type: object
+                    type: array
+                    description: Secrets for pulling the image.
+                  replicas:
+                    default: 1
+                    description: Number of pods that always run.
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                  maxReplicas:
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                    description: Number of pods while there is a backlog or a rollout to embed; `replicas` when
+                      absent.
+                  hub:
+                    description: Where models that are not in the image come from.
+                    properties:
+                      url:
+                        maxLength: 2048
+                        pattern: ^https?://([-._a-zA-Z0-9]+|\[[:.0-9a-fA-F]+\])(:[0-9]{1,5})?([/?][^\s]*)?$
+                        type: string
+                        description: A mirror to use in place of Hugging Face.
+                      tokenSecret:
+                        description: A token for private or gated models.
+                        properties:
+                          name:
+                            description: Name of the object, in the stack's namespace.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                          key:
+                            default: token
+                            description: Key within the Secret.
+                            maxLength: 253
+                            pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
+                            type: string
+                        required: &id005
+                        - name
+                        type: object
+                    type: object
+                    default: {}
+                  volume:
+                    description: Models of your own. `embedding.model` then names one as `/models/FOLDER`.
+                    properties:
+                      claimName:
+                        description: PersistentVolumeClaim to mount at `/models`, read-only.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - claimName
+                    type: object
+                type: object
+                x-kubernetes-validations:
+                - message: maxReplicas cannot be less than replicas
+                  rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
+                default:
+                  replicas: 1
+                  hub: {}
               llm:
                 description: The model that writes answers. Without it the stack only searches.
                 properties:
@@ -431,7 +568,7 @@ spec:
                         maxLength: 253
                         pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                         type: string
-                    required: *id002
+                    required: *id004
                     type: object
                   contextTokens:
                     default: 4096
@@ -614,8 +751,7 @@ spec:
                                 maxLength: 253
                                 pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                                 type: string
-                            required: &id003
-                            - name
+                            required: *id005
                             type: object
                         required:
                         - url
@@ -687,7 +823,7 @@ spec:
                               maxLength: 253
                               pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                               type: string
-                          required: *id003
+                          required: *id005
                           type: object
                       required:
                       - url
@@ -726,14 +862,14 @@ spec:
                                 type: string
                                 description: Key of the taint.
                               operator:
-                                enum: *id004
+                                enum: *id002
                                 type: string
                                 description: Whether the value must match.
                               value:
                                 type: string
                                 description: Value of the taint.
                               effect:
-                                enum: *id005
+                                enum: *id003
                                 type: string
                                 description: Effect to tolerate; all when absent.
                               tolerationSeconds:
@@ -1223,14 +1359,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id004
+                          enum: *id002
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id005
+                          enum: *id003
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -1291,7 +1427,7 @@ spec:
                             maxLength: 253
                             pattern: ^[-_a-zA-Z0-9][-._a-zA-Z0-9]*$
                             type: string
-                        required: *id003
+                        required: *id005
                         type: object
                       jwt:
                         description: Verify JWTs instead of fixed tokens.
@@ -1467,14 +1603,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id004
+                          enum: *id002
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id005
+                          enum: *id003
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -1518,7 +1654,7 @@ spec:
                 properties:
                   policy:
                     default: true
-                    description: Guard OpenSearch and Dashboards with a NetworkPolicy.
+                    description: Guard OpenSearch, Dashboards and the model server with NetworkPolicies.
                     type: boolean
                   allowFrom:
                     default: []
@@ -1631,14 +1767,14 @@ spec:
                           type: string
                           description: Key of the taint.
                         operator:
-                          enum: *id004
+                          enum: *id002
                           type: string
                           description: Whether the value must match.
                         value:
                           type: string
                           description: Value of the taint.
                         effect:
-                          enum: *id005
+                          enum: *id003
                           type: string
                           description: Effect to tolerate; all when absent.
                         tolerationSeconds:
@@ -1693,10 +1829,12 @@ spec:
                 type: boolean
             type: object
             x-kubernetes-validations:
-            - message: 'inference: Direct needs embedding.url and takes no embedding.archive'
-              rule: self.inference != 'Direct' || (has(self.embedding.url) && !has(self.embedding.archive))
+            - message: 'inference: Direct takes no embedding.archive'
+              rule: self.inference != 'Direct' || !has(self.embedding.archive)
             - message: 'embedding.url and embedding.apiKeySecret need inference: Direct'
               rule: self.inference == 'Direct' || !(has(self.embedding.url) || has(self.embedding.apiKeySecret))
+            - message: embedding.apiKeySecret is the key of the server in embedding.url, which is not set
+              rule: has(self.embedding.url) || !has(self.embedding.apiKeySecret) || self.inference != 'Direct'
             - message: dashboards needs the managed OpenSearch; an external cluster brings its own
               rule: '!self.dashboards.enabled || !has(self.opensearch.external)'
             - message: each index named in sources must be listed in indexes
@@ -1727,8 +1865,10 @@ spec:
                   description: One thing that is or is not true of the stack.
                   properties:
                     type:
-                      description: '`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled`
-                        or `Suspended`.'
+                      description: '`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled`,
+                        `Suspended` or
+
+                        `LanguagesUnread`.'
                       type: string
                     status:
                       description: Whether it holds.
@@ -1853,6 +1993,9 @@ spec:
                     model:
                       description: Embedding model of that index.
                       type: string
+                    revision:
+                      type: string
+                      description: The commit, or the digest of a folder, at which that model is pinned.
                     splitter:
                       enum:
                       - structure
@@ -1983,6 +2126,10 @@ spec:
                     timeLeft:
                       type: string
                       description: An estimate; absent while nothing is being embedded.
+                    detour:
+                      type: string
+                      description: '`Pipelines`: why ML Commons embeds them, and not the stack''s own server, which
+                        is faster.'
                   required:
                   - index
                   - waiting

@@ -15,7 +15,7 @@ from hybridrag.errors import HybridRagError
 COMMANDS = (
     "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain", "insights", "connect",
     "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "job",
-    "relay", "operator", "pack_model",
+    "relay", "operator", "serve_models", "pack_model",
 )  # fmt: skip
 """The modules in `commands/`, in the order of the help. Each has a function of its own name."""
 HIDDEN = ("job", "relay")

@@ -39,7 +39,7 @@ class Client:
         self.config, self.spec, self.secrets = config, config.spec, secrets
         self.opensearch = opensearch or connect(config, secrets, login)
         self.http = http or Http()
-        self.servers = ModelServers(self.http, self.spec.network, secrets)
+        self.servers = ModelServers(self.http, self.spec.network, secrets, config.models_url)
         # During a change of engine, the index that serves still belongs to the other one.
         self.engines = {
             name: engine(config, self.opensearch, self.servers) for name, engine in ENGINES.items()

@@ -94,6 +94,7 @@ class IndexClient(IndexReader):
         embeds: bool = True,
         keeps: Keeps | None = None,
         donors: Sequence[IndexReader] = (),
+        concurrency: int | None = None,
     ) -> Writer:
         if self.scope:
             # A write goes by key, and so could replace a document that the view hides.
@@ -101,7 +102,7 @@ class IndexClient(IndexReader):
         return Writer(
             self,
             self.engines,
-            concurrency=self.concurrency,
+            concurrency=concurrency or self.concurrency,
             patience=patience,
             is_alias=self.is_alias,
             embeds=embeds,

@@ -9,8 +9,8 @@ from statistics import fmean, stdev
 
 from hybridrag.engines.base import Engine
 from hybridrag.errors import ModelError
-from hybridrag.index.layout import Embedder, Meta
-from hybridrag.index.vectors import Vector
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
+from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.chat import default_choices, first_accepted
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
@@ -63,6 +63,8 @@ class Direct(Engine):
 
         Ollama does so if the text holds a character that the model does not know, such as an emoji.
         """
+        if model := embedder.served_as:
+            return await self.servers.own.embed(model, texts, timeout)
         try:
             return await self.servers.endpoint(embedder).embed(texts, timeout)
         except ModelError as error:
@@ -71,10 +73,20 @@ class Direct(Engine):
         singly = texts if len(texts) > 1 else [texts[0][: len(texts[0]) * 3 // 4]]
         return [(await self.embed(index, embedder, [text], timeout))[0] for text in singly]
 
-    async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
-        """Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says."""
+    async def embed_passages(self, index: str, meta: Meta, texts: list[str]) -> list[Vector]:
+        embedder = meta.embedder
+        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
+
+        async def swapped() -> str | None:
+            return None if meta.was_built_with((await embed([SIGNATURE_TEXT]))[0]) else embedder.when_swapped
+
+        if problem := await self._verdicts.problem(index, swapped):
+            self._verdicts.forget(index)
+            raise ModelError(problem, status=409)
+        if model := embedder.served_as:
+            return await self.servers.own.embed(model, texts, PASSAGE_TIMEOUT, background=True)
+        # Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says.
         endpoint = self.servers.endpoint(embedder)
-        embed = partial(super().embed_passages, index, embedder)
         if endpoint.seems_ollama:
             return await self._throttle.run(embed, texts)
         vectors = await embed(texts)
@@ -101,6 +113,9 @@ class Direct(Engine):
         return completion
 
     async def embedder_problem(self, embedder: Embedder) -> str | None:
+        if model := embedder.served_as:
+            await self.servers.own.describe(model)
+            return None
         return await self.servers.endpoint(embedder).problem()
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hybridrag.index.backlog import REFUSED, WAITING
+from hybridrag.index.layout import LANGUAGE
 from hybridrag.index.reader import IndexReader
 
 
@@ -19,6 +20,8 @@ class IndexCounts(NamedTuple):
     """How many have a passage that could not be embedded."""
     by_source: dict[str, SourceCounts]
     """For each source whose documents a sync Job wrote."""
+    by_language: dict[str, int]
+    """A document's language is noted when it gets its vectors, if it is clear."""
 
 
 async def counts_of(index: IndexReader) -> IndexCounts:
@@ -27,6 +30,7 @@ async def counts_of(index: IndexReader) -> IndexCounts:
     aggregations = waiting | {
         "spec": {"filter": {"term": {"origin": "spec"}}, "aggs": {"sources": by_source}},
         "refused": {"filter": REFUSED},
+        "languages": {"terms": {"field": LANGUAGE, "size": 50}},
     }
     reply = await index.query({"size": 0, "track_total_hits": True, "aggs": aggregations})
     found = reply["aggregations"]
@@ -38,6 +42,7 @@ async def counts_of(index: IndexReader) -> IndexCounts:
             bucket["key"]: SourceCounts(bucket["doc_count"], bucket["waiting"]["doc_count"])
             for bucket in found["spec"]["sources"]["buckets"]
         },
+        {bucket["key"]: bucket["doc_count"] for bucket in found["languages"]["buckets"]},
     )
 
 

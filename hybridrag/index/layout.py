@@ -7,6 +7,8 @@ from typing import Literal, Self
 from pydantic import ConfigDict
 
 from hybridrag.errors import Unavailable
+from hybridrag.models import names
+from hybridrag.models.card import Pin
 from hybridrag.passages import windows
 from hybridrag.passages.passage import Passage
 from hybridrag.passages.structure import split_by_structure
@@ -21,6 +23,7 @@ FORMAT = 3
 MAX_PASSAGES = 20_000
 STAMP, SHOWN_TITLE = "hybridragStamp", "hybridragTitle"
 """Fields that are read from doc values. Reading `_source` means parsing all of a record's vectors."""
+LANGUAGE = "hybridragLanguage"
 TO_RESTORE = "_to_restore"
 """The mark of an index that waits to be restored."""
 REMEMBER_DELETES = {"index.gc_deletes": "30d"}
@@ -31,11 +34,16 @@ SIGNATURE_TEXT = "An inverted index maps each word to the documents that hold it
 """An index stores the start of this text's vector, which shows when a model is swapped behind its name."""
 SIGNATURE_LENGTH = 32
 SAME_MODEL = 0.98
-"""The least cosine between two signatures of one model. Other hardware moves it far less."""
+"""The least cosine between two signatures of one model. Weights in int8 stay above it."""
 
 
 def signature(vector: list[float]) -> list[float]:
     return [round(number, 5) for number in vector[:SIGNATURE_LENGTH]]
+
+
+def cosine(one: list[float], other: list[float]) -> float:
+    lengths = math.hypot(*one) * math.hypot(*other)
+    return sum(a * b for a, b in zip(one, other, strict=False)) / lengths if lengths else 1
 
 
 def mark_alias(alias: str, mark: str) -> str:
@@ -52,6 +60,8 @@ class Embedder(Embedding):
     passage_words: int
     splitter: Splitter = "windows"
     """Format 1 did not store the splitter, and always used windows."""
+    pin: Pin | None = None
+    """Set if the index took its model from the stack's own server."""
 
     @classmethod
     def of(cls, spec: Spec) -> Self:
@@ -66,6 +76,33 @@ class Embedder(Embedding):
         if self.splitter == "structure":
             return split_by_structure(body, self.passage_words)
         return (Passage(text, page) for text, page in windows.split(body, self.passage_words))
+
+    @property
+    def before_query(self) -> str:
+        return self.query_prefix or (self.pin.query_prefix if self.pin else "")
+
+    @property
+    def before_passage(self) -> str:
+        return self.passage_prefix or (self.pin.passage_prefix if self.pin else "")
+
+    @property
+    def served_as(self) -> str | None:
+        """The full name of this model on the stack's own server, or None if that does not have it.
+
+        An archive's name is only a label. It counts if it names a model in the image, as `pack-model` does.
+        """
+        if self.archive:
+            name, _ = names.split(self.model.removesuffix("-int8"))
+            return names.reference(name) if name in names.BUNDLED else None
+        return None if self.url else names.reference(self.model, self.pin.revision if self.pin else None)
+
+    @property
+    def when_swapped(self) -> str:
+        """What to say when the model no longer gives the index's signature."""
+        return (
+            f'The model behind the name "{self.model}" is not the one that embedded the documents, so search '
+            "by meaning is wrong. Restore it, or change spec.embedding.version to re-embed."
+        )
 
     @property
     def weights(self) -> str:
@@ -110,8 +147,7 @@ class Meta(Model):
         return self.dimension == other.dimension and self._has_signature(other.signature)
 
     def _has_signature(self, other: list[float]) -> bool:
-        product = sum(a * b for a, b in zip(self.signature, other, strict=False))
-        return product >= SAME_MODEL * math.hypot(*self.signature) * math.hypot(*other)
+        return cosine(self.signature, other) >= SAME_MODEL
 
 
 def shape_of(spec: Spec) -> tuple[set[str], int, bool]:
@@ -175,6 +211,7 @@ def mappings(meta: Meta) -> Json:
             # Rejects a write that was embedded for another index.
             "embedder": {"type": "constant_keyword", "value": meta.embedder.id},
             STAMP: {"type": "keyword", "index": False},
+            LANGUAGE: {"type": "keyword", "index": False},
             SHOWN_TITLE: {"type": "keyword", "index": False, "ignore_above": 2000},
             "title": text | {"copy_to": [SHOWN_TITLE]},
             "body": text,

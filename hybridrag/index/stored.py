@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from hybridrag.index.layout import STAMP
+from hybridrag.index.layout import LANGUAGE, STAMP
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.records import Document, Origin, StoredPassage, record_key
 from hybridrag.spec import API
@@ -22,7 +22,7 @@ LONG_RECORD = 150
 FIRST_SAFE_FORMAT = 3
 """Earlier formats give wrong vectors to a record with LONG_RECORD passages or more."""
 
-_OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP}
+_OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP, LANGUAGE}
 _PASSAGES = TypeAdapter(list[StoredPassage])
 
 

@@ -11,7 +11,7 @@ from opensearchpy import NotFoundError
 
 from hybridrag.errors import ModelError
 from hybridrag.index.backlog import HAS_VECTOR
-from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
 from hybridrag.passages.embedded import embedded_passage, embedded_window
@@ -19,9 +19,11 @@ from hybridrag.records import Document
 
 TEXTS_PER_CALL = 8
 """This is small, because a query waits behind the call that the model is working on."""
+TEXTS_PER_OWN_CALL = 64
+"""At the stack's own server, no query waits behind passages."""
 PASSAGE_TIMEOUT = 120
-DECIMALS = 4
-"""The precision of a stored vector. Vectors are most of a record, and this moves a cosine by under 0.0002."""
+PRECISION = 10_000
+"""Vectors are most of a record, so they keep four decimals. That moves a cosine by under 0.0002."""
 
 Vector = list[float]
 _STORED = [*TEXT_FIELDS, "tags", "hash", "embedder", "passages.text", "passages.digest", "passages.vector"]
@@ -49,7 +51,7 @@ class Embeds(Protocol):
         self, index: str, embedder: Embedder, texts: list[str], timeout: float
     ) -> list[Vector]: ...
 
-    async def embed_passages(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]: ...
+    async def embed_passages(self, index: str, meta: Meta, texts: list[str]) -> list[Vector]: ...
 
 
 def _digest(embedder_id: str, text: str) -> str:
@@ -89,14 +91,15 @@ class BatchEmbedder:
         self._fill(records)
         return records
 
-    async def embed(self, records: list[Record], embedder: Embedder, engine: Embeds) -> None:
+    async def embed(self, records: list[Record], meta: Meta, engine: Embeds) -> None:
         """Gives each passage of these `records` its vector, or marks it as refused."""
-        for digests in in_batches(self._missing(records), TEXTS_PER_CALL):
-            if await self._try(digests, embedder, engine):
+        size = TEXTS_PER_OWN_CALL if meta.embedder.served_as else TEXTS_PER_CALL
+        for digests in in_batches(self._missing(records), size):
+            if await self._try(digests, meta, engine):
                 # This raises if the server refuses every text, which is no fault of a document's.
-                await engine.embed_passages(self._index.index_name, embedder, [SIGNATURE_TEXT])
+                await engine.embed_passages(self._index.index_name, meta, [SIGNATURE_TEXT])
                 for digest in digests:
-                    if cause := await self._try([digest], embedder, engine):
+                    if cause := await self._try([digest], meta, engine):
                         self._causes[digest] = cause
         self._fill(records)
 
@@ -104,20 +107,22 @@ class BatchEmbedder:
         """Says why `embed` left a passage of the record without a vector, if it did."""
         return next(filter(None, (self._causes.get(p["digest"]) for p in record["passages"])), None)
 
-    async def _try(self, digests: list[str], embedder: Embedder, engine: Embeds) -> str | None:
+    async def _try(self, digests: list[str], meta: Meta, engine: Embeds) -> str | None:
         """Embeds these passages, or tells why the model refuses to."""
         texts = [self._texts[digest] for digest in digests]
         try:
-            vectors = await engine.embed_passages(self._index.index_name, embedder, texts)
+            vectors = await engine.embed_passages(self._index.index_name, meta, texts)
         except ModelError as error:
             if error.status not in self._refusals or error.retry_after:
                 raise
             return str(error).rstrip(".")
         lengths = [math.hypot(*vector) for vector in vectors]
         if not all(0 < length < math.inf for length in lengths):
-            return f'the model "{embedder.model}" gives it a vector with no direction'
+            return f'the model "{meta.embedder.model}" gives it a vector with no direction'
         for digest, vector, length in zip(digests, vectors, lengths, strict=True):
-            self._known[digest] = [round(number / length, DECIMALS) for number in vector]
+            # Rounding to a whole number takes a fifth of the time of rounding to decimals.
+            scale = PRECISION / length
+            self._known[digest] = [round(number * scale) / PRECISION for number in vector]
         self._embedded(len(texts))
         return None
 
@@ -151,7 +156,7 @@ class BatchEmbedder:
                 digest = as_text(passage.get("digest"))
                 if not digest and is_unedited:
                     text = embedded_window(
-                        embedder.passage_prefix, earlier.title, as_text(passage.get("text"))
+                        embedder.before_passage, earlier.title, as_text(passage.get("text"))
                     )
                     digest = _digest(embedder_id, text)
                 if digest in wanted and passage.get("vector"):
@@ -161,7 +166,7 @@ class BatchEmbedder:
         """Splits a document into a record that has no vectors yet."""
         passages, embedder_id = [], embedder.id
         for passage in embedder.split(document.body):
-            text = embedded_passage(embedder.passage_prefix, document.title, passage)
+            text = embedded_passage(embedder.before_passage, document.title, passage)
             self._texts[digest := _digest(embedder_id, text)] = text
             fields = {name: value for name, value in vars(passage).items() if value is not None}
             passages.append(fields | {"digest": digest})

@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from opensearchpy import ConflictError, TransportError
 from pydantic_core import to_json
@@ -14,7 +15,8 @@ from pydantic_core import to_json
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.inspection import Inspected, inspect
-from hybridrag.index.layout import STAMP, Embedder
+from hybridrag.index.languages import language_of
+from hybridrag.index.layout import LANGUAGE, STAMP, Embedder, Meta
 from hybridrag.index.limits import TOO_LARGE, RequestLimit, why_invalid
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.retries import Retries
@@ -75,6 +77,12 @@ def _require_stored(result: WriteResult, index: str) -> None:
 
 def _as_given(document: Document) -> Json:
     return document.record() | document.model_dump(include={"embedder", "passages"}, exclude_none=True)
+
+
+def _language(record: Mapping[str, Any]) -> Json:
+    """It matters only to the model, so a sync that stores just the text does not load the detector."""
+    has_vectors = any("vector" in passage for passage in record["passages"])
+    return {LANGUAGE: code} if has_vectors and (code := language_of(record["body"])) else {}
 
 
 async def _each(documents: Iterable[Document] | AsyncIterable[Document]) -> AsyncIterator[Document]:
@@ -242,7 +250,7 @@ class Writer:
 
     async def _send(self, vectors: BatchEmbedder, batch: list[Document]) -> list[WriteResult]:
         """Embeds and writes a batch once, and gives a result for each document."""
-        embedder = (await self.index.meta()).embedder
+        embedder = (meta := await self.index.meta()).embedder
         for document in batch:
             if cause := await asyncio.to_thread(why_invalid, document, embedder):
                 return [_refused(cause)] * len(batch)
@@ -252,7 +260,7 @@ class Writer:
         if not all([await self._limit.admits(record) for record in made]):
             return [_refused(TOO_LARGE)] * len(batch)
         if self.embeds:
-            await self._embed(vectors, made, embedder)
+            await self._embed(vectors, made, meta)
         records = {document.key: record for document, record in zip(unsplit, made, strict=True)}
         for document in unsplit:
             if cause := vectors.refusal(records[document.key]):
@@ -267,10 +275,10 @@ class Writer:
                     await self._catch_up(vectors, document.key, embedder)
         return results
 
-    async def _embed(self, vectors: BatchEmbedder, records: list[Record], embedder: Embedder) -> None:
+    async def _embed(self, vectors: BatchEmbedder, records: list[Record], meta: Meta) -> None:
         await self.retries.wait_as_asked()
         try:
-            await vectors.embed(records, embedder, self.engines[embedder.inference])
+            await vectors.embed(records, meta, self.engines[meta.embedder.inference])
         except ModelError as error:
             self.retries.note_refusal(error)
             raise
@@ -301,7 +309,7 @@ class Writer:
         lines: list[Json] = []
         for key, now, condition, record in zip(keys, found["docs"], conditions, records, strict=True):
             lines.append({"index": {"_id": key, "pipeline": "_none"} | condition})
-            lines.append({**record, STAMP: stamp(key, now.get("_version", 0) + 1)})
+            lines.append({**record, STAMP: stamp(key, now.get("_version", 0) + 1), **_language(record)})
         try:
             results = await self._bulk(lines, sum(len(document.body) for document in batch))
         except TransportError as error:

@@ -5,16 +5,20 @@ from collections.abc import AsyncIterator
 
 from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import Unavailable
+from hybridrag.index.backlog import WAITING
 from hybridrag.index.history import UNSEEN, Checkpoint, DeleteTracker, changed, checkpoint_of
 from hybridrag.index.inspection import documents, has_all_vectors, inspect
 from hybridrag.index.reader import in_batches
 from hybridrag.index.writer import always
+from hybridrag.jobs.embed import embed_backlog
 from hybridrag.jobs.job import PATIENCE, Job, require_none
 from hybridrag.jobs.task import IndexTask
 from hybridrag.records import Document
 from hybridrag.runtime.heartbeat import beat
 
 POLL_SECONDS = 0.2
+LARGE_ROUND = 100
+"""The first round, and any with more documents than this, stores all its text before it embeds any."""
 
 
 async def copy(job: Job, task: IndexTask) -> None:
@@ -32,9 +36,15 @@ async def copy(job: Job, task: IndexTask) -> None:
         if not await _is_building(new):
             return
         deletes.add(numbers)
+        is_text_first = job.progress.checkpoint is None or len(numbers) > LARGE_ROUND
         wanted = _differing(job, old, new, list(numbers), keeps_vectors=old_embedder.id == new_embedder.id)
-        require_none(await new.writer(PATIENCE, keeps=is_no_worse).write(wanted, job.count), new.name)
+        writer = new.writer(PATIENCE, embeds=not is_text_first, keeps=is_no_worse)
+        require_none(await writer.write(wanted, job.count), new.name)
         await _delete_surplus(old, new, deletes, checkpoint)
+        if is_text_first:
+            job.note(done=0)
+            writer = await embed_backlog(job, new, task.pods, is_no_worse, [WAITING])
+            require_none(writer.rejections, new.name)
         await job.report(checkpoint=checkpoint)
 
 
@@ -66,7 +76,7 @@ async def _differing(
 ) -> AsyncIterator[Document]:
     """The documents themselves are compared, since a stored hash misses an update by another client."""
     for batch in in_batches(keys):
-        copied = [found.document async for found in inspect(new, batch) if found.is_whole]
+        copied = [found.document async for found in inspect(new, batch) if found.is_whole or found.is_waiting]
         wanted = {one.key: one for one in await documents(old, batch) if one not in copied}
         job.count(set(batch) - wanted.keys())
         if keeps_vectors:

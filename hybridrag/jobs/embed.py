@@ -2,37 +2,49 @@
 
 import time
 from collections import deque
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
+from hybridrag.api.index_client import IndexClient
 from hybridrag.index.backlog import REFUSED, WAITING, count_waiting, keys_of, passages_to_embed
 from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.index.inspection import Inspected, inspect, still_unembedded
 from hybridrag.index.reader import in_batches
 from hybridrag.index.stored import is_stamped
-from hybridrag.index.writer import always
+from hybridrag.index.writer import Keeps, Writer, always
 from hybridrag.jobs.job import PATIENCE, Job, require_none
 from hybridrag.jobs.task import IndexTask
 from hybridrag.records import Rejection
+from hybridrag.values import Json
 
 SAMPLES = 20
 """The estimate follows the pace of this many reports."""
 MOST_REFUSALS = 100
+BATCHES_PER_POD = 4
+"""Enough to keep a pod of the stack's own server busy while some batches are being read or written."""
 
 
 async def embed(job: Job, task: IndexTask) -> None:
     """Embeds the backlog that syncs have left. Then it tries again what the model refused earlier."""
     index = job.client.open(task.writes, is_alias=False)
-    writer = index.writer(PATIENCE, keeps=always)
-    samples = deque([(time.time(), 0)], SAMPLES)
+    writer = await embed_backlog(job, index, task.pods, always, (WAITING, REFUSED))
+    require_none(_refused(writer), index.name)
 
-    def refused() -> list[Rejection]:
-        return [*writer.rejections, *writer.incomplete.values()]
+
+async def embed_backlog(
+    job: Job, index: IndexClient, pods: int, keeps: Keeps, states: Sequence[Json]
+) -> Writer:
+    """Embeds the documents in these states until none is left. The writer that it gives has the refusals."""
+    embedder = (await index.meta()).embedder
+    writer = index.writer(
+        PATIENCE, keeps=keeps, concurrency=BATCHES_PER_POD * pods if embedder.served_as else None
+    )
+    samples = deque([(time.time(), 0)], SAMPLES)
 
     async def next_keys() -> list[str]:
         await index.refresh()
-        tried = {rejection.document.key for rejection in refused()}
-        for state in (WAITING, REFUSED):
+        tried = {rejection.document.key for rejection in _refused(writer)}
+        for state in states:
             if keys := [key for key in await keys_of(index, state) if key not in tried]:
                 job.note(total=job.progress.done + len(keys))
                 return keys
@@ -43,23 +55,31 @@ async def embed(job: Job, task: IndexTask) -> None:
             for record in await writer.retries.persist(partial(still_unembedded, index, batch)):
                 yield record
 
-    def note_refusals() -> None:
-        job.note(refusals={document.key: reason for document, reason in refused()[:MOST_REFUSALS]})
+    def note_troubles() -> None:
+        refusals = {document.key: reason for document, reason in _refused(writer)[:MOST_REFUSALS]}
+        job.note(refusals=refusals, detour=index.engines[embedder.inference].detour)
 
     async def estimate() -> None:
         (since, before), is_advancing = samples[0], writer.embedded > samples[-1][1]
         samples.append((time.time(), writer.embedded))
-        note_refusals()
+        note_troubles()
         if is_advancing:
             seconds_each = (writer.embedded_at - since) / (writer.embedded - before)
-            job.note(seconds_left=seconds_each * await passages_to_embed(index))
-            job.note(total=job.progress.done + await count_waiting(index))
+            passages, documents = await passages_to_embed(index), await count_waiting(index)
+            if job.measure:  # The backlog may have ended meanwhile.
+                job.note(seconds_left=seconds_each * passages, total=job.progress.done + documents)
 
     job.measure = estimate
     while keys := await writer.retries.persist(next_keys):
         await writer.complete(records(keys), job.count)
-    note_refusals()
-    require_none(refused(), index.name)
+    job.measure = None
+    job.note(seconds_left=None)
+    note_troubles()
+    return writer
+
+
+def _refused(writer: Writer) -> list[Rejection]:
+    return [*writer.rejections, *writer.incomplete.values()]
 
 
 async def mend(job: Job, task: IndexTask) -> None:

@@ -67,6 +67,8 @@ class IndexTask(BaseTask):
     writes: str
     """Both are names of indexes in OpenSearch, and never of aliases."""
     since: Checkpoint = {}
+    pods: int = 1
+    """How many pods of the stack's own model server it may have to keep busy."""
 
 
 class Survivor(Model):

@@ -1,1 +1,1 @@
-"""Model servers, and the archives that hold a model."""
+"""Clients of model servers, the stack's own server, and the archives that hold a model."""

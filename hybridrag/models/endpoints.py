@@ -14,6 +14,7 @@ import httpx
 
 from hybridrag.errors import ModelError
 from hybridrag.models.addresses import address, is_azure, key_header, listing_headers
+from hybridrag.models.own import OwnServer
 from hybridrag.models.refusals import BAD_KEY, diagnose
 from hybridrag.runtime.network import Http, pause_asked_by, root_cause
 from hybridrag.runtime.secrets import SecretReader
@@ -229,8 +230,9 @@ class Endpoint:
 class ModelServers:
     """Hands out one Endpoint for each model, so that what it has learnt about its server is kept."""
 
-    def __init__(self, http: Http, network: Network, secrets: SecretReader) -> None:
+    def __init__(self, http: Http, network: Network, secrets: SecretReader, own_url: str) -> None:
         self._http, self._network, self._secrets = http, network, secrets
+        self.own = OwnServer(own_url, http, network, secrets)
         self._endpoints: dict[str, Endpoint] = {}
 
     def endpoint(self, model: Llm | Embedding) -> Endpoint:

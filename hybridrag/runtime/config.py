@@ -10,6 +10,7 @@ from hybridrag.spec.base import CaBundle
 
 STACK_VARIABLE = "HYBRIDRAG_STACK"
 MCP_PORT = 8000
+MODELS_PORT = 8080
 
 
 class Config(Model):
@@ -18,6 +19,8 @@ class Config(Model):
     name: str
     namespace: str
     spec: Spec
+    models_address: str | None = None
+    """The URL of the stack's model server, for a program that does not reach its Service."""
 
     @classmethod
     def from_env(cls) -> Self:
@@ -46,6 +49,10 @@ class Config(Model):
         """The MCP server's address as clients see it, without the transport's path."""
         url = self.spec.mcp.public_url or f"http://{self.host('mcp')}:{MCP_PORT}"
         return url.rstrip("/").removesuffix("/mcp")
+
+    @property
+    def models_url(self) -> str:
+        return self.models_address or f"http://{self.host('models')}:{MODELS_PORT}"
 
     def host(self, component: str) -> str:
         return f"{self.name}-{component}.{self.namespace}.svc"

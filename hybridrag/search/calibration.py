@@ -90,7 +90,7 @@ class Calibration:
     async def _measure_model(self, meta: Meta, engine: Embeds) -> _Levels:
         name, embedder = self.index.index_name, meta.embedder
         questions = await embed_queries(name, engine, meta, list(PAIRS))
-        texts = [embedder.passage_prefix + answer for answer in PAIRS.values()]
+        texts = [embedder.before_passage + answer for answer in PAIRS.values()]
         answers = await engine.embed(name, embedder, texts, QUERY_TIMEOUT)
         every_pair = (_score(question, answer) for question in questions for answer in answers)
         mean = [fmean(numbers) for numbers in zip(*map(_unit, answers), strict=True)]

@@ -95,7 +95,7 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
 
 async def embed_queries(index: str, engine: Embeds, meta: Meta, texts: list[str]) -> list[Vector]:
     embedder = meta.embedder
-    texts = [embedded_query(embedder.query_prefix, text, embedder.passage_words) for text in texts]
+    texts = [embedded_query(embedder.before_query, text, embedder.passage_words) for text in texts]
     vectors = await engine.embed(index, embedder, texts, QUERY_TIMEOUT)
     if len(vectors[0]) != meta.dimension:
         raise ModelError(

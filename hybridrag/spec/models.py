@@ -37,19 +37,19 @@ class Embedding(Model):
     """The model that turns text into vectors."""
 
     model: ModelName = "all-MiniLM-L12-v2"
-    """The model's name in OpenSearch's catalogue or, in `Direct`, on its server. For an archive, a label."""
+    """`OWNER/NAME[@REVISION]` on Hugging Face, or `/models/FOLDER`. With `url`, that server's name for it."""
     version: ModelName | None = None
-    """Version in the catalogue (1.0.2 when absent). For other models, a label to change to embed again."""
+    """A label to change to embed again. For a model in OpenSearch's catalogue, its version there (1.0.2)."""
     archive: Archive | None = None
-    """`Pipelines`: register this zip in place of a catalogue model."""
+    """`Pipelines`: register this zip. `model` is then only a label."""
     url: Url | None = None
-    """`Direct`: Ollama or any OpenAI-compatible embedding server."""
+    """`Direct`: Ollama or any OpenAI-compatible embedding server, in place of the stack's own."""
     api_key_secret: ApiKey | None = None
     """`Direct`: the server's API key."""
     query_prefix: Prefix = ""
-    """Put before each query, for models that expect it (E5: `query: `)."""
+    """Put before each query, in place of any prefix in the model's files (E5: `query: `)."""
     passage_prefix: Prefix = ""
-    """Put before each passage (E5: `passage: `)."""
+    """The same for each passage (E5: `passage: `)."""
 
 
 class Llm(Model):

@@ -6,6 +6,7 @@ from pydantic import Field, StringConstraints
 
 from hybridrag.spec.backup import Backup
 from hybridrag.spec.base import CaBundle, Model, Name, Rule, Text, Url, keyed_by_name
+from hybridrag.spec.model_server import Models
 from hybridrag.spec.models import Answers, Check, Embedding, Llm, Retrieval, Rollout
 from hybridrag.spec.sources import Source
 from hybridrag.spec.workloads import Dashboards, Mcp, OpenSearch, Workload
@@ -57,7 +58,7 @@ class Network(Model):
     """Who may call in, and how calls get out."""
 
     policy: bool = True
-    """Guard OpenSearch and Dashboards with a NetworkPolicy."""
+    """Guard OpenSearch, Dashboards and the model server with NetworkPolicies."""
     allow_from: Annotated[list[Peer], Field(max_length=50)] = []
     """Who may reach them besides the stack's own pods and the operator."""
     proxy: Url | None = None
@@ -100,6 +101,8 @@ class Spec(Model):
     """The cluster that holds the documents."""
     embedding: Embedding = Embedding()
     """The model that turns text into vectors. Changing it builds a new index while the old one serves."""
+    models: Models = Models()
+    """The stack's own model server, which embeds unless `embedding.url` names another."""
     llm: Llm | None = None
     """The model that writes answers. Without it the stack only searches."""
     answers: Answers = Answers()
@@ -131,15 +134,22 @@ class Spec(Model):
 
     rules = (
         Rule(
-            "inference: Direct needs embedding.url and takes no embedding.archive",
-            "self.inference != 'Direct' || (has(self.embedding.url) && !has(self.embedding.archive))",
-            lambda self: self.inference != "Direct" or (self.embedding.url and not self.embedding.archive),
+            "inference: Direct takes no embedding.archive",
+            "self.inference != 'Direct' || !has(self.embedding.archive)",
+            lambda self: self.inference != "Direct" or not self.embedding.archive,
         ),
         Rule(
             "embedding.url and embedding.apiKeySecret need inference: Direct",
             "self.inference == 'Direct' || !(has(self.embedding.url) || has(self.embedding.apiKeySecret))",
             lambda self: (
                 self.inference == "Direct" or not (self.embedding.url or self.embedding.api_key_secret)
+            ),
+        ),
+        Rule(
+            "embedding.apiKeySecret is the key of the server in embedding.url, which is not set",
+            "has(self.embedding.url) || !has(self.embedding.apiKeySecret) || self.inference != 'Direct'",
+            lambda self: (
+                self.embedding.url or not self.embedding.api_key_secret or self.inference != "Direct"
             ),
         ),
         Rule(

@@ -38,6 +38,7 @@ class Progress(Model):
     total: int | None = None
     """A sync counts files, and any other Job documents."""
     seconds_left: float | None = None
+    """Set only while it embeds a backlog."""
     is_done: bool = False
     error: str | None = None
     refused: bool = False
@@ -47,8 +48,14 @@ class Progress(Model):
     """From a Job that copies or mends: it has dealt with every write up to here."""
     refusals: dict[str, str] = {}
     """From a Job that embeds: why the first few documents could not be embedded, by key."""
+    detour: str | None = None
+    """From a Job that embeds: why it cannot use the stack's own model server."""
     backups: BackupResult = BackupResult()
     """From a Job that works on backups."""
+
+    def estimate(self, documents: int) -> Backlog:
+        is_fresh = time.time() < self.heartbeat + FRESH_SECONDS and not (self.error or self.is_done)
+        return Backlog(documents, self.seconds_left if is_fresh else None)
 
     @classmethod
     async def read(cls, state: StateIndex, key: str) -> Self | None:
@@ -74,6 +81,4 @@ async def backlog_of(index: IndexReader, where: Filter | None = None) -> Backlog
 
 async def with_estimate(index: IndexReader, documents: int) -> Backlog:
     """A backlog of this size, with the time that it will take if a Job is at work on it."""
-    progress = await embed_progress(index) if documents else Progress()
-    is_fresh = time.time() < progress.heartbeat + FRESH_SECONDS and not (progress.error or progress.is_done)
-    return Backlog(documents, progress.seconds_left if is_fresh else None)
+    return (await embed_progress(index) if documents else Progress()).estimate(documents)

@@ -1,11 +1,17 @@
 """Puts exported documents back into an index. A backup's Job and `hybridrag sync` both restore this way."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal
 
 from hybridrag.api.client import Client
+from hybridrag.api.index_client import IndexClient
+from hybridrag.errors import ModelError
 from hybridrag.index import inspection
+from hybridrag.index.layout import cosine
 from hybridrag.index.writer import PATIENCE, always
+from hybridrag.passages.embedded import embedded_passage
+from hybridrag.passages.passage import Passage
 from hybridrag.records import Document
 from hybridrag.spec import Model
 from hybridrag.spec.access import belongs_to_entry
@@ -22,6 +28,8 @@ _ONLY_IF: dict[Mode, Json] = {
     "add": {"op_type": "create"},
     "fill": {"version": 1, "version_type": "external"},
 }
+SAME_PASSAGE = 0.95
+"""The least cosine between one model's vectors for a passage, if one of them is from int8 weights."""
 TAKEN_BY_ENTRY = "an entry of mcp.access has written a document with that id under the same source name"
 
 
@@ -63,6 +71,25 @@ async def restore_documents(
         rejected |= {one.key: reason for one, reason in await writer.write(wanted, only_if=_ONLY_IF[mode])}
     unwritten = writer.overtaken | rejected.keys()
     return Restored(written=[one.key for one in wanted if one.key not in unwritten], rejected=rejected)
+
+
+async def without_foreign_vectors(index: IndexClient, documents: list[Document]) -> list[Document]:
+    """Drops an export's vectors, unless the index's model gives one of their passages the same vector.
+
+    An export names its model, but another may have had that name. If that cannot be told, they go too.
+    """
+    embedder = (meta := await index.meta()).embedder
+    passages = ((one, p) for one in documents if one.embedder == embedder.id for p in one.passages or ())
+    if not (found := next(((one, passage) for one, passage in passages if passage.vector), None)):
+        return documents
+    document, stored = found
+    passage = Passage(**stored.model_dump(exclude={"vector", "refused", "digest"}))
+    text = embedded_passage(embedder.before_passage, document.title, passage)
+    with suppress(ModelError):
+        [vector] = await index.engines[embedder.inference].embed_passages(index.index_name, meta, [text])
+        if len(vector) == len(stored.vector or ()) and cosine(vector, stored.vector or []) >= SAME_PASSAGE:
+            return documents
+    return [one.model_copy(update={"passages": None}) for one in documents]
 
 
 async def keep_sources(client: Client, index: str, sources: Iterable[str]) -> None:

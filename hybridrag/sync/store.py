@@ -18,7 +18,7 @@ from hybridrag.records import Document, Filter, RecordInfo
 from hybridrag.state.ledger import Ledger, Note
 from hybridrag.state.progress import REPORT_SECONDS, backlog_of, embed_progress
 from hybridrag.state.receipts import SkippedItem, receipts, skipped_by_source
-from hybridrag.sync.restore import Restored, keep_sources, restore_documents
+from hybridrag.sync.restore import Restored, keep_sources, restore_documents, without_foreign_vectors
 
 CALL_CHARACTERS = 1_000_000
 """A call stops taking documents at this size, which keeps memory flat at both ends."""
@@ -86,6 +86,7 @@ class Store:
             await keep_sources(
                 self.client, self.index, {one.source for one in documents if one.origin == "spec"}
             )
+            documents = await without_foreign_vectors(self.client.index(self.index), documents)
         return await restore_documents(
             self.client, self.index, documents, "replace", embeds=False, dry_run=dry_run
         )

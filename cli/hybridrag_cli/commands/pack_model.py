@@ -15,19 +15,28 @@ def pack_model(
     int8: Annotated[bool, typer.Option("--int8", help="Quantize the weights: faster on a CPU.")] = False,
 ) -> None:
     """Write a model as an archive for `Pipelines`, and print its `embedding` block."""
-    name = Path(model).resolve().name
+    from hybridrag.models import names
+    from hybridrag.models.encoder import sha256_of
+    from hybridrag.models.packing import pack
+    from hybridrag.models.packing.files import ModelFiles
+    from hybridrag.models.packing.hub import download
+
+    name = Path(model).resolve().name.partition("@")[0]
     if int8:
         name += "-int8"
     output = output or Path(f"{name}.zip")
     if not output.parent.is_dir():
         raise InvalidInput(f"The folder {output.parent} does not exist.")
-    try:
-        from hybridrag.models.packing import pack
-    except ModuleNotFoundError as error:
-        raise InvalidInput(
-            f"{error.name} is missing. In a checkout, run: uv tool install '.[pack]'."
-        ) from None
-
-    archive = {"url": f"https://files.example.com/{output.name}"} | pack(model, output, int8=int8)
+    is_folder = Path(model).is_dir() or model.startswith(("/", "."))
+    files = ModelFiles.in_folder(Path(model)) if is_folder else download(*names.split(model))
+    card = pack(files, output, int8=int8, may_use_pytorch=True)
+    archive = {
+        "url": f"https://files.example.com/{output.name}",
+        "sha256": sha256_of(output),
+        "modelType": card.model_type,
+        "pooling": card.pooling,
+    }
+    prefixes = {"queryPrefix": card.pin.query_prefix, "passagePrefix": card.pin.passage_prefix}
+    embedding = {"model": name, "archive": archive} | {key: text for key, text in prefixes.items() if text}
     typer.echo(f"# Wrote {output}. Serve it where OpenSearch can fetch it, and correct the URL.")
-    typer.echo(yaml.safe_dump({"embedding": {"model": name, "archive": archive}}, sort_keys=False), nl=False)
+    typer.echo(yaml.safe_dump({"embedding": embedding}, sort_keys=False), nl=False)

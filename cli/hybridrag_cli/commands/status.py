@@ -89,9 +89,13 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
         left = f", {vectors.time_left} left" if vectors.time_left else ""
         if vectors.waiting:
             yield f"Index {vectors.index}: {vectors.waiting:,} documents are still to be embedded{left}."
+        if vectors.detour:
+            yield f"  OpenSearch embeds them, which is slower. {vectors.detour}"
         if vectors.refused:
             refused = counted(vectors.refused, "document")
             yield f"Index {vectors.index}: {refused} could not be embedded in full."
+    if unread := status.condition("LanguagesUnread"):
+        yield typer.style(unread.message, fg="yellow")
     for removed in status.removed_sources or ():
         if removed.waits_for:
             held, names = counted(removed.documents, "document"), ", ".join(removed.waits_for)

@@ -124,7 +124,7 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
             ),
             _script(
                 PREPARE_PASSAGES,
-                prefix=embedder.passage_prefix,
+                prefix=embedder.before_passage,
                 title_characters=TITLE_CHARACTERS,
                 newline="\n",
                 form_feed="\f",

@@ -1,8 +1,9 @@
 """The engine `Pipelines`."""
 
+import asyncio
 import time
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from opensearchpy import ConnectionError as NoConnection
 from opensearchpy import ConnectionTimeout, NotFoundError, TransportError
@@ -19,18 +20,23 @@ from hybridrag.engines.pipelines.definitions import (
 from hybridrag.engines.pipelines.ml_commons import LOADED, MlCommons
 from hybridrag.errors import ModelError
 from hybridrag.failures import Failure, classify, message_for
-from hybridrag.index.layout import Embedder, Meta
-from hybridrag.index.vectors import Vector
+from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
+from hybridrag.index.reader import in_batches
+from hybridrag.index.vectors import PASSAGE_TIMEOUT, TEXTS_PER_CALL, Vector
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.opensearch.replies import explain, failure_of, http_status
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
+CHECK_TIMEOUT = 3
 
 
 class Pipelines(Engine):
-    """Leaves the models to ML Commons, and the fusion of scores to the index's search pipeline."""
+    """Leaves the models to ML Commons, and the fusion of scores to the index's search pipeline.
+
+    Only passages go to the stack's own server, which is faster, and only while that has the same model.
+    """
 
     concurrency = 3  # On two cores, ML Commons has four threads for its models.
 
@@ -38,6 +44,11 @@ class Pipelines(Engine):
     def _model_ids(self) -> dict[str, tuple[str, float]]:
         """Caches model ids by `Embedder.weights`, each with the time at which it expires."""
         return {}
+
+    @cached_property
+    def _turns(self) -> asyncio.Semaphore:
+        """A writer that counts on many pods must not turn all its batches on ML Commons at once."""
+        return asyncio.Semaphore(self.concurrency)
 
     @staticmethod
     def index_settings(index: str) -> dict[str, str]:
@@ -67,6 +78,28 @@ class Pipelines(Engine):
             # Here a 400 means that the model is not loaded, not that the text is at fault.
             status = 429 if classify(error) is Failure.OVERLOADED else None
             raise ModelError(f"The embedding model failed. {message_for(error)}", status=status) from error
+
+    async def embed_passages(self, index: str, meta: Meta, texts: list[str]) -> list[Vector]:
+        if model := meta.embedder.served_as:
+            self.detour = await self._verdicts.problem(index, partial(self._why_not_own, model, meta))
+            if not self.detour:
+                try:
+                    return await self.servers.own.embed(model, texts, PASSAGE_TIMEOUT, background=True)
+                except ModelError:
+                    self._verdicts.forget(index)  # The retry goes to another pod, or to ML Commons.
+                    raise
+        vectors: list[Vector] = []
+        for some in in_batches(texts, TEXTS_PER_CALL):
+            async with self._turns:
+                vectors += await self.embed(index, meta.embedder, some, PASSAGE_TIMEOUT)
+        return vectors
+
+    async def _why_not_own(self, model: str, meta: Meta) -> str | None:
+        try:
+            [vector] = await self.servers.own.embed(model, [SIGNATURE_TEXT], CHECK_TIMEOUT)
+        except ModelError as error:
+            return str(error)
+        return None if meta.was_built_with(vector) else f"The index's model is not {model}."
 
     async def _model_id(self, index: str) -> str:
         """The operator keeps the index's search pipeline pointed at its live model."""

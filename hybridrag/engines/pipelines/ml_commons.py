@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 from dataclasses import dataclass, replace
 from typing import TypedDict, cast
@@ -11,7 +12,9 @@ from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 from hybridrag.errors import TaskFailed, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.layout import Embedder
+from hybridrag.models import names
 from hybridrag.opensearch.replies import SearchHit, in_full, open_breaker
+from hybridrag.spec import Embedding, Spec
 from hybridrag.values import Json
 
 TASK_DEADLINE = 600
@@ -82,6 +85,19 @@ class DeployAttempt:
     """The error of each node on which it failed, by the node's id."""
 
 
+def is_from_catalogue(embedder: Embedding, spec: Spec) -> bool:
+    """Whether OpenSearch downloads the model from its catalogue, which has those of sentence-transformers.
+
+    It gets any other from the stack's own server. So it does the default, unless it runs outside the stack.
+    """
+    name, revision = names.split(embedder.model)
+    if embedder.archive or revision:
+        return False
+    if name == names.DEFAULT:
+        return bool(spec.opensearch.external or embedder.version)
+    return name.startswith("sentence-transformers/") or embedder.model.startswith("huggingface/")
+
+
 def registration(embedder: Embedder) -> Json:
     if not (archive := embedder.archive):
         name = embedder.model.removeprefix("huggingface/")
@@ -91,7 +107,7 @@ def registration(embedder: Embedder) -> Json:
             "model_format": "ONNX",
         }
     return {
-        "name": embedder.model.replace("+", "-"),
+        "name": re.sub("[+@]", "-", embedder.model).lstrip("/"),
         "version": "1",
         "function_name": "TEXT_EMBEDDING",
         "model_format": archive.format,

@@ -22,7 +22,8 @@ class Condition(Model):
     """One thing that is or is not true of the stack."""
 
     type: str
-    """`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled` or `Suspended`."""
+    """`Ready`, `SearchReady`, `AnswersReady`, `SourcesFresh`, `Reconciling`, `Stalled`, `Suspended` or
+    `LanguagesUnread`."""
     status: Literal["True", "False"]
     """Whether it holds."""
     reason: str
@@ -83,6 +84,8 @@ class IndexStatus(Model):
     """Index behind the alias."""
     model: str
     """Embedding model of that index."""
+    revision: str | None = None
+    """The commit, or the digest of a folder, at which that model is pinned."""
     splitter: Splitter | None = None
     """How that index cuts documents into passages."""
     ingest_pipeline: str | None = None
@@ -148,6 +151,8 @@ class VectorsStatus(Model):
     """Documents with a passage that could not be embedded. The step `Vectors` names one, with the cause."""
     time_left: str | None = None
     """An estimate; absent while nothing is being embedded."""
+    detour: str | None = None
+    """`Pipelines`: why ML Commons embeds them, and not the stack's own server, which is faster."""
 
 
 class RecordsStatus(Model):

@@ -30,6 +30,10 @@ class EngineDriver(ABC):
     """Steps that run only while the spec or a serving index uses this engine."""
 
     @abstractmethod
+    def needs_own_server(self, embedder: Embedder, spec: Spec) -> bool:
+        """Whether the model can come only from the stack's own server."""
+
+    @abstractmethod
     def observe_model(self, stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:
         """What is wrong with an embedding model, and the model itself if it gives a vector."""
 

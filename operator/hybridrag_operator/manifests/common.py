@@ -6,7 +6,7 @@ from hybridrag.runtime.config import Config
 from hybridrag.runtime.secrets import SECRETS_FOLDER
 from hybridrag.spec import KeyReference, Model, SecretKey, Workload
 from hybridrag.values import Json
-from hybridrag_operator.api.resource import KINDS, Names
+from hybridrag_operator.api.resource import COMPONENT_LABEL, KINDS, Names
 
 UID = 1000
 LOCKED_DOWN = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
@@ -55,6 +55,15 @@ def deployment(config: Config, component: str, replicas: int, template: Json) ->
         "template": template,
     }
     return manifest(config, "Deployment", component, spec=spec)
+
+
+def guests(config: Config, operator_namespace: str) -> list[Json]:
+    """Whom the NetworkPolicies admit besides the stack's own pods."""
+    operator = {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
+        "podSelector": {"matchLabels": {"app.kubernetes.io/name": "hybridrag", COMPONENT_LABEL: "operator"}},
+    }
+    return [operator, *(peer.dump() for peer in config.spec.network.allow_from)]
 
 
 def environment(variables: dict[str, str]) -> list[Json]:
@@ -132,7 +141,6 @@ def for_clients(config: Config, *sections: str) -> str:
     kept = {name: spec[name] for name in ("inference", "indexes", "retrieval", *sections) if name in spec}
     parts = {
         "opensearch": ("prefix", "external"),
-        "embedding": ("url",),
         "network": ("proxy", "noProxy", "caBundle"),
         "mcp": ("auth", "access", "readOnly", "page", "publicUrl") if "mcp" in sections else (),
     }

@@ -202,17 +202,12 @@ def network_policy(config: Config, operator_namespace: str) -> Json:
     """With security off, this is all that guards OpenSearch and Dashboards."""
     own = {"matchLabels": {STACK_LABEL: config.name}}
     guarded = {"key": COMPONENT_LABEL, "operator": "In", "values": ["opensearch", "dashboards"]}
-    operator = {
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
-        "podSelector": {"matchLabels": {"app.kubernetes.io/name": "hybridrag", COMPONENT_LABEL: "operator"}},
-    }
-    guests = [operator, *(peer.dump() for peer in config.spec.network.allow_from)]
     spec = {
         "podSelector": own | {"matchExpressions": [guarded]},
         "policyTypes": ["Ingress"],
         "ingress": [
             {"from": [{"podSelector": own}]},
-            {"from": guests, "ports": [{"port": 9200}, {"port": 5601}]},
+            {"from": common.guests(config, operator_namespace), "ports": [{"port": 9200}, {"port": 5601}]},
         ],
     }
     return common.manifest(config, "NetworkPolicy", "opensearch", spec=spec)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, TypeVar, cast
 
 from hybridrag.index.counts import IndexCounts
+from hybridrag.models.card import Pin
 from hybridrag_operator.api.status import IndexStatus, SourceStatus
 from hybridrag_operator.findings import Needs
 from hybridrag_operator.observation.catalogue import Catalogue
@@ -77,12 +78,22 @@ class MlAllowed(Fact):
     step = "Settings"
 
 
+@dataclass(frozen=True)
+class ServedModels(Fact):
+    """Every pod of the stack's own model server has been started with these models."""
+
+    step = "ModelServer"
+    models: tuple[str, ...]
+
+
 class LiveModel(NamedTuple):
     """An embedding model that has just returned a vector."""
 
     id: str | None
     """Its id in ML Commons; None in `Direct`."""
     vector: list[float]
+    pin: Pin | None = None
+    """Set for a model from the stack's own server that no index has yet."""
 
 
 @dataclass(frozen=True)

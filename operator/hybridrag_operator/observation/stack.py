@@ -91,6 +91,15 @@ class Stack:
         return {name: self.catalogue.lineage(self.config.alias(name)) for name in self.spec.index_names}
 
     @property
+    def embedder(self) -> Embedder:
+        """The spec's embedder. Its model stays at the revision that its first index was given."""
+        embedder = Embedder.of(self.spec)
+        indexes = self.catalogue.indexes if self.facts.get(Cluster) else []
+        pins = [one.meta.embedder.pin for one in indexes if one.meta.embedder.weights == embedder.weights]
+        live = self.live_model(embedder)
+        return embedder.model_copy(update={"pin": pins[0] if pins else live and live.pin})
+
+    @property
     def serving_embedders(self) -> list[Embedder]:
         """The embedders of the indexes that serve. During a rollout they are not the spec's."""
         return [lineage.serving.meta.embedder for lineage in self.lineages.values() if lineage.serving]

@@ -20,7 +20,8 @@ from hybridrag_operator.api.status import (
 )
 from hybridrag_operator.engines.registry import driver_of
 from hybridrag_operator.manifests import dashboards
-from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks
+from hybridrag_operator.observation.facts import Documents, McpAvailable, SearchWorks, ServedModels
+from hybridrag_operator.observation.languages import language_warning
 from hybridrag_operator.observation.stack import Stack
 from hybridrag_operator.reconcile.runner import Outcome
 from hybridrag_operator.steps import STEPS
@@ -29,7 +30,16 @@ HISTORY = 20
 MAX_MESSAGE = 1000
 LOSSES = {"Ready": "NotReady", "SearchReady": "SearchNotReady", "AnswersReady": "AnswersNotReady"}
 """The reason of the history entry for losing each condition."""
-WARNINGS = {*LOSSES.values(), "Stalled", "SourcesNotFresh", "RemedyFailed", "BackupFailed", "BackupDamaged"}
+UNREAD = "LanguagesUnread"
+WARNINGS = {
+    *LOSSES.values(),
+    UNREAD,
+    "Stalled",
+    "SourcesNotFresh",
+    "RemedyFailed",
+    "BackupFailed",
+    "BackupDamaged",
+}
 
 Verdict = tuple[bool, str, str]
 """Whether a condition holds, its reason and its message."""
@@ -55,7 +65,7 @@ def summarize(
             synced_generation=synced.get(name),
         )
         for name, outcome in outcomes.items()
-        if name != "Dashboards" or stack.spec.dashboards.enabled or outcome.state != "InSync"
+        if name not in _switched_off(stack) or outcome.state != "InSync"
     ]
     culprit = _culprit(steps)
     verdicts = {"Ready": _blame(culprit) if culprit else (True, "InSync", "Every step is in sync.")}
@@ -74,6 +84,7 @@ def summarize(
     }
     status = last.model_copy(update=fields | stack.facts.status)
     verdicts["SourcesFresh"] = _freshness(stack.spec, status)
+    verdicts |= _languages(stack)
     entries = [_entry("Repaired", name, repair) for name, repair in repairs.items()]
     entries += [_entry("RemedyFailed", name, warning) for name, warning in (warnings or {}).items()]
     entries += [
@@ -82,8 +93,22 @@ def summarize(
     return _conclude(status, generation, verdicts, entries)
 
 
+def _switched_off(stack: Stack) -> set[str]:
+    """The steps that run only to remove what the spec no longer has."""
+    served = stack.facts.get(ServedModels)
+    is_on = {"Dashboards": stack.spec.dashboards.enabled, "ModelServer": bool(served and served.models)}
+    return {name for name in is_on if not is_on[name]}
+
+
+def _languages(stack: Stack) -> dict[str, Verdict]:
+    if not (documents := stack.facts.get(Documents)):
+        return _kept(stack.last_status, UNREAD)
+    warning = language_warning(stack, documents)
+    return {UNREAD: (True, "ModelLacksLanguage", warning[-MAX_MESSAGE:])} if warning else {}
+
+
 def suspended(last: Status, generation: int) -> tuple[Status, list[HistoryEntry]]:
-    kept = _kept(last, *LOSSES, "SourcesFresh")
+    kept = _kept(last, *LOSSES, "SourcesFresh", UNREAD)
     paused = "Suspended", "spec.suspend is set, so nothing is checked or repaired."
     verdicts = {"Ready": (False, *paused)} | kept | {"Suspended": (True, *paused)}
     return _conclude(last, generation, verdicts, [])
@@ -93,7 +118,7 @@ def invalid(last: Status, generation: int, message: str) -> tuple[Status, list[H
     verdicts = {
         type: (type == "Stalled", "InvalidSpec", message[:MAX_MESSAGE]) for type in ("Ready", "Stalled")
     }
-    verdicts |= _kept(last, "SourcesFresh")
+    verdicts |= _kept(last, "SourcesFresh", UNREAD)
     return _conclude(last.model_copy(update={"step": None}), generation, verdicts, [])
 
 
@@ -104,7 +129,9 @@ def failed(
     stalled |= last.holds("Stalled") and generation == last.observed_generation
     cause = "PassFailed", message[:MAX_MESSAGE]
     verdicts: dict[str, Verdict] = dict.fromkeys(LOSSES, (False, *cause))
-    verdicts |= {"Stalled" if stalled else "Reconciling": (True, *cause)} | _kept(last, "SourcesFresh")
+    verdicts |= {"Stalled" if stalled else "Reconciling": (True, *cause)} | _kept(
+        last, "SourcesFresh", UNREAD
+    )
     steps = [step.model_copy(update={"state": "Pending", "message": None}) for step in last.steps or ()]
     return _conclude(last.model_copy(update={"step": None, "steps": steps or None}), generation, verdicts, [])
 
@@ -148,7 +175,7 @@ def _service(stack: Stack, steps: list[StepStatus]) -> dict[str, Verdict]:
     cluster = "Certificates", "Logins", "OpenSearch", "Settings"
     search: Verdict = (True, "QueryWorked", "A hybrid query has just worked.")
     if not stack.facts.get(SearchWorks):
-        search = _blame(among(*cluster, "EmbeddingModel", "Pipelines", "Index", "Checks"))
+        search = _blame(among(*cluster, "ModelServer", "EmbeddingModel", "Pipelines", "Index", "Checks"))
     elif not stack.facts.get(McpAvailable):
         search = _blame(among("McpServer"))
     answers = (True, "LlmAnswered", "The LLM has answered.") if search[0] else search
@@ -206,7 +233,7 @@ def _transitions(last: Status, generation: int, verdicts: dict[str, Verdict]) ->
         yield entry("Reconciling", "Ready")
     if "SourcesFresh" in verdicts.keys() - holding and _loses_sources(last, generation, verdicts):
         yield entry("SourcesNotFresh", "SourcesFresh")
-    for type in sorted(holding & {"Ready", "Stalled", "Suspended"}):
+    for type in sorted(holding & {"Ready", "Stalled", "Suspended", UNREAD}):
         before = last.condition(type)
         if not before or (before.status, before.reason) != ("True", verdicts[type][1]):
             yield entry(type, type)

@@ -8,7 +8,7 @@ from hybridrag_operator.observation.stack import Stack
 
 
 async def observe(stack: Stack) -> Findings:
-    wanted, serving = Embedder.of(stack.spec), stack.serving_embedders
+    wanted, serving = stack.embedder, stack.serving_embedders
     keys = [embedder.api_key_secret for embedder in serving if embedder.api_key_secret]
     stack.memory.key_secrets = {key.name for key in keys}
     await stack.secrets.load(key for key in keys if key != wanted.api_key_secret)
@@ -22,11 +22,7 @@ async def observe(stack: Stack) -> Findings:
                 if not isinstance(found, LiveModel):
                     yield found
                 elif embedder is wanted and _was_swapped(stack, embedder, found):
-                    yield Blocked(
-                        f'The model behind the name "{embedder.model}" is not the one that embedded the '
-                        "documents, so search by meaning is wrong. Restore it, or change "
-                        "spec.embedding.version to re-embed."
-                    )
+                    yield Blocked(embedder.when_swapped)
                 else:
                     live[weights] = found
     finally:

@@ -13,7 +13,6 @@ from hybridrag.engines.pipelines.definitions import (
     rag_pipeline,
     rag_pipeline_name,
 )
-from hybridrag.index.layout import Embedder
 from hybridrag.values import Json
 from hybridrag_operator.engines.pipelines.connector import connector_llm
 from hybridrag_operator.engines.pipelines.stored import delete_pipeline, own_pipelines, pipelines_of
@@ -27,7 +26,7 @@ async def observe(stack: Stack) -> Findings:
     spec, actual = stack.spec, await pipelines_of(stack)
     lineages = stack.lineages.values()
     # An index's pipelines follow its `_meta`. Only an index yet to be made follows the spec.
-    planned = {lineage.target(spec): Embedder.of(spec) for lineage in lineages}
+    planned = {lineage.target(spec): stack.embedder for lineage in lineages}
     embedders = planned | {index.name: index.meta.embedder for index in stack.catalogue.indexes}
     in_use = planned.keys() | {lineage.serving.name for lineage in lineages if lineage.serving}
 

@@ -8,6 +8,7 @@ from ipaddress import ip_address
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
+from hybridrag.engines.pipelines.ml_commons import is_from_catalogue
 from hybridrag.models.addresses import address
 from hybridrag.runtime.network import INSIDE
 from hybridrag.spec import Spec
@@ -41,7 +42,7 @@ def needed(spec: Spec, current: Json, has_ml_nodes: bool, *, private_llm: bool =
     flags = {}
     if not has_ml_nodes:
         flags[f"{ML}only_run_on_ml_node"] = "false"
-    if spec.embedding.archive:
+    if not is_from_catalogue(spec.embedding, spec):
         flags[f"{ML}allow_registering_model_via_url"] = "true"
     if (llm := connector_llm(spec)) and private_llm:
         flags[PRIVATE_IP] = "true"
@@ -85,7 +86,7 @@ async def observe(stack: Stack) -> Findings:
     if missing := PLUGINS - cluster.plugins:
         yield Blocked(
             f"OpenSearch lacks the plugins {' and '.join(sorted(missing))}, which Pipelines needs. "
-            "Use the official image, or set spec.inference to Direct with spec.embedding.url."
+            "Use the official image, or set spec.inference to Direct."
         )
         return
     if changes := await _changes(stack, cluster, await cluster_settings(stack)):

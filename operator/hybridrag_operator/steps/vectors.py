@@ -5,7 +5,7 @@ from functools import partial
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import count_waiting
 from hybridrag.jobs.task import IndexTask
-from hybridrag.state.progress import with_estimate
+from hybridrag.state.progress import Progress, embed_progress
 from hybridrag_operator.api.status import VectorsStatus
 from hybridrag_operator.findings import Cause, Drift, Findings, Refused
 from hybridrag_operator.observation.facts import Documents
@@ -22,15 +22,17 @@ async def observe(stack: Stack) -> Findings:
         lineage = stack.lineages[name]
         if not (lineage.serving and (counts.waiting or counts.refused)):
             continue
-        wanted.append(
-            task := IndexTask(
-                kind="embed", index=name, reads=lineage.serving.name, writes=lineage.serving.name
-            )
-        )
-        time_left = (await with_estimate(stack.client.index(name), counts.waiting)).time_left
+        serving, index = lineage.serving.name, stack.client.index(name)
+        task = IndexTask(kind="embed", index=name, reads=serving, writes=serving, pods=spec.models.most_pods)
+        wanted.append(task)
+        progress = await embed_progress(index) if counts.waiting else Progress()
         statuses.append(
             VectorsStatus(
-                index=name, waiting=counts.waiting, refused=counts.refused or None, time_left=time_left
+                index=name,
+                waiting=counts.waiting,
+                refused=counts.refused or None,
+                time_left=progress.estimate(counts.waiting).time_left,
+                detour=progress.detour,
             )
         )
         if counts.waiting:

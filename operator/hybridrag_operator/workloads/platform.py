@@ -97,6 +97,17 @@ class McpServer(Server):
 
 
 @dataclass(frozen=True)
+class ModelServer(Server):
+    """The stack's own model server. With no models, there is none."""
+
+    required: list[str]
+    optional: list[str]
+    """Models that it starts without, if they cannot be had."""
+    is_busy: bool
+    """Whether there is work for `maxReplicas` instances."""
+
+
+@dataclass(frozen=True)
 class Dashboards(Server):
     credentials: str
     """Changes with its password and its CAs, which it reads only when it starts."""
@@ -116,7 +127,7 @@ class Folder:
     source: Source
 
 
-Workload = OpenSearch | McpServer | Dashboards | SecurityFiles | Folder
+Workload = OpenSearch | ModelServer | McpServer | Dashboards | SecurityFiles | Folder
 MCP_RESTART = "The MCP pods are replaced one by one, with no outage."
 
 
@@ -168,7 +179,7 @@ class Platform(Protocol):
     def keep(self, config: Config, workload: Workload) -> Findings:
         """Observes what differs between the workload and the spec. The findings carry the remedies."""
 
-    async def server(self, component: Literal["opensearch", "mcp"]) -> ServerState | None: ...
+    async def server(self, component: Literal["opensearch", "models", "mcp"]) -> ServerState | None: ...
 
     async def images_without_security(self) -> set[str]:
         """The images that OpenSearch ran when it was last seen, if they lacked the security plugin."""

@@ -33,6 +33,9 @@ class PipelinesDriver(EngineDriver):
 
     steps = ("Settings", "Pipelines")
 
+    def needs_own_server(self, embedder: Embedder, spec: Spec) -> bool:
+        return local_model.is_from_own_server(embedder, spec)
+
     def observe_model(self, stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:
         return local_model.observe(stack, embedder)
 

@@ -10,11 +10,14 @@ from functools import partial
 
 from opensearchpy import TransportError
 
-from hybridrag.engines.pipelines.ml_commons import LOADED, MlModel, registration
+from hybridrag.engines.pipelines.ml_commons import LOADED, MlModel, is_from_catalogue, registration
 from hybridrag.errors import TaskFailed, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.opensearch.replies import failure_of, http_status, open_breaker
+from hybridrag.spec import Spec
+from hybridrag.spec.models import Archive
+from hybridrag_operator.engines import own_server
 from hybridrag_operator.engines.pipelines import runtime
 from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons, pipelines_of
 from hybridrag_operator.findings import (
@@ -27,7 +30,7 @@ from hybridrag_operator.findings import (
     Remedy,
     Waiting,
 )
-from hybridrag_operator.observation.facts import BoundPipelines, LiveModel
+from hybridrag_operator.observation.facts import BoundPipelines, LiveModel, ServedModels
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
@@ -37,16 +40,24 @@ DRAIN_SECONDS = 2
 """A model is deleted this late, for requests that took its id just before its pipeline changed."""
 
 
+def is_from_own_server(embedder: Embedder, spec: Spec) -> bool:
+    return not (embedder.archive or is_from_catalogue(embedder, spec))
+
+
 async def observe(stack: Stack, embedder: Embedder) -> AsyncIterator[Finding | LiveModel]:
     subject, group = f"Model {embedder.model} ({embedder.weights[:6]})", ml_commons(stack).group_of(embedder)
     models = (await inventory_of(stack)).of(group)
+    is_ours = is_from_own_server(embedder, stack.spec)
+    if is_ours and own_server.is_awaited(stack, embedder):
+        yield Needs(ServedModels.step)
+        return
     try:
         live, vector = await _first_that_answers(stack, models)
+        if live:
+            yield LiveModel(live.id, vector, await own_server.first_pin(stack, embedder) if is_ours else None)
     except Unavailable as error:
         yield Waiting(subject, str(error))
         return
-    if live:
-        yield LiveModel(live.id, vector)
 
     intact = [model for model in models if model.is_intact]
     register: dict[str, Remedy] = {"register it afresh": partial(_register, stack, embedder, live, models)}
@@ -178,9 +189,9 @@ async def _register(stack: Stack, embedder: Embedder, live: MlModel | None, earl
     if {model.id for model in (await ml.inventory()).of(group)} - {model.id for model in earlier}:
         return
     try:
-        model_id = await ml.register(group, registration(embedder))
+        model_id = await ml.register(group, registration(await _with_archive(stack, embedder)))
     except TaskFailed as error:
-        raise TaskFailed(_registration_failure(embedder, str(error))) from error
+        raise TaskFailed(_registration_failure(stack, embedder, str(error))) from error
     # Deleted only now, since the archive might have been gone. A failure here is left to a later pass.
     for model in earlier:
         if model is not live:
@@ -189,12 +200,28 @@ async def _register(stack: Stack, embedder: Embedder, live: MlModel | None, earl
     await _deploy(stack, model_id)
 
 
-def _registration_failure(embedder: Embedder, said: str) -> str:
+async def _with_archive(stack: Stack, embedder: Embedder) -> Embedder:
+    """The stack's own server hands out the very archive that it runs."""
+    if not is_from_own_server(embedder, stack.spec):
+        return embedder
+    served = await own_server.describe(stack, embedder)
+    url, card = stack.client.servers.own.archive_url(served), served.card
+    archive = Archive(url=url, sha256=served.sha256, model_type=card.model_type, pooling=card.pooling)
+    return embedder.model_copy(update={"archive": archive})
+
+
+def _registration_failure(stack: Stack, embedder: Embedder, said: str) -> str:
     """A task's error can be as little as a host name."""
+    if is_from_own_server(embedder, stack.spec):
+        return (
+            f"OpenSearch could not fetch the model from {stack.config.models_url} ({said}). An external one "
+            "must be admitted by spec.network.allowFrom. If it cannot get there, use Direct or an archive."
+        )
     if not embedder.archive:
         return (
             f'OpenSearch could not get "{embedder.model}" from its catalogue ({said}). Check '
-            "spec.embedding.model and .version. With no route out, set spec.network.proxy or an archive."
+            "spec.embedding.model and .version. With no route out, set spec.network.proxy or an archive. "
+            "To take the model from Hugging Face instead, add @main to its name."
         )
     if "model content changed" in said:
         return "The archive has another SHA-256. Correct spec.embedding.archive.sha256."

@@ -90,7 +90,7 @@ async def _lineage(stack: Stack, name: str, lineage: Lineage, served: str | None
             {"finish it": partial(finish_swap, stack, lineage, serving)},
         )
         return
-    embedder = _readdressed(serving.meta.embedder, Embedder.of(stack.spec))
+    embedder = _readdressed(serving.meta.embedder, stack.embedder)
     if serving.is_blocked:
         yield Drift(
             subject, "refuses writes", {"lift the block": partial(changes.unblock, stack, serving.name)}
@@ -173,7 +173,7 @@ def _readdressed(built_with: Embedder, wanted: Embedder) -> Embedder:
 
 def _wanted_meta(stack: Stack, lineage: Lineage) -> Meta | Needs:
     """The description of the index that the spec asks for, once its model and pipelines are there."""
-    spec, embedder = stack.spec, Embedder.of(stack.spec)
+    spec, embedder = stack.spec, stack.embedder
     if not (model := stack.live_model(embedder)):
         return Needs(LiveModels.step)
     if needs := driver_of(spec).index_needs(stack, lineage.target(spec)):
@@ -268,6 +268,7 @@ def _status(stack: Stack, name: str, alias: str, serving: StoredIndex) -> IndexS
         alias=alias,
         serving=serving.name,
         model=serving.meta.embedder.model,
+        revision=serving.meta.embedder.pin and serving.meta.embedder.pin.revision,
         splitter=serving.meta.embedder.splitter,
         **driver_of(serving.meta.embedder).index_status(serving.name),
         **driver_of(stack.spec).alias_status(stack.spec, alias),

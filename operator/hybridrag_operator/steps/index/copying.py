@@ -28,8 +28,9 @@ class Copy:
 
     def __init__(self, stack: Stack, lineage: Lineage, kind: IndexKind, old: str, new: str) -> None:
         self.stack, self.old = stack, old
+        index, pods = lineage.alias.rpartition(".")[2], stack.spec.models.most_pods
         self.supervisor = stack.supervisor(
-            IndexTask(kind=kind, index=lineage.alias.rpartition(".")[2], reads=old, writes=new)
+            IndexTask(kind=kind, index=index, reads=old, writes=new, pods=pods)
         )
 
     async def last_writes(self) -> Checkpoint:

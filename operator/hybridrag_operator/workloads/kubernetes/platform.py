@@ -93,7 +93,7 @@ class Kubernetes(Objects):
     def keep(self, config: Config, workload: Workload) -> Findings:
         return (finding async for finding in servers.differences(self, config, workload) if finding)
 
-    async def server(self, component: Literal["opensearch", "mcp"]) -> ServerState | None:
+    async def server(self, component: Literal["opensearch", "models", "mcp"]) -> ServerState | None:
         return await servers.state_of(self, component)
 
     async def images_without_security(self) -> set[str]:

@@ -1,5 +1,7 @@
 """Why a pod is not running, and what cures it."""
 
+import re
+
 from hybridrag.spec import Container
 from hybridrag.values import Json
 from hybridrag_operator.api.resource import condition, is_leaving
@@ -43,12 +45,21 @@ def trouble(pod: Json, field: str) -> str | None:
         if container["ready"]:
             continue
         if waiting.get("reason") in PULL_FAILURES:
-            named = "the operator's image" if field in ("spec.mcp", "spec.sync") else f"{field}.image"
+            named = (
+                "the operator's image"
+                if field in ("spec.mcp", "spec.models", "spec.sync")
+                else f"{field}.image"
+            )
             return f"Pod {name} cannot pull {container['image']}. Check {named} and {field}.imagePullSecrets."
         if waiting.get("reason", "").startswith("CreateContainer"):
             return f"Pod {name} cannot start: {waiting.get('message')}."
         if ended.get("reason") == "OOMKilled":
             return f"Pod {name} ran out of memory and was killed. Raise {field}.resources.limits.memory."
+        # The kubelet keeps the end of a failed container's log, where the command has said why it stops.
+        if field == "spec.models" and (
+            said := re.search(r"^hybridrag: (.+)", ended.get("message", ""), re.M)
+        ):
+            return f"Pod {name} cannot load its model. {said[1]} Check spec.embedding.model and spec.models."
         if ended.get("exitCode"):
             return f"Pod {name} exited with code {ended['exitCode']}. See `kubectl logs {name}`."
     return None

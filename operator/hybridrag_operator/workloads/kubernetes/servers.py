@@ -1,11 +1,13 @@
 """The objects that make up each workload, and whether its pods run. OpenSearch's are in `nodes.py`."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 from hybridrag.runtime.config import Config
-from hybridrag.values import Json
-from hybridrag_operator.findings import Finding, Waiting
-from hybridrag_operator.manifests import common, container, dashboards, mcp, security
+from hybridrag.values import Json, fingerprint
+from hybridrag_operator.api.resource import PODS_ANNOTATION, annotation
+from hybridrag_operator.findings import Cause, Drift, Finding, Waiting
+from hybridrag_operator.manifests import common, container, dashboards, mcp, models, security
 from hybridrag_operator.workloads.kubernetes import nodes
 from hybridrag_operator.workloads.kubernetes.objects import Objects
 from hybridrag_operator.workloads.kubernetes.pods import diagnose
@@ -14,11 +16,14 @@ from hybridrag_operator.workloads.platform import (
     Dashboards,
     Folder,
     McpServer,
+    ModelServer,
     OpenSearch,
     SecurityFiles,
     ServerState,
     Workload,
 )
+
+MODELS_RESTART = "The model server's pods are replaced one by one, with no outage."
 
 
 async def differences(objects: Objects, config: Config, workload: Workload) -> AsyncIterator[Finding | None]:
@@ -27,6 +32,9 @@ async def differences(objects: Objects, config: Config, workload: Workload) -> A
         case OpenSearch():
             async for finding in nodes.observe(objects, config, workload):
                 yield finding
+        case ModelServer():
+            async for found in _model_server(objects, config, workload):
+                yield found
         case McpServer(keys, token_uids):
             yield await difference(mcp.service(config))
             yield await difference(
@@ -52,6 +60,43 @@ async def differences(objects: Objects, config: Config, workload: Workload) -> A
             yield await difference(container.claim(config, source), watched=False)
 
 
+async def _model_server(
+    objects: Objects, config: Config, server: ModelServer
+) -> AsyncIterator[Finding | None]:
+    """The extra pods for a backlog come and go as routine. The stack is in sync even if they never start."""
+    spec, wanted = config.spec.models, bool(server.required or server.optional)
+    if not wanted and server.waits_for:
+        return
+    difference, name = objects.difference, objects.names.of("models")
+    yield await difference(models.service(config), wanted=wanted)
+    policy = models.network_policy(config, objects.operator.namespace)
+    yield await difference(policy, wanted=wanted and config.spec.network.policy)
+    yield await difference(common.disruption_budget(config, "models"), wanted=wanted and spec.replicas > 1)
+
+    def manifest(pods: int) -> Json:
+        return models.deployment(config, objects.operator.image, server.required, server.optional, pods)
+
+    actual = await objects.kube.get("Deployment", name)
+    template = fingerprint(manifest(spec.replicas)["spec"]["template"])
+    if not (wanted and actual and annotation(actual, PODS_ANNOTATION) == template):
+        deployment = manifest(spec.replicas)
+        yield await difference(deployment, wanted=wanted, restart=MODELS_RESTART, waits_for=server.waits_for)
+        return
+
+    status, asked = actual.get("status", {}), actual["spec"]["replicas"]
+    has_no_old_pods = status.get("replicas", 0) == status.get("updatedReplicas", 0)
+    # Old pods go only as new ones start, so extra pods that fit nowhere would hold up their replacement.
+    may_grow = has_no_old_pods and (_is_seen(actual) or asked == spec.most_pods)
+    pods = spec.most_pods if server.is_busy and may_grow else spec.replicas
+    finding = await difference(manifest(pods), waits_for=server.waits_for)
+    if isinstance(finding, Drift) and finding.cause is Cause.CHANGE:
+        finding = replace(finding, cause=Cause.ROUTINE, paced=True)
+    yield finding
+    is_only_scaling = _is_seen(actual) or asked != status.get("replicas")
+    if not (has_no_old_pods and is_only_scaling and status.get("availableReplicas", 0) >= spec.replicas):
+        yield await _pods_starting(objects, "models")
+
+
 async def state_of(objects: Objects, component: str) -> ServerState | None:
     kube, name, selector = objects.kube, objects.names.of(component), objects.names.selector(component)
     if not (body := await kube.get("StatefulSet" if component == "opensearch" else "Deployment", name)):
@@ -73,8 +118,14 @@ async def state_of(objects: Objects, component: str) -> ServerState | None:
 def _is_rolled_out(deployment: Json) -> bool:
     status = deployment.get("status", {})
     counts = {status.get(count, 0) for count in ("replicas", "updatedReplicas", "availableReplicas")}
-    is_seen = status.get("observedGeneration") == deployment["metadata"]["generation"]
-    return bool(is_seen and counts == {deployment["spec"]["replicas"]})
+    return _is_seen(deployment) and counts == {deployment["spec"]["replicas"]}
+
+
+def _is_seen(deployment: Json) -> bool:
+    """Whether its status is about its present spec."""
+    return bool(
+        deployment.get("status", {}).get("observedGeneration") == deployment["metadata"]["generation"]
+    )
 
 
 async def _pods_starting(objects: Objects, component: str) -> Waiting | None:

@@ -1,0 +1,71 @@
+"""Turns a sentence-transformers model into a zip that the stack's own server and ML Commons both run."""
+
+import zipfile
+from pathlib import Path
+
+import numpy
+from numpy.typing import NDArray
+from pydantic_core import to_json
+
+from hybridrag.errors import InvalidInput
+from hybridrag.models.card import CARD_FILE, MODEL_FILE, TOKENIZER_FILE, Card
+from hybridrag.models.encoder import Encoder
+from hybridrag.models.packing.architectures import ARCHITECTURES, graph_of
+from hybridrag.models.packing.files import ModelFiles
+from hybridrag.models.packing.graph import Precision
+
+CLOSE_ENOUGH = 0.99
+"""The least mean cosine between the vectors of a quantized model and those of the original."""
+SAMPLES = (
+    "How many days of leave does a new employee get?",
+    "Backups\nA backup is made each night at three, and the last seven are kept in the bucket.",
+    "The committee found that the new treatment lowered blood pressure in most of the 412 patients, "
+    "although the effect had faded after six months and two of them withdrew because of headaches.",
+    "Set `max_connections` to 200 in postgresql.conf, and then restart the server with pg_ctl.",
+    "The river rises in the mountains to the north, and reaches the sea after about 900 kilometres.",
+    "Invoices that are not paid within thirty days bear interest, unless the contract says otherwise.",
+)
+
+
+def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool = False) -> Card:
+    """Writes the archive. The same model always gives the same bytes."""
+    card, tokenizer = files.card(), files.tokenizer()
+    if card.model_type in ARCHITECTURES:
+        graph = _quantized(files, tokenizer, card) if int8 else graph_of(files, Precision.FP32)
+    elif may_use_pytorch:
+        graph = _exported(files, card, int8=int8)
+    else:
+        raise InvalidInput(
+            f"{files.name} has the architecture {card.model_type}, and the stack runs only "
+            f"{', '.join(ARCHITECTURES)}. Choose another model, or convert it with `hybridrag pack-model`."
+        )
+    contents = {MODEL_FILE: graph, TOKENIZER_FILE: tokenizer.encode(), CARD_FILE: to_json(card)}
+    with zipfile.ZipFile(output, "w") as archive:
+        for name, content in contents.items():
+            archive.writestr(zipfile.ZipInfo(name), content)  # An entry that is made this way has no date.
+    return card
+
+
+def _quantized(files: ModelFiles, tokenizer: str, card: Card) -> bytes:
+    """Gives the fastest graph that keeps the model's vectors. Some models lose much more than others."""
+
+    def vectors(graph: bytes) -> list[NDArray[numpy.float64]]:
+        return list(map(Encoder(graph, tokenizer, card).encode, SAMPLES))
+
+    exact = vectors(graph_of(files, Precision.FP32))
+    for precision in (Precision.INT8, Precision.INT8_BY_TOKEN):
+        graph = graph_of(files, precision)
+        if numpy.multiply(vectors(graph), exact).sum(axis=1).mean() >= CLOSE_ENOUGH:
+            return graph
+    return graph_of(files, Precision.FP32)
+
+
+def _exported(files: ModelFiles, card: Card, *, int8: bool) -> bytes:
+    try:
+        from hybridrag.models.packing.pytorch import export
+    except ModuleNotFoundError:
+        raise InvalidInput(
+            f"{files.name} has the architecture {card.model_type}, and packing that takes PyTorch. "
+            "In a checkout, run: uv tool install '.[pack]'."
+        ) from None
+    return export(files.folder, int8=int8)

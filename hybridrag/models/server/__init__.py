@@ -1,0 +1,1 @@
+"""The stack's own model server. It speaks OpenAI's protocol for embeddings."""

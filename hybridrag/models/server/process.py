@@ -1,0 +1,61 @@
+"""The server's life: it loads its models, listens, and ends after the requests that it has taken."""
+
+import asyncio
+import logging
+import signal
+
+from aiohttp import web
+
+from hybridrag.errors import HybridRagError
+from hybridrag.models import names
+from hybridrag.models.server.app import Routes
+from hybridrag.models.server.loading import load
+from hybridrag.runtime.config import Config
+
+log = logging.getLogger(__name__)
+
+RETRY_SECONDS = 300
+DRAIN_SECONDS = 20
+
+
+async def serve(
+    required: list[str], optional: list[str], config: Config | None, host: str, port: int, threads: int
+) -> None:
+    """It listens only once it has tried every model, so a new pod never replaces one that has more.
+
+    If a required model cannot be loaded, it raises. An optional one is tried again later.
+    """
+    routes = Routes(threads)
+
+    async def load_missing() -> None:
+        for model in dict.fromkeys(map(names.reference, [*required, *optional])):
+            if isinstance(routes.models.get(model, ""), str):
+                try:
+                    routes.models[model] = loaded = await load(model, config)
+                    log.info("Loaded %s.", loaded.reference)
+                except HybridRagError as error:
+                    if model in map(names.reference, required):
+                        raise
+                    log.warning("%s", error)
+                    routes.models[model] = str(error)
+
+    async def keep_trying() -> None:
+        while True:
+            await asyncio.sleep(RETRY_SECONDS)
+            await load_missing()
+
+    await load_missing()
+    runner = web.AppRunner(
+        routes.application(), access_log=None, handler_cancellation=True, shutdown_timeout=DRAIN_SECONDS
+    )
+    await runner.setup()
+    stopping, trying = asyncio.Event(), asyncio.create_task(keep_trying())
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    try:
+        await web.TCPSite(runner, host, port).start()
+        log.info("Listening on %s:%d, with %d threads.", host, port, threads)
+        await stopping.wait()
+    finally:
+        trying.cancel()
+        await runner.cleanup()

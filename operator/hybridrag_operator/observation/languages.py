@@ -1,0 +1,30 @@
+"""Whether the embedding models read the languages of the documents."""
+
+from collections.abc import Iterator
+
+from hybridrag.index.languages import unread_shares
+from hybridrag.models import names
+from hybridrag_operator.observation.facts import Documents
+from hybridrag_operator.observation.stack import Stack
+
+SHOWN = 3
+
+
+def language_warning(stack: Stack, documents: Documents) -> str | None:
+    if not (found := " ".join(_mismatches(stack, documents))):
+        return None
+    return (
+        f"{found} Search ranks such documents badly. To switch to a multilingual model, set "
+        f"`embedding: {{model: {names.MULTILINGUAL}}}`."
+    )
+
+
+def _mismatches(stack: Stack, documents: Documents) -> Iterator[str]:
+    """It looks at the spec's model, since one that is being replaced needs no advice."""
+    embedder = stack.embedder
+    if names.split(embedder.model)[0] == names.MULTILINGUAL:
+        return
+    for index, counts in documents.counts.items():
+        if unread := unread_shares(embedder, counts.by_language, counts.documents):
+            shares = ", ".join(f"{code} {share:.0%}" for code, share in list(unread.items())[:SHOWN])
+            yield f"{embedder.model} does not read some languages of the index {index} ({shares})."
