@@ -8,16 +8,28 @@ from typing import Annotated
 
 import typer
 
-from bench import corpus, growing, idling, long_documents, operating, passages, reading, searching, syncing
+from bench import (
+    corpus,
+    growing,
+    idling,
+    languages,
+    long_documents,
+    operating,
+    passages,
+    reading,
+    searching,
+    syncing,
+)
 from bench.rig import Rig, Skip
 from bench.rows import HEADER
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        syncing.pipelines,
-        syncing.int8,
-        syncing.direct,
+        syncing.sync,
+        syncing.pods,
+        syncing.model_memory,
+        syncing.ollama,
         searching.search,
         searching.direct_search,
         searching.insights,
@@ -25,9 +37,10 @@ BENCHMARKS = {
         operating.repair,
         operating.startup,
         idling.idle,
-        corpus.fp32_corpus,
-        corpus.int8_corpus,
+        corpus.pipelines_corpus,
+        corpus.archive_corpus,
         corpus.direct_corpus,
+        languages.languages,
         growing.growth,
         passages.pipelines_evidence,
         passages.direct_evidence,
@@ -57,8 +70,11 @@ def main(
     documents: Annotated[int, typer.Option(min=1, help="Documents in a timed sync.")] = 500,
     rounds: Annotated[int, typer.Option(min=1, help="Times that each pair is run.")] = 3,
     seconds: Annotated[int, typer.Option(min=1, help="Length of a load test.")] = 60,
-    int8: Annotated[
-        Path | None, typer.Option(exists=True, help="From `hybridrag pack-model --int8`.")
+    peer: Annotated[
+        Path | None, typer.Option(exists=True, help="A Python with sentence-transformers.")
+    ] = None,
+    language: Annotated[
+        list[Path] | None, typer.Option(exists=True, help="A data set in another language. Repeatable.")
     ] = None,
     evidence: Annotated[
         list[Path] | None, typer.Option(exists=True, help="Holds documents/ and questions.jsonl. Repeatable.")
@@ -72,7 +88,9 @@ def main(
         if not any(data.glob(pattern)):
             raise typer.BadParameter(f"{data} has no {pattern.rstrip('*')}.")
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(data, Path(scratch), documents, rounds, seconds, int8, evidence or [], pdf, large)
+        rig = Rig(
+            data, Path(scratch), documents, rounds, seconds, peer, evidence or [], pdf, large, language or []
+        )
         if len(rig.sample(documents + 1)[1]) <= documents:
             raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from bench.rig import Rig, Skip
+from bench.rig import Rig
 from bench.rows import Row, Rows, bounded, compared, stated, weak_rows
 from bench.sizes import size_of
 from hybridrag.api.client import Client
@@ -13,8 +13,9 @@ from hybridrag.values import Json
 from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import evaluation
 
-TARGET = 0.72
-INT8_LOSS = COMPRESSION_LOSS = 0.005
+TARGET = 0.726
+"""At most 0.005 below SciFact's score with weights in fp32."""
+COMPRESSION_LOSS = 0.005
 
 
 async def halves(
@@ -60,7 +61,7 @@ async def _compressed(rig: Rig, spec: Json, exact: Client, score: float) -> Rows
     yield Row("Their nDCG@10", f"{own:.4f}", f"{score:.4f}", "", f"≥ {least:.4f}", own >= least)
 
 
-async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
+async def _measure(rig: Rig, name: str, spec: Json) -> Rows:
     queries, judgments = evaluation.read_beir(rig.data, "test")
     count = len(rig.sample(None)[1])
     async with rig.stack(spec) as client:
@@ -87,25 +88,21 @@ async def _measure(rig: Rig, name: str, spec: Json, least: float) -> Rows:
         compression = [row async for row in _compressed(rig, spec, client, own["nDCG@10"])]
     for row in weak_rows(own, foreign):
         yield row
-    hybrid = rig.scores[name] = own["nDCG@10"]
+    hybrid = own["nDCG@10"]
     alone = f"keywords {keyword:.4f}, vectors {vector:.4f}"
-    met = hybrid >= least and hybrid > max(keyword, vector)
-    yield Row(f"{name}: nDCG@10", f"{hybrid:.4f}", alone, "", f"≥ {least:.4f}", met)
+    met = hybrid >= TARGET and hybrid > max(keyword, vector)
+    yield Row(f"{name}: nDCG@10", f"{hybrid:.4f}", alone, "", f"≥ {TARGET}", met)
     for row in compression:
         yield row
 
 
-def fp32_corpus(rig: Rig) -> Rows:
-    return _measure(rig, "`Pipelines`", rig.pipelines, TARGET)
+def pipelines_corpus(rig: Rig) -> Rows:
+    return _measure(rig, "`Pipelines`", rig.pipelines)
 
 
-def int8_corpus(rig: Rig) -> Rows:
-    """Held to the score of fp32, if this run has measured that."""
-    if not rig.int8:
-        raise Skip("it needs --int8")
-    least = rig.scores.get("`Pipelines`", TARGET + INT8_LOSS) - INT8_LOSS
-    return _measure(rig, "`Pipelines`, int8", rig.with_archive(rig.int8), least)
+def archive_corpus(rig: Rig) -> Rows:
+    return _measure(rig, "`Pipelines`, queries in fp32", rig.with_archive)
 
 
 def direct_corpus(rig: Rig) -> Rows:
-    return _measure(rig, "`Direct`", rig.direct, TARGET)
+    return _measure(rig, "`Direct`", rig.direct)

@@ -64,10 +64,10 @@ async def play_the_kubelet(kube: Kube, stacks: int) -> None:
 
 
 async def repair(rig: Rig) -> Rows:
-    spec = rig.pipelines | {"opensearch": {"external": {"url": rig.opensearch_url}}}
+    spec = rig.with_archive | {"opensearch": {"external": {"url": rig.opensearch_url}}}
     async with (
         operator(rig) as (kube, _, _),
-        rig.stack(rig.pipelines) as scripted,
+        rig.stack(rig.with_archive) as scripted,
         Client(Config(name="repaired", namespace="default", spec=spec)) as operated,
     ):
         await create(kube, "repaired", spec)
@@ -125,7 +125,8 @@ async def startup(rig: Rig) -> Rows:
         server = OpenSearch(rig.folder(), heap="1536m")
         with timed(theirs):
             spec = engine | {"opensearch": {"external": {"url": server.start().url}}}
-            async with Client(Config(name="script", namespace="bench", spec=spec)) as client:
+            config = Config(name="script", namespace="bench", spec=spec, models_address=rig.models_url)
+            async with Client(config) as client:
                 await provision(client)
                 await client.index().write(articles)
         server.kill()

@@ -6,7 +6,8 @@ from hybridrag.passages.structure import split_by_structure
 from hybridrag.values import Json
 from testkit.shapes import SHAPES
 
-RECALL = 0.84
+RECALL = 0.878
+"""At most 0.005 below the recall on the long documents with weights in fp32."""
 LARGEST = 5_000_000
 
 

@@ -20,6 +20,7 @@ import psutil
 
 from hybridrag.api.client import Client
 from hybridrag.jobs.task import TASK_VARIABLE, IndexTask
+from hybridrag.models import names
 from hybridrag.records import Document
 from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.runtime.secrets import SECRETS_VARIABLE
@@ -27,12 +28,14 @@ from hybridrag.values import Json
 from testkit.cache import install
 from testkit.provisioning import provision
 from testkit.servers.archive import ArchiveServer, archive_file
+from testkit.servers.models import ModelServer
 from testkit.servers.ollama import Ollama
 from testkit.servers.opensearch import OpenSearch
 from testkit.servers.server import Server
 
 HYBRIDRAG = str(Path(sys.executable).with_name("hybridrag"))
 TOKEN = secrets.token_hex()
+NO_PLUGINS = "OPENSEARCH_HOME names no distribution with the ML plugins"
 
 
 class Skip(Exception):
@@ -86,11 +89,11 @@ class Rig:
     documents: int
     rounds: int
     seconds: int
-    int8: Path | None
+    peer: Path | None
     evidence: list[Path] = field(default_factory=list)
     pdf: Path | None = None
     large: int = 100_000
-    scores: dict[str, float] = field(default_factory=dict)
+    languages: list[Path] = field(default_factory=list)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
     def folder(self) -> Path:
@@ -108,19 +111,38 @@ class Rig:
         install("models")
         return self.servers.enter_context(Ollama(self.folder())).url
 
+    @cached_property
+    def models_url(self) -> str:
+        return self.servers.enter_context(ModelServer(self.folder(), *names.BUNDLED)).url
+
+    @property
+    def has_plugins(self) -> bool:
+        return "OPENSEARCH_HOME" in os.environ
+
+    def on_own_server(self, engine: str, model: str = names.DEFAULT) -> Json:
+        """With its revision, an external OpenSearch too takes the default model from the stack's server."""
+        if engine == "Pipelines" and not self.has_plugins:
+            raise Skip(NO_PLUGINS)
+        return {"inference": engine, "embedding": {"model": names.reference(model)}}
+
     @property
     def direct(self) -> Json:
+        return self.on_own_server("Direct")
+
+    @property
+    def pipelines(self) -> Json:
+        return self.on_own_server("Pipelines")
+
+    @property
+    def through_ollama(self) -> Json:
         return {"inference": "Direct", "embedding": {"url": self.ollama_url, "model": "all-minilm:l12"}}
 
     @cached_property
-    def pipelines(self) -> Json:
-        return self.with_archive(None)
-
-    def with_archive(self, file: Path | None) -> Json:
-        """MiniLM in fp32, unless given another archive."""
-        if "OPENSEARCH_HOME" not in os.environ:
-            raise Skip("OPENSEARCH_HOME names no distribution with the ML plugins")
-        server = self.servers.enter_context(ArchiveServer(self.folder(), (file or archive_file()).resolve()))
+    def with_archive(self) -> Json:
+        """`Pipelines` with MiniLM in fp32 inside ML Commons, as the catalogue has it."""
+        if not self.has_plugins:
+            raise Skip(NO_PLUGINS)
+        server = self.servers.enter_context(ArchiveServer(self.folder(), archive_file()))
         return {"embedding": {"archive": {"url": server.url, "sha256": server.sha256}}}
 
     @property
@@ -140,10 +162,11 @@ class Rig:
         return file, [Document(id=r["_id"], title=r["title"], body=r["text"]) for r in map(json.loads, lines)]
 
     @contextlib.asynccontextmanager
-    async def stack(self, spec: Json) -> AsyncIterator[Client]:
+    async def stack(self, spec: Json, models_url: str | None = None) -> AsyncIterator[Client]:
         """An empty index, with its model loaded."""
         spec = spec | {"opensearch": {"external": {"url": self.opensearch_url}}}
-        async with Client(Config(name=f"b{secrets.token_hex(4)}", namespace="bench", spec=spec)) as client:
+        name, address = f"b{secrets.token_hex(4)}", models_url or self.models_url
+        async with Client(Config(name=name, namespace="bench", spec=spec, models_address=address)) as client:
             await provision(client)
             try:
                 yield client
@@ -157,16 +180,20 @@ class Rig:
     def start_embedding(self, config: Config) -> subprocess.Popen[bytes]:
         """The Job that the operator would then start."""
         index = config.spec.index_names[0]
-        names = dict.fromkeys(("reads", "writes"), f"{config.alias(index)}.1")
-        task = IndexTask(kind="embed", index=index, **names)
+        indexes = dict.fromkeys(("reads", "writes"), f"{config.alias(index)}.1")
+        task = IndexTask(kind="embed", index=index, pods=config.spec.models.most_pods, **indexes)
         return _start(config, "job", "bench", ".", **{TASK_VARIABLE: task.model_dump_json()})
+
+    def embed(self, config: Config) -> float:
+        """Runs that Job to its end, and gives its peak memory."""
+        return _finish(self.start_embedding(config))[0]
 
     def sync(self, config: Config, file: Path) -> Run:
         """The command and then, if it wrote anything, the Job. Their start-up is included."""
         started = time.perf_counter()
         peak, output = _finish(self.start_sync(config, file))
         if (report := json.loads(output))["written"]:
-            peak = max(peak, _finish(self.start_embedding(config))[0])
+            peak = max(peak, self.embed(config))
         return Run(time.perf_counter() - started, peak, report)
 
     def evaluate(self, url: str, folder: Path, *options: str) -> Json:

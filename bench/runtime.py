@@ -1,10 +1,7 @@
-# /// script
-# requires-python = "==3.11.*"
-# dependencies = ["onnxruntime==1.16.3", "tokenizers==0.20.3", "numpy<2"]
-# ///
-"""The libraries that ML Commons runs a model with, alone. Prints the seconds for the texts on standard input.
+"""onnxruntime alone. Prints the seconds that it takes for the texts on standard input.
 
-Each core gets passages of its own, which is faster than having both work on one.
+Each core gets passages of its own, which is faster than having both work on one. Loading the model is not
+timed, and neither is tokenizing or pooling.
 """
 
 import json
@@ -25,13 +22,12 @@ with zipfile.ZipFile(sys.argv[1]) as archive:
     tokenizer = Tokenizer.from_str(archive.read("tokenizer.json").decode())
 
 
-def embed(text: str) -> None:
-    ids = numpy.array([tokenizer.encode(text).ids])
+def embed(ids: numpy.ndarray) -> None:
     session.run(None, {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0})
 
 
-texts = json.load(sys.stdin)
+tokens = [numpy.array([tokenizer.encode(text).ids]) for text in json.load(sys.stdin)]
 started = time.perf_counter()
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    list(pool.map(embed, texts))
+    list(pool.map(embed, tokens))
 print(time.perf_counter() - started)

@@ -1,7 +1,6 @@
 """What the MCP server adds to a search, and what a sync does to one."""
 
 import asyncio
-import os
 import signal
 import time
 from collections.abc import Awaitable, Callable
@@ -51,9 +50,8 @@ def straight(http: aiohttp.ClientSession, client: Client) -> Search:
     async def by_meaning(query: str) -> Json:
         if client.spec.inference == "Pipelines":
             return {"neural": {"passages.vector": {"query_text": query, "k": CANDIDATES}}}
-        async with http.post(
-            f"{model.url}/v1/embeddings", json={"model": model.model, "input": query}
-        ) as reply:
+        request = {"model": model.model, "input": query}
+        async with http.post(f"{client.config.models_url}/v1/embeddings", json=request) as reply:
             return nearest((await reply.json())["data"][0]["embedding"], CANDIDATES, [])
 
     async def search(query: str) -> bool:
@@ -158,7 +156,7 @@ async def _searches(rig: Rig, spec: Json) -> Rows:
                         slowest.append(p95((await latencies(queries, ours))[0]))
                 assert sync.poll() is None, "The corpus is too small to keep a sync going."
                 sync.terminate()
-            yield compared("95th percentile during a sync, against idle", busy, quiet, "ms", at_most=2)
+            yield compared("95th percentile during a sync, against idle", busy, quiet, "ms", at_most=1.5)
 
 
 def search(rig: Rig) -> Rows:
@@ -166,6 +164,6 @@ def search(rig: Rig) -> Rows:
 
 
 def direct_search(rig: Rig) -> Rows:
-    if "OPENSEARCH_HOME" not in os.environ:
+    if not rig.has_plugins:
         raise Skip("its baseline needs neural-search, in OPENSEARCH_HOME")
     return _searches(rig, rig.direct)

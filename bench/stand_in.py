@@ -66,8 +66,8 @@ class StandIn:
 async def standing_in(rig: Rig, http: aiohttp.ClientSession, corpus: list[Document]) -> AsyncIterator[Json]:
     """Gives the part of a spec that uses the stand-in."""
     titles, vectors = [document.title for document in corpus[: rig.documents]], []
-    async with rig.stack(rig.direct) as client:
+    async with rig.stack(rig.through_ollama) as client:
         for batch in in_batches(titles, 64):
             vectors += await client.endpoint(client.spec.embedding).embed(batch, 600)
     async with serve(StandIn(http, rig.ollama_url, titles, vectors)) as url:
-        yield rig.direct | {"embedding": rig.direct["embedding"] | {"url": url}}
+        yield rig.through_ollama | {"embedding": rig.through_ollama["embedding"] | {"url": url}}

@@ -33,7 +33,7 @@ async def shared_model(client, embedder):
     model_id = models[0].id if models else await ml.register(ml.group_of(embedder), registration(embedder))
     if not models or models[0].state != "DEPLOYED":
         await ml.deploy(model_id)
-    return model_id, await ml.embed(model_id, "probe")
+    return model_id, await ml.embed(model_id, layout.SIGNATURE_TEXT)
 
 
 async def llm_model(client):
@@ -50,17 +50,22 @@ async def llm_model(client):
 
 async def provision(client):
     spec, opensearch, embedder = client.spec, client.opensearch, layout.Embedder.of(client.spec)
+    registered = embedder
+    if embedder.served_as and not embedder.archive:
+        served = await client.servers.own.describe(embedder.served_as)
+        embedder = embedder.model_copy(update={"pin": served.card.pin})
+        registered = embedder.model_copy(update={"archive": client.servers.own.archive_of(served)})
     if spec.inference == "Pipelines":
-        model_id, vector = await shared_model(client, embedder)
+        model_id, vector = await shared_model(client, registered)
         llm_id = spec.llm and await llm_model(client)
     else:
-        [vector] = await client.endpoint(embedder).embed(["probe"], 120)
+        [vector] = await client.engines["Direct"].embed("", embedder, [layout.SIGNATURE_TEXT], 120)
     meta = layout.Meta(
         state="serving",
         since=time.time(),
         embedder=embedder,
         dimension=len(vector),
-        signature=[],
+        signature=layout.signature(vector),
         languages=spec.retrieval.languages,
         shards=spec.opensearch.shards,
         compressed=spec.retrieval.compress_vectors,

@@ -12,6 +12,7 @@ from hybridrag.models.card import Card
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.spec import Network
+from hybridrag.spec.models import Archive
 
 PROBE_TIMEOUT = 10
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 1
@@ -54,8 +55,10 @@ class OwnServer:
     async def describe(self, model: str) -> Served:
         return self._read(await self._send("GET", "/v1/model", PROBE_TIMEOUT, params={"name": model}), Served)
 
-    def archive_url(self, served: Served) -> str:
-        return f"{self.url}/archives/{served.sha256}.zip"
+    def archive_of(self, served: Served) -> Archive:
+        """Where ML Commons can fetch the very archive that this server runs."""
+        url, card = f"{self.url}/archives/{served.sha256}.zip", served.card
+        return Archive(url=url, sha256=served.sha256, model_type=card.model_type, pooling=card.pooling)
 
     async def embed(
         self, model: str, texts: list[str], timeout: float, *, background: bool = False

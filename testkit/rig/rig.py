@@ -34,8 +34,10 @@ from testkit.double.kubernetes import Kubernetes, merge
 from testkit.double.loopback import serve
 from testkit.double.ollama import Ollama
 from testkit.double.opensearch import OpenSearch
+from testkit.double.own_models import OwnModels
 from testkit.rig import kstatus
 from testkit.rig.process import Operator
+from testkit.servers.server import free_port
 
 NAMESPACE = "test"
 LOGIN = "opensearch-login"
@@ -59,6 +61,9 @@ class Rig(logging.Handler):
         self.opensearch_url, self.archive, self.double = opensearch_url, archive, double
         self.ollama, self.ollama_url = ollama, ollama_url
         self.kube = Kubernetes(self._run_job)
+        self.own_models = OwnModels(self.kube, ollama, lambda: [double, *self._nodes.values()])
+        self.models_url = f"http://127.0.0.1:{free_port()}"
+        """With a real OpenSearch, where the stacks look for their model server. By default none is there."""
         self.operator = Operator(self.kube, self.connect, interval)
         self.stacks, self._nodes, self._failures, self._clients = {}, {}, [], []
         self.containers = {}
@@ -121,7 +126,8 @@ class Rig(logging.Handler):
     def connect(self, config, secrets=None):
         """A Client as a pod would have it. The rig closes it."""
         node = self._nodes.get(config.opensearch_url, self.double)
-        wires = {"opensearch": node.connect(), "http": Http(self.ollama)} if node else {}
+        wires = {"opensearch": node.connect(), "http": Http(self.own_models)} if node else {}
+        config = config if node else config.model_copy(update={"models_address": self.models_url})
         self._clients.append(Client(config, secrets or self._secrets, **wires))
         return self._clients[-1]
 
@@ -240,7 +246,7 @@ class Stack:
 
     def client_of(self, user):
         config = config_of(self.resource)
-        if user not in self._clients or self._clients[user].config != config:
+        if user not in self._clients or self._clients[user].spec != config.spec:
             self._clients[user] = self.rig.connect(config, partial(self.rig._secrets, user=user))
         return self._clients[user]
 

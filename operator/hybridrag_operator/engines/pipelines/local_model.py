@@ -16,7 +16,6 @@ from hybridrag.failures import Failure, classify
 from hybridrag.index.layout import SIGNATURE_TEXT, Embedder
 from hybridrag.opensearch.replies import failure_of, http_status, open_breaker
 from hybridrag.spec import Spec
-from hybridrag.spec.models import Archive
 from hybridrag_operator.engines import own_server
 from hybridrag_operator.engines.pipelines import runtime
 from hybridrag_operator.engines.pipelines.stored import inventory_of, ml_commons, pipelines_of
@@ -201,12 +200,9 @@ async def _register(stack: Stack, embedder: Embedder, live: MlModel | None, earl
 
 
 async def _with_archive(stack: Stack, embedder: Embedder) -> Embedder:
-    """The stack's own server hands out the very archive that it runs."""
     if not is_from_own_server(embedder, stack.spec):
         return embedder
-    served = await own_server.describe(stack, embedder)
-    url, card = stack.client.servers.own.archive_url(served), served.card
-    archive = Archive(url=url, sha256=served.sha256, model_type=card.model_type, pooling=card.pooling)
+    archive = stack.client.servers.own.archive_of(await own_server.describe(stack, embedder))
     return embedder.model_copy(update={"archive": archive})
 
 
