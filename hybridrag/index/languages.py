@@ -7,7 +7,7 @@ from typing import Any
 from hybridrag.index.layout import Embedder
 from hybridrag.models import names
 
-SAMPLE, SHORTEST = 1000, 40
+SAMPLE, SHORTEST = 400, 40
 """In characters. The language of a shorter text is left unknown."""
 CERTAIN = 0.7
 """Code, tables and lists of names score lower than this in any language."""
