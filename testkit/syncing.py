@@ -35,7 +35,8 @@ async def embed(client, index=None):
     """Runs the Job that embeds the backlog, and gives its progress. Raises unless a document is at fault."""
     await (target := client.index(index)).meta(fresh=True)
     names = dict.fromkeys(("reads", "writes"), target.index_name)
-    progress = await run(client, IndexTask(kind="embed", index=client.index_name(index), **names))
+    task = IndexTask(kind="embed", index=client.index_name(index), pods=client.spec.models.most_pods, **names)
+    progress = await run(client, task)
     if progress.error and not progress.refused:
         raise Unavailable(progress.error)
     return progress

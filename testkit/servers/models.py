@@ -7,7 +7,7 @@ from pathlib import Path
 from testkit.cache import CACHE, install
 from testkit.servers.server import Server
 
-PASSED_ON = ("HF_", "SSL_CERT_")
+PASSED_ON = ("HF_", "SSL_CERT_", "HYBRIDRAG_VAULT")
 
 
 class ModelServer(Server):

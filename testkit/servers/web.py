@@ -23,9 +23,10 @@ def serve(respond, tls=None, host="127.0.0.1"):
             for header in ({"Content-Length": len(body)} | headers).items():
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write(body)
+            if self.command != "HEAD":
+                self.wfile.write(body)
 
-        do_POST = do_DELETE = do_GET
+        do_HEAD = do_POST = do_DELETE = do_GET
 
         def log_message(self, *_):
             pass

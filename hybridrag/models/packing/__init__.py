@@ -14,6 +14,8 @@ from hybridrag.models.packing.architectures import ARCHITECTURES, graph_of
 from hybridrag.models.packing.files import ModelFiles
 from hybridrag.models.packing.graph import Precision
 
+Vectors = NDArray[numpy.float64]
+
 CLOSE_ENOUGH = 0.99
 """The least mean cosine between the vectors of a quantized model and those of the original."""
 SAMPLES = (
@@ -31,7 +33,7 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
     """Writes the archive. The same model always gives the same bytes."""
     card, tokenizer = files.card(), files.tokenizer()
     if card.model_type in ARCHITECTURES:
-        graph = _quantized(files, tokenizer, card) if int8 else graph_of(files, Precision.FP32)
+        graph = _quantized(files, tokenizer, card) if int8 else _exact(files, tokenizer, card)[0]
     elif may_use_pytorch:
         graph = _exported(files, card, int8=int8)
     else:
@@ -46,18 +48,29 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
     return card
 
 
+def _exact(files: ModelFiles, tokenizer: str, card: Card) -> tuple[bytes, Vectors]:
+    graph = graph_of(files, Precision.FP32)
+    try:
+        return graph, _vectors(graph, tokenizer, card)
+    except Exception as error:  # onnxruntime and tokenizers raise no narrower kind.
+        cause = str(error).strip().partition("\n")[0][:300]
+        raise InvalidInput(
+            f"{files.name} cannot be run, since its files do not fit together: {cause}"
+        ) from None
+
+
 def _quantized(files: ModelFiles, tokenizer: str, card: Card) -> bytes:
     """Gives the fastest graph that keeps the model's vectors. Some models lose much more than others."""
-
-    def vectors(graph: bytes) -> list[NDArray[numpy.float64]]:
-        return list(map(Encoder(graph, tokenizer, card).encode, SAMPLES))
-
-    exact = vectors(graph_of(files, Precision.FP32))
+    exact = _exact(files, tokenizer, card)[1]
     for precision in (Precision.INT8, Precision.INT8_BY_TOKEN):
         graph = graph_of(files, precision)
-        if numpy.multiply(vectors(graph), exact).sum(axis=1).mean() >= CLOSE_ENOUGH:
+        if (_vectors(graph, tokenizer, card) * exact).sum(axis=1).mean() >= CLOSE_ENOUGH:
             return graph
     return graph_of(files, Precision.FP32)
+
+
+def _vectors(graph: bytes, tokenizer: str, card: Card) -> Vectors:
+    return numpy.array(list(map(Encoder(graph, tokenizer, card).encode, SAMPLES)))
 
 
 def _exported(files: ModelFiles, card: Card, *, int8: bool) -> bytes:

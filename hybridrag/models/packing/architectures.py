@@ -50,7 +50,9 @@ def _modern_bert(graph: Graph, files: ModelFiles, weights: Weights) -> Value:
     _require(files, attention_bias=False, mlp_bias=False, norm_bias=False)
 
     def norm(x: Value, name: str) -> Value:
-        return graph.op("LayerNormalization", x, weights(f"{name}.weight"), epsilon=config["norm_eps"])
+        # Without a bias, onnxruntime 1.16 aborts while it optimizes the graph, and takes OpenSearch with it.
+        scale = weights(f"{name}.weight")
+        return graph.op("LayerNormalization", x, scale, numpy.zeros_like(scale), epsilon=config["norm_eps"])
 
     def rotation(theta: float) -> Callable[[Value], Value]:
         angles = numpy.outer(range(files.window), theta ** -(numpy.arange(0, size, 2) / size))

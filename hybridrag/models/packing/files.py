@@ -100,8 +100,9 @@ class ModelFiles:
     def _pooling(self, has_prefix: bool) -> Literal["MEAN", "CLS"]:
         if any("ForSequenceClassification" in name for name in self.config.get("architectures") or ()):
             raise InvalidInput(f"{self.name} is a classifier or a reranker. Choose an embedding model.")
-        layers = {module["type"].rpartition(".")[2] for module in self._json("modules.json")}
-        config = self._json("1_Pooling/config.json") if "Pooling" in layers else {}
+        layers = {module["type"].rpartition(".")[2] for module in self._json("modules.json", {})}
+        # As in sentence-transformers, a plain transformer is pooled by its mean.
+        config = self._json("1_Pooling/config.json") if layers else {"pooling_mode": "mean"}
         modes = [name for name, is_on in config.items() if name.startswith("pooling_mode_") and is_on]
         pooling = POOLINGS.get(str(config.get("pooling_mode") or " ".join(modes)))
         skips_prefix = has_prefix and pooling == "MEAN" and config.get("include_prompt") is False
