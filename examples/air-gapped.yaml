@@ -1,12 +1,10 @@
-# No route out. OpenSearch would download two things, so bring both:
+# No route out. The embedding model is in the operator's image, but OpenSearch would download PyTorch's native
+# libraries, which an ONNX model needs too. So build an image from the official one, with these files together
+# in /usr/share/opensearch/pytorch, from two Maven artifacts:
+#   ai.djl.pytorch:pytorch-native-cpu:2.5.1 (classifier linux-x86_64): every library
+#   ai.djl.pytorch:pytorch-jni:2.5.1-0.32.0: linux-x86_64/cpu/libdjl_torch.so
 #
-# 1. The model. `hybridrag pack-model` writes the zip and prints its SHA-256. Serve it over HTTP.
-# 2. PyTorch's native libraries, which an ONNX model needs too. Build an image from the official one, with
-#    these files together in /usr/share/opensearch/pytorch, from two Maven artifacts:
-#      ai.djl.pytorch:pytorch-native-cpu:2.5.1 (classifier linux-x86_64): every library
-#      ai.djl.pytorch:pytorch-jni:2.5.1-0.32.0: linux-x86_64/cpu/libdjl_torch.so
-#
-# A stack with `inference: Direct` needs neither: see external-cluster.yaml.
+# A stack with `inference: Direct` needs no such image.
 apiVersion: hybridrag.dev/v1alpha1
 kind: HybridRagStack
 metadata:
@@ -19,15 +17,10 @@ spec:
       - {name: PYTORCH_LIBRARY_PATH, value: /usr/share/opensearch/pytorch}
       - {name: PYTORCH_FLAVOR, value: cpu}
       - {name: DJL_OFFLINE, value: "true"}
-  embedding:
-    archive:
-      url: http://files.example.com/models/all-MiniLM-L12-v2.zip
-      # Replace with your zip's.
-      sha256: "0000000000000000000000000000000000000000000000000000000000000000"
   llm:
     url: http://ollama.example.com:11434
     model: qwen3.5:9b
-  # These two run the operator's image.
+  # These run the operator's image. The model server takes its pull secrets from `sync`.
   mcp:
     imagePullSecrets: [{name: registry}]
   sync:

@@ -14,9 +14,6 @@ spec:
       url: https://opensearch.example.com:9200
       loginSecret: {name: opensearch}
       caSecret: {name: opensearch}
-  embedding:
-    url: http://ollama.example.com:11434
-    model: all-minilm:l12
   llm:
     url: http://ollama.example.com:11434
     model: qwen3.5:9b

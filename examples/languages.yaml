@@ -5,9 +5,8 @@ metadata:
   name: languages
 spec:
   embedding:
-    # The default model knows only English.
-    model: paraphrase-multilingual-MiniLM-L12-v2
-    version: 1.0.1
+    # The default model reads only English. This one is in the image too.
+    model: ibm-granite/granite-embedding-107m-multilingual
   retrieval:
     languages: [english, german, french, cjk]
   sources:

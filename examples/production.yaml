@@ -12,6 +12,12 @@ spec:
       requests: {cpu: "2", memory: 8Gi}
       limits: {memory: 8Gi}
     storage: {size: 50Gi, retain: true}
+  # Up to eight pods embed a large sync or a rollout.
+  models:
+    maxReplicas: 8
+    resources:
+      requests: {cpu: "2", memory: 512Mi}
+      limits: {cpu: "2", memory: 1Gi}
   llm:
     url: http://ollama.example.com:11434
     model: qwen3.5:9b

@@ -144,6 +144,12 @@ class Meta(Model):
         return len(vector) == self.dimension and self._has_signature(signature(vector))
 
     def has_same_model(self, other: Self) -> bool:
+        """Whether two indexes whose embedders have the same id can share vectors."""
+        ours, theirs = self.embedder, other.embedder
+        if ours.before_passage != theirs.before_passage:
+            return False
+        if ours.pin and theirs.pin and ours.pin.revision != theirs.pin.revision:
+            return False
         return self.dimension == other.dimension and self._has_signature(other.signature)
 
     def _has_signature(self, other: list[float]) -> bool:

@@ -27,7 +27,7 @@ class ModelVolume(Model):
 
 
 class Models(Workload):
-    """The stack's own model server."""
+    """The stack's own model server. Its pull secrets, node selector and tolerations default to `sync`'s."""
 
     replicas: Pods = 1
     """Number of pods that always run."""

@@ -42,7 +42,7 @@ class MlCommons:
         self.loaded = {}
         """By id: a local model's weights, or what a remote one read when it was deployed."""
         self.deploy_error, self.slow_key_attempts, self.drops_deploy_updates = None, 0, False
-        self.undeploy_lag = self.refused_reads = 0
+        self.undeploy_lag = self.refused_reads = self.seconds_per_text = 0
         self.running = {}
         """The tasks that the node is working on, by id."""
         self.hides_tasks, self.register_seconds = False, REGISTER_SECONDS
@@ -250,7 +250,9 @@ class MlCommons:
         return queries.embed(self.loaded[id], text)
 
     @route("POST", API + "/_predict/text_embedding/{}")
-    def predict_vector(self, request, id):
+    async def predict_vector(self, request, id):
+        if self.seconds_per_text:
+            await asyncio.sleep(self.seconds_per_text * len(request.body["text_docs"]))
         vectors = [self.embed(id, text) for text in request.body["text_docs"]]
         return {"inference_results": [{"output": [{"data": vector}]} for vector in vectors]}
 

@@ -109,7 +109,7 @@ async def test_the_same_manifest_brings_everything_back(cluster, s3_on_node):
         stay, deleted = purged.split("left these behind")
         assert first in stay and second in stay and "data-demo-opensearch-0" in deleted
         eventually(lambda: not namespace.get("pvc")["items"])
-        other_model = {"url": cluster.spec["llm"]["url"], "model": "all-minilm:l6", "archive": None}
+        other_model = {"url": cluster.spec["llm"]["url"], "model": "all-minilm:l6"}
         stack = apply(inference="Direct", embedding=other_model)
         assert restore_of(stack, second) == (3, 3) and await finds_the_note(stack)
     finally:

@@ -3,18 +3,20 @@
 The tests run in order, each from where the one before left the stack.
 """
 
-import hashlib
 import json
+import random
 import re
+import string
 
 import pytest
 import trustme
 import yaml
 from urllib3 import make_headers
 
+from hybridrag.models.names import BUNDLED, MULTILINGUAL
+from hybridrag_operator.api.resource import COMPONENT_LABEL, is_leaving
 from testkit.cluster import DEMO, eventually, merged
 from testkit.servers import gateway
-from testkit.servers.archive import archive_file
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, python_pod, traffic
 
 # No word of it is in the document, so only a model that works finds it.
@@ -33,7 +35,7 @@ def gateway_host(namespace):
 
 def direct(stack, model, query_prefix=""):
     url = f"https://{gateway_host(stack.namespace)}:8443"
-    embedding = {"url": url, "model": model, "queryPrefix": query_prefix, "archive": None}
+    embedding = {"url": url, "model": model, "queryPrefix": query_prefix}
     return {"inference": "Direct", "embedding": embedding}
 
 
@@ -108,22 +110,36 @@ def test_plan_reads_the_managed_opensearch_and_counts_what_is_embedded_again(sta
     ]
 
 
-def test_model_is_replaced_in_pipelines_and_the_edit_reverted(stack):
-    smaller = archive_file().with_name("minilm-l6.zip") if stack.cluster.inference == "Pipelines" else None
-    if not (smaller and smaller.exists() and stack.cluster.route == "node"):
-        pytest.skip("needs the ML plugins on the node route, and minilm-l6.zip beside MODEL_ARCHIVE")
-    link = stack.cluster.state / "www" / smaller.name
-    link.unlink(missing_ok=True)
-    link.symlink_to(smaller)
-    original, first = stack.get()["spec"]["embedding"], serving(stack)
-    archive = {
-        "url": original["archive"]["url"].replace("minilm-l12", "minilm-l6"),
-        "sha256": hashlib.sha256(smaller.read_bytes()).hexdigest(),
-    }
+def test_bundled_model_is_replaced_and_the_edit_reverted(stack):
+    first = serving(stack)
     with traffic(stack) as flow:
-        roll_out(stack, flow, embedding={"model": "all-MiniLM-L6-v2", "archive": archive})
-        assert roll_out(stack, flow, embedding=original) == first
+        roll_out(stack, flow, embedding={"model": MULTILINGUAL})
+        assert stack.status["indexes"][0]["revision"] == BUNDLED[MULTILINGUAL]
+        assert roll_out(stack, flow, embedding=None) == first
     assert not flow.failures()
+
+
+def test_backlog_gets_more_pods_survives_the_loss_of_one_and_gives_them_back(stack):
+    def pods():
+        found = stack.namespace.get("pods", f"--selector={COMPONENT_LABEL}=models")["items"]
+        return [pod["metadata"]["name"] for pod in found if not is_leaving(pod)]
+
+    # Words that the model does not know take it longest, so a ConfigMap holds most of a minute's work.
+    letters = random.Random(0)
+    words = ["".join(letters.choices(string.ascii_lowercase, k=3)) for _ in range(220_000)]
+    files = {f"{at}.txt": " ".join(words[at : at + 440]) for at in range(0, len(words), 440)}
+    stack.namespace.apply(named("ConfigMap", "noise", data=files))
+    sources, [first] = stack.get()["spec"]["sources"], pods()
+    noise = {"name": "noise", "configMap": {"name": "noise"}}
+    stack.patch(models={"maxReplicas": 2}, sources=[*sources, noise])
+
+    eventually(lambda: len(pods()) == 2, stack.describe)
+    stack.namespace.kubectl("delete", "pod", first, "--force", "--grace-period=0")
+    status = stack.wait().status
+    assert status["documents"] > len(files) and not status.get("vectors")
+    stack.patch(sources=sources)
+    eventually(lambda: len(pods()) == 1, stack.describe)
+    stack.wait()
 
 
 def test_models_are_replaced_in_direct_and_a_bad_one_is_held_back(stack):

@@ -20,16 +20,19 @@ from hybridrag.engines.pipelines.definitions import (
 from hybridrag.engines.pipelines.ml_commons import LOADED, MlCommons
 from hybridrag.errors import ModelError
 from hybridrag.failures import Failure, classify, message_for
-from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
+from hybridrag.index.layout import SAME_MODEL, SIGNATURE_TEXT, Embedder, Meta, cosine
 from hybridrag.index.reader import in_batches
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, TEXTS_PER_CALL, Vector
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.opensearch.replies import explain, failure_of, http_status
+from hybridrag.search.calibration import PAIRS
 from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
 CHECK_TIMEOUT = 3
+LONG_TEXT = " ".join(f"{question} {answer}" for question, answer in PAIRS.items())
+"""Its subject keeps changing, so its vector shows how much of it a model reads."""
 
 
 class Pipelines(Engine):
@@ -44,6 +47,11 @@ class Pipelines(Engine):
     def _model_ids(self) -> dict[str, tuple[str, float]]:
         """Caches model ids by `Embedder.weights`, each with the time at which it expires."""
         return {}
+
+    @cached_property
+    def _alike(self) -> set[str]:
+        """The weights of the archives that give the same vectors as the stack's own server."""
+        return set()
 
     @cached_property
     def _turns(self) -> asyncio.Semaphore:
@@ -81,7 +89,7 @@ class Pipelines(Engine):
 
     async def embed_passages(self, index: str, meta: Meta, texts: list[str]) -> list[Vector]:
         if model := meta.embedder.served_as:
-            self.detour = await self._verdicts.problem(index, partial(self._why_not_own, model, meta))
+            self.detour = await self._verdicts.problem(index, partial(self._why_not_own, index, model, meta))
             if not self.detour:
                 try:
                     return await self.servers.own.embed(model, texts, PASSAGE_TIMEOUT, background=True)
@@ -94,12 +102,19 @@ class Pipelines(Engine):
                 vectors += await self.embed(index, meta.embedder, some, PASSAGE_TIMEOUT)
         return vectors
 
-    async def _why_not_own(self, model: str, meta: Meta) -> str | None:
+    async def _why_not_own(self, index: str, model: str, meta: Meta) -> str | None:
+        """An archive may be a near copy of the model that it is named after, so it is compared in full."""
         try:
             [vector] = await self.servers.own.embed(model, [SIGNATURE_TEXT], CHECK_TIMEOUT)
+            is_same = meta.was_built_with(vector)
+            if is_same and meta.embedder.archive and meta.embedder.weights not in self._alike:
+                [ours] = await self.servers.own.embed(model, [LONG_TEXT], CHECK_TIMEOUT)
+                [theirs] = await self.embed(index, meta.embedder, [LONG_TEXT], PASSAGE_TIMEOUT)
+                if is_same := cosine(ours, theirs) >= SAME_MODEL:
+                    self._alike.add(meta.embedder.weights)
         except ModelError as error:
             return str(error)
-        return None if meta.was_built_with(vector) else f"The index's model is not {model}."
+        return None if is_same else f"The index's model is not {model}."
 
     async def _model_id(self, index: str) -> str:
         """The operator keeps the index's search pipeline pointed at its live model."""

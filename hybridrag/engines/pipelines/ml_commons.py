@@ -94,8 +94,13 @@ def is_from_catalogue(embedder: Embedding, spec: Spec) -> bool:
     if embedder.archive or revision:
         return False
     if name == names.DEFAULT:
-        return bool(spec.opensearch.external or embedder.version)
+        return bool(spec.opensearch.external or _catalogue_version(embedder))
     return name.startswith("sentence-transformers/") or embedder.model.startswith("huggingface/")
+
+
+def _catalogue_version(embedder: Embedding) -> str | None:
+    """Any other version is only a label."""
+    return embedder.version if re.fullmatch(r"\d+\.\d+\.\d+", embedder.version or "") else None
 
 
 def registration(embedder: Embedder) -> Json:
@@ -103,7 +108,7 @@ def registration(embedder: Embedder) -> Json:
         name = embedder.model.removeprefix("huggingface/")
         return {
             "name": f"huggingface/{name}" if "/" in name else CATALOGUE + name,
-            "version": embedder.version or CATALOGUE_VERSION,
+            "version": _catalogue_version(embedder) or CATALOGUE_VERSION,
             "model_format": "ONNX",
         }
     return {

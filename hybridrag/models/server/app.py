@@ -74,7 +74,7 @@ class Routes:
         raise Refusal(
             404,
             f"It lacks that model or that revision, and has {held}. If a folder's files were replaced, "
-            "restore them, or change spec.embedding.version to re-embed.",
+            "restore them and give the new ones another folder, or change spec.embedding.version.",
         )
 
     async def _embed(self, request: web.Request) -> web.Response:

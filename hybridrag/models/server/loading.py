@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hybridrag.errors import Unavailable
+from hybridrag.errors import HybridRagError, Unavailable
 from hybridrag.models import names, store
 from hybridrag.models.encoder import Encoder, sha256_of
 from hybridrag.runtime.config import Config
@@ -43,9 +43,19 @@ async def _pack(name: str, revision: str | None, config: Config | None) -> Path:
     """Packing takes several times the model's size in memory. A process of its own gives all that back."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         try:
-            return await asyncio.wrap_future(process.submit(_fetch_and_pack, name, revision, config))
+            return await asyncio.wrap_future(process.submit(_in_child, name, revision, config))
         except BrokenProcessPool:
             raise Unavailable(f"Converting {name} was killed, most likely for lack of memory.") from None
+
+
+def _in_child(name: str, revision: str | None, config: Config | None) -> Path:
+    """Only an error that is made from its message alone survives the way to the parent."""
+    try:
+        return _fetch_and_pack(name, revision, config)
+    except HybridRagError as error:
+        raise Unavailable(str(error)) from None
+    except OSError as error:
+        raise Unavailable(f"{name} cannot be converted: {error}.") from None
 
 
 def _fetch_and_pack(name: str, revision: str | None, config: Config | None) -> Path:

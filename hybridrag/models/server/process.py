@@ -14,16 +14,16 @@ from hybridrag.runtime.config import Config
 
 log = logging.getLogger(__name__)
 
-RETRY_SECONDS = 300
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 2, 3600
 DRAIN_SECONDS = 20
 
 
 async def serve(
     required: list[str], optional: list[str], config: Config | None, host: str, port: int, threads: int
 ) -> None:
-    """It listens only once it has tried every model, so a new pod never replaces one that has more.
+    """It listens only once it has tried every model, so that the pod which it replaces serves until then.
 
-    If a required model cannot be loaded, it raises. An optional one is tried again later.
+    If a required model cannot be loaded, it raises. An optional one is tried again, ever less often.
     """
     routes = Routes(threads)
 
@@ -40,9 +40,11 @@ async def serve(
                     routes.models[model] = str(error)
 
     async def keep_trying() -> None:
+        pause = FIRST_RETRY_SECONDS
         while True:
-            await asyncio.sleep(RETRY_SECONDS)
+            await asyncio.sleep(pause)
             await load_missing()
+            pause = min(2 * pause, LONGEST_RETRY_SECONDS)
 
     await load_missing()
     runner = web.AppRunner(

@@ -24,4 +24,10 @@ async def describe(stack: Stack, embedder: Embedder) -> Served:
 
 async def first_pin(stack: Stack, embedder: Embedder) -> Pin | None:
     """What a model's first index is to keep of it. Later ones take that from the first."""
-    return (await describe(stack, embedder)).card.pin if is_new(stack, embedder) else None
+    if is_new(stack, embedder):
+        return (await describe(stack, embedder)).card.pin
+    if embedder.pin or embedder.inference != "Direct":
+        return None
+    # The index was built on another server, with no prefix but those of the spec.
+    pin = (await describe(stack, embedder)).card.pin
+    return Pin(revision=pin.revision, languages=pin.languages)

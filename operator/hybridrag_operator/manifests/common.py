@@ -141,6 +141,7 @@ def for_clients(config: Config, *sections: str) -> str:
     kept = {name: spec[name] for name in ("inference", "indexes", "retrieval", *sections) if name in spec}
     parts = {
         "opensearch": ("prefix", "external"),
+        "embedding": ("url",),
         "network": ("proxy", "noProxy", "caBundle"),
         "mcp": ("auth", "access", "readOnly", "page", "publicUrl") if "mcp" in sections else (),
     }

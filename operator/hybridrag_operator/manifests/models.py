@@ -9,6 +9,8 @@ from hybridrag_operator.api.resource import GROUP, STACK_LABEL, Names
 from hybridrag_operator.manifests import common
 
 FOLDER = "/models"
+VERSION_ANNOTATION = f"{GROUP}/model-version"
+SHARED = ("image_pull_secrets", "node_selector", "tolerations")
 
 
 def service(config: Config) -> Json:
@@ -19,6 +21,10 @@ def deployment(
     config: Config, image: str, required: Sequence[str], optional: Sequence[str], pods: int
 ) -> Json:
     models, network = config.spec.models, config.spec.network
+    # A stack that has told its Jobs where to run and how to pull this image need not say it again.
+    models = models.model_copy(
+        update={name: getattr(config.spec.sync, name) for name in SHARED if getattr(models, name) is None}
+    )
     healthy = {"httpGet": {"path": "/healthz", "port": MODELS_PORT}, "timeoutSeconds": 10}
     container = {
         "image": image,
@@ -52,10 +58,7 @@ def deployment(
         "HF_HUB_DISABLE_PROGRESS_BARS": "1",
     }
     keys = filter(None, (models.hub.token_secret, network.ca_bundle))
-    spread = common.spread(config, "models")
-    template = common.own_pod(
-        config, "models", models, container, variables, keys, topologySpreadConstraints=spread
-    )
+    template = common.own_pod(config, "models", models, container, variables, keys, **_placement(config))
     # With no limit, this gives the cores of the pod's node.
     cores = {"resourceFieldRef": {"resource": "limits.cpu", "divisor": "1"}}
     template["spec"]["containers"][0]["env"].append({"name": "CORES", "valueFrom": cores})
@@ -63,8 +66,18 @@ def deployment(
         claim = {"claimName": models.volume.claim_name, "readOnly": True}
         common.mount(template, "models", FOLDER, {"persistentVolumeClaim": claim})
         # A pod reads a folder only when it starts, and a new version says that the folder has changed.
-        template["metadata"]["annotations"][f"{GROUP}/model-version"] = config.spec.embedding.version or ""
+        template["metadata"]["annotations"][VERSION_ANNOTATION] = config.spec.embedding.version or ""
     return common.deployment(config, "models", pods, template)
+
+
+def _placement(config: Config) -> Json:
+    """A lone pod's claim may attach to one node at a time, so its successor starts beside it."""
+    if not config.spec.models.volume or config.spec.models.most_pods > 1:
+        return {"topologySpreadConstraints": common.spread(config, "models")}
+    selector = {"matchLabels": Names(config.name).selector("models")}
+    term = {"labelSelector": selector, "topologyKey": "kubernetes.io/hostname"}
+    wishes = [{"weight": 100, "podAffinityTerm": term}]
+    return {"affinity": {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": wishes}}}
 
 
 def network_policy(config: Config, operator_namespace: str) -> Json:

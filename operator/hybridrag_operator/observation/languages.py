@@ -13,10 +13,12 @@ SHOWN = 3
 def language_warning(stack: Stack, documents: Documents) -> str | None:
     if not (found := " ".join(_mismatches(stack, documents))):
         return None
-    return (
-        f"{found} Search ranks such documents badly. To switch to a multilingual model, set "
-        f"`embedding: {{model: {names.MULTILINGUAL}}}`."
-    )
+    lines = f"`embedding: {{model: {names.MULTILINGUAL}}}`"
+    if stack.spec.embedding.url or stack.spec.embedding.archive or stack.spec.embedding.version:
+        lines += ", with no other field"
+    if stack.spec.opensearch.external and stack.spec.inference == "Pipelines":
+        lines += ". If OpenSearch cannot reach the stack's pods, also set `inference: Direct`"
+    return f"{found} Search ranks such documents badly. To switch to a multilingual model, set {lines}."
 
 
 def _mismatches(stack: Stack, documents: Documents) -> Iterator[str]:

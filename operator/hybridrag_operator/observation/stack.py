@@ -97,7 +97,7 @@ class Stack:
         indexes = self.catalogue.indexes if self.facts.get(Cluster) else []
         pins = [one.meta.embedder.pin for one in indexes if one.meta.embedder.weights == embedder.weights]
         live = self.live_model(embedder)
-        return embedder.model_copy(update={"pin": pins[0] if pins else live and live.pin})
+        return embedder.model_copy(update={"pin": next(filter(None, pins), live and live.pin)})
 
     @property
     def serving_embedders(self) -> list[Embedder]:

@@ -51,7 +51,8 @@ async def _is_busy(stack: Stack) -> bool:
     was_busy = time.time() < (stack.memory.recall(LAST_BUSY, None) or 0) + LINGER
     for job in await stack.jobs("embed", "copy"):
         progress = await Progress.read(stack.client.state, progress_key(job.kind, job.index))
-        left = progress.seconds_left if progress and progress.attempt == job.attempt else None
+        is_for_us = progress and progress.attempt == job.attempt and not progress.detour
+        left = progress.seconds_left if progress and is_for_us else None
         if left is not None and (was_busy or left >= WORTH_MORE_PODS):
             stack.memory.keep(LAST_BUSY, None, time.time())
             return True

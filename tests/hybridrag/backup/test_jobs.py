@@ -10,6 +10,7 @@ from hybridrag.backup.store import BackupStore
 from hybridrag.index.writer import Writer
 from hybridrag.jobs import run as jobs
 from hybridrag.jobs.task import BackupTask
+from hybridrag.models.card import Pin
 from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 from testkit.servers.seaweedfs import KEYS
@@ -155,6 +156,24 @@ async def test_a_part_is_an_export_that_a_sync_restores(run, stack, make_client,
     other = await make_client(**embedder.spec)
     await sync(other, tmp_path)
     assert await whole(other) == await whole(stack)
+
+    embedder.weights = "retrained"
+    retrained = await make_client(**embedder.spec)
+    embedder.texts.clear()
+    await sync(retrained, tmp_path)
+    assert len({text for text in embedder.texts if text.startswith("Nöte")}) == len(NOTES)
+    assert await whole(retrained) != await whole(stack)
+
+
+@pytest.mark.parametrize("change", [{}, {"revision": "b"}, {"passage_prefix": "note: "}])
+async def test_vectors_fit_only_an_index_with_the_same_revision_and_prefix(stack, change):
+    meta = await stack.index().meta()
+
+    def pinned(**fields):
+        pin = Pin(**{"revision": "a"} | fields)
+        return meta.model_copy(update={"embedder": meta.embedder.model_copy(update={"pin": pin})})
+
+    assert pinned().has_same_model(pinned(**change)) == (not change)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+import zipfile
 from collections import Counter
 from contextlib import AsyncExitStack
 
@@ -15,6 +16,7 @@ from hybridrag.models.names import DEFAULT, MULTILINGUAL
 from hybridrag.search.request import SearchRequest
 from testkit.double.pods import MODEL, Pod
 from testkit.double.service import service
+from testkit.servers.archive import ArchiveServer, archive_file
 from testkit.servers.models import ModelServer
 from testkit.syncing import embed
 from testkit.tiny_models import write_model
@@ -89,6 +91,19 @@ async def test_pipelines_keeps_to_ml_commons_while_the_server_has_another_model_
     await client.index().write(NOTES[:5], embeds=False)
     progress = await embed(client)
     assert (progress.done, "cannot be reached" in progress.detour) == (5, True)
+
+
+async def test_an_archive_that_reads_more_of_a_text_keeps_its_passages(make_client, ml_plugins, tmp_path):
+    with (
+        zipfile.ZipFile(archive_file()) as usual,
+        zipfile.ZipFile(file := tmp_path / "wide.zip", "w") as wide,
+    ):
+        for name in usual.namelist():
+            wide.writestr(name, usual.read(name).replace(b'"max_length": 128', b'"max_length": 512'))
+    with ArchiveServer(tmp_path / "served", file) as server:
+        client = await make_client(embedding={"archive": {"url": server.url, "sha256": server.sha256}})
+    await client.index().write(NOTES[:5], embeds=False)
+    assert "The index's model is not" in (await embed(client)).detour
 
 
 @pytest.fixture(params=["Direct", "Pipelines"])

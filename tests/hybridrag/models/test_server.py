@@ -125,3 +125,10 @@ async def test_it_goes_on_without_an_optional_model_and_says_why(own, tmp_path):
         assert await own(it.url).embed(str(folder), ["honey"], 10)
         with pytest.raises(ModelError, match="acme/model could not be downloaded from http"):
             await own(it.url).embed("acme/model", ["honey"], 10)
+
+
+def test_a_missing_token_is_named(tmp_path):
+    spec = {"models": {"hub": {"url": "http://127.0.0.1:1", "tokenSecret": {"name": "hub", "key": "token"}}}}
+    stack = json.dumps({"name": "demo", "namespace": "test", "spec": spec})
+    with pytest.raises(RuntimeError, match='Secret "hub" is missing'):
+        ModelServer(tmp_path, "acme/private", HYBRIDRAG_STACK=stack).start()

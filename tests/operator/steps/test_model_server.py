@@ -129,6 +129,58 @@ async def test_pods_are_taken_for_a_backlog_and_for_a_rollout_and_given_back(sim
     assert stack.status.indexes[0].serving.endswith(".2") and not stack.status.repairs
 
 
+async def test_no_more_pods_are_taken_for_work_that_ml_commons_does(simulated):
+    simulated.config_map("articles", NOTES)
+    simulated.own_models.weights[DEFAULT] = "other"
+    simulated.double.ml.seconds_per_text = 1
+    stack = simulated.apply(models={"maxReplicas": 3})
+    await stack.until(lambda: stack.status.vectors and stack.status.vectors[0].time_left)
+    assert "model is not" in stack.status.vectors[0].detour
+    await stack.at_rest()
+    assert deployment(simulated)["metadata"]["generation"] == 1
+
+
+async def test_a_model_that_moves_from_another_server_is_pinned_and_not_embedded_again(simulated):
+    moving = simulated.direct["embedding"]["model"]
+    stack = await simulated.apply(**simulated.direct).at_rest()
+    name, first = reference(moving), stack.status.indexes[0].serving
+    simulated.own_models.weights[name] = moving
+    simulated.own_models.pins[name] = {"passage_prefix": "note: "}
+    stack.edit(embedding={"url": None})
+    await stack.at_rest()
+    assert (stack.status.indexes[0].serving, models(simulated)) == (first, [f"{name}@{'a' * 40}"])
+    assert not (await stack.client.index().meta()).embedder.before_passage
+
+
+async def test_new_files_in_a_folder_are_pinned_only_once_the_earlier_pod_has_gone(simulated):
+    stack = await simulated.apply(**own("/models/mine"), models={"volume": {"claimName": "m"}}).at_rest()
+    metadata = deployment(simulated)["spec"]["template"]["metadata"] | {"name": "old", "namespace": NAMESPACE}
+    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
+    simulated.kube.put({"kind": "Pod", "metadata": metadata, "status": ready})
+    stack.edit(embedding={"version": "2"})
+    await stack.until(lambda: "is stopping" in stack.message)
+    await asyncio.sleep(30)
+    simulated.own_models.head = "b" * 40
+    simulated.kube.delete(simulated.kube.get("Pod", NAMESPACE, "old"))
+    await stack.at_rest()
+    assert stack.status.indexes[0].revision == "b" * 40
+
+
+async def test_the_pods_pull_and_run_where_the_jobs_do_unless_they_are_told_otherwise(simulated):
+    jobs = {"imagePullSecrets": [{"name": "registry"}], "nodeSelector": {"pool": "jobs"}}
+    await simulated.apply(**own(), sync=jobs, models={"nodeSelector": {"pool": "models"}}).ready()
+    pod = deployment(simulated)["spec"]["template"]["spec"]
+    assert (pod["imagePullSecrets"], pod["nodeSelector"]) == ([{"name": "registry"}], {"pool": "models"})
+
+
+async def test_a_label_as_the_default_models_version_embeds_again_without_the_catalogue(simulated):
+    ManagedNode(simulated)
+    stack = await simulated.apply(opensearch=NO_LOGIN, **own(inference="Pipelines")).ready()
+    stack.edit(embedding={"version": "2"})
+    await stack.at_rest()
+    assert stack.status.indexes[0].serving.endswith(".2") and stack.status.indexes[0].revision
+
+
 async def test_a_small_change_takes_no_more_pods(simulated):
     stack = await simulated.apply(**own(), models={"maxReplicas": 3}).at_rest()
     simulated.own_models.seconds_per_passage = 1

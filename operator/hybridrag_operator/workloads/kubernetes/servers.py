@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json, fingerprint
-from hybridrag_operator.api.resource import PODS_ANNOTATION, annotation
+from hybridrag_operator.api.resource import PODS_ANNOTATION, annotation, condition
 from hybridrag_operator.findings import Cause, Drift, Finding, Waiting
 from hybridrag_operator.manifests import common, container, dashboards, mcp, models, security
 from hybridrag_operator.workloads.kubernetes import nodes
@@ -95,6 +95,17 @@ async def _model_server(
     is_only_scaling = _is_seen(actual) or asked != status.get("replicas")
     if not (has_no_old_pods and is_only_scaling and status.get("availableReplicas", 0) >= spec.replicas):
         yield await _pods_starting(objects, "models")
+    elif spec.volume and await _has_earlier_folders(objects, config):
+        yield Waiting(f"Pods of {name}", f"An earlier pod of Deployment {name} is stopping.")
+
+
+async def _has_earlier_folders(objects: Objects, config: Config) -> bool:
+    """A Deployment does not count a pod that is stopping, though it still answers with the files it read."""
+    return any(
+        condition(pod, "Ready").get("status") == "True"
+        and annotation(pod, models.VERSION_ANNOTATION) not in (None, config.spec.embedding.version or "")
+        for pod in await objects.kube.find("Pod", objects.names.selector("models"))
+    )
 
 
 async def state_of(objects: Objects, component: str) -> ServerState | None:
