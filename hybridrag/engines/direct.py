@@ -74,19 +74,21 @@ class Direct(Engine):
         return [(await self.embed(index, embedder, [text], timeout))[0] for text in singly]
 
     async def embed_passages(self, index: str, meta: Meta, texts: list[str]) -> list[Vector]:
-        embedder = meta.embedder
-        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
-
         async def swapped() -> str | None:
-            return None if meta.was_built_with((await embed([SIGNATURE_TEXT]))[0]) else embedder.when_swapped
+            [vector] = await self._in_background(index, meta.embedder, [SIGNATURE_TEXT])
+            return None if meta.was_built_with(vector) else meta.embedder.when_swapped
 
         if problem := await self._verdicts.problem(index, swapped):
             self._verdicts.forget(index)
             raise ModelError(problem, status=409)
+        return await self._in_background(index, meta.embedder, texts)
+
+    async def _in_background(self, index: str, embedder: Embedder, texts: list[str]) -> list[Vector]:
         if model := embedder.served_as:
             return await self.servers.own.embed(model, texts, PASSAGE_TIMEOUT, background=True)
         # Ollama runs an embedding model on one text at a time, whatever OLLAMA_NUM_PARALLEL says.
         endpoint = self.servers.endpoint(embedder)
+        embed = partial(self.embed, index, embedder, timeout=PASSAGE_TIMEOUT)
         if endpoint.seems_ollama:
             return await self._throttle.run(embed, texts)
         vectors = await embed(texts)

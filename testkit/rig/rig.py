@@ -127,8 +127,9 @@ class Rig(logging.Handler):
         """A Client as a pod would have it. The rig closes it."""
         node = self._nodes.get(config.opensearch_url, self.double)
         wires = {"opensearch": node.connect(), "http": Http(self.own_models)} if node else {}
-        config = config if node else config.model_copy(update={"models_address": self.models_url})
         self._clients.append(Client(config, secrets or self._secrets, **wires))
+        if not node:
+            self._clients[-1].servers.own.url = self.models_url
         return self._clients[-1]
 
     def _secrets(self, reference, user=None):
@@ -246,7 +247,7 @@ class Stack:
 
     def client_of(self, user):
         config = config_of(self.resource)
-        if user not in self._clients or self._clients[user].spec != config.spec:
+        if user not in self._clients or self._clients[user].config != config:
             self._clients[user] = self.rig.connect(config, partial(self.rig._secrets, user=user))
         return self._clients[user]
 

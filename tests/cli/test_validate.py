@@ -69,7 +69,7 @@ def test_rights_that_do_not_mean_what_they_say_are_warned_of(mcp, warning):
         (HEAD + "spec: {llm: {url: 'ollama:11434', model: m}}", "spec.llm.url: should start with http://"),
         (HEAD + "spec: {mcp: {replicas: '2'}}", "spec.mcp.replicas: Input should be a valid integer"),
         (HEAD + "spec: {sources: [{name: a}]}", "spec.sources[0]: a source takes exactly one of"),
-        (HEAD + "spec: {inference: Direct}", "spec: inference: Direct needs embedding.url"),
+        (HEAD + "spec: {embedding: {url: 'http://a'}}", "spec: embedding.url and embedding.apiKeySecret"),
         (HEAD.replace("demo", "a.b") + "spec: {}", "metadata.name: a stack's name has at most"),
         (HEAD.replace("v1alpha1", "v2") + "spec: {}", "apiVersion: Input should be"),
         (HEAD.replace("RagStack", "RAGStack") + "spec: {}", "kind: Input should be"),

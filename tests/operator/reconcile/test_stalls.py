@@ -91,6 +91,6 @@ async def test_a_failed_refresh_is_a_warning_and_the_stack_stays_ready(simulated
 async def test_an_invalid_spec_stalls_until_it_is_mended(simulated):
     stack = simulated.apply(inference="Direct")
     await stack.until(lambda: stack.holds("Stalled"))
-    assert stack.status.condition("Stalled").reason == "InvalidSpec" and "embedding.url" in stack.message
+    assert stack.status.condition("Stalled").reason == "InvalidSpec" and "embedding.archive" in stack.message
     stack.edit(**simulated.direct)
     await stack.ready()
