@@ -29,9 +29,10 @@ async def exported(store, vectors=True):
 async def test_an_export_restores_whole_in_each_engine(client, make_client, engine, tmp_path):
     await client.collection().write(DOCUMENTS)
     wanted = await exported(Store(client, None))
-    # Vectors that no model would give show that the restore took them as they were.
+    # Vectors that no model would give show that the restore took them as they were. It tests the first.
     records = [json.loads(line) for line in wanted]
-    for passage in records[0]["passages"]:
+    assert len(records[0]["passages"]) > 1
+    for passage in records[0]["passages"][1:]:
         passage["vector"] = [0.5] * len(passage["vector"])
     fresh = await make_client(**engine)
 
@@ -42,7 +43,9 @@ async def test_an_export_restores_whole_in_each_engine(client, make_client, engi
     assert (await sync(fresh, tmp_path)).written == 0
 
 
-async def test_the_commands_back_up_and_restore_without_embedding(stack, make_client, embedder, tmp_path):
+async def test_the_commands_back_up_and_restore_and_embed_only_a_sample(
+    stack, make_client, embedder, tmp_path
+):
     await stack.collection().write(DOCUMENTS)
     fresh = await make_client(**embedder.spec)
     embedder.texts.clear()
@@ -52,7 +55,7 @@ async def test_the_commands_back_up_and_restore_without_embedding(stack, make_cl
 
     assert restore.code == 0 and 'does not declare the source "wiki"' in restore.err
     assert backup.err == 'Exported 3 documents of the index "documents".\n'
-    assert not embedder.texts
+    assert len(embedder.texts) == 1
     assert sorted([d async for d in fresh.collection().scan()], key=str) == sorted(DOCUMENTS, key=str)
 
 

@@ -60,14 +60,6 @@ async def whole(client):
     return sorted([document async for document in client.index().scan(vectors=True)], key=lambda d: d.id)
 
 
-async def sign(client, signature):
-    meta = (await client.index().meta()).dump() | {"signature": signature}
-    await client.opensearch.indices.put_mapping(
-        index=client.index().name, body={"_meta": {"hybridrag": meta}}
-    )
-    await client.index().meta(fresh=True)
-
-
 def killing(monkeypatch, owner, method, at):
     """The Job ends, with no chance to say so, just after that call of the method."""
     original, calls = getattr(owner, method), itertools.count()
@@ -93,11 +85,10 @@ async def test_a_restore_gives_back_every_field_and_vector_and_embeds_nothing(
 
 @pytest.mark.parametrize("change", ["its name", "its weights"])
 async def test_another_model_embeds_the_text_again(run, stack, make_client, embedder, change):
-    await sign(stack, [1, 0])
     await run(stack, "backup")
+    embedder.weights = "retrained" if change == "its weights" else ""
     renamed = {"embedding": embedder.spec["embedding"] | {"model": "other"}}
     other = await make_client(**embedder.spec | (renamed if change == "its name" else {}))
-    await sign(other, [0, 1] if change == "its weights" else [1, 0])
     embedder.texts.clear()
     [restored] = (await run(other, "restore")).restored
     assert restored.embedded == len(embedder.texts) == len(NOTES)

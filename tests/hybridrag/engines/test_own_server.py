@@ -5,11 +5,13 @@ import time
 import zipfile
 from collections import Counter
 from contextlib import AsyncExitStack
+from unittest.mock import AsyncMock
 
 import pytest
 
 from hybridrag import Document, Unavailable
 from hybridrag.engines import base
+from hybridrag.engines.pipelines.engine import LONG_TEXT
 from hybridrag.index.backlog import count_waiting
 from hybridrag.index.counts import counts_of
 from hybridrag.models.names import DEFAULT, MULTILINGUAL
@@ -73,10 +75,12 @@ def archive(model_archive):
 
 async def test_pipelines_embeds_passages_on_the_own_server_beside_an_fp32_model(make_client, archive):
     client = await make_client(**archive)
-    client.engines["Pipelines"].embed = None
+    engine = client.engines["Pipelines"]
+    engine.embed = in_ml_commons = AsyncMock(wraps=engine.embed)
     await client.index().write(NOTES[:20], embeds=False)
     progress = await embed(client)
     assert (progress.done, progress.error, progress.detour) == (20, None, None)
+    assert [call.args[2] for call in in_ml_commons.call_args_list] == [[LONG_TEXT]]
 
 
 async def test_pipelines_keeps_to_ml_commons_while_the_server_has_another_model_or_is_down(
@@ -93,13 +97,13 @@ async def test_pipelines_keeps_to_ml_commons_while_the_server_has_another_model_
     assert (progress.done, "cannot be reached" in progress.detour) == (5, True)
 
 
-async def test_an_archive_that_reads_more_of_a_text_keeps_its_passages(make_client, ml_plugins, tmp_path):
+async def test_an_archive_that_reads_less_of_a_text_keeps_its_passages(make_client, ml_plugins, tmp_path):
     with (
         zipfile.ZipFile(archive_file()) as usual,
-        zipfile.ZipFile(file := tmp_path / "wide.zip", "w") as wide,
+        zipfile.ZipFile(file := tmp_path / "narrow.zip", "w") as narrow,
     ):
         for name in usual.namelist():
-            wide.writestr(name, usual.read(name).replace(b'"max_length": 128', b'"max_length": 512'))
+            narrow.writestr(name, usual.read(name).replace(b'"max_length": 128', b'"max_length": 32'))
     with ArchiveServer(tmp_path / "served", file) as server:
         client = await make_client(embedding={"archive": {"url": server.url, "sha256": server.sha256}})
     await client.index().write(NOTES[:5], embeds=False)

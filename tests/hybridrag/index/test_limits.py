@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from hybridrag.index import limits
+from hybridrag.index.layout import SIGNATURE_TEXT
 from hybridrag.records import Document
 from hybridrag.state.progress import backlog_of
 from testkit.samples import shelves
@@ -20,7 +21,7 @@ def with_dimension(make_client, embedder, monkeypatch):
         vector, texts = [random.Random(n).gauss(0, 1) for n in range(dimension)], []
 
         async def embed(self, some, timeout):
-            texts.extend(some)
+            texts.extend(text for text in some if text != SIGNATURE_TEXT)
             return [vector] * len(some)
 
         monkeypatch.setattr("hybridrag.models.endpoints.Endpoint.embed", embed)

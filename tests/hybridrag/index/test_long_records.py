@@ -91,5 +91,5 @@ async def test_only_an_export_of_an_earlier_format_has_its_long_documents_embedd
             record["passages"][0]["vector"] = records[0]["passages"][0]["vector"]
     embedder.texts.clear()
     await sync(fresh, write(tmp_path, {"export.jsonl": "\n".join(map(json.dumps, records))}))
-    assert len(embedder.texts) == embedded
+    assert len(embedder.texts) == embedded + 1  # One passage shows that the export is from this model.
     assert await vectors(fresh) == await vectors(client)

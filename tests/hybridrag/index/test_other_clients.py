@@ -175,7 +175,7 @@ async def test_a_write_or_a_delete_that_overtakes_the_mending_wins(stack, embedd
         "index": lambda: httpx.put(url, json={"body": "Second."}),
         "delete": lambda: httpx.delete(url),
     }
-    embedder.before = lambda _: overtake[action]().is_error
+    embedder.before = lambda texts: texts == ["First."] and overtake[action]().is_error
 
     await mend(stack)
 

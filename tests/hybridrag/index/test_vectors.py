@@ -25,13 +25,13 @@ def calls(monkeypatch):
 
     def watch(client):
         engine, seen = client.engines[client.spec.inference], []
-        embed = engine.embed
+        embed = engine.embed_passages
 
-        async def counting(index, embedder, texts, timeout):
+        async def counting(index, meta, texts):
             seen.append(texts)
-            return await embed(index, embedder, texts, timeout)
+            return await embed(index, meta, texts)
 
-        monkeypatch.setattr(engine, "embed", counting)
+        monkeypatch.setattr(engine, "embed_passages", counting)
         return seen
 
     return watch

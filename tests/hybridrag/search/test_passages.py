@@ -56,7 +56,10 @@ async def test_passages_share_the_budget_are_joined_and_point_into_their_documen
         assert len(hits) == 3 and all(hit.passage for hit in hits)
         assert all(bodies[hit.id].startswith(p.text, p.offset) for hit in hits for p in hit.passages)
         if budget == 600:
-            assert any(hit.passages for hit in hits) and not hits[-1].passages
+            # The last hit gets only what is too little for another passage of the better ones.
+            used = sum(len(passage.text) for hit in hits[:-1] for passage in hit.passages)
+            tight = (await collection.search("how do I mend a full disk", max_characters=used)).hits
+            assert used > 400 and [bool(hit.passages) for hit in tight] == [True, True, False]
     by_id = {hit.id: hit for hit in hits}
     assert any("Sign 0" in p.text and FIX in p.text for p in by_id["ops/runbook.md"].passages)
     assert (by_id["ops/old.pdf"].passages[0].page, by_id["ops/old.pdf"].passages[0].url) == (

@@ -73,7 +73,7 @@ async def test_an_edited_document_keeps_the_vectors_of_its_unchanged_passages(
 async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_document(stack, monkeypatch):
     collection, engine = stack.index(), stack.engines["Direct"]
     await collection.write([Document(id=id, body=f"First {id}.") for id in "abc"], embeds=False)
-    embed, overtaken = engine.embed, []
+    embed, overtaken = engine.embed_passages, []
 
     async def slowly(*arguments):
         if not overtaken:
@@ -81,7 +81,7 @@ async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_do
             await collection.delete(["b"])
         return await embed(*arguments)
 
-    monkeypatch.setattr(engine, "embed", slowly)
+    monkeypatch.setattr(engine, "embed_passages", slowly)
     assert (await embed_backlog(stack)).is_done
     assert await bodies(stack, "api") == {"a": "Second a.", "c": "First c."}
     assert all((await vectors(stack, "a")).values())
@@ -90,7 +90,7 @@ async def test_a_late_vector_neither_overwrites_an_edit_nor_revives_a_deleted_do
 async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_it(stack, monkeypatch):
     collection, engine, put = stack.index(), stack.engines["Direct"], Writer._put
     await collection.write([Document(id="a", body="First.")], embeds=False)
-    embed, edits, failures = engine.embed, ["Second."], [Unavailable("It is away.")]
+    embed, edits, failures = engine.embed_passages, ["Second."], [Unavailable("It is away.")]
 
     async def overtaken(*arguments):
         if edits:
@@ -102,7 +102,7 @@ async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_i
             raise failures.pop()
         return await put(writer, batch, *rest)
 
-    monkeypatch.setattr(engine, "embed", overtaken)
+    monkeypatch.setattr(engine, "embed_passages", overtaken)
     monkeypatch.setattr(Writer, "_put", failing)
     assert (await embed_backlog(stack)).is_done
     assert (await bodies(stack, "api"), failures) == ({"a": "Second."}, [])
@@ -110,7 +110,7 @@ async def test_a_failure_while_the_vectors_catch_up_with_an_edit_does_not_undo_i
 
 async def test_a_document_that_is_edited_faster_than_it_is_embedded_gets_its_vectors(stack, monkeypatch):
     collection, engine, edits = stack.index(), stack.engines["Direct"], []
-    embed, has_edited = engine.embed, asyncio.Event()
+    embed, has_edited = engine.embed_passages, asyncio.Event()
 
     async def edit():
         edits.append(f"{shelves('a', 40)}Edit {len(edits)}.")
@@ -124,7 +124,7 @@ async def test_a_document_that_is_edited_faster_than_it_is_embedded_gets_its_vec
         return await embed(*arguments)
 
     await edit()
-    monkeypatch.setattr(engine, "embed", overtaken)
+    monkeypatch.setattr(engine, "embed_passages", overtaken)
     running = asyncio.create_task(embed_backlog(stack))
     await has_edited.wait()
     running.cancel()
@@ -166,14 +166,14 @@ async def test_the_estimate_follows_the_pace(stack, monkeypatch):
     monkeypatch.setattr("hybridrag.jobs.job.REPORT_SECONDS", 0.05)
     collection, engine = stack.index(), stack.engines["Direct"]
     await collection.write([Document(id=str(n), body=f"Entry {n}.") for n in range(40)], embeds=False)
-    embed, calls = engine.embed, iter(range(100))
+    embed, calls = engine.embed_passages, iter(range(100))
 
-    async def only_at_first(index, embedder, texts, timeout):
+    async def only_at_first(index, meta, texts):
         if len(texts) > 1 and next(calls):
             await asyncio.Future()
-        return await embed(index, embedder, texts, timeout)
+        return await embed(index, meta, texts)
 
-    monkeypatch.setattr(engine, "embed", only_at_first)
+    monkeypatch.setattr(engine, "embed_passages", only_at_first)
     started, running = time.time(), asyncio.create_task(embed_backlog(stack))
     while not (backlog := await backlog_of(collection)).seconds:
         await asyncio.sleep(0.05)
