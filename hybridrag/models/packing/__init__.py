@@ -1,7 +1,9 @@
 """Turns a sentence-transformers model into a zip that the stack's own server and ML Commons both run."""
 
 import zipfile
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 import numpy
 from numpy.typing import NDArray
@@ -33,14 +35,24 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
     """Writes the archive. The same model always gives the same bytes."""
     card, tokenizer = files.card(), files.tokenizer()
     if card.model_type in ARCHITECTURES:
-        graph = _quantized(files, tokenizer, card) if int8 else _exact(files, tokenizer, card)[0]
+        exact = graph_of(files, Precision.FP32)
+        smaller = (graph_of(files, precision) for precision in (Precision.INT8, Precision.INT8_BY_TOKEN))
     elif may_use_pytorch:
-        graph = _exported(files, card, int8=int8)
+        pytorch = _pytorch(files, card)
+        exact = pytorch.export(files.folder)
+        smaller = (pytorch.quantized(graph) for graph in [exact])
     else:
         raise InvalidInput(
             f"{files.name} has the architecture {card.model_type}, and the stack runs only "
             f"{', '.join(ARCHITECTURES)}. Choose another model, or convert it with `hybridrag pack-model`."
         )
+    vectors = _exact_vectors(files, exact, tokenizer, card)
+
+    def is_close(graph: bytes) -> bool:
+        return bool((_vectors(graph, tokenizer, card) * vectors).sum(axis=1).mean() >= CLOSE_ENOUGH)
+
+    # The fastest graph that keeps the model's vectors. Some models lose much more than others.
+    graph = next(filter(is_close, smaller), exact) if int8 else exact
     contents = {MODEL_FILE: graph, TOKENIZER_FILE: tokenizer.encode(), CARD_FILE: to_json(card)}
     with zipfile.ZipFile(output, "w") as archive:
         for name, content in contents.items():
@@ -48,10 +60,9 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
     return card
 
 
-def _exact(files: ModelFiles, tokenizer: str, card: Card) -> tuple[bytes, Vectors]:
-    graph = graph_of(files, Precision.FP32)
+def _exact_vectors(files: ModelFiles, graph: bytes, tokenizer: str, card: Card) -> Vectors:
     try:
-        return graph, _vectors(graph, tokenizer, card)
+        return _vectors(graph, tokenizer, card)
     except Exception as error:  # onnxruntime and tokenizers raise no narrower kind.
         cause = str(error).strip().partition("\n")[0][:300]
         raise InvalidInput(
@@ -59,26 +70,15 @@ def _exact(files: ModelFiles, tokenizer: str, card: Card) -> tuple[bytes, Vector
         ) from None
 
 
-def _quantized(files: ModelFiles, tokenizer: str, card: Card) -> bytes:
-    """Gives the fastest graph that keeps the model's vectors. Some models lose much more than others."""
-    exact = _exact(files, tokenizer, card)[1]
-    for precision in (Precision.INT8, Precision.INT8_BY_TOKEN):
-        graph = graph_of(files, precision)
-        if (_vectors(graph, tokenizer, card) * exact).sum(axis=1).mean() >= CLOSE_ENOUGH:
-            return graph
-    return graph_of(files, Precision.FP32)
-
-
 def _vectors(graph: bytes, tokenizer: str, card: Card) -> Vectors:
     return numpy.array(list(map(Encoder(graph, tokenizer, card).encode, SAMPLES)))
 
 
-def _exported(files: ModelFiles, card: Card, *, int8: bool) -> bytes:
+def _pytorch(files: ModelFiles, card: Card) -> ModuleType:
     try:
-        from hybridrag.models.packing.pytorch import export
+        return import_module("hybridrag.models.packing.pytorch")
     except ModuleNotFoundError:
         raise InvalidInput(
             f"{files.name} has the architecture {card.model_type}, and packing that takes PyTorch. "
             "In a checkout, run: uv tool install '.[pack]'."
         ) from None
-    return export(files.folder, int8=int8)

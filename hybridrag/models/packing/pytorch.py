@@ -14,7 +14,7 @@ from hybridrag.models.packing.architectures import inputs_of
 from hybridrag.models.packing.graph import OPSET
 
 
-def export(folder: Path, *, int8: bool) -> bytes:
+def export(folder: Path) -> bytes:
     encoder = AutoModel.from_pretrained(folder, attn_implementation="eager").float()
     inputs = inputs_of(encoder.config.model_type)
 
@@ -40,10 +40,15 @@ def export(folder: Path, *, int8: bool) -> bytes:
             opset_version=OPSET,
             dynamo=False,
         )
-        if int8:
-            # reduce_range: without it, sums overflow on processors that lack VNNI.
-            options = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
-            # It advises a pre-processing step, which users of this command cannot take.
-            logging.disable(logging.WARNING)
-            quantize_dynamic(path, path, weight_type=QuantType.QInt8, **options)
+        return path.read_bytes()
+
+
+def quantized(graph: bytes) -> bytes:
+    # It advises a pre-processing step, which users of this command cannot take.
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as scratch:
+        (path := Path(scratch, "model.onnx")).write_bytes(graph)
+        # reduce_range: without it, sums overflow on processors that lack VNNI.
+        options = {"per_channel": True, "reduce_range": True, "op_types_to_quantize": ["MatMul"]}
+        quantize_dynamic(path, path, weight_type=QuantType.QInt8, **options)
         return path.read_bytes()

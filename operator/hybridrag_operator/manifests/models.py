@@ -36,7 +36,7 @@ def deployment(
             *required,
         ],
         "ports": [{"name": "http", "containerPort": MODELS_PORT}],
-        # Converting a model takes about five times the size of its weights.
+        # Converting a model takes about 2 GiB for each 100 million parameters.
         "resources": common.resources(models, "100m", "256Mi", "3Gi"),
         # It listens only once it has downloaded and converted its models.
         "startupProbe": healthy | {"periodSeconds": 1, "failureThreshold": 1800},
