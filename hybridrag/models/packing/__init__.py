@@ -33,7 +33,7 @@ SAMPLES = (
 
 def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool = False) -> Card:
     """Writes the archive. The same model always gives the same bytes."""
-    card, tokenizer = files.card(), files.tokenizer()
+    card, tokenizer = _settings(files)
     if card.model_type in ARCHITECTURES:
         exact = graph_of(files, Precision.FP32)
         smaller = (graph_of(files, precision) for precision in (Precision.INT8, Precision.INT8_BY_TOKEN))
@@ -58,6 +58,17 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
         for name, content in contents.items():
             archive.writestr(zipfile.ZipInfo(name), content)  # An entry that is made this way has no date.
     return card
+
+
+def _settings(files: ModelFiles) -> tuple[Card, str]:
+    try:
+        return files.card(), files.tokenizer()
+    except InvalidInput:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise InvalidInput(
+            f"A setting in the JSON files of {files.name} is missing or of the wrong type: {error}."
+        ) from None
 
 
 def _exact_vectors(files: ModelFiles, graph: bytes, tokenizer: str, card: Card) -> Vectors:

@@ -91,6 +91,7 @@ def with_dense_layer(folder):
         ({"config": {"position_embedding_type": "alibi"}}, None, "position_embedding_type: alibi"),
         ({"config": {"hidden_act": "mish"}}, None, "no ordinary bert model: 'mish' does not fit"),
         ({"config": {"num_hidden_layers": 4}}, None, "encoder.layer.3"),
+        ({"config": {"max_position_embeddings": "40"}}, None, "missing or of the wrong type"),
         ({"config": {"num_attention_heads": 5}}, None, "cannot be run"),
         ({"config": {"architectures": ["BertForSequenceClassification"]}}, None, "or a reranker"),
         ({}, lambda folder: (folder / "model.safetensors").unlink(), "has no model.safetensors"),
