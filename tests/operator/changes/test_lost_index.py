@@ -84,9 +84,9 @@ async def test_a_newer_backup_beats_an_index_that_is_being_filled(apply, models,
 
 
 async def test_what_a_rollout_had_copied_outlives_the_index_that_it_was_to_replace(stack, models):
-    expected = await contents(stack)
     models.refused.add("second-32:poison")
     await write(stack, last="poison")
+    expected = await contents(stack)
     stack.edit(**models.spec("second-32"))
     await stack.until(lambda: stack.holds("Stalled"))
     models.embedded.clear()

@@ -40,7 +40,7 @@ async def test_it_goes_on_serving_and_says_what_to_set(simulated, node, stack, i
     await simulated.operator.stop()
     if not is_marked:
         simulated.kube.patch(node.claim, {"metadata": {"annotations": {NO_SECURITY_ANNOTATION: None}}})
-    seen = len(stack.statuses)
+    seen, rollouts = len(stack.statuses), simulated.kube.rollouts
     stack.edit(opensearch={"security": None})
     simulated.operator.start()
     await asyncio.sleep(60)
@@ -52,7 +52,7 @@ async def test_it_goes_on_serving_and_says_what_to_set(simulated, node, stack, i
 
     stack.edit(opensearch=NO_LOGIN)
     await stack.at_rest()
-    assert (node.started, simulated.kube.rollouts, stack.status.repairs) == ([(PLAIN, False)], 1, 0)
+    assert (node.started, simulated.kube.rollouts, stack.status.repairs) == ([(PLAIN, False)], rollouts, 0)
 
 
 async def test_it_is_still_synced_and_repaired(simulated, node, stack):
