@@ -25,8 +25,6 @@ class Encoder:
         self.card = card
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # It plans memory for each length of text, and would keep hundreds of such plans.
-        options.enable_mem_pattern = False
         self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._inputs = [input.name for input in self._session.get_inputs()]
         self._tokenizer = Tokenizer.from_str(tokenizer)
