@@ -36,6 +36,8 @@ from testkit.servers.server import Server
 HYBRIDRAG = str(Path(sys.executable).with_name("hybridrag"))
 TOKEN = secrets.token_hex()
 NO_PLUGINS = "OPENSEARCH_HOME names no distribution with the ML plugins"
+MODELS_NICENESS = 7
+"""A fifth of the weight of OpenSearch and of the MCP server, as the CPU requests of their pods give it."""
 
 
 class Skip(Exception):
@@ -113,7 +115,10 @@ class Rig:
 
     @cached_property
     def models_url(self) -> str:
-        return self.servers.enter_context(ModelServer(self.folder(), *names.BUNDLED)).url
+        server = self.servers.enter_context(ModelServer(self.folder(), *names.BUNDLED))
+        with contextlib.suppress(FileNotFoundError):  # This kernel does not group processes.
+            Path(f"/proc/{server.process.pid}/autogroup").write_text(str(MODELS_NICENESS))
+        return server.url
 
     @property
     def has_plugins(self) -> bool:

@@ -32,7 +32,7 @@ def deployment(config: Config, image: str, keys: list[KeyReference], token_uids:
         "args": ["serve"],
         "ports": [{"name": "http", "containerPort": PORT}],
         # `hybridrag sync --stack` runs its writer in this pod.
-        "resources": common.resources(mcp, "50m", "192Mi", "1Gi"),
+        "resources": common.resources(mcp, "250m", "192Mi", "1Gi"),
         "startupProbe": healthy | {"periodSeconds": 1, "failureThreshold": 180},
         "readinessProbe": healthy | {"periodSeconds": 5},
         "livenessProbe": healthy | {"periodSeconds": 15, "failureThreshold": 6},

@@ -36,8 +36,9 @@ def deployment(
             *required,
         ],
         "ports": [{"name": "http", "containerPort": MODELS_PORT}],
+        # Busy cores are shared out by request, so a small one lets OpenSearch and the MCP server go first.
         # Converting a model takes about 2 GiB for each 100 million parameters.
-        "resources": common.resources(models, "100m", "256Mi", "3Gi"),
+        "resources": common.resources(models, "50m", "256Mi", "3Gi"),
         # It listens only once it has downloaded and converted its models.
         "startupProbe": healthy | {"periodSeconds": 1, "failureThreshold": 1800},
         "readinessProbe": healthy | {"periodSeconds": 10},

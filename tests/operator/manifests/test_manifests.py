@@ -6,7 +6,7 @@ import pytest
 from hybridrag.jobs.task import BackupTask, SourceTask
 from hybridrag.runtime.config import STACK_VARIABLE, Config
 from hybridrag.spec import Container, Source
-from hybridrag_operator.manifests import container, dashboards, mcp, opensearch
+from hybridrag_operator.manifests import container, dashboards, mcp, models, opensearch
 from hybridrag_operator.manifests.jobs import job
 from hybridrag_operator.workloads.secrets import references
 from testkit.cache import program
@@ -82,6 +82,16 @@ def test_every_workload_takes_the_shared_settings_but_keeps_its_own_labels(workl
     assert pod["containers"][0]["resources"] == PLACEMENT["resources"]
     for name in ("nodeSelector", "tolerations", "serviceAccountName", "imagePullSecrets"):
         assert pod[name] == PLACEMENT[name]
+
+
+def test_on_busy_cores_a_search_outweighs_embedding_by_five_to_one():
+    def weight(workload):
+        [container] = workload["spec"]["template"]["spec"]["containers"]
+        return int(container["resources"]["requests"]["cpu"].removesuffix("m"))
+
+    plain = Config(name="demo", namespace="workloads", spec={})
+    searching = [opensearch.stateful_set(plain, "10Gi"), mcp.deployment(plain, "image", [], {})]
+    assert min(map(weight, searching)) >= 5 * weight(models.deployment(plain, "image", [], [], 1))
 
 
 def test_the_heap_is_half_the_memory():
