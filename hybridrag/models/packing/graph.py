@@ -21,9 +21,9 @@ LARGEST_WEIGHT = 63
 class Precision(Enum):
     FP32 = auto()
     INT8 = auto()
-    """A layer's input is scaled as a whole."""
+    """Only the wide input that follows an activation, which has the largest outliers, is scaled by token."""
     INT8_BY_TOKEN = auto()
-    """Each token is scaled by itself. That is a sixth slower, but one large value cannot blur the others."""
+    """So is every other input. That is an eighth slower, but one large value cannot blur other tokens."""
 
 
 class Graph:
@@ -57,13 +57,15 @@ class Graph:
         else:
             numbers, scales = _quantized(weight, LARGEST_WEIGHT)
             weights = numbers.T, scales.ravel()
-            if self._precision is Precision.INT8:
+            outputs, inputs = weight.shape
+            if self._precision is Precision.INT8 and inputs <= outputs:
                 no_zero_point = ""
                 added = () if bias is None else (no_zero_point, bias)
                 return self.op("DynamicQuantizeMatMul", x, *weights, *added, domain=CONTRIB)
             largest = self.op("Add", self.op("ReduceMax", self.op("Abs", x), axes=[-1]), numpy.float32(1e-12))
-            scaled = self.op("DynamicQuantizeMatMul", self.op("Div", x, largest), *weights, domain=CONTRIB)
-            product = self.op("Mul", scaled, largest)
+            scaled = self.op("Mul", x, self.op("Reciprocal", largest))
+            product = self.op("DynamicQuantizeMatMul", scaled, *weights, domain=CONTRIB)
+            product = self.op("Mul", product, largest)
         return product if bias is None else self.op("Add", product, bias)
 
     def activation(self, name: str, x: Value) -> Value:
