@@ -524,7 +524,7 @@ spec:
                     type: object
                     default: {}
                   volume:
-                    description: Models of your own. `embedding.model` then names one as `/models/FOLDER`.
+                    description: Models of your own. `embedding.model` then names one as `/models/FOLDER` or `/models/NAME.zip`.
                     properties:
                       claimName:
                         description: PersistentVolumeClaim to mount at `/models`, read-only.

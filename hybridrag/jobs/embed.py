@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
 from hybridrag.api.index_client import IndexClient
-from hybridrag.index.backlog import REFUSED, WAITING, count_waiting, keys_of, passages_to_embed
+from hybridrag.index.backlog import REFUSED, WAITING, keys_of, passages_to_embed
 from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.index.inspection import Inspected, inspect, still_unembedded
 from hybridrag.index.reader import in_batches
@@ -65,9 +65,9 @@ async def embed_backlog(
         note_troubles()
         if is_advancing:
             seconds_each = (writer.embedded_at - since) / (writer.embedded - before)
-            passages, documents = await passages_to_embed(index), await count_waiting(index)
+            passages = await passages_to_embed(index)
             if job.measure:  # The backlog may have ended meanwhile.
-                job.note(seconds_left=seconds_each * passages, total=job.progress.done + documents)
+                job.note(seconds_left=seconds_each * passages)
 
     job.measure = estimate
     while keys := await writer.retries.persist(next_keys):

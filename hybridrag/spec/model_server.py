@@ -36,7 +36,7 @@ class Models(Workload):
     hub: Hub = Hub()
     """Where models that are not in the image come from."""
     volume: ModelVolume | None = None
-    """Models of your own. `embedding.model` then names one as `/models/FOLDER`."""
+    """Models of your own. `embedding.model` then names one as `/models/FOLDER` or `/models/NAME.zip`."""
 
     rules = (
         Rule(

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import httpx
 
+from hybridrag.index.layout import SIGNATURE_TEXT
 from hybridrag.models import names
 from testkit.double.queries import embed
 
@@ -53,5 +54,5 @@ class OwnModels(httpx.AsyncBaseTransport):
             return httpx.Response(200, json={"card": card, "sha256": weights})
         if body["background"]:
             await asyncio.sleep(self.seconds_per_passage * len(body["input"]))
-            self.embedded += [(model, text) for text in body["input"]]
+            self.embedded += [(model, text) for text in body["input"] if text != SIGNATURE_TEXT]
         return httpx.Response(200, json={"data": [{"embedding": embed(weights, t)} for t in body["input"]]})

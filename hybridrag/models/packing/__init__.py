@@ -31,8 +31,8 @@ SAMPLES = (
 )
 
 
-def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool = False) -> Card:
-    """Writes the archive. The same model always gives the same bytes."""
+def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool = False) -> tuple[Card, bool]:
+    """Writes the archive, and says whether it is in int8. The same model always gives the same bytes."""
     card, tokenizer = _settings(files)
     if card.model_type in ARCHITECTURES:
         exact = graph_of(files, Precision.FP32)
@@ -57,7 +57,7 @@ def pack(files: ModelFiles, output: Path, *, int8: bool, may_use_pytorch: bool =
     with zipfile.ZipFile(output, "w") as archive:
         for name, content in contents.items():
             archive.writestr(zipfile.ZipInfo(name), content)  # An entry that is made this way has no date.
-    return card
+    return card, graph is not exact
 
 
 def _settings(files: ModelFiles) -> tuple[Card, str]:

@@ -22,11 +22,15 @@ def language_warning(stack: Stack, documents: Documents) -> str | None:
 
 
 def _mismatches(stack: Stack, documents: Documents) -> Iterator[str]:
-    """It looks at the spec's model, since one that is being replaced needs no advice."""
-    embedder = stack.embedder
-    if names.split(embedder.model)[0] == names.MULTILINGUAL:
-        return
-    for index, counts in documents.counts.items():
+    """A model that is being replaced needs no advice, unless its successor does not work."""
+    for index, lineage in stack.lineages.items():
+        embedder, counts = stack.embedder, documents.counts.get(index)
+        if lineage.serving and not stack.live_model(embedder):
+            embedder = lineage.serving.meta.embedder
+        if not counts or names.MULTILINGUAL in {
+            names.split(one.model)[0] for one in (embedder, stack.embedder)
+        }:
+            continue
         if unread := unread_shares(embedder, counts.by_language, counts.documents):
             shares = ", ".join(f"{code} {share:.0%}" for code, share in list(unread.items())[:SHOWN])
-            yield f"{embedder.model} does not read some languages of the index {index} ({shares})."
+            yield f'{embedder.model} does not read some languages of the index "{index}" ({shares}).'

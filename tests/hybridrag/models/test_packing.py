@@ -126,3 +126,13 @@ def test_pack_model_prints_a_block_with_the_prefixes_and_always_the_same_hash(tm
         "queryPrefix": "find: ",
     }
     assert first == second == {"embedding": embedding}
+
+
+def test_pack_model_says_when_it_keeps_the_weights_and_names_the_file_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("hybridrag.models.packing.CLOSE_ENOUGH", 2)
+    monkeypatch.chdir(tmp_path)
+    output = (
+        CliRunner().invoke(commands, ["pack-model", str(write_model(tmp_path / "mine")), "--int8"]).output
+    )
+    assert "The weights are not reduced" in output and yaml.safe_load(output)["embedding"]["model"] == "mine"
+    assert [path.name for path in tmp_path.glob("*.zip")] == ["mine.zip"]

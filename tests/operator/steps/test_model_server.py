@@ -1,6 +1,7 @@
 """The stack's own model server is deployed, pinned, grown and repaired."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -30,6 +31,12 @@ def models(rig):
 
 def pods(rig):
     return deployment(rig)["spec"]["replicas"]
+
+
+def put_pod(rig, status):
+    pod = deployment(rig)["spec"]["template"]
+    metadata = pod["metadata"] | {"name": "old", "namespace": NAMESPACE}
+    rig.kube.put({"kind": "Pod", "metadata": metadata, "spec": pod["spec"], "status": status})
 
 
 async def test_direct_needs_no_other_server_and_a_deleted_one_is_made_again(simulated):
@@ -152,18 +159,43 @@ async def test_a_model_that_moves_from_another_server_is_pinned_and_not_embedded
     assert not (await stack.client.index().meta()).embedder.before_passage
 
 
-async def test_new_files_in_a_folder_are_pinned_only_once_the_earlier_pod_has_gone(simulated):
+@pytest.mark.parametrize("change", [{"version": "2"}, {"model": "/models/other"}])
+async def test_another_model_is_pinned_only_once_the_earlier_pod_has_gone(simulated, change):
     stack = await simulated.apply(**own("/models/mine"), models={"volume": {"claimName": "m"}}).at_rest()
-    metadata = deployment(simulated)["spec"]["template"]["metadata"] | {"name": "old", "namespace": NAMESPACE}
-    ready = {"conditions": [{"type": "Ready", "status": "True"}]}
-    simulated.kube.put({"kind": "Pod", "metadata": metadata, "status": ready})
-    stack.edit(embedding={"version": "2"})
+    put_pod(simulated, {"conditions": [{"type": "Ready", "status": "True"}]})
+    stack.edit(embedding=change)
     await stack.until(lambda: "is stopping" in stack.message)
     await asyncio.sleep(30)
     simulated.own_models.head = "b" * 40
     simulated.kube.delete(simulated.kube.get("Pod", NAMESPACE, "old"))
     await stack.at_rest()
     assert stack.status.indexes[0].revision == "b" * 40
+
+
+async def test_a_model_that_cannot_be_loaded_stalls_the_stack_until_it_is_corrected(simulated):
+    stack = await simulated.apply(**own("acme/misspelt")).at_rest()
+    ended = {"exitCode": 1, "message": '{"level": "INFO"}\nhybridrag: The hub has no such model.\n'}
+    crashing = {"ready": False, "state": {"waiting": {}}, "lastState": {"terminated": ended}}
+    put_pod(simulated, {"containerStatuses": [crashing]})
+    simulated.kube.patch(deployment(simulated), {"status": {"availableReplicas": 0}})
+    await asyncio.sleep(30)
+    assert stack.status.holds("Stalled")
+    assert "cannot load its model. The hub has no such model. Check spec.embedding.model" in stack.message
+
+    stack.edit(embedding={"model": "acme/model"})
+    await stack.at_rest()
+    assert [reason for reason, _ in stack.events].count("Stalled") == 1 and stack.status.holds("Ready")
+
+
+async def test_a_rollouts_total_is_its_number_of_documents(simulated):
+    simulated.config_map("articles", NOTES)
+    stack, totals = await simulated.apply(**own()).at_rest(), set()
+    simulated.own_models.seconds_per_passage = 4
+    stack.edit(embedding={"model": MULTILINGUAL})
+    while not stack.status.indexes[0].serving.endswith(".2"):
+        totals.update(re.findall(r" of (\d+) documents", stack.message))
+        await asyncio.sleep(1)
+    assert totals == {str(len(NOTES))}
 
 
 async def test_the_pods_pull_and_run_where_the_jobs_do_unless_they_are_told_otherwise(simulated):
@@ -214,7 +246,7 @@ async def test_the_status_names_unread_languages_and_the_line_that_mends_it(simu
     changes = own() if inference == "Direct" else {}
     stack = await simulated.apply(**changes).at_rest()
     message = stack.status.condition("LanguagesUnread").message
-    assert "all-MiniLM-L12-v2 does not read some languages of the index documents (ru 50%)" in message
+    assert 'all-MiniLM-L12-v2 does not read some languages of the index "documents" (ru 50%)' in message
     assert f"`embedding: {{model: {MULTILINGUAL}}}`" in message
     assert ("LanguagesUnread", message) in stack.events
     assert any(message in line for line in _lines("demo", stack.status, True))
@@ -223,6 +255,11 @@ async def test_the_status_names_unread_languages_and_the_line_that_mends_it(simu
     await stack.at_rest()
     assert not stack.status.condition("LanguagesUnread")
     assert await finds(stack, "honey in wax cells") == "bees.md"
+
+    simulated.own_models.running = False
+    stack.edit(embedding={"model": "acme/all-MiniLM-misspelt"})
+    await asyncio.sleep(30)
+    assert not stack.status.condition("LanguagesUnread")
 
 
 async def test_a_few_foreign_documents_and_tables_get_no_warning(simulated):

@@ -40,10 +40,3 @@ def test_a_container_that_ended_while_its_pod_is_pending_has_run():
         return {"status": {"phase": "Pending", "containerStatuses": [{"state": state}]}}
 
     assert has_run(pending({"terminated": {"exitCode": 3}})) and not has_run(pending({"waiting": {}}))
-
-
-def test_a_model_server_that_cannot_load_its_model_passes_on_its_own_words():
-    log = '{"level": "INFO"}\nhybridrag: There is no folder /models/mine.\n'
-    status = container({"waiting": {}}, {"terminated": {"exitCode": 1, "message": log}})
-    found = trouble({"metadata": {"name": "demo-models-1"}, "status": status}, "spec.models")
-    assert "cannot load its model. There is no folder /models/mine. Check spec.embedding.model" in found

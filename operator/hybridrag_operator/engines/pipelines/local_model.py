@@ -217,7 +217,7 @@ def _registration_failure(stack: Stack, embedder: Embedder, said: str) -> str:
         return (
             f'OpenSearch could not get "{embedder.model}" from its catalogue ({said}). Check '
             "spec.embedding.model and .version. With no route out, set spec.network.proxy or an archive. "
-            "To take the model from Hugging Face instead, add @main to its name."
+            "If the stack runs its architecture, add @main to its name to take it from Hugging Face."
         )
     if "model content changed" in said:
         return "The archive has another SHA-256. Correct spec.embedding.archive.sha256."

@@ -40,8 +40,7 @@ def trouble(pod: Json, field: str) -> str | None:
     if status.get("reason") == "Evicted":
         return f"Pod {name} was evicted: {status.get('message')}"
     for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
-        waiting = container["state"].get("waiting", {})
-        ended = container["state"].get("terminated") or container.get("lastState", {}).get("terminated", {})
+        waiting, ended = container["state"].get("waiting", {}), _last_end(container)
         if container["ready"]:
             continue
         if waiting.get("reason") in PULL_FAILURES:
@@ -55,14 +54,23 @@ def trouble(pod: Json, field: str) -> str | None:
             return f"Pod {name} cannot start: {waiting.get('message')}."
         if ended.get("reason") == "OOMKilled":
             return f"Pod {name} ran out of memory and was killed. Raise {field}.resources.limits.memory."
-        # The kubelet keeps the end of a failed container's log, where the command has said why it stops.
-        if field == "spec.models" and (
-            said := re.search(r"^hybridrag: (.+)", ended.get("message", ""), re.M)
-        ):
-            return f"Pod {name} cannot load its model. {said[1]} Check spec.embedding.model and spec.models."
         if ended.get("exitCode"):
             return f"Pod {name} exited with code {ended['exitCode']}. See `kubectl logs {name}`."
     return None
+
+
+def last_words(pod: Json) -> str | None:
+    """Why the `hybridrag` command gave up. The kubelet keeps the end of a failed container's log."""
+    for container in pod.get("status", {}).get("containerStatuses", ()):
+        ended = _last_end(container)
+        said = re.search(r"^hybridrag: (.+)", ended.get("message", ""), re.M)
+        if said and not container["ready"] and ended.get("reason") != "OOMKilled":
+            return said[1]
+    return None
+
+
+def _last_end(container: Json) -> Json:
+    return dict(container["state"].get("terminated") or container.get("lastState", {}).get("terminated", {}))
 
 
 async def diagnose(kube: Kube, workload: Json, pods: list[Json], expected: int, field: str) -> str | None:

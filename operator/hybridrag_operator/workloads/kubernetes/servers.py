@@ -6,11 +6,11 @@ from dataclasses import replace
 from hybridrag.runtime.config import Config
 from hybridrag.values import Json, fingerprint
 from hybridrag_operator.api.resource import PODS_ANNOTATION, annotation, condition
-from hybridrag_operator.findings import Cause, Drift, Finding, Waiting
+from hybridrag_operator.findings import Blocked, Cause, Drift, Finding, Waiting
 from hybridrag_operator.manifests import common, container, dashboards, mcp, models, security
 from hybridrag_operator.workloads.kubernetes import nodes
 from hybridrag_operator.workloads.kubernetes.objects import Objects
-from hybridrag_operator.workloads.kubernetes.pods import diagnose
+from hybridrag_operator.workloads.kubernetes.pods import diagnose, last_words
 from hybridrag_operator.workloads.platform import (
     MCP_RESTART,
     Dashboards,
@@ -92,20 +92,24 @@ async def _model_server(
     if isinstance(finding, Drift) and finding.cause is Cause.CHANGE:
         finding = replace(finding, cause=Cause.ROUTINE, paced=True)
     yield finding
+    found = await objects.kube.find("Pod", objects.names.selector("models"))
+    current = [pod for pod in found if _models_of(pod) == _models_of(actual["spec"]["template"])]
     is_only_scaling = _is_seen(actual) or asked != status.get("replicas")
     if not (has_no_old_pods and is_only_scaling and status.get("availableReplicas", 0) >= spec.replicas):
-        yield await _pods_starting(objects, "models")
-    elif spec.volume and await _has_earlier_folders(objects, config):
+        yield _cannot_load(current) or await _pods_starting(objects, "models")
+    # A Deployment does not count a pod that is stopping, though it still answers with the models it had.
+    elif any(pod not in current and condition(pod, "Ready").get("status") == "True" for pod in found):
         yield Waiting(f"Pods of {name}", f"An earlier pod of Deployment {name} is stopping.")
 
 
-async def _has_earlier_folders(objects: Objects, config: Config) -> bool:
-    """A Deployment does not count a pod that is stopping, though it still answers with the files it read."""
-    return any(
-        condition(pod, "Ready").get("status") == "True"
-        and annotation(pod, models.VERSION_ANNOTATION) not in (None, config.spec.embedding.version or "")
-        for pod in await objects.kube.find("Pod", objects.names.selector("models"))
-    )
+def _models_of(pod: Json) -> object:
+    return pod["spec"]["containers"][0]["args"], annotation(pod, models.VERSION_ANNOTATION)
+
+
+def _cannot_load(pods: list[Json]) -> Blocked | None:
+    said = next(filter(None, map(last_words, pods)), None)
+    advice = "Check spec.embedding.model and spec.models."
+    return Blocked(f"The model server cannot load its model. {said} {advice}") if said else None
 
 
 async def state_of(objects: Objects, component: str) -> ServerState | None:
