@@ -131,13 +131,14 @@ def test_backlog_gets_more_pods_survives_the_loss_of_one_and_gives_them_back(sta
     stack.namespace.apply(named("ConfigMap", "noise", data=files))
     sources, [first] = stack.get()["spec"]["sources"], pods()
     noise = {"name": "noise", "configMap": {"name": "noise"}}
-    stack.patch(models={"maxReplicas": 2}, sources=[*sources, noise])
+    # The noise holds the word "pet", so the check would find that first.
+    stack.patch(models={"maxReplicas": 2}, sources=[*sources, noise], checks=None)
 
     eventually(lambda: len(pods()) == 2, stack.describe)
     stack.namespace.kubectl("delete", "pod", first, "--force", "--grace-period=0")
     status = stack.wait().status
     assert status["documents"] > len(files) and not status.get("vectors")
-    stack.patch(sources=sources)
+    stack.patch(sources=sources, checks=[CHECK])
     eventually(lambda: len(pods()) == 1, stack.describe)
     stack.wait()
 
