@@ -8,13 +8,17 @@ import random
 import re
 import string
 
+import httpx
 import pytest
 import trustme
 import yaml
 from urllib3 import make_headers
 
-from hybridrag.models.names import BUNDLED, MULTILINGUAL
+from hybridrag.index.layout import Embedder
+from hybridrag.models.names import BUNDLED, DEFAULT, MULTILINGUAL
+from hybridrag.spec import Spec
 from hybridrag_operator.api.resource import COMPONENT_LABEL, is_leaving
+from hybridrag_operator.steps.model_server import WORTH_MORE_PODS
 from testkit.cluster import DEMO, eventually, merged
 from testkit.servers import gateway
 from tests.e2e.traffic import FEW_ARTICLES, SMALL_NODE, python_pod, traffic
@@ -89,6 +93,20 @@ def callers(stack, port):
     return " ".join(pod["metadata"]["name"] for pod in pods if pod["status"].get("podIP") in addresses)
 
 
+def noise_for(models_url, seconds):
+    """Files that take this machine about so long to embed, up to what a ConfigMap holds."""
+    # Words that the model does not know take it longest.
+    letters = random.Random(0)
+    words = ["".join(letters.choices(string.ascii_lowercase, k=3)) for _ in range(220_000)]
+    texts = [" ".join(words[at : at + 440]) for at in range(0, len(words), 440)]
+    sample, split = texts[:5], Embedder.of(Spec()).split
+    request = {"model": DEFAULT, "input": [piece.text for text in sample for piece in split(text)]}
+    # The quickest is the least disturbed, and errs towards more work.
+    replies = [httpx.post(f"{models_url}/v1/embeddings", json=request, timeout=60) for _ in range(3)]
+    each = min(reply.raise_for_status().elapsed.total_seconds() for reply in replies) / len(sample)
+    return {f"{at}.txt": text for at, text in enumerate(texts[: round(seconds / each)])}
+
+
 def test_llm_with_a_private_certificate_answers_through_the_proxy(stack):
     assert stack.holds("AnswersReady")
     assert "hybridrag-operator" in callers(stack, 8443)
@@ -119,15 +137,12 @@ def test_bundled_model_is_replaced_and_the_edit_reverted(stack):
     assert not flow.failures()
 
 
-def test_backlog_gets_more_pods_survives_the_loss_of_one_and_gives_them_back(stack):
+def test_backlog_gets_more_pods_survives_the_loss_of_one_and_gives_them_back(stack, models_url):
     def pods():
         found = stack.namespace.get("pods", f"--selector={COMPONENT_LABEL}=models")["items"]
         return [pod["metadata"]["name"] for pod in found if not is_leaving(pod)]
 
-    # Words that the model does not know take it longest, so a ConfigMap holds most of a minute's work.
-    letters = random.Random(0)
-    words = ["".join(letters.choices(string.ascii_lowercase, k=3)) for _ in range(220_000)]
-    files = {f"{at}.txt": " ".join(words[at : at + 440]) for at in range(0, len(words), 440)}
+    files = noise_for(models_url, seconds=3 * WORTH_MORE_PODS)
     stack.namespace.apply(named("ConfigMap", "noise", data=files))
     sources, [first] = stack.get()["spec"]["sources"], pods()
     noise = {"name": "noise", "configMap": {"name": "noise"}}
