@@ -92,10 +92,13 @@ class ApiServer(Server):
 
     def install_crd(self):
         self.kubectl("apply", "--server-side", "--filename", ROOT / "crds")
-        self.wait_for_crd()
+        self.wait_for_crds()
 
-    def wait_for_crd(self):
-        # `kubectl wait` fails at once on a CRD that has no conditions yet.
-        query = '--output=jsonpath={.items[*].status.conditions[?(@.type=="Established")].status}'
-        while self.kubectl("get", "crds", query) != "True":
+    def wait_for_crds(self):
+        # A new CRD's conditions are null, which makes `kubectl wait` and a JSONPath filter fail at once.
+        while not all(map(_is_established, json.loads(self.kubectl("get", "crds", "--output=json"))["items"])):
             time.sleep(0.2)
+
+
+def _is_established(crd):
+    return any(c["type"] == "Established" and c["status"] == "True" for c in crd["status"]["conditions"] or ())

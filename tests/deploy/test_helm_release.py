@@ -52,7 +52,7 @@ def test_upgrade_brings_the_new_crd(server, tmp_path):
 
 def test_stack_outlives_the_release_and_a_new_release_adopts_the_crd(server):
     upgrade(server)
-    server.wait_for_crd()
+    server.wait_for_crds()
     stack = json.loads(server.kubectl("create", "--filename", EXAMPLES / "minimal.yaml", "--output=json"))
 
     run("helm", "uninstall", "hybridrag", "--kubeconfig", server.kubeconfig, "--namespace=ops")

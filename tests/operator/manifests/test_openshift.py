@@ -103,7 +103,7 @@ async def test_openshift_is_known_by_its_api(apiserver, tmp_path):
     async with kube_of(apiserver) as (_, send):
         assert not await is_openshift(send)
         apiserver.kubectl("create", "--filename", definition)
-        apiserver.kubectl("wait", "--for=condition=Established", "--filename", definition)
+        apiserver.wait_for_crds()
         try:
             assert await is_openshift(send)
         finally:
