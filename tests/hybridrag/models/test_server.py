@@ -19,6 +19,7 @@ from hybridrag.spec import Network
 from testkit.double.hub import hub
 from testkit.double.pods import MODEL, Pod
 from testkit.servers.models import ModelServer
+from testkit.servers.web import serve
 from testkit.tiny_models import write_model
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_vectors.json").read_text())
@@ -125,6 +126,21 @@ async def test_it_goes_on_without_an_optional_model_and_says_why(own, tmp_path):
         assert await own(it.url).embed(str(folder), ["honey"], 10)
         with pytest.raises(ModelError, match="acme/model could not be downloaded from http"):
             await own(it.url).embed("acme/model", ["honey"], 10)
+
+
+def test_its_libraries_send_no_telemetry(tmp_path):
+    asked, cache = [], tmp_path / "cache"
+    with (
+        serve(lambda request, _: asked.append(request.path) or (404, {}, b"")) as public_hub,
+        hub("acme/model", {"1" * 40: write_model(tmp_path / "model")}) as mirror,
+    ):
+        stack = json.dumps(
+            {"name": "demo", "namespace": "test", "spec": {"models": {"hub": {"url": mirror}}}}
+        )
+        variables = {"HYBRIDRAG_STACK": stack, "HF_ENDPOINT": public_hub, "XDG_CACHE_HOME": str(cache)}
+        with ModelServer(tmp_path, "acme/model", **variables):
+            # onnxruntime queues its events under Microsoft/ before it uploads them.
+            assert (asked, {folder.name for folder in cache.iterdir()}) == ([], {"huggingface", "hybridrag"})
 
 
 def test_a_missing_token_is_named(tmp_path):
