@@ -96,9 +96,13 @@ class ApiServer(Server):
 
     def wait_for_crds(self):
         # A new CRD's conditions are null, which makes `kubectl wait` and a JSONPath filter fail at once.
-        while not all(map(_is_established, json.loads(self.kubectl("get", "crds", "--output=json"))["items"])):
+        while not all(
+            map(_is_established, json.loads(self.kubectl("get", "crds", "--output=json"))["items"])
+        ):
             time.sleep(0.2)
 
 
 def _is_established(crd):
-    return any(c["type"] == "Established" and c["status"] == "True" for c in crd["status"]["conditions"] or ())
+    return any(
+        c["type"] == "Established" and c["status"] == "True" for c in crd["status"]["conditions"] or ()
+    )
