@@ -4,12 +4,12 @@ import json
 import secrets
 import ssl
 import subprocess
-import time
 
 import httpx
 import trustme
 
 from testkit.cache import ROOT, program
+from testkit.cluster import eventually
 from testkit.servers.server import Server, free_port
 
 
@@ -96,10 +96,10 @@ class ApiServer(Server):
 
     def wait_for_crds(self):
         # A new CRD's conditions are null, which makes `kubectl wait` and a JSONPath filter fail at once.
-        while not all(
-            map(_is_established, json.loads(self.kubectl("get", "crds", "--output=json"))["items"])
-        ):
-            time.sleep(0.2)
+        def crds():
+            return json.loads(self.kubectl("get", "crds", "--output=json"))["items"]
+
+        eventually(lambda: all(map(_is_established, crds())), crds, timeout=120)
 
 
 def _is_established(crd):

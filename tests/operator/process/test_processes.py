@@ -58,7 +58,7 @@ def api(tmp_path):
         pytest.skip("kube-apiserver is packaged for Linux only")
     with Etcd(tmp_path / "etcd") as etcd, ApiServer(tmp_path / "api", etcd) as server:
         server.kubectl("apply", "--server-side", "--kustomize", ROOT / "deploy/kustomize/base")
-        eventually(lambda: "InitialNamesAccepted" in server.kubectl("get", "crd", "--output=json"))
+        server.wait_for_crds()
         yield server
 
 
