@@ -13,9 +13,9 @@ import typer
 from hybridrag.errors import HybridRagError
 
 COMMANDS = (
-    "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain", "insights", "connect",
-    "evaluate", "serve", "manifests", "read", "sync", "export", "backup", "restore", "job",
-    "relay", "operator", "serve_models", "pack_model",
+    "up", "down", "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain",
+    "insights", "connect", "evaluate", "serve", "manifests", "read", "sync", "export", "backup",
+    "restore", "job", "relay", "operator", "serve_models", "pack_model",
 )  # fmt: skip
 """The modules in `commands/`, in the order of the help. Each has a function of its own name."""
 HIDDEN = ("job", "relay")
@@ -27,7 +27,7 @@ def _blocking(command: Callable[..., Coroutine[Any, Any, None]]) -> Callable[...
 
 
 commands = typer.Typer(
-    help="Hybrid search and cited answers over your documents, on Kubernetes.",
+    help="Hybrid search and cited answers over your documents, on this machine or on Kubernetes.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )

@@ -38,7 +38,8 @@ class Client:
         """`login` names the OpenSearch login to use, for a program that runs outside the stack's pods."""
         self.config, self.spec, self.secrets = config, config.spec, secrets
         self.opensearch = opensearch or connect(config, secrets, login)
-        self.http = http or Http()
+        socket = config.socket("models")
+        self.http = http or Http(sockets={config.models_url: socket} if socket else None)
         self.servers = ModelServers(self.http, self.spec.network, secrets, config.models_url)
         # During a change of engine, the index that serves still belongs to the other one.
         self.engines = {

@@ -215,6 +215,8 @@ class Endpoint:
         cause, host = root_cause(error), urlsplit(self.url).hostname
         if isinstance(cause, ssl.SSLCertVerificationError):
             return ModelError(f"{self} has a certificate that is not trusted. Set spec.network.caBundle.")
+        if self._http.sockets:  # A local stack has no pods.
+            return ModelError(f"{self} cannot be reached. Start it, or correct {self.field}.url.")
         if isinstance(cause, socket.gaierror):
             where = " on Linux and on some Colima set-ups" if host == "host.docker.internal" else ""
             return ModelError(

@@ -1,9 +1,9 @@
 """Where packed models are kept: those of the image beside Python, and any other in the user's cache."""
 
-import os
 import sys
 from pathlib import Path
 
+from hybridrag.runtime.config import user_cache
 from hybridrag.values import fingerprint
 
 PACKING = 1
@@ -12,7 +12,7 @@ IN_IMAGE = Path(sys.prefix, "models")
 
 
 def cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hybridrag", "models")
+    return user_cache() / "models"
 
 
 def file_name(name: str, revision: str | None) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+import aiohttp
 from opensearchpy import AIOHttpConnection, AsyncOpenSearch, ConnectionTimeout, TransportError
 from opensearchpy import ConnectionError as NoConnection
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_exponential
@@ -35,9 +36,9 @@ def _was_turned_away(error: BaseException) -> bool:
 class Connection(AIOHttpConnection):
     """Reads the login, the CA and the proxy at each request, so that they can rotate."""
 
-    def __init__(self, *, route: Callable[[], Json], **options: Any) -> None:
+    def __init__(self, *, route: Callable[[], Json], socket: str | None = None, **options: Any) -> None:
         super().__init__(**options)
-        self._route = route
+        self._route, self._socket = route, socket
 
     @retry(
         retry=retry_if_exception(_was_turned_away),
@@ -55,8 +56,10 @@ class Connection(AIOHttpConnection):
         return await super().perform_request(method, url, *arguments, **options)
 
     async def _create_aiohttp_session(self) -> None:
-        """opensearch-py has no public way to give one request a proxy, a CA or a server name."""
+        """opensearch-py has no public way to use a Unix socket, or to give one request a proxy or a CA."""
         await super()._create_aiohttp_session()
+        if self._socket:
+            self.session._connector = aiohttp.UnixConnector(self._socket, limit=self._limit or 0)
         send = self.session.request
 
         def request(method: str, url: Any, *, headers: Json, fingerprint: None, **options: Any) -> Any:
@@ -101,14 +104,15 @@ def connect(
 ) -> AsyncOpenSearch:
     """Connects to a stack's OpenSearch. `login` replaces the pods' login, and `through` the host and port."""
     url = f"{urlsplit(config.opensearch_url).scheme}://{through}" if through else config.opensearch_url
-    return connect_to(url, partial(_route, config, secrets, login))
+    return connect_to(url, partial(_route, config, secrets, login), config.socket("opensearch"))
 
 
-def connect_to(url: str, route: Callable[[], Json] = dict) -> AsyncOpenSearch:
+def connect_to(url: str, route: Callable[[], Json] = dict, socket: str | None = None) -> AsyncOpenSearch:
     return AsyncOpenSearch(
         url,
         connection_class=Connection,
         route=route,
+        socket=socket,
         maxsize=64,
         timeout=30,
         # The client would repeat POSTs, and registering a model twice makes two.

@@ -94,7 +94,7 @@ def _with_refusals(found: list[File | Problem | Skipped]) -> list[File | Problem
 def file_named(name: str, location: Path, patterns: Patterns) -> File | Skipped | None:
     """Treats a remote file's name as `walk` would. Returns None if the file is hidden or excluded."""
     path = _composed(name)
-    if any(map(_is_hidden, path.split("/"))) or not patterns.admits(path):
+    if any(map(is_hidden, path.split("/"))) or not patterns.admits(path):
         return None
     if format_of(path) is None:
         return Skipped(path, why_unsupported(path))
@@ -121,7 +121,7 @@ class _Walker:
 
     def folder(self, folder: Path, prefix: str) -> Iterator[File | Problem | Skipped]:
         for child in sorted(folder.iterdir()):
-            if _is_hidden(child.name):
+            if is_hidden(child.name):
                 continue
             beat()
             path = prefix + _composed(child.name)
@@ -169,7 +169,7 @@ def _file(path: str, location: Path, named: bool) -> File | Skipped:
     return File(path, location, named=named)
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     # ~$ starts the lock file of a document that is open in Word.
     return name.startswith((".", "~$")) or name in {"__MACOSX", "lost+found"}
 

@@ -2,6 +2,7 @@
 
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import Self
 
 from hybridrag.errors import InvalidInput
@@ -13,6 +14,11 @@ MCP_PORT = 8000
 MODELS_PORT = 8080
 
 
+def user_cache() -> Path:
+    """Where downloads are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hybridrag")
+
+
 class Config(Model):
     """One stack: its name, its namespace and its spec."""
 
@@ -21,13 +27,13 @@ class Config(Model):
     spec: Spec
     models_address: str | None = None
     """The URL of the stack's model server, for a program that does not reach its Service."""
+    sockets: str | None = None
+    """For a local stack, the folder in which OpenSearch and the model server have their Unix sockets."""
 
     @classmethod
     def from_env(cls) -> Self:
         if STACK_VARIABLE not in os.environ:
-            raise InvalidInput(
-                f"No stack is named. Set {STACK_VARIABLE} as in a stack's pods, or give the command --stack."
-            )
+            raise InvalidInput(f"No stack is named. Set {STACK_VARIABLE} as in a stack's pods.")
         return cls.model_validate_json(os.environ[STACK_VARIABLE])
 
     @cached_property
@@ -55,7 +61,10 @@ class Config(Model):
         return self.models_address or f"http://{self.host('models')}:{MODELS_PORT}"
 
     def host(self, component: str) -> str:
-        return f"{self.name}-{component}.{self.namespace}.svc"
+        return f"{component}.sock" if self.sockets else f"{self.name}-{component}.{self.namespace}.svc"
+
+    def socket(self, component: str) -> str | None:
+        return self.sockets and f"{self.sockets}/{self.host(component)}"
 
     @property
     def opensearch_ca(self) -> CaBundle:

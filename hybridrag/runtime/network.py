@@ -55,13 +55,21 @@ def http_options(url: str, network: Network, secrets: SecretReader) -> dict[str,
 class Http:
     """Pooled httpx clients, one for each combination of proxy and CAs."""
 
-    def __init__(self, transport: httpx.AsyncBaseTransport | None = None) -> None:
+    def __init__(
+        self, transport: httpx.AsyncBaseTransport | None = None, *, sockets: dict[str, str] | None = None
+    ) -> None:
+        """`sockets` has the Unix socket that stands for each of these URLs."""
         self._transport = transport
+        self.sockets = {
+            url: httpx.AsyncHTTPTransport(uds=path, limits=LIMITS, verify=False)
+            for url, path in (sockets or {}).items()
+        }
         self._clients: dict[tuple[Any, ...], httpx.AsyncClient] = {}
 
     def to(self, url: str, network: Network, secrets: SecretReader) -> httpx.AsyncClient:
         # Given a proxy as well, httpx would pass over the transport.
-        options = {"transport": self._transport} if self._transport else http_options(url, network, secrets)
+        transport = self._transport or self.sockets.get(url)
+        options = {"transport": transport} if transport else http_options(url, network, secrets)
         key = tuple(options.values())
         if key not in self._clients:
             self._clients[key] = httpx.AsyncClient(limits=LIMITS, **options)

@@ -24,8 +24,11 @@ class MissingKey(Unavailable):
 
 
 def mounted(reference: KeyReference) -> str:
-    """Reads `<folder>/<kind>/<name>/<key>`, as a pod has it. It reads at each use, so values can rotate."""
-    folder = Path(os.environ.get(SECRETS_VARIABLE, SECRETS_FOLDER))
+    """Reads a key as a pod has it. It reads at each use, so values can rotate."""
+    return in_folder(Path(os.environ.get(SECRETS_VARIABLE, SECRETS_FOLDER)), reference)
+
+
+def in_folder(folder: Path, reference: KeyReference) -> str:
     try:
         return (folder / reference.kind.lower() / reference.name / reference.key).read_text()
     except FileNotFoundError:

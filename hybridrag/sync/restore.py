@@ -77,8 +77,11 @@ async def without_foreign_vectors(index: IndexClient, documents: list[Document])
     """Drops an export's vectors, unless the index's model gives one of their passages the same vector.
 
     An export names its model, but another may have had that name. If that cannot be told, they go too.
+    It does not matter which engine ran the model.
     """
     embedder = (meta := await index.meta()).embedder
+    same = {embedder.model_copy(update={"inference": engine}).id for engine in index.engines}
+    documents = [_as_made_by(embedder.id, one) if one.embedder in same else one for one in documents]
     passages = ((one, p) for one in documents if one.embedder == embedder.id for p in one.passages or ())
     if not (found := next(((one, passage) for one, passage in passages if passage.vector), None)):
         return documents
@@ -90,6 +93,14 @@ async def without_foreign_vectors(index: IndexClient, documents: list[Document])
         if len(vector) == len(stored.vector or ()) and cosine(vector, stored.vector or []) >= SAME_PASSAGE:
             return documents
     return [one.model_copy(update={"passages": None}) for one in documents]
+
+
+def _as_made_by(embedder: str, document: Document) -> Document:
+    if document.embedder == embedder or not document.passages:
+        return document
+    # A digest covers the embedder too. Without one, the next write of the document works it out.
+    passages = [passage.model_copy(update={"digest": None}) for passage in document.passages]
+    return document.model_copy(update={"embedder": embedder, "passages": passages})
 
 
 async def keep_sources(client: Client, index: str, sources: Iterable[str]) -> None:

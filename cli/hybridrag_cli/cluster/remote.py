@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
+from hybridrag_cli.local.find import find, is_local
 from hybridrag_cli.output import CONTROL
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Session:
 
 @dataclass(frozen=True)
 class Remote:
-    """The server that the user named: a stack in the cluster, or a URL."""
+    """The server that the user named: a stack in the cluster, a URL, or else a local stack."""
 
     stack: str | None
     namespace: str | None
@@ -50,12 +51,15 @@ class Remote:
     async def session(self) -> AsyncIterator[Session]:
         with contextlib.ExitStack() as held:
             url, token = self.url, self.token
-            if self.stack:
+            if self.stack and not is_local(self.stack, self.namespace, self.context):
                 from hybridrag_cli.cluster.forward import StackInCluster
 
                 stack = StackInCluster(self.stack, self.namespace, self.context)
                 token = token or stack.token()
                 url = held.enter_context(stack.forwarded())
+            elif self.stack or (not url and is_local(None, self.namespace, self.context)):
+                local = find(self.stack, "name the server: --stack NAME, or --url with --token")
+                url, token = local.run.config.mcp_url, local.token() if token is None else token
             if not (url and token):
                 raise InvalidInput("Name the server: --stack NAME, or --url with --token.")
             async with _connect(url, token.strip()) as client:

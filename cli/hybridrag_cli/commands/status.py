@@ -9,6 +9,7 @@ import typer
 
 from hybridrag.values import counted
 from hybridrag_cli.inputs import options
+from hybridrag_cli.local.find import LocalStack, find, is_local
 
 if TYPE_CHECKING:
     from hybridrag_cli.cluster.forward import StackInCluster
@@ -26,22 +27,27 @@ COLOURS = {
 
 
 def status(
-    name: options.StackName,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help=options.STACK_HELP)] = None,
     namespace: options.Namespace = None,
     context: options.Context = None,
     watch: Annotated[bool, typer.Option("--watch", "-w", help="Follow it until Ready or Stalled.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show a stack's steps, sources and recent repairs. Exits with 1 unless it is Ready."""
-    from hybridrag_cli.cluster.forward import StackInCluster
+    stack: StackInCluster | LocalStack
+    if not is_local(name, namespace, context) and name:
+        from hybridrag_cli.cluster import forward
 
-    stack = StackInCluster(name, namespace, context)
+        stack = forward.StackInCluster(name, namespace, context)
+    else:
+        stack = find(name, "give the name of one in a cluster")
+        name = str(stack.run.target)
     current, is_fresh = _follow(stack, quiet=as_json) if watch else _read(stack)
     typer.echo(json.dumps(current.dump()) if as_json else "\n".join(_lines(name, current, is_fresh)))
     raise typer.Exit(0 if is_fresh and current.holds("Ready") else 1)
 
 
-def _read(stack: "StackInCluster") -> tuple["Status", bool]:
+def _read(stack: "StackInCluster | LocalStack") -> tuple["Status", bool]:
     """Returns the status, and whether it describes the current spec."""
     from hybridrag_operator.api.status import status_of
 
@@ -50,7 +56,7 @@ def _read(stack: "StackInCluster") -> tuple["Status", bool]:
     return current, current.observed_generation == resource["metadata"]["generation"]
 
 
-def _follow(stack: "StackInCluster", *, quiet: bool) -> tuple["Status", bool]:
+def _follow(stack: "StackInCluster | LocalStack", *, quiet: bool) -> tuple["Status", bool]:
     started = time.monotonic()
     shown: dict[str, str] = {}
     while True:

@@ -8,7 +8,8 @@ import typer
 from hybridrag.errors import InvalidInput
 
 # Naming a stack or its server.
-Stack = Annotated[str | None, typer.Option("--stack", "-s", help="Name of the HybridRagStack.")]
+STACK_HELP = "A HybridRagStack's name, or a local stack's path; the local one that is up by default."
+Stack = Annotated[str | None, typer.Option("--stack", "-s", help=STACK_HELP)]
 StackName = Annotated[str, typer.Argument(metavar="NAME", help="Name of the HybridRagStack.")]
 Namespace = Annotated[
     str | None,

@@ -54,22 +54,35 @@ class Manifest(NamedTuple):
 
 def read_stacks(file: Path) -> list[Manifest]:
     """Reads a file's stacks, and ignores resources of other kinds. `-` is the standard input."""
+    return stacks_among(read_resources(file), file)
+
+
+def read_resources(file: Path) -> list[dict[str, Any]]:
     try:
         documents = list(yaml.safe_load_all(sys.stdin.buffer if str(file) == "-" else file.read_bytes()))
     except OSError as error:
         raise InvalidInput(f"{file} cannot be read: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise InvalidInput(f"{file} is not valid YAML: {error}") from None
-    if not (stacks := [_check(_as_stored(body)) for body in _stacks(documents)]):
+    return [_as_stored(body) for body in _resources(documents)]
+
+
+def stacks_among(resources: list[dict[str, Any]], file: Path) -> list[Manifest]:
+    stacks = [
+        check(body)
+        for body in resources
+        if body.get("kind") == KIND or str(body.get("apiVersion")).startswith(f"{GROUP}/")
+    ]
+    if not stacks:
         raise InvalidInput(f"{file} holds no {KIND}.")
     return stacks
 
 
-def _stacks(documents: list[Any]) -> Iterator[dict[str, Any]]:
+def _resources(documents: list[Any]) -> Iterator[dict[str, Any]]:
     for body in (document for document in documents if isinstance(document, dict)):
         if body.get("kind") == "List":
-            yield from _stacks(body.get("items") or [])
-        elif body.get("kind") == KIND or str(body.get("apiVersion")).startswith(f"{GROUP}/"):
+            yield from _resources(body.get("items") or [])
+        else:
             yield body
 
 
@@ -82,7 +95,7 @@ def _as_stored(value: Any) -> Any:
     return value if isinstance(value, str | int | float | None) else str(value)
 
 
-def _check(body: dict[str, Any]) -> Manifest:
+def check(body: dict[str, Any]) -> Manifest:
     metadata = body.get("metadata")
     name = metadata.get("name", "") if isinstance(metadata, dict) else ""
     problems = []

@@ -16,10 +16,12 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 2, 3600
 DRAIN_SECONDS = 20
+Address = tuple[str, int] | str
+"""A host and a port, or the path of a Unix socket."""
 
 
 async def serve(
-    required: list[str], optional: list[str], config: Config | None, host: str, port: int, threads: int
+    required: list[str], optional: list[str], config: Config | None, address: Address, threads: int
 ) -> None:
     """It listens only once it has tried every model, so that the pod which it replaces serves until then.
 
@@ -55,8 +57,9 @@ async def serve(
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     try:
-        await web.TCPSite(runner, host, port).start()
-        log.info("Listening on %s:%d, with %d threads.", host, port, threads)
+        site = web.UnixSite(runner, address) if isinstance(address, str) else web.TCPSite(runner, *address)
+        await site.start()
+        log.info("Listening on %s, with %d threads.", site.name, threads)
         await stopping.wait()
     finally:
         trying.cancel()

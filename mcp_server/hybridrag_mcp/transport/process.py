@@ -60,7 +60,7 @@ class Server(uvicorn.Server):
             task.cancel()
 
 
-async def serve(host: str, port: int) -> None:
+async def serve(host: str, port: int, fd: int | None = None) -> None:
     log_as_json("hybridrag", "uvicorn.error")
     fastmcp = logging.getLogger("fastmcp")
     fastmcp.handlers, fastmcp.propagate = [], True
@@ -68,4 +68,4 @@ async def serve(host: str, port: int) -> None:
         server = Server(App(client), host, port)
         # Otherwise each full collection walks all that was imported, and every call in flight waits for it.
         gc.freeze()
-        await server.serve()
+        await server.serve(None if fd is None else [socket.socket(fileno=fd)])

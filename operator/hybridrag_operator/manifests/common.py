@@ -150,7 +150,7 @@ def for_clients(config: Config, *sections: str) -> str:
     }
     if not config.spec.opensearch.external:
         kept["opensearch"]["security"] = {"enabled": config.spec.opensearch.is_secure}
-    return as_json(Config(name=config.name, namespace=config.namespace, spec=kept))
+    return as_json(Config(name=config.name, namespace=config.namespace, spec=kept, sockets=config.sockets))
 
 
 def as_json(model: Model) -> str:

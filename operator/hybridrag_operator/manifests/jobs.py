@@ -53,10 +53,13 @@ def job(config: Config, task: Task, image: str, keys: list[KeyReference], attemp
     return body
 
 
+def variables(config: Config, task: Task) -> dict[str, str]:
+    return {STACK_VARIABLE: common.for_clients(config), TASK_VARIABLE: common.as_json(task)}
+
+
 def _pod(
     config: Config, component: str, task: Task, image: str, keys: list[KeyReference], attempt: str
 ) -> Json:
-    variables = {STACK_VARIABLE: common.for_clients(config), TASK_VARIABLE: common.as_json(task)}
     program = {
         "image": image,
         "args": ["job", attempt, FOLDER],
@@ -65,7 +68,13 @@ def _pod(
     }
     secrets, volume = _inputs(config, task)
     template = common.own_pod(
-        config, component, config.spec.sync, program, variables, keys + secrets, restartPolicy="Never"
+        config,
+        component,
+        config.spec.sync,
+        program,
+        variables(config, task),
+        keys + secrets,
+        restartPolicy="Never",
     )
     if volume:
         common.mount(template, "volume", FOLDER, volume, read_only=component == "sync")

@@ -18,6 +18,10 @@ def service(config: Config) -> Json:
     return common.service(config, "mcp", {"http": PORT}, type=mcp.service_type, sessionAffinity=affinity)
 
 
+def variables(config: Config) -> dict[str, str]:
+    return {STACK_VARIABLE: common.for_clients(config, "llm", "answers", "mcp", "insights")}
+
+
 def token_annotation(config: Config, secret: str) -> str:
     """Under this name the pods record the uid of a token's Secret."""
     return TOKEN_ANNOTATION + secret.removeprefix(f"{config.name}-mcp")
@@ -44,7 +48,7 @@ def deployment(config: Config, image: str, keys: list[KeyReference], token_uids:
         "mcp",
         mcp,
         container,
-        {STACK_VARIABLE: common.for_clients(config, "llm", "answers", "mcp", "insights")},
+        variables(config),
         keys,
         terminationGracePeriodSeconds=70,
         topologySpreadConstraints=common.spread(config, "mcp"),

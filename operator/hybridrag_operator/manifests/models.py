@@ -17,6 +17,21 @@ def service(config: Config) -> Json:
     return common.service(config, "models", {"http": MODELS_PORT})
 
 
+def variables(config: Config) -> dict[str, str]:
+    way_out = Spec.model_validate(
+        {
+            "models": {"hub": config.spec.models.hub},
+            "network": config.spec.network.model_dump(include={"proxy", "no_proxy", "ca_bundle"}),
+        }
+    )
+    return {
+        STACK_VARIABLE: common.as_json(Config(name=config.name, namespace=config.namespace, spec=way_out)),
+        # That downloader would not use the stack's proxy and CAs.
+        "HF_HUB_DISABLE_XET": "1",
+        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    }
+
+
 def deployment(
     config: Config, image: str, required: Sequence[str], optional: Sequence[str], pods: int
 ) -> Json:
@@ -46,20 +61,10 @@ def deployment(
         # Lets the Service drop the pod before it stops answering.
         "lifecycle": {"preStop": {"exec": {"command": ["sleep", "5"]}}},
     }
-    way_out = Spec.model_validate(
-        {
-            "models": {"hub": models.hub},
-            "network": network.model_dump(include={"proxy", "no_proxy", "ca_bundle"}),
-        }
-    )
-    variables = {
-        STACK_VARIABLE: common.as_json(Config(name=config.name, namespace=config.namespace, spec=way_out)),
-        # That downloader would not use the stack's proxy and CAs.
-        "HF_HUB_DISABLE_XET": "1",
-        "HF_HUB_DISABLE_PROGRESS_BARS": "1",
-    }
     keys = filter(None, (models.hub.token_secret, network.ca_bundle))
-    template = common.own_pod(config, "models", models, container, variables, keys, **_placement(config))
+    template = common.own_pod(
+        config, "models", models, container, variables(config), keys, **_placement(config)
+    )
     # With no limit, this gives the cores of the pod's node.
     cores = {"resourceFieldRef": {"resource": "limits.cpu", "divisor": "1"}}
     template["spec"]["containers"][0]["env"].append({"name": "CORES", "valueFrom": cores})

@@ -62,6 +62,7 @@ class World:
     """Gives the platform of a stack, from its resource."""
     interval: float = 10
     connect: Callable[[Config, SecretReader], Client] = _as_operator
+    configure: Callable[[Resource], Config] = config_of
 
 
 class Loop:
@@ -202,7 +203,7 @@ class Loop:
             self.platform.forget()
             self.memory.forget_results()
         try:
-            self._declared = self._declared or config_of(resource)
+            self._declared = self._declared or self.world.configure(resource)
         except ValidationError as error:
             causes = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
             status, entries = summary.invalid(self.status, generation, f"The spec is invalid. {causes}")

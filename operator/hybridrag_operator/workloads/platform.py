@@ -174,6 +174,9 @@ class Platform(Protocol):
 
     async def stop_job(self, job: JobState) -> None: ...
 
+    def folder_version(self, source: Source) -> str | None:
+        """A value that changes when the source's files do, if the platform watches them."""
+
     # Servers
 
     def keep(self, config: Config, workload: Workload) -> Findings:

@@ -40,6 +40,9 @@ class InProcess:
         if job.name in self.running:
             self.running.pop(job.name)[1].cancel()
 
+    def folder_version(self, source):
+        return None
+
     async def keep(self, config, workload):
         return
         yield

@@ -151,6 +151,8 @@ class SourceState:
                 self._trouble = f'ConfigMap "{name}" is missing. Create it in the stack\'s namespace.'
                 return None
             occasion.append(found.values)
+        if version := self.stack.platform.folder_version(self.source):
+            occasion.append(version)
         return self.task.model_copy(update={"occasion": fingerprint(occasion)})
 
     def _wait(self, live_jobs: list[JobState]) -> Waiting | None:

@@ -6,6 +6,7 @@ from typing import Literal, Self, cast
 
 from hybridrag.jobs.task import SourceTask, Task
 from hybridrag.runtime.config import Config
+from hybridrag.spec import Source
 from hybridrag.values import Json
 from hybridrag_operator.api.backups import LIST_KEY, BackupList
 from hybridrag_operator.api.resource import (
@@ -89,6 +90,9 @@ class Kubernetes(Objects):
 
     def _manifest(self, spec: JobSpec) -> Json:
         return jobs.job(spec.config, spec.task, self.operator.image, spec.keys, spec.attempt)
+
+    def folder_version(self, source: Source) -> None:
+        return None
 
     def keep(self, config: Config, workload: Workload) -> Findings:
         return (finding async for finding in servers.differences(self, config, workload) if finding)

@@ -1,0 +1,1 @@
+"""Stacks that run on this machine, with no cluster."""
