@@ -13,6 +13,6 @@ def install(*parts):
 
 
 def program(name):
-    """The path of helm, kubectl, kustomize or another program in dev/parts/programs.yaml."""
+    """The path of helm, kubectl, kustomize or another program in dev/parts/programs.py."""
     install("programs")
     return CACHE / "programs/bin" / name

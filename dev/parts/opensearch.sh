@@ -1,14 +1,14 @@
 # shellcheck shell=bash disable=SC2034
 TITLE="OpenSearch with k-NN"
-NEEDS=(programs knn)
-INPUTS=("$ROOT/dev/parts/knn.sh")
+NEEDS=(python)
+INPUTS=("$ROOT/operator/hybridrag_operator/workloads/local/distribution.py")
 
-# Laid out like the official tarball, so that it can stand wherever OPENSEARCH_HOME can.
+# What `hybridrag up` downloads, laid out like the official tarball. So it can stand wherever OPENSEARCH_HOME can.
 install_part() {
-  local home=$CACHE/opensearch
+  local home=$CACHE/opensearch downloaded
+  downloaded=$(python -m hybridrag_operator.workloads.local.distribution | tail -n 1)
   rm -rf "$home"
-  cp -RL "$CACHE/programs/libexec/opensearch" "$home"
-  cp -RL "$CACHE/programs/lib/jvm" "$home/jdk"
-  python3 -m zipfile --extract "$CACHE/knn.zip" "$home/plugins/opensearch-knn"
+  cp -RL "$downloaded/libexec/opensearch" "$home"
+  cp -RL "$downloaded/lib/jvm" "$home/jdk"
   chmod -R a+rX "$home"
 }

@@ -1,11 +1,6 @@
 # shellcheck shell=bash disable=SC2034
-TITLE="Kubernetes, OpenSearch, Ollama, SeaweedFS, Maven and the linters"
-INPUTS=("$ROOT/dev/parts/programs.yaml")
+TITLE="Kubernetes, Ollama, SeaweedFS and the linters"
+NEEDS=(python)
+INPUTS=("$ROOT/dev/parts/programs.py")
 
-check() { need micromamba "Install it: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; }
-
-install_part() {
-  local verb=create
-  [[ -d $CACHE/programs/conda-meta ]] && verb=install
-  micromamba "$verb" --yes --prefix "$CACHE/programs" --file "${INPUTS[0]}"
-}
+install_part() { python "${INPUTS[0]}" "$CACHE/programs"; }

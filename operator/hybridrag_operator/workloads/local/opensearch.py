@@ -16,6 +16,11 @@ JAVA_OPTIONS = (
     "-XX:+UseCompactObjectHeaders",
     "-XX:+ExitOnOutOfMemoryError",
     "-XX:-UsePerfData",
+    # Otherwise a third of the start goes on optimizing code that never runs again.
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=12000",
+    "-XX:Tier4CompileThreshold=300000",
+    "-XX:Tier4BackEdgeThreshold=400000",
     # The rest is what bin/opensearch gives, after it has started two other JVMs to work that out.
     "--add-modules=jdk.incubator.vector",
     "-Djava.awt.headless=true",
