@@ -1,4 +1,4 @@
-"""Installs the programs that the scripts and tests run, from conda-forge, into the folder that it is given."""
+"""Installs the programs of the scripts and tests from conda-forge, into the folder that it is given."""
 
 import asyncio
 import sys
