@@ -1,8 +1,11 @@
 """Helm, kustomize and the manifests command, as the tests call them."""
 
 import json
+import shutil
 import subprocess
+import sys
 from functools import cache
+from pathlib import Path
 
 import yaml
 from typer.testing import CliRunner
@@ -12,6 +15,7 @@ from hybridrag_cli.main import commands
 from testkit.cache import program
 
 IMAGE = {"repository": "registry.example.com:5000/team/hybridrag", "tag": "1.10"}
+UV = shutil.which("uv", path=Path(sys.executable).parent) or "uv"
 REFERENCE = "{repository}:{tag}".format(**IMAGE)
 located = cache(program)
 
@@ -53,3 +57,7 @@ def apply(server, items, *arguments):
     """Warnings fail too: that is how Pod Security speaks of a Deployment."""
     flags = ["--kubeconfig", server.kubeconfig, "--warnings-as-errors", "--filename=-"]
     return run("kubectl", "apply", *flags, *arguments, stdin=yaml.safe_dump_all(items)).stdout
+
+
+def call(*command, cwd):
+    return subprocess.run(command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True).stdout

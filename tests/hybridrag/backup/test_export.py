@@ -3,6 +3,8 @@ import json
 import pytest
 
 from hybridrag.errors import HybridRagError
+from hybridrag.index.backlog import count_waiting
+from hybridrag.models import names
 from hybridrag.records import Document
 from hybridrag.sync.export import export_lines
 from hybridrag.sync.recipe import Recipe
@@ -26,6 +28,10 @@ async def exported(store, vectors=True):
     return [line async for line in export_lines(store, await store.listing(None), vectors=vectors)]
 
 
+def vectors_in(lines):
+    return [passage["vector"] for line in lines for passage in json.loads(line).get("passages", ())]
+
+
 async def test_an_export_restores_whole_in_each_engine(client, make_client, engine, tmp_path):
     await client.collection().write(DOCUMENTS)
     wanted = await exported(Store(client, None))
@@ -41,6 +47,40 @@ async def test_an_export_restores_whole_in_each_engine(client, make_client, engi
     assert (report.written, report.problems) == (3, [])
     assert list(map(json.loads, await exported(Store(fresh, None)))) == records
     assert (await sync(fresh, tmp_path)).written == 0
+
+
+@pytest.mark.usefixtures("ml_plugins")
+async def test_an_export_of_one_engine_keeps_its_vectors_in_the_other(make_client, tmp_path):
+    spec = {"embedding": {"model": names.reference(names.DEFAULT)}}
+    direct, pipelines = await make_client(inference="Direct", **spec), await make_client(**spec)
+    await direct.collection().write(DOCUMENTS)
+    lines = await exported(Store(direct, None))
+
+    await sync(pipelines, write(tmp_path, {"backup.jsonl": b"".join(lines)}), embeds=False)
+
+    assert not await count_waiting(pipelines.index())
+    assert vectors_in(await exported(Store(pipelines, None))) == vectors_in(lines)
+
+
+async def test_vectors_from_the_other_engine_are_kept_only_if_they_are_the_models(
+    stack, make_client, embedder, tmp_path
+):
+    await stack.collection().write(DOCUMENTS)
+    other = (await stack.index().meta()).embedder.model_copy(update={"inference": "Pipelines"}).id
+    lines = [
+        json.dumps(json.loads(line) | {"embedder": other}) for line in await exported(Store(stack, None))
+    ]
+    write(tmp_path, {"backup.jsonl": "\n".join(lines)})
+
+    await sync(same := await make_client(**embedder.spec), tmp_path, embeds=False)
+    assert vectors_in(await exported(Store(same, None))) == vectors_in(lines)
+    embedder.texts.clear()
+    await same.collection().write([DOCUMENTS[0].model_copy(update={"body": "One\r\n\fThree\f"})])
+    assert len(embedder.texts) == 1
+
+    embedder.weights = "other"
+    await sync(swapped := await make_client(**embedder.spec), tmp_path, embeds=False)
+    assert await count_waiting(swapped.index())
 
 
 async def test_the_commands_back_up_and_restore_and_embed_only_a_sample(

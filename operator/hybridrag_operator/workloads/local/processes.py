@@ -25,9 +25,9 @@ def python(module: str, *arguments: str) -> list[str]:
 class Process:
     """A program in a process group of its own. When it ends, so does all that it started."""
 
-    def __init__(self, child: subprocess.Process, guard: subprocess.Process, log: Path) -> None:
-        self._child, self._guard, self.log = child, guard, log
-        self._log_start = log.stat().st_size
+    def __init__(self, child: subprocess.Process, guard: subprocess.Process, log: Path, start: int) -> None:
+        """Its output begins at `start` in the log."""
+        self._child, self._guard, self.log, self._log_start = child, guard, log, start
         self.ended = asyncio.create_task(self._clear_up())
 
     @classmethod
@@ -38,6 +38,7 @@ class Process:
         guard = await asyncio.create_subprocess_exec(*GUARD, stdin=subprocess.PIPE, process_group=0)
         try:
             with log.open("ab") as output:
+                start = output.tell()
                 child = await asyncio.create_subprocess_exec(
                     *command,
                     stdin=subprocess.PIPE,
@@ -51,7 +52,7 @@ class Process:
         except BaseException:
             await guard.communicate(b"\n")
             raise
-        return cls(child, guard, log)
+        return cls(child, guard, log, start)
 
     @property
     def pid(self) -> int:

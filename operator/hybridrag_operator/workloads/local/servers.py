@@ -105,7 +105,8 @@ class Server:
         transport = httpx.AsyncHTTPTransport(uds=self.program.socket, verify=False)
         with suppress(httpx.TransportError):
             async with httpx.AsyncClient(transport=transport, timeout=PROBE_SECONDS) as client:
-                return (await client.get(self.program.health)).is_success
+                # 408 is from an OpenSearch that works, though a shard does not. The step tells of that.
+                return (await client.get(self.program.health)).status_code in (200, 408)
         return False
 
     async def stop(self) -> None:
@@ -147,7 +148,7 @@ class Servers:
     async def _opensearch(self, config: Config) -> Drift | Waiting | None:
         server, path = self.by_name["opensearch"], config.socket("opensearch")
         assert path
-        health = f"{config.opensearch_url}/_cluster/health?cluster_manager_timeout=1s"
+        health = f"{config.opensearch_url}/_cluster/health?wait_for_status=yellow&timeout=2s"
         program = Program(opensearch.command(self._home, path), opensearch.VARIABLES, health, path)
         if lack := self._home.lack_of_room():
             self._was_full = True
