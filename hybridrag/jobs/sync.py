@@ -21,7 +21,7 @@ from hybridrag.sources.base import FetchContext, Fetched
 from hybridrag.sources.registry import kind_of
 from hybridrag.state.ledger import WHOLE_SOURCE, Note, SourceRecords, digest
 from hybridrag.state.receipts import SKIPPED_IN_RECEIPT, Receipt, SkippedItem, Success, receipts
-from hybridrag.sync.deletions import MassDelete, delete_excluded
+from hybridrag.sync.deletions import SIZEABLE, MassDelete, delete_excluded
 from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe
 from hybridrag.sync.run import Sync
@@ -124,12 +124,14 @@ class _SourceSync:
             return None
 
         fetched = await kind.fetch(context)
+        # Whoever tries a local stack on a few files may well delete them all, and expects them to go.
+        is_trial = bool(client.config.sockets and source.volume) and 0 < last_size < SIZEABLE
         expected = await Sync(
             self.store,
             recipe,
             report,
             prune=True,
-            allow_mass_delete=source.allow_mass_delete,
+            allow_mass_delete=source.allow_mass_delete or is_trial,
             contents=fetched.contents,
             patterns=patterns,
             is_complete=not fetched.shortfall,

@@ -103,6 +103,14 @@ def test_commands_find_it_with_no_options(up):
     assert sorted(record["id"] for record in records) == PAGES and records[0]["passages"][0]["vector"]
 
 
+def test_a_small_folder_may_be_emptied(up):
+    for page in PAGES:
+        (up.manual / page).rename(up.state / page)
+    until(up, lambda: up.search("Prometheus alerts") == [])
+    (up.state / "monitoring.md").rename(up.manual / "monitoring.md")
+    until(up, lambda: up.search("Prometheus alerts") == ["monitoring.md"])
+
+
 def test_a_second_up_and_a_port_in_use_are_refused(up):
     assert f"already up at {up.url}" in up.run("up", up.manual, "--port=0").stderr
     refusal = up.run("up", up.state / "cache", f"--port={up.port}").stderr
@@ -134,8 +142,8 @@ def test_a_killed_terminal_leaves_no_process_and_the_next_run_needs_no_network(u
 
 def test_down_stops_it_and_deletes_only_its_data(up):
     processes, folder = up.processes(), sockets(up)
-    assert "its data is deleted" in up.run("down", "--delete-data").stdout
+    assert "its data is deleted" in up.run("down", up.manual, "--delete-data").stdout
     assert up.process.wait() == 0 and are_gone(processes)
     assert not data(up) and not folder.exists()
-    assert len(list(up.manual.iterdir())) == len(PAGES)
+    assert (up.manual / "monitoring.md").exists()
     socket.create_server(("127.0.0.1", up.port)).close()

@@ -43,7 +43,8 @@ def connect(context: str | None, namespace: str | None) -> tuple[client.ApiClien
         api = config.new_client_from_config(context=context)
         contexts, current = config.list_kube_config_contexts()
     except config.ConfigException as error:
-        raise HybridRagError(f"The kubeconfig cannot be used: {error}") from None
+        local = "For a stack of `hybridrag up`, give its path with a slash, such as ./notes."
+        raise HybridRagError(f"The kubeconfig cannot be used: {str(error).rstrip('.')}. {local}") from None
     chosen = next(entry for entry in contexts if entry["name"] == (context or current["name"]))
     return api, namespace or chosen["context"].get("namespace", "default")
 

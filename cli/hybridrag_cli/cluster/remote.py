@@ -7,7 +7,7 @@ import logging
 import re
 import sys
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -26,10 +26,14 @@ class Session:
     """An open session with the server."""
 
     client: "Client[Any]"
+    refusals: dict[str, str] = field(default_factory=dict)
+    """Why not, for tools that are known to be missing."""
 
     async def call(
         self, tool: str, arguments: dict[str, Any], progress: "ProgressFnT | None" = None
     ) -> dict[str, Any]:
+        if tool in self.refusals:
+            raise InvalidInput(self.refusals[tool])
         given = {name: value for name, value in arguments.items() if value is not None}
         result = await self.client.call_tool_mcp(tool, given, progress_handler=progress)
         if result.is_error:
@@ -50,7 +54,7 @@ class Remote:
     @contextlib.asynccontextmanager
     async def session(self) -> AsyncIterator[Session]:
         with contextlib.ExitStack() as held:
-            url, token = self.url, self.token
+            url, token, refusals = self.url, self.token, {}
             if self.stack and not is_local(self.stack, self.namespace, self.context):
                 from hybridrag_cli.cluster.forward import StackInCluster
 
@@ -60,10 +64,11 @@ class Remote:
             elif self.stack or (not url and is_local(None, self.namespace, self.context)):
                 local = find(self.stack, "name the server: --stack NAME, or --url with --token")
                 url, token = local.run.config.mcp_url, local.token() if token is None else token
+                refusals = local.refusals()
             if not (url and token):
                 raise InvalidInput("Name the server: --stack NAME, or --url with --token.")
             async with _connect(url, token.strip()) as client:
-                yield Session(client)
+                yield Session(client, refusals)
 
 
 @contextlib.asynccontextmanager

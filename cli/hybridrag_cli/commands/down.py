@@ -35,15 +35,17 @@ def down(
         kept = "".join(f"\n  {run.target}" for one in Home.all() if (run := one.run()))
         problem = f"{target} has no local stack." if target else "No local stack is up."
         raise InvalidInput(f"{problem} These have data:{kept}" if kept else problem)
+    if delete_data and not target:
+        raise InvalidInput("To delete a stack's data, name its folder or its manifest.")
     home = home or find(None).home
     name = run.target if (run := home.run()) else target
-    if run and home.is_running():
+    if pid := home.holder():
         with suppress(ProcessLookupError):
-            os.kill(run.pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGTERM)
         deadline = time.monotonic() + STOP_SECONDS
         while home.is_running():
             if time.monotonic() > deadline:
-                raise Unavailable(f"The stack of {name} does not stop. End process {run.pid} yourself.")
+                raise Unavailable(f"The stack of {name} does not stop. End process {pid} yourself.")
             time.sleep(0.1)
     if delete_data:
         with home.claimed():

@@ -1,6 +1,7 @@
 """`hybridrag status`."""
 
 import json
+import shlex
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -41,7 +42,7 @@ def status(
         stack = forward.StackInCluster(name, namespace, context)
     else:
         stack = find(name, "give the name of one in a cluster")
-        name = str(stack.run.target)
+        name = shlex.quote(str(stack.run.target))
     current, is_fresh = _follow(stack, quiet=as_json) if watch else _read(stack)
     typer.echo(json.dumps(current.dump()) if as_json else "\n".join(_lines(name, current, is_fresh)))
     raise typer.Exit(0 if is_fresh and current.holds("Ready") else 1)
@@ -114,7 +115,7 @@ def _lines(name: str, status: "Status", is_fresh: bool) -> Iterator[str]:
         yield f"SourcesFresh {typer.style(fresh.status, fg=colour)}: {fresh.message}"
     for source in status.sources or ():
         facts = [
-            f"{source.documents:,} documents",
+            counted(source.documents, "document"),
             source.progress and f"syncing, {source.progress}",
             source.revision and f"revision {source.revision[:12]}",
             source.last_success and f"synced {source.last_success}",

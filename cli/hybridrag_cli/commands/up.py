@@ -72,7 +72,7 @@ def up(
         if not (no_llm or print_manifest):
             if llm := llm or ollama.chat_model(ollama.address()):
                 spec["llm"] = {"url": ollama.address(), "model": llm}
-                print(f"Answers come from {llm}, on the Ollama at {ollama.address()}. --llm names another.")
+                print(f"For answers it asks {llm}, on the Ollama at {ollama.address()}. --llm names another.")
             else:
                 print("No Ollama with a chat model is running, so the stack searches, and writes no answers.")
         load = partial(form.of_folder, target, source, spec)
@@ -81,7 +81,7 @@ def up(
     elif source or spec or llm or no_llm:
         raise InvalidInput("With a manifest, only --port and --print-manifest apply. Edit its spec instead.")
     else:
-        load = partial(form.of_manifest, target)
+        load = partial(form.as_declared if print_manifest else form.of_manifest, target)
     if print_manifest:
         sys.stdout.write(load().for_cluster())
     else:

@@ -54,7 +54,14 @@ class Manifest(NamedTuple):
 
 def read_stacks(file: Path) -> list[Manifest]:
     """Reads a file's stacks, and ignores resources of other kinds. `-` is the standard input."""
-    return stacks_among(read_resources(file), file)
+    stacks = [
+        check(body)
+        for body in read_resources(file)
+        if body.get("kind") == KIND or str(body.get("apiVersion")).startswith(f"{GROUP}/")
+    ]
+    if not stacks:
+        raise InvalidInput(f"{file} holds no {KIND}.")
+    return stacks
 
 
 def read_resources(file: Path) -> list[dict[str, Any]]:
@@ -65,17 +72,6 @@ def read_resources(file: Path) -> list[dict[str, Any]]:
     except yaml.YAMLError as error:
         raise InvalidInput(f"{file} is not valid YAML: {error}") from None
     return [_as_stored(body) for body in _resources(documents)]
-
-
-def stacks_among(resources: list[dict[str, Any]], file: Path) -> list[Manifest]:
-    stacks = [
-        check(body)
-        for body in resources
-        if body.get("kind") == KIND or str(body.get("apiVersion")).startswith(f"{GROUP}/")
-    ]
-    if not stacks:
-        raise InvalidInput(f"{file} holds no {KIND}.")
-    return stacks
 
 
 def _resources(documents: list[Any]) -> Iterator[dict[str, Any]]:

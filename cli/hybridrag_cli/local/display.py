@@ -72,12 +72,14 @@ class Display:
             "Ctrl-C stops the stack, and keeps its data.\n"
         )
 
-    def follow(self, status: Status, *, is_up: bool) -> None:
+    def follow(self, status: Status, failures: list[str], *, is_up: bool) -> None:
+        """`failures` are those of servers that could not start."""
         for entry in status.history or ():
             if self._history is not None and entry not in self._history and entry.reason == "Repaired":
                 self.say(f"Repaired: {entry.message}")
         self._history = status.history or []
-        news = dict(self._troubles(status)) | (dict(_results(status)) if is_up else {})
+        news = {failure: failure for failure in failures} or dict(self._troubles(status))
+        news |= dict(_results(status)) if is_up else {}
         for subject, line in news.items():
             if self._told.get(subject) != line:
                 self.say(line)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Any
 
 from hybridrag.errors import InvalidInput, Unavailable
@@ -19,6 +20,16 @@ class LocalStack:
 
     def token(self) -> str:
         return self.home.secret(self.run.config.tokens).strip().partition("\n")[0].strip()
+
+    def refusals(self) -> dict[str, str]:
+        """For each tool that it lacks, advice that suits a folder, which has no spec to edit."""
+        if not self.run.target.is_dir():
+            return {}
+        no_llm = "This stack only searches. For answers, start Ollama with a chat model, and run `up` again."
+        no_insights = (
+            "A folder's stack records no searches. For that, give `up` a manifest with spec.insights."
+        )
+        return {"get_insights": no_insights} | ({} if self.run.config.spec.llm else {"rag_query": no_llm})
 
     def read(self) -> dict[str, Any]:
         if lack := self.home.lack_of_room():
@@ -41,10 +52,19 @@ def find(stack: str | None, otherwise: str = "name one in a cluster with --stack
     from hybridrag_operator.workloads.local.home import Home
 
     homes = [Home.of(Path(stack))] if stack else Home.all()
-    running = [LocalStack(home, run) for home in homes if home.is_running() and (run := home.run())]
+    known = [LocalStack(home, run) for home in homes if (run := home.run())]
+    running = [one for one in known if one.home.is_running()]
+    # In the folder of a stack that is down, a command must not take one from elsewhere for it.
+    for here in (
+        [] if stack else [one.run.target for one in known if Path.cwd().is_relative_to(one.run.target)]
+    ):
+        if not any(here in (one.run.target, *one.run.target.parents) for one in running):
+            stack, running = str(here), []
     if not running:
         if stack:
-            raise Unavailable(f"No local stack is up for {stack}. Start it with `hybridrag up {stack}`.")
+            raise Unavailable(
+                f"No local stack is up for {stack}. Start it with `hybridrag up {quote(stack)}`."
+            )
         raise InvalidInput(f"No local stack is up. Start one with `hybridrag up FOLDER`, or {otherwise}.")
     near = [one for one in running if Path.cwd().is_relative_to(_folder_of(one.run.target))]
     if len(candidates := near or running) > 1:

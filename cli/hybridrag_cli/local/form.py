@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import shlex
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.sources.registry import kind_of
 from hybridrag.spec import API, Spec
 from hybridrag.values import Json
-from hybridrag_cli.inputs.stack_files import Manifest, check, read_resources, stacks_among
+from hybridrag_cli.inputs.stack_files import Manifest, check, read_resources, read_stacks
 from hybridrag_operator.api.resource import API_VERSION, KIND, MAX_NAME
 from hybridrag_operator.manifests.models import FOLDER as MODELS_FOLDER
 from hybridrag_operator.workloads.secrets import references
@@ -78,7 +79,8 @@ def of_folder(folder: Path, source: Json, spec: Json) -> Form:
     """`source` has more fields for the folder's source, and `spec` for the stack."""
     if not os.access(folder, os.R_OK | os.X_OK):
         raise InvalidInput(f"{folder} cannot be read. Check its permissions.")
-    name = re.sub("[^a-z0-9]+", "-", folder.name.lstrip(".").split(".")[0].lower()).strip("-")
+    plain = unicodedata.normalize("NFKD", folder.name).encode("ascii", "ignore").decode()
+    name = re.sub("[^a-z0-9]+", "-", plain.lstrip(".").split(".")[0].lower()).strip("-")
     if not name[:1].isalpha() or name == API:
         name = f"documents-{name}"
     name = name[:MAX_NAME].strip("-")
@@ -88,12 +90,16 @@ def of_folder(folder: Path, source: Json, spec: Json) -> Form:
     return form
 
 
-def of_manifest(file: Path) -> Form:
-    resources = read_resources(file)
-    first, *others = stacks_among(resources, file)
+def as_declared(file: Path) -> Form:
+    """A manifest's stack, without what stands for its claims, ConfigMaps and Secrets."""
+    first, *others = read_stacks(file)
     if others:
         raise InvalidInput(f"{file} holds {len(others) + 1} stacks. Give each a file of its own.")
-    form = _localized(file, first)
+    return _localized(file, first)
+
+
+def of_manifest(file: Path) -> Form:
+    form, resources = as_declared(file), read_resources(file)
     form.inputs.append(file)
     in_file = {(one.get("kind"), (one.get("metadata") or {}).get("name")): one for one in resources}
 

@@ -9,8 +9,7 @@ import socket
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, aclosing, suppress
-from functools import partial
+from contextlib import ExitStack, suppress
 from secrets import token_hex
 from uuid import uuid4
 
@@ -43,12 +42,13 @@ async def run(load: Callable[[], Form], port: int | None) -> None:
         ending = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
     with ExitStack() as held:
         try:
-            held.enter_context(home.claimed())
-            home.prepare()
+            home.require_down()
             last = home.run()
             listener = held.enter_context(
                 _listen((last.port if last else MCP_PORT) if port is None else port)
             )
+            held.enter_context(home.claimed())
+            home.prepare()
             if last and last.config.sockets:
                 shutil.rmtree(last.config.sockets, ignore_errors=True)
             # A socket's path has at most about 100 bytes, which rules out the data folder and TMPDIR.
@@ -61,6 +61,7 @@ async def run(load: Callable[[], Form], port: int | None) -> None:
             asyncio.get_running_loop().add_signal_handler(number, lambda: work.cancelling() or work.cancel())
         with suppress(asyncio.CancelledError):
             await work
+    display.say(f"{form.name} is stopped, and its data is kept.")
 
 
 def _listen(port: int) -> socket.socket:
@@ -100,7 +101,8 @@ class _Stack:
         if form.name != self.form.name:
             raise InvalidInput("A running stack cannot be renamed. Stop it first.")
         for note in form.notes:
-            self.display.say(note)
+            if form is self.form or note not in self.form.notes:
+                self.display.say(note)
         platform, self.form = self.platform, form
         platform.provide(form.objects)
         platform.folders = form.folders | {
@@ -113,7 +115,7 @@ class _Stack:
         mcp = form.spec["mcp"] | {"publicUrl": f"http://127.0.0.1:{self.port}"}
         platform.resource = {**platform.resource, "metadata": metadata, "spec": form.spec | {"mcp": mcp}}
         config = self._configure(platform.resource)
-        self.record = Run(target=form.target, pid=os.getpid(), port=self.port, config=config)
+        self.record = Run(target=form.target, port=self.port, config=config)
         platform.save()
         write_whole(self.home.path / "run.json", self.record.model_dump_json(exclude_defaults=True).encode())
         self.loop.update(platform.resource)
@@ -140,7 +142,8 @@ class _Stack:
         installer = await Process.start(python(distribution.__name__), self.home.log("install"), {})
         try:
             while not (await asyncio.wait([installer.ended], timeout=REFRESH_SECONDS))[0]:
-                self.display.busy(installer.last_line())
+                if not (line := installer.last_line()).endswith("."):  # A sentence is an error.
+                    self.display.busy(line)
         finally:
             await installer.stop()
         if installer.code:
@@ -155,20 +158,24 @@ class _Stack:
                 "generation"
             ]:
                 continue
-            if not is_up:
+            failures = [one.failure for one in self.platform.servers.by_name.values() if one.failure]
+            if failures and not is_up:
                 # Later the loop tries again for ever. At the start, someone is waiting for the verdict.
-                for server in self.platform.servers.by_name.values():
-                    if server.failure:
-                        raise Unavailable(server.failure)
-                if is_up := can_search(status):
-                    self.display.welcome(self.record.config, LocalStack(self.home, self.record).token())
-            self.display.follow(status, is_up=is_up)
+                raise Unavailable(failures[0])
+            if not is_up and (is_up := can_search(status)):
+                self.display.welcome(self.record.config, LocalStack(self.home, self.record).token())
+            self.display.follow(status, failures, is_up=is_up)
 
     async def _follow_files(self, load: Callable[[], Form]) -> None:
         while True:
             before = watch.stamp(self.form)
-            self._sync(set(self.form.folders))
-            await self._watch(partial(lambda old: watch.stamp(self.form) != old, before))
+            watching = asyncio.create_task(self._watch())
+            try:
+                # An edit waits while the disk is full, since it could not be stored.
+                while watch.stamp(self.form) == before or self.home.lack_of_room():
+                    await asyncio.sleep(1)
+            finally:
+                watching.cancel()
             if self.form.inputs:
                 try:
                     self._apply(load())
@@ -176,19 +183,12 @@ class _Stack:
                 except (HybridRagError, OSError) as error:
                     self.display.say(f"The edit is not applied, and the stack goes on as it was. {error}")
 
-    async def _watch(self, is_over: Callable[[], bool]) -> None:
+    async def _watch(self) -> None:
         try:
-            async with aclosing(watch.changed_sources(self.form)) as changes:
-                async for names in changes:
-                    self._sync(names)
-                    if is_over():
-                        return
-        except (OSError, RuntimeError) as error:
-            self.display.say(f"The files cannot be watched ({error}), so they are read every ten minutes.")
-            while not is_over():
-                await asyncio.sleep(1)
+            await watch.follow(self.form, self._sync)
+        except OSError as error:
+            self.display.say(f"The files cannot be watched ({error}), so they are read every 10 minutes.")
 
-    def _sync(self, sources: set[str]) -> None:
-        if sources:
-            self.platform.versions |= dict.fromkeys(sources, token_hex(8))
-            self.loop.child_changed()
+    def _sync(self, source: str) -> None:
+        self.platform.versions[source] = token_hex(8)
+        self.loop.child_changed()

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import sys
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -13,6 +14,7 @@ from hybridrag_operator.findings import Cause
 from hybridrag_operator.workloads.local import home, opensearch, servers
 from hybridrag_operator.workloads.local.processes import Process
 from hybridrag_operator.workloads.platform import OpenSearch
+from testkit.samples import write
 
 ANSWERS = """
 import socket, sys
@@ -75,6 +77,23 @@ async def test_a_server_that_cannot_start_gives_its_last_words(node):
     node.script = ANSWERS
     await mend(node)
     assert node.failure is None
+
+
+async def test_a_server_goes_on_serving_until_its_successor_answers(node):
+    await mend(node)
+    old, failing = node.process, replace(node.program, command=["false"])
+    with pytest.raises(Unavailable):
+        await (await node.drift(failing, overlaps=True)).remedies["restart it"]()
+    assert node.process is old and not await node.findings() and not node.failure
+
+    await (await node.drift(replace(node.program, variables={}), overlaps=True)).remedies["restart it"]()
+    assert old.code and await node.program.answers()
+
+
+async def test_what_a_killed_node_left_in_its_configuration_is_removed(node, tmp_path):
+    write(tmp_path, {"opensearch/config/opensearch.keystore.tmp": ""})
+    await mend(node)
+    assert {file.suffix for file in (tmp_path / "opensearch/config").iterdir()} == {".yml", ".properties"}
 
 
 async def test_what_a_program_started_ends_with_it(tmp_path):

@@ -46,7 +46,7 @@ class Distribution:
     def install(self) -> None:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with self.folder.with_suffix(".lock").open("w") as lock:
-            print("Waiting for another download of OpenSearch", flush=True)
+            print("Preparing to download OpenSearch", flush=True)
             fcntl.flock(lock, fcntl.LOCK_EX)
             if self.is_installed:
                 return
@@ -93,7 +93,7 @@ class Distribution:
             reporter = Reporter()  # type: ignore[abstract]
             await rattler.install(records, self.folder, downloads, show_progress=False, reporter=reporter)
         except (GatewayError, InstallerError) as error:
-            raise _no_download("OpenSearch", "conda-forge", str(error)) from None
+            raise _no_download("OpenSearch", "conda-forge", str(error).rpartition("Caused by:")[2]) from None
         except SolverError:
             raise Unavailable("conda-forge has no OpenSearch and Java for this kind of machine.") from None
         shutil.rmtree(downloads)
@@ -116,7 +116,7 @@ class Distribution:
         from cryptography import x509
         from cryptography.hazmat.primitives.serialization import BestAvailableEncryption, pkcs12
 
-        options, named = [], []
+        options, named = ["-XX:-UsePerfData"], []
         for number, der in enumerate(ssl.create_default_context().get_ca_certs(binary_form=True)):
             # A few old CAs have a serial number that the standard forbids.
             with suppress(ValueError), catch_warnings(action="ignore"):
@@ -137,7 +137,13 @@ class Distribution:
         # takes a third of the time to start. OpenSearch needs only this part of it.
         shutil.move(next(home.glob("agent/*-bootstrap-*.jar")), home / "lib")
         module, classes = home / "modules/transport-netty4", self.folder / "classes"
-        compiler = [f"{self.jdk}/bin/javac", "-proc:none", "-cp", f"{home}/lib/*:{module}/*"]
+        compiler = [
+            f"{self.jdk}/bin/javac",
+            "-J-XX:-UsePerfData",
+            "-proc:none",
+            "-cp",
+            f"{home}/lib/*:{module}/*",
+        ]
         subprocess.run([*compiler, "-d", classes, MODULE], check=True)
         shutil.move(shutil.make_archive(str(classes), "zip", classes), module / "unix-socket.jar")
         with (module / "plugin-descriptor.properties").open("a") as descriptor:

@@ -2,9 +2,9 @@
 
 import fcntl
 import json
+import os
 import re
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -29,7 +29,6 @@ class Run(Model):
 
     target: Path
     """The folder or the manifest that it was given."""
-    pid: int
     port: int
     config: Config
 
@@ -86,21 +85,29 @@ class Home:
             return True
         return False
 
+    def holder(self) -> int | None:
+        """The id of the process that runs the stack, if one does."""
+        return int(self._read("lock") or 0) or None if self.is_running() else None
+
+    def require_down(self) -> None:
+        if self.is_running():
+            where = f" at {run.config.mcp_url}" if (run := self.run()) else ""
+            raise InvalidInput(f"This stack is already up{where}. `hybridrag down` stops it.")
+
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Keeps every other process from running or deleting the stack."""
         self.path.mkdir(0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-        with (self.path / "lock").open("w") as lock:
-            for _ in range(10):  # `is_running` holds the lock for a moment.
+        with (self.path / "lock").open("ab", buffering=0) as lock:
+            while True:
                 with suppress(BlockingIOError):
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
-                time.sleep(0.02)
-            else:
-                run = self.run()
-                where = f" at {run.config.mcp_url}, as process {run.pid}" if run else ""
-                raise InvalidInput(f"This stack is already up{where}. `hybridrag down` stops it.")
+                self.require_down()  # Otherwise `is_running` held the lock, for a moment.
+            lock.truncate(0)
+            with suppress(OSError):  # A full disk must not prevent deleting the data.
+                lock.write(b"%d" % os.getpid())
             shutil.rmtree(self.scratch, ignore_errors=True)
             yield
 

@@ -1,6 +1,7 @@
 """How a local stack's OpenSearch node is started."""
 
 import os
+import shutil
 from pathlib import Path
 
 import yaml
@@ -62,7 +63,9 @@ def _folder(home: Home) -> Path:
 
 
 def configure(home: Home) -> None:
-    (config := _folder(home) / "config").mkdir(parents=True, exist_ok=True)
+    """Writes its configuration anew, since a node that was killed may have left half a keystore there."""
+    shutil.rmtree(config := _folder(home) / "config", ignore_errors=True)
+    config.mkdir(parents=True)
     paths = {"path.data": str(_folder(home) / "data"), "path.logs": str(home.log("any").parent)}
     (config / "opensearch.yml").write_text(yaml.safe_dump(SETTINGS | paths))
     (config / "log4j2.properties").write_text(LOGGING)

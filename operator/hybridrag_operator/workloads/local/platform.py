@@ -76,8 +76,8 @@ class Local:
     async def job_health(self, job: JobState, spec: JobSpec) -> JobHealth:
         found = self._jobs.get(job.name)
         has_failed = found and found.process.code
-        trouble = f"Its Job failed. {found.process.how_it_ended()}" if found and has_failed else None
-        return JobHealth(has_started=True, trouble=trouble)
+        cause = self.home.lack_of_room() or found.process.how_it_ended() if found and has_failed else None
+        return JobHealth(has_started=True, trouble=cause and f"Its Job failed. {cause}")
 
     async def start_job(self, spec: JobSpec) -> None:
         task, name = spec.task, jobs.name_of(self._names, spec.task)

@@ -81,15 +81,17 @@ class Process:
     async def stop(self) -> None:
         with suppress(ProcessLookupError):
             self._child.terminate()
-        await asyncio.wait([self.ended], timeout=STOP_SECONDS)
-        self.kill()
+        try:
+            await asyncio.wait([self.ended], timeout=STOP_SECONDS)
+        finally:
+            self.kill()
         await asyncio.wait([self.ended])
 
     def last_line(self) -> str:
         """The last line of its output that is not indented, as a stack trace's frames are."""
         with suppress(OSError), self.log.open("rb") as file:
             file.seek(max(self._log_start, self.log.stat().st_size - 20_000))
-            lines = re.findall(r"^\S.*", file.read().decode(errors="replace"), re.MULTILINE)
+            lines = re.findall(r"^(?!Traceback)\S.*", file.read().decode(errors="replace"), re.MULTILINE)
             return str(lines[-1]).removeprefix("hybridrag: ")[:600] if lines else ""
         return ""
 
