@@ -1,14 +1,19 @@
 """Where packed models are kept: those of the image beside Python, and any other in the user's cache."""
 
+import os
 import sys
 from pathlib import Path
 
-from hybridrag.runtime.config import user_cache
 from hybridrag.values import fingerprint
 
 PACKING = 1
 """Raise this when packing gives another archive, so that no earlier one is taken from a cache."""
 IN_IMAGE = Path(sys.prefix, "models")
+
+
+def user_cache() -> Path:
+    """Where downloads are kept."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hybridrag")
 
 
 def cache() -> Path:

@@ -2,7 +2,6 @@
 
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Self
 
 from hybridrag.errors import InvalidInput
@@ -12,11 +11,6 @@ from hybridrag.spec.base import CaBundle
 STACK_VARIABLE = "HYBRIDRAG_STACK"
 MCP_PORT = 8000
 MODELS_PORT = 8080
-
-
-def user_cache() -> Path:
-    """Where downloads are kept."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "hybridrag")
 
 
 class Config(Model):

@@ -111,7 +111,7 @@ def sync(
             print("would {action} {id}".format(**change))
         report.print(dry_run=dry_run)
         if report.written and not (wait or dry_run):
-            print("They are found by keyword now, and by meaning once the operator has embedded them.")
+            print("They are found by keyword now. The operator embeds any that lack their vectors.")
     if report.problems:
         raise typer.Exit(1)
 

@@ -40,6 +40,7 @@ class Display:
         self._spinner = Console(stderr=True).status("")
         self._activity, self._shown_at = "", 0.0
         self._told: dict[str, str] = {}
+        self._troubled: dict[str, str] = {}
         self._waits: dict[str, float] = {}
         self._history: list[HistoryEntry] | None = None
 
@@ -78,14 +79,15 @@ class Display:
             if self._history is not None and entry not in self._history and entry.reason == "Repaired":
                 self.say(f"Repaired: {entry.message}")
         self._history = status.history or []
-        news = {failure: failure for failure in failures} or dict(self._troubles(status))
-        news |= dict(_results(status)) if is_up else {}
-        for subject, line in news.items():
-            if self._told.get(subject) != line:
+        # A trouble is told again if it comes back. A result holds until another takes its place.
+        troubles = {failure: failure for failure in failures} or dict(self._troubles(status))
+        results = dict(_results(status)) if is_up else {}
+        for subject, line in (troubles | results).items():
+            if (self._troubled | self._told).get(subject) != line:
                 self.say(line)
-        # What a source last reported holds until it reports again.
-        self._told = {key: line for key, line in self._told.items() if key.startswith("source")} | news
-        self.busy(_activity(status))
+        self._troubled = troubles
+        self._told |= results
+        self.busy(_activity(status, is_up=is_up))
 
     def _troubles(self, status: Status) -> Iterator[tuple[str, str]]:
         waiting = [step for step in status.steps or () if step.state in ("Waiting", "Stalled")]
@@ -116,10 +118,13 @@ def _results(status: Status) -> Iterator[tuple[str, str]]:
                 line += f", and {source.skipped_count:,} left out, which `hybridrag skipped` lists"
             yield f"source {source.name}", f"{line}."
     if status.holds("Ready") and status.documents:
-        yield "source ready", "Ready: search finds documents by keyword and by meaning."
+        yield (
+            f"generation {status.observed_generation}",
+            "Ready: search finds documents by keyword and by meaning.",
+        )
 
 
-def _activity(status: Status) -> str:
+def _activity(status: Status, *, is_up: bool) -> str:
     working = {step.name: step for step in status.steps or () if step.state == "Working"}
     activities = [text for name, text in STARTING.items() if name in working]
     activities += [f"Reading {one.name}: {one.progress}" for one in status.sources or () if one.progress]
@@ -129,5 +134,7 @@ def _activity(status: Status) -> str:
             activities.append(
                 f"Embedding {counted(vectors.waiting, 'document')}{left}. Keywords work meanwhile"
             )
+    if not is_up:
+        activities.append("Reading the documents")
     activities += [(step.message or "").rstrip(".") for step in working.values()]
     return next(iter(activities), "")

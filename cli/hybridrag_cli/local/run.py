@@ -44,9 +44,8 @@ async def run(load: Callable[[], Form], port: int | None) -> None:
         try:
             home.require_down()
             last = home.run()
-            listener = held.enter_context(
-                _listen((last.port if last else MCP_PORT) if port is None else port)
-            )
+            usual = last.port if last else MCP_PORT
+            listener = held.enter_context(_listen(usual if port is None else port))
             held.enter_context(home.claimed())
             home.prepare()
             if last and last.config.sockets:
@@ -154,9 +153,8 @@ class _Stack:
         while True:
             await asyncio.sleep(REFRESH_SECONDS)
             trim(self.home.log("operator"))
-            if (status := self.loop.status).observed_generation != self.loop.resource["metadata"][
-                "generation"
-            ]:
+            status, generation = self.loop.status, self.loop.resource["metadata"]["generation"]
+            if status.observed_generation != generation:
                 continue
             failures = [one.failure for one in self.platform.servers.by_name.values() if one.failure]
             if failures and not is_up:

@@ -15,7 +15,7 @@ from urllib.request import getproxies
 from warnings import catch_warnings
 
 from hybridrag.errors import HybridRagError, Unavailable
-from hybridrag.runtime.config import user_cache
+from hybridrag.models.store import user_cache
 from hybridrag.values import fingerprint
 
 VERSION = "3.5.0"

@@ -74,10 +74,11 @@ class Local:
         return job.state if job else None
 
     async def job_health(self, job: JobState, spec: JobSpec) -> JobHealth:
-        found = self._jobs.get(job.name)
-        has_failed = found and found.process.code
-        cause = self.home.lack_of_room() or found.process.how_it_ended() if found and has_failed else None
-        return JobHealth(has_started=True, trouble=cause and f"Its Job failed. {cause}")
+        if not (found := self._jobs.get(job.name)) or not found.process.code:
+            return JobHealth(has_started=True)
+        # Jobs share their log, so its last line may be another's.
+        cause = self.home.lack_of_room() or f"Its log is {found.process.log}."
+        return JobHealth(has_started=True, trouble=f"Its Job ended with status {found.process.code}. {cause}")
 
     async def start_job(self, spec: JobSpec) -> None:
         task, name = spec.task, jobs.name_of(self._names, spec.task)
