@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import httpx
 import psutil
@@ -50,7 +51,7 @@ def _until(holds: Callable[[], object]) -> None:
 
 
 def _saves(up: Up, folder: Path) -> list[float]:
-    """Seconds from saving each of some files until a search finds it first."""
+    """Seconds from saving each of some files until a search finds it."""
     seconds: list[float] = []
     for _ in range(SAVES):
         time.sleep(3)
@@ -102,7 +103,5 @@ async def laptop(rig: Rig) -> Rows:
     yield compared("First search when it is started again", again, stock, "s", at_most=1.3)
     yield bounded("Until a saved file is found", idle, "s", 3)
     yield bounded("The same while the folder is being embedded", busy, "s", 3)
-    yield stated(
-        "Their medians", f"{sorted(idle)[len(idle) // 2]:.2g} s and {sorted(busy)[len(busy) // 2]:.2g} s"
-    )
+    yield stated("Their medians", f"{median(idle):.2g} s and {median(busy):.2g} s")
     yield bounded("Peak memory of all its processes", memory, "MiB", 2048)

@@ -1,9 +1,14 @@
-"""What to paste into an MCP client so that it reaches a stack."""
+"""What to paste into an MCP client or a browser so that it reaches a stack."""
 
 import json
 import shlex
+from urllib.parse import quote
 
 from hybridrag.values import Json
+
+
+def signed_in_page(address: str, token: str) -> str:
+    return f"{address}/#token={quote(token, safe='')}"
 
 
 def servers(name: str, url: str, token: str | None) -> Json:

@@ -5,11 +5,10 @@ import json
 import sys
 import threading
 from typing import Annotated
-from urllib.parse import quote
 
 import typer
 
-from hybridrag.runtime.assistants import configurations, servers
+from hybridrag.runtime.assistants import configurations, servers, signed_in_page
 from hybridrag_cli.inputs import options
 
 
@@ -33,7 +32,7 @@ def connect(
             for client, configuration in configurations(name, f"{address}/mcp", token).items():
                 print(f"{client}\n  {configuration}\n")
             if stack.mcp.page:
-                print(f"The search page, signed in\n  {address}/#token={quote(token, safe='')}\n")
+                print(f"The search page, signed in\n  {signed_in_page(address, token)}\n")
         sys.stdout.flush()
         print(f"Forwarding {address}/mcp and {address}/sse to {name}. Ctrl-C ends it.", file=sys.stderr)
         threading.Event().wait()

@@ -4,12 +4,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import quote
 
 from rich.console import Console
 from rich.text import Text
 
-from hybridrag.runtime.assistants import configurations
+from hybridrag.runtime.assistants import configurations, signed_in_page
 from hybridrag.runtime.config import Config
 from hybridrag.values import counted
 from hybridrag_cli.output import CONTROL
@@ -66,7 +65,7 @@ class Display:
         for client, settings in configurations(config.name, f"{config.mcp_url}/mcp", token).items():
             self.say(f"\n{client}\n  {settings}")
         if config.spec.mcp.page:
-            self.say(f"\nSearch in your browser\n  {config.mcp_url}/#token={quote(token, safe='')}")
+            self.say(f"\nSearch in your browser\n  {signed_in_page(config.mcp_url, token)}")
         self.say(
             '\nIn another terminal, try: hybridrag search "a few words"\n'
             "To move to a cluster, add --print-manifest to this command.\n"

@@ -28,6 +28,7 @@ KNN = f"org.opensearch.plugin:opensearch-knn:{VERSION}.0"
 KNN_SHA256 = "7df6f1026316e690d1078e7068a11a60720f59f032b5434778c5bb4ace5c8ac5"
 MODULE = Path(__file__).with_name("UnixSocketModule.java")
 UNUSED = ("tools", "ingest-geoip", "ingest-user-agent", "opensearch-dashboards", "repository-url", "systemd")
+FINGERPRINT = fingerprint(PACKAGES, KNN, UNUSED, MODULE.read_text())
 NEEDED_BYTES = 1500 * 10**6
 
 
@@ -35,7 +36,7 @@ class Distribution:
     """`stock` is OpenSearch with k-NN. `private` is a copy that listens only on a Unix socket."""
 
     def __init__(self) -> None:
-        self.folder = user_cache() / "local" / fingerprint(PACKAGES, KNN, UNUSED, MODULE.read_text())
+        self.folder = user_cache() / "local" / FINGERPRINT
         self.jdk, self.stock = self.folder / "lib/jvm", self.folder / "libexec/opensearch"
         self.private = self.folder / "private"
 

@@ -56,8 +56,12 @@ class Home:
     def scratch(self) -> Path:
         return self.path / "tmp"
 
+    @property
+    def logs(self) -> Path:
+        return self.path / "logs"
+
     def log(self, name: str) -> Path:
-        return self.path / "logs" / f"{name}.log"
+        return self.logs / f"{name}.log"
 
     def secret(self, reference: KeyReference) -> str:
         return in_folder(self.secrets, reference)
@@ -121,7 +125,7 @@ class Home:
     def prepare(self) -> None:
         if lack := self.lack_of_room():
             raise Unavailable(f"{lack} Nothing was changed.")
-        for folder in (self.secrets, self.scratch, self.log("any").parent):
+        for folder in (self.secrets, self.scratch, self.logs):
             folder.mkdir(exist_ok=True)
 
 

@@ -66,7 +66,7 @@ def configure(home: Home) -> None:
     """Writes its configuration anew, since a node that was killed may have left half a keystore there."""
     shutil.rmtree(config := _folder(home) / "config", ignore_errors=True)
     config.mkdir(parents=True)
-    paths = {"path.data": str(_folder(home) / "data"), "path.logs": str(home.log("any").parent)}
+    paths = {"path.data": str(_folder(home) / "data"), "path.logs": str(home.logs)}
     (config / "opensearch.yml").write_text(yaml.safe_dump(SETTINGS | paths))
     (config / "log4j2.properties").write_text(LOGGING)
 
