@@ -7,8 +7,10 @@ from bench.rig import Rig
 from bench.rows import Row, Rows, bounded, compared, stated, weak_rows
 from bench.sizes import size_of
 from hybridrag.api.client import Client
-from hybridrag.search.queries import best_passage, by_keyword, nearest
-from hybridrag.search.retrieval import embed_queries
+from hybridrag.search.interpretation import embed_queries
+from hybridrag.search.keywords import best_passage, by_keyword
+from hybridrag.search.queries import nearest
+from hybridrag.search.query import Query
 from hybridrag.values import Json
 from hybridrag_cli.commands.evaluate import score
 from hybridrag_cli.inputs import evaluation
@@ -29,7 +31,7 @@ async def halves(
         [vector] = await embed_queries(
             collection.index_name, client.engines[client.spec.inference], meta, [text]
         )
-        keywords, by_meaning = by_keyword(text, meta.languages), best_passage(nearest(vector, 100, []))
+        keywords, by_meaning = by_keyword(meta, Query(text)), best_passage(nearest(vector, 100, []))
         for ranking, query in zip(rankings, (keywords, by_meaning), strict=True):
             body = {"size": 10, "query": query, "_source": False, "docvalue_fields": ["id"]}
             found = await client.opensearch.search(index=client.index().name, body=body)

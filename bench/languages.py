@@ -1,8 +1,10 @@
 """How well each bundled model ranks collections in other languages."""
 
+from bench.corpus import halves
 from bench.rig import Rig, Skip
 from bench.rows import Row, Rows
 from hybridrag.models.names import DEFAULT, MULTILINGUAL
+from hybridrag_cli.inputs.evaluation import read_beir
 
 TARGET = 0.95
 
@@ -19,6 +21,9 @@ async def languages(rig: Rig) -> Rows:
                     rig.sync(client.config, next(folder.glob("corpus.jsonl*")))
                     with rig.mcp(client.config) as url:
                         scores.append(rig.evaluate(url, folder)["nDCG@10"])
+                    keywords, _ = await halves(client, *read_beir(folder, "test"))
             ours, default = scores
             measure = f"`{engine}`, {folder.name}: nDCG@10 with the multilingual model, against the default"
             yield Row(measure, f"{ours:.4f}", f"{default:.4f}", "", f"≥ {TARGET}", ours >= TARGET)
+            measure = "With the default model, against keywords alone"
+            yield Row(measure, f"{default:.4f}", f"{keywords:.4f}", "", "no lower", default >= keywords)

@@ -1,13 +1,16 @@
 """What the passages of a search hold, when a search is called weak, and how the splitter scales."""
 
 from bench.rig import Rig, Skip, timed
-from bench.rows import Row, Rows, compared, weak_rows
+from bench.rows import Row, Rows, bounded, compared, weak_rows
 from hybridrag.passages.structure import split_by_structure
 from hybridrag.values import Json
+from hybridrag_cli.inputs.evaluation import read_questions
 from testkit.shapes import SHAPES
 
 RECALL = 0.878
 """At most 0.005 below the recall on the long documents with weights in fp32."""
+RECALL_WITH_PHRASINGS = 0.92
+REPLY = 6500
 LARGEST = 5_000_000
 
 
@@ -19,15 +22,13 @@ async def _evidence(rig: Rig, name: str, spec: Json) -> Rows:
             rig.sync(client.config, folder / "documents")
             with rig.mcp(client.config) as url:
                 own, foreign = rig.evaluate(url, folder, "-k", "5"), rig.evaluate(url, rig.data)
-        recall = own["Evidence@4000"]
-        yield Row(
-            f"{name}, {folder.name}: evidence recall",
-            f"{recall:.3f}",
-            "",
-            "",
-            f"≥ {RECALL}",
-            recall >= RECALL,
-        )
+                has_phrasings = any(question.also for question in read_questions(folder))
+                best = rig.evaluate(url, folder, "-k", "5", "--also") if has_phrasings else own
+        recall, least = best["Evidence@4000"], RECALL_WITH_PHRASINGS if has_phrasings else RECALL
+        alone = f"{own['Evidence@4000']:.3f} without phrasings" if has_phrasings else ""
+        measure = f"{name}, {folder.name}: evidence recall"
+        yield Row(measure, f"{recall:.3f}", alone, "", f"≥ {least}", recall >= least)
+        yield bounded("Its median reply", [own["median_reply"], best["median_reply"]], "characters", REPLY)
         for row in weak_rows(own, {rig.data.name: foreign}):
             yield row
 

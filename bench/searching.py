@@ -3,8 +3,8 @@
 import asyncio
 import signal
 import time
-from collections.abc import Awaitable, Callable
-from itertools import cycle
+from collections.abc import Awaitable, Callable, Sequence
+from itertools import cycle, islice
 from statistics import fmean, median, quantiles
 
 import aiohttp
@@ -12,9 +12,10 @@ import aiohttp
 from bench.rig import TOKEN, Rig, Skip, timed
 from bench.rows import Rows, bounded, compared
 from hybridrag.api.client import Client
-from hybridrag.engines.pipelines.definitions import hybrid_pipeline
+from hybridrag.engines.pipelines.definitions import fusion_pipeline
 from hybridrag.insights.recorder import BATCH_SECONDS
-from hybridrag.search.queries import best_passage, nearest
+from hybridrag.search.keywords import best_passage
+from hybridrag.search.queries import nearest
 from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
 
@@ -30,11 +31,16 @@ Search = Callable[[str], Awaitable[bool]]
 """Says whether it found anything. Both sides use the same HTTP client, so that its cost cancels out."""
 
 
-def through_mcp(http: aiohttp.ClientSession, url: str) -> Search:
+def through_mcp(http: aiohttp.ClientSession, url: str, also: Sequence[str] = ()) -> Search:
+    """Each search takes two of `also` as its other phrasings."""
+    phrasings = cycle(also)
     headers = {"Authorization": f"Bearer {TOKEN}", "Accept": "application/json, text/event-stream"}
 
     async def search(query: str) -> bool:
-        call = {"name": "hybrid_search", "arguments": {"query": query, "k": K}}
+        call = {
+            "name": "hybrid_search",
+            "arguments": {"query": query, "k": K, "also": list(islice(phrasings, 2))},
+        }
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
         async with http.post(f"{url}/mcp", json=message, headers=headers) as response:
             results = (await response.json()).get("result", {}).get("structuredContent")
@@ -123,8 +129,7 @@ async def _searches(rig: Rig, spec: Json) -> Rows:
     async with rig.stack(spec) as client, aiohttp.ClientSession() as http:
         name, collection = f"`{client.spec.inference}`", client.index()
         rig.sync(client.config, rig.sample(rig.documents)[0])
-        fusion = hybrid_pipeline(client.spec.retrieval, "")["phase_results_processors"]
-        await client.opensearch.search_pipeline.put(id=FUSION, body={"phase_results_processors": fusion})
+        await client.opensearch.search_pipeline.put(id=FUSION, body=fusion_pipeline(client.spec.retrieval))
         with rig.mcp(client.config) as url:
             ours, theirs = through_mcp(http, url), straight(http, client)
             for side in (ours, theirs):
@@ -136,6 +141,11 @@ async def _searches(rig: Rig, spec: Json) -> Rows:
                 f"{name}: median of `hybrid_search` over {rig.documents:,} documents, against a plain query"
             )
             yield compared(measure, *medians, "ms", at_most=1.5)
+
+            rephrased = through_mcp(http, url, rig.queries[QUERIES:])
+            pairs = [await latencies(queries, rephrased, theirs) for _ in idle]
+            medians = [[median(side) for side in sides] for sides in zip(*pairs, strict=True)]
+            yield compared("The same with two other phrasings", *medians, "ms", at_most=1.8)
 
             loads = [[await throughput(side, queries, rig.seconds) for side in (ours, theirs)] for _ in idle]
             rates = [[rate for rate, _ in side] for side in zip(*loads, strict=True)]

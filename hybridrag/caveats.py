@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 WEAK = "Nothing found is close to the query, so the documents probably do not cover it."
+FEW_WORDS = (
+    "The documents have few of the query's words, and the embedding model does not read its language. "
+    "Try other words, or English ones."
+)
+UNKNOWN_PHRASE = "No document has {}. Without the quotation marks, the words may come in any order."
 RESTORING = "The index is being restored from a backup, so documents are missing. Try again later."
 KEYWORD_ONLY = "These hits are by keyword only. {}"
 UNKNOWN_SOURCE = "No document has the source {!r}. cluster_health lists the sources."

@@ -3,13 +3,18 @@
 import json
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple, Protocol
+from operator import not_
+from typing import Annotated, Any, Literal, NamedTuple, Protocol
 
 from pydantic import BaseModel, Field, JsonValue
 
 from hybridrag.spec import API
 
 Origin = Literal["spec", "cli", "api"]
+SearchedInstead = Annotated[
+    dict[str, list[str]],
+    Field(exclude_if=not_, description="For each word or phrase that no document has, what took its place"),
+]
 FILTER_FIELDS = ["source", "tags", "path", "id", "origin"]
 LONGEST_TAG = 1024
 """The index ignores a tag that is longer than this many UTF-16 units."""
@@ -171,10 +176,27 @@ class DocumentSummary(BaseModel):
     revision: str | None = None
 
 
+class MatchingLine(BaseModel):
+    """A line that holds the text that a list was asked for. Of a long one, only the part around that text."""
+
+    line: int = Field(description="Its number in the document's text")
+    offset: int = Field(description="Where `text` starts in the document. get_document reads on from there")
+    text: str
+
+
+class ListedDocument(DocumentSummary):
+    """A document in a list."""
+
+    lines: list[MatchingLine] = Field(
+        default=[], exclude_if=not_, description="The first that hold `contains`"
+    )
+    more_lines: bool = Field(default=False, exclude_if=not_, description="True if further lines hold it")
+
+
 class DocumentList(BaseModel):
     """One page of a list of documents, by source and then by id."""
 
-    documents: list[DocumentSummary]
+    documents: list[ListedDocument]
     total: int = Field(description="Documents on all pages together")
     next_cursor: str | None = Field(description="Pass it as `cursor` for the next page; null on the last")
     warning: str | None = None
@@ -208,3 +230,4 @@ class Results(BaseModel):
     weak: bool = Field(default=False, description="True when nothing found is close to the query")
     keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
     unfinished: bool = Field(default=False, description="True when the index is still being filled")
+    searched_instead: SearchedInstead = {}

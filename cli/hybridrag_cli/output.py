@@ -38,12 +38,12 @@ def _hit(number: int, hit: dict[str, Any]) -> str:
 
 def _passage(passage: dict[str, Any]) -> str:
     """Formats a passage. Its line breaks are kept, since it may be a table or code."""
-    label = _place(passage["heading"], passage) if passage["heading"] or passage["page"] else None
+    label = _place(passage["heading"], passage) if passage["heading"] or passage.get("page") else None
     return f"§ {label}\n{passage['text']}" if label else str(passage["text"])
 
 
 def _place(name: str, item: dict[str, Any]) -> str:
-    return ", ".join(filter(None, [name, item["page"] and f"page {item['page']}", item["url"]]))
+    return ", ".join(filter(None, [name, item.get("page") and f"page {item['page']}", item.get("url")]))
 
 
 def show(text: str) -> None:

@@ -1,5 +1,7 @@
 """Retrieves the passages for a prompt, and chooses others for a retry."""
 
+from collections.abc import Sequence
+
 from hybridrag.answers.question import Question
 from hybridrag.answers.statements import Statement, by_passage, statements_of
 from hybridrag.api.index_client import IndexClient
@@ -28,9 +30,17 @@ class Evidence:
     """What the search found for one question. An excerpt is a hit with one passage."""
 
     def __init__(
-        self, collection: IndexClient, question: str, k: int, where: Filter | None, characters: int
+        self,
+        collection: IndexClient,
+        question: str,
+        k: int,
+        where: Filter | None,
+        characters: int,
+        also: Sequence[str] = (),
     ) -> None:
         self.collection, self.question, self.k, self.where = collection, question, k, where
+        self.also = also
+        self.instead: dict[str, list[str]] = {}
         self.characters = min(max(characters, k * PASSAGE_CHARACTERS), MAX_BUDGET)
         self.hits: list[Hit] = []
         self.excerpts: list[Hit] = []
@@ -93,7 +103,10 @@ class Evidence:
             self._learn(unread)
 
     async def _search(self, k: int, characters: int) -> Results:
-        results = await self.collection.search(self.question, k, self.where, max_characters=characters)
+        results = await self.collection.search(
+            self.question, k, self.where, max_characters=characters, also=self.also
+        )
+        self.instead = results.searched_instead
         self.warning = self.warning or results.warning
         self.is_keyword_only |= results.keyword_only
         self.is_unfinished |= results.unfinished

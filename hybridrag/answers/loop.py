@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from opensearchpy import TransportError
@@ -56,15 +56,16 @@ async def answer(
     index: str | None = None,
     k: int = 5,
     where: Filter | None = None,
+    also: Sequence[str] = (),
     progress: Progress = _silent,
 ) -> Answer:
-    """Answers a question from an index, with citations.
+    """Answers a question from an index, with citations. `also` has other phrasings, for the search.
 
     It raises only when the first search fails. After that the caller gets at least the passages.
     """
     # A small model answers best from little text, and quickest. A large context suggests a large model.
     characters = min(client.llm.context_tokens // 4, LONGEST_START)
-    evidence = Evidence(client.index(index), question, k, where, characters)
+    evidence = Evidence(client.index(index), question, k, where, characters, also)
     return await AnswerLoop(client, evidence, progress).run()
 
 
@@ -294,4 +295,5 @@ class AnswerLoop:
             weak=self.evidence.is_weak,
             keyword_only=self.evidence.is_keyword_only,
             unfinished=self.evidence.is_unfinished,
+            searched_instead=self.evidence.instead,
         )

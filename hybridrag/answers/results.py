@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hybridrag.records import Hit
+from hybridrag.records import Hit, SearchedInstead
 
 Outcome = Literal[
     "complete",
@@ -59,3 +59,4 @@ class Answer(BaseModel):
     weak: bool = Field(default=False, description="True when nothing found is close to the question")
     keyword_only: bool = Field(default=False, description="True when meaning played no part in the search")
     unfinished: bool = Field(default=False, description="True when the index is still being filled")
+    searched_instead: SearchedInstead = {}

@@ -1,6 +1,6 @@
 """The documented methods of one index."""
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
 
 from hybridrag.api.index_client import IndexClient
 from hybridrag.records import Document, DocumentList, Filter, Rejection, Results
@@ -14,21 +14,32 @@ class Collection:
         self._index = index
 
     async def search(
-        self, query: str, k: int = 5, where: Filter | None = None, *, max_characters: int = DEFAULT_BUDGET
+        self,
+        query: str,
+        k: int = 5,
+        where: Filter | None = None,
+        *,
+        max_characters: int = DEFAULT_BUDGET,
+        also: Sequence[str] = (),
     ) -> Results:
         """Searches by keyword and by meaning. If the query cannot be embedded, it uses keywords and warns.
 
-        The best passages of all hits share `max_characters`.
+        The best passages of all hits share `max_characters`. `also` has other phrasings of the same need.
         """
-        return await self._index.search(query, k, where, max_characters=max_characters)
+        return await self._index.search(query, k, where, max_characters=max_characters, also=also)
 
     async def find(self, id: str, source: str | None = None) -> list[Document]:
         """Lists the documents with this id, one for each source that has it."""
         return await self._index.find(id, source)
 
-    async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
-        """Lists documents without their text. `cursor` is the `next_cursor` of the page before."""
-        return await self._index.page(where, limit=limit, cursor=cursor)
+    async def page(
+        self, where: Filter | None = None, *, limit: int = 100, cursor: str = "", contains: str = ""
+    ) -> DocumentList:
+        """Lists documents without their text. `cursor` is the `next_cursor` of the page before.
+
+        With `contains`, it lists only those that hold this text, each with its matching lines.
+        """
+        return await self._index.page(where, limit=limit, cursor=cursor, contains=contains)
 
     def scan(self, *, source: str | None = None) -> AsyncIterator[Document]:
         """Gives every document, in no particular order."""

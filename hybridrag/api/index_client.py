@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -14,10 +15,11 @@ from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Keeps, Writer
 from hybridrag.records import Document, DocumentList, Filter, RecordInfo, Rejection, Results, Scope
 from hybridrag.search.calibration import Calibration
+from hybridrag.search.containing import containing
 from hybridrag.search.explanation import Explanation, explain
 from hybridrag.search.judgment import judge, unknown_in
 from hybridrag.search.passages import choose_passages
-from hybridrag.search.request import DEFAULT_BUDGET, SearchRequest
+from hybridrag.search.request import DEFAULT_BUDGET, WEAK_BUDGET, SearchRequest
 from hybridrag.search.retrieval import Retrieved, retrieve
 
 
@@ -44,14 +46,23 @@ class IndexClient(IndexReader):
         return view
 
     async def search(
-        self, query: str, k: int = 5, where: Filter | None = None, *, max_characters: int = DEFAULT_BUDGET
+        self,
+        query: str,
+        k: int = 5,
+        where: Filter | None = None,
+        *,
+        max_characters: int = DEFAULT_BUDGET,
+        also: Sequence[str] = (),
     ) -> Results:
-        request = SearchRequest(query, k, where, max_characters)
+        request = SearchRequest(query, k, where, max_characters, also)
         retrieved = await self.retrieve(request)
-        hits = await choose_passages(self, request, retrieved.hits)
         engine = self.engines[retrieved.meta.embedder.inference]
         closeness = partial(self.calibration.closeness, retrieved.meta, engine)
-        return await judge(self, request, retrieved, hits, closeness)
+        results = await judge(self, request, retrieved, closeness)
+        if results.weak:
+            request = replace(request, max_characters=min(max_characters, WEAK_BUDGET))
+        results.hits = await choose_passages(self, request, retrieved)
+        return results
 
     async def explain(self, request: SearchRequest, document: Document) -> Explanation:
         """Explains why a document ranks where it does."""
@@ -62,9 +73,14 @@ class IndexClient(IndexReader):
         """Runs only the first stage of a search, which is enough to tell what it finds."""
         return await retrieve(self, self.engines, request)
 
-    async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
+    async def page(
+        self, where: Filter | None = None, *, limit: int = 100, cursor: str = "", contains: str = ""
+    ) -> DocumentList:
         """Lists documents without their text. If there are none, `warning` may say why."""
-        listed = await super().page(where, limit=limit, cursor=cursor)
+        if contains:
+            listed = await containing(self, contains, where, limit, cursor)
+        else:
+            listed = await super().page(where, limit=limit, cursor=cursor)
         if not listed.total:
             listed.warning = await unknown_in(self, where)
         return listed

@@ -11,7 +11,8 @@ from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.vectors import Vector
 from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.runtime.config import Config
-from hybridrag.search.queries import KEYS, Query, Ranking
+from hybridrag.search.queries import KEYS, Ranking
+from hybridrag.search.query import Query
 from hybridrag.values import Json
 
 RECHECK_SECONDS = 10

@@ -13,7 +13,9 @@ from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.chat import default_choices, first_accepted
 from hybridrag.models.endpoints import Endpoint
-from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
+from hybridrag.opensearch.replies import in_full
+from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
+from hybridrag.search.query import Query
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
@@ -98,13 +100,13 @@ class Direct(Engine):
     async def rank(
         self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
     ) -> Ranking:
-        retrieval = self.config.spec.retrieval
+        retrieval = query.fusion(self.config.spec.retrieval)
         candidates = max(k, retrieval.candidates)
         searches: list[Json] = []
         for half in halves(meta, retrieval.fusion, query, candidates, filters):
             searches += [{}, {"size": candidates, "query": half} | keys]
         replies = (await self.opensearch.msearch(index=index, body=searches))["responses"]
-        keyword, nearest = map(ranking_of, replies)
+        keyword, nearest = (ranking_of(in_full(reply)) for reply in replies)
         return dict(islice(fuse(keyword, nearest, retrieval).items(), k))
 
     async def complete(self, endpoint: Endpoint, request: Json, timeout: float) -> Json:

@@ -14,7 +14,7 @@ def engine_settings(index: str, meta: Meta) -> dict[str, str]:
     return ENGINES[meta.embedder.inference].index_settings(index)
 
 
-def index_settings(index: str, meta: Meta) -> dict[str, str]:
+def index_settings(index: str, meta: Meta) -> Json:
     return layout.settings(meta) | engine_settings(index, meta)
 
 

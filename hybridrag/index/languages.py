@@ -1,5 +1,6 @@
 """The language of a document, and whether an index's model reads the languages that it holds."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -12,6 +13,10 @@ SAMPLE, SHORTEST = 400, 40
 CERTAIN = 0.7
 """Code, tables and lists of names score lower than this in any language."""
 REAL_SHARE, FEWEST_DOCUMENTS = 0.1, 3
+FEWEST_WORDS = 3
+OTHER_SCRIPT_WEIGHT = 3
+_LATIN = re.compile("[a-zA-Z]")
+_OTHER_SCRIPT = re.compile(r"[^\W\d\0-\u036f\u1e00-\u2bff\uff00-\uff5a]")
 
 
 def language_of(body: str) -> str | None:
@@ -19,6 +24,10 @@ def language_of(body: str) -> str | None:
     start = max(len(body) - SAMPLE, 0) // 2
     if len(sample := " ".join(body[start : start + SAMPLE].split())) < SHORTEST:
         return None
+    return _detected(sample)
+
+
+def _detected(sample: str) -> str | None:
     [best] = _detector().detect(sample)
     return str(best["lang"]) if best["score"] >= CERTAIN else None
 
@@ -31,13 +40,31 @@ def _detector() -> Any:
     return LangDetector(LangDetectConfig(model="lite", max_input_length=None))
 
 
+def _languages_read(embedder: Embedder) -> tuple[str, ...]:
+    stated = embedder.pin.languages if embedder.pin else ()
+    return stated or (("en",) if names.ENGLISH_ONLY.search(embedder.model) else ())
+
+
+def reads_query(embedder: Embedder, text: str) -> bool:
+    """False if the model reads only English, and the query is clearly in another language.
+
+    A model of several languages is trusted with all, since it knows many that it does not name.
+    """
+    if _languages_read(embedder) != ("en",):
+        return True
+    sample = " ".join(text[:SAMPLE].split())
+    # A character of a script with no spaces says as much as a few letters.
+    if len(_OTHER_SCRIPT.findall(sample)) * OTHER_SCRIPT_WEIGHT > len(_LATIN.findall(sample)):
+        return False
+    return len(sample.split()) < FEWEST_WORDS or _detected(sample) in (None, "en")
+
+
 def unread_shares(embedder: Embedder, counts: Mapping[str, int], documents: int) -> dict[str, float]:
     """The share of the documents in each language that the model does not read, the largest first.
 
     It is empty if they are only a few, or if it is not known what the model reads.
     """
-    stated = embedder.pin.languages if embedder.pin else ()
-    read = stated or (("en",) if names.ENGLISH_ONLY.search(embedder.model) else ())
+    read = _languages_read(embedder)
     unread = {code: count for code, count in counts.items() if read and code not in read}
     if sum(unread.values()) < max(REAL_SHARE * documents, FEWEST_DOCUMENTS):
         return {}

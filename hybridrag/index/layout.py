@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict
 
 from hybridrag.errors import Unavailable
+from hybridrag.index.literal import analysis_settings, literal_field
 from hybridrag.models import names
 from hybridrag.models.card import Pin
 from hybridrag.passages import windows
@@ -171,9 +172,9 @@ def read_meta(index: str, mappings: Json) -> Meta | None:
     return Meta.model_validate(stored) if stored else None
 
 
-def settings(meta: Meta) -> dict[str, str]:
-    """The index settings that both engines need. They are flat strings, as OpenSearch returns them."""
-    return {
+def settings(meta: Meta) -> Json:
+    """The index settings that both engines need. They are flat, and text, as OpenSearch returns them."""
+    return analysis_settings() | {
         "index.knn": "true",
         # It would save disk, but gives a long record the vectors of others: see `has_many_vectors`.
         "index.knn.derived_source.enabled": "false",
@@ -185,15 +186,15 @@ def settings(meta: Meta) -> dict[str, str]:
 
 def mappings(meta: Meta) -> Json:
     first, *others = dict.fromkeys(meta.languages)
-    text: Json = {"type": "text", "analyzer": first}
-    if others:
-        text["fields"] = {language: {"type": "text", "analyzer": language} for language in others}
+    in_others = {language: {"type": "text", "analyzer": language} for language in others}
+    text = {"type": "text", "analyzer": first, "fields": in_others | literal_field()}
+    prose = text | {"store": True, "fields": in_others | literal_field(as_read=True)}
     keyword = {"type": "keyword"}
     # Stored, so that a hit's passages are read without its whole document.
     shown = {"store": True, "index": False, "doc_values": False}
     passage: Json = {
-        "text": text | {"store": True},
-        "heading": text | {"store": True},
+        "text": prose,
+        "heading": prose,
         "page": {"type": "integer", "store": True},
         "digest": keyword,
         "refused": {"type": "boolean"},
@@ -210,7 +211,7 @@ def mappings(meta: Meta) -> Json:
             "id": keyword,
             "source": keyword,
             "origin": keyword,
-            "path": keyword,
+            "path": keyword | {"fields": literal_field()},
             "url": {"type": "keyword", "index": False},
             "revision": keyword,
             "hash": keyword,

@@ -1,16 +1,14 @@
 """Reads the records behind one alias, or in one index."""
 
-import base64
 import contextlib
-import json
 import re
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
-from pydantic import TypeAdapter
 
 from hybridrag.errors import InvalidInput, Unavailable
+from hybridrag.index.cursors import Cursor, cursor_after, in_order
 from hybridrag.index.layout import Meta, read_meta
 from hybridrag.index.stored import (
     FIRST_SAFE_FORMAT,
@@ -31,6 +29,7 @@ from hybridrag.records import (
     DocumentList,
     DocumentSummary,
     Filter,
+    ListedDocument,
     Scope,
     record_key,
 )
@@ -47,6 +46,11 @@ MAX_LISTED = 1000
 
 def in_batches(keys: list[str], size: int = KEYS_PER_REQUEST) -> Iterator[list[str]]:
     return (keys[start : start + size] for start in range(0, len(keys), size))
+
+
+def check_limit(limit: int) -> None:
+    if not 1 <= limit <= MAX_LISTED:
+        raise InvalidInput(f"limit must be between 1 and {MAX_LISTED:,}.")
 
 
 class IndexReader:
@@ -107,28 +111,30 @@ class IndexReader:
 
     async def page(self, where: Filter | None = None, *, limit: int = 100, cursor: str = "") -> DocumentList:
         """Lists documents without their text. `cursor` is the `next_cursor` of the page before."""
-        if not 1 <= limit <= MAX_LISTED:
-            raise InvalidInput(f"limit must be between 1 and {MAX_LISTED:,}.")
+        check_limit(limit)
         body = {
             "size": limit + 1,
             "query": {"bool": {"filter": self.filters(where)}},
-            "sort": ["source", "id"],
             "track_total_hits": True,
             "_source": {"includes": list(DocumentSummary.model_fields)},
         }
-        if cursor:
-            body["search_after"] = _parse_cursor(cursor)
-        found = (await self.query(body))["hits"]
-        hits, has_more = found["hits"][:limit], len(found["hits"]) > limit
+        found = (await self.query(body | in_order(Cursor.read(cursor))))["hits"]
+        hits, total = found["hits"][:limit], found["total"]["value"]
         return DocumentList(
-            documents=[DocumentSummary(**summary_fields(hit["_id"], hit["_source"])) for hit in hits],
-            total=found["total"]["value"],
-            next_cursor=_cursor_after(hits[-1]) if has_more else None,
+            documents=[ListedDocument(**summary_fields(hit["_id"], hit["_source"])) for hit in hits],
+            total=total,
+            next_cursor=cursor_after(hits[-1], total) if len(found["hits"]) > limit else None,
         )
 
     async def query(self, body: Json) -> SearchReply:
         """Runs a search with no search pipeline. The caller must put `filters` in the body."""
         return in_full(await self.opensearch.search(index=self.name, body=body, search_pipeline="_none"))
+
+    async def queries(self, bodies: list[Json]) -> list[SearchReply]:
+        """Runs several searches in one request."""
+        lines = [line for body in bodies for line in ({}, body)]
+        replies = (await self.opensearch.msearch(index=self.name, body=lines))["responses"] if lines else ()
+        return list(map(in_full, replies))
 
     async def hits(self, body: Json) -> list[SearchHit]:
         return (await self.query(body))["hits"]["hits"]
@@ -223,14 +229,3 @@ class IndexReader:
     def _is_in_scope(self, key: str, record: Json) -> bool:
         fields = {"tags": tags_of(record), "origin": record.get("origin")}
         return all(filter.admits(summary_fields(key, record) | fields) for filter in self.scope)
-
-
-def _cursor_after(hit: SearchHit) -> str:
-    return base64.urlsafe_b64encode(json.dumps(hit["sort"]).encode()).decode()
-
-
-def _parse_cursor(cursor: str) -> tuple[str | None, str | None]:
-    try:
-        return TypeAdapter(tuple[str | None, str | None]).validate_json(base64.urlsafe_b64decode(cursor))
-    except ValueError:
-        raise InvalidInput("This cursor did not come from a list. Pass a `next_cursor` as it is.") from None

@@ -85,6 +85,8 @@ def explain(error: TransportError) -> str:
 
 def in_full(response: Any) -> SearchReply:
     """Raises if part of a search's reply is missing, so that a recovering shard does not look empty."""
+    if "error" in response:  # One of several searches that were sent together.
+        raise TransportError(response["status"], response["error"]["type"], response)
     shards = response["_shards"]
     if response.get("timed_out") or shards["successful"] < shards["total"]:
         cause = _first_reason(shards.get("failures"))

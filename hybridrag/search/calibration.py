@@ -5,18 +5,17 @@ So a passage's cosine is compared with those of fixed texts, on a scale from cha
 """
 
 import asyncio
-import math
 import operator
 import time
 from dataclasses import dataclass
-from statistics import fmean, median
+from statistics import median
 
 from hybridrag.index.layout import Embedder, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Embeds, Vector
-from hybridrag.search.queries import best_passage, nearest, ranking_of
-from hybridrag.search.retrieval import QUERY_TIMEOUT, embed_queries
-from hybridrag.values import Json
+from hybridrag.search.interpretation import QUERY_TIMEOUT, embed_queries, mean_of, unit
+from hybridrag.search.keywords import best_passage
+from hybridrag.search.queries import nearest, ranking_of
 
 # Their subjects are far apart, so that an index which covers a few of them does not move the median.
 PAIRS = {
@@ -35,18 +34,13 @@ PAIRS = {
 CHANCE_SECONDS = 300
 
 
-def _unit(vector: Vector) -> Vector:
-    length = math.hypot(*vector) or 1
-    return [number / length for number in vector]
-
-
 def _product(one: Vector, other: Vector) -> float:
     return float(sum(map(operator.mul, one, other)))
 
 
 def _score(one: Vector, other: Vector) -> float:
     """The cosine, on OpenSearch's scale of 0 to 1."""
-    return (1 + _product(_unit(one), _unit(other))) / 2
+    return (1 + _product(unit(one), unit(other))) / 2
 
 
 @dataclass
@@ -83,7 +77,7 @@ class Calibration:
         if levels.answered <= max(levels.chance, levels.unrelated):
             return 1
         for_this_index = (score - levels.chance) / (levels.answered - levels.chance)
-        elsewhere = (1 + _product(_unit(query), levels.answers)) / 2
+        elsewhere = (1 + _product(unit(query), levels.answers)) / 2
         for_this_query = (score - elsewhere) / (levels.answered - levels.unrelated)
         return (2 * for_this_index + for_this_query) / 3
 
@@ -93,12 +87,11 @@ class Calibration:
         texts = [embedder.before_passage + answer for answer in PAIRS.values()]
         answers = await engine.embed(name, embedder, texts, QUERY_TIMEOUT)
         every_pair = (_score(question, answer) for question in questions for answer in answers)
-        mean = [fmean(numbers) for numbers in zip(*map(_unit, answers), strict=True)]
-        return _Levels(questions, mean, median(map(_score, questions, answers)), median(every_pair))
+        return _Levels(
+            questions, mean_of(answers), median(map(_score, questions, answers)), median(every_pair)
+        )
 
     async def _chance(self, questions: list[Vector]) -> float:
-        searches: list[Json] = []
-        for vector in questions:
-            searches += [{}, {"size": 1, "_source": False, "query": best_passage(nearest(vector, 50, []))}]
-        replies = await self.index.opensearch.msearch(index=self.index.name, body=searches)
-        return median(max(ranking_of(reply).values(), default=0) for reply in replies["responses"])
+        searches = [best_passage(nearest(vector, 50, [])) for vector in questions]
+        replies = await self.index.queries([{"size": 1, "_source": False, "query": one} for one in searches])
+        return median(max(ranking_of(reply).values(), default=0) for reply in replies)

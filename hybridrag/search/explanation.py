@@ -1,21 +1,37 @@
 """Why a document ranks where it does."""
 
+from itertools import pairwise
+
 from pydantic import BaseModel, Field
 
 from hybridrag.caveats import KEYWORD_ONLY
 from hybridrag.errors import ModelError
+from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
-from hybridrag.passages.words import WORD
-from hybridrag.records import Document, DocumentSummary
-from hybridrag.search.queries import Query, Ranking, best_passage, by_keyword, filtered, nearest, ranking_of
+from hybridrag.passages.words import BIGRAM_RUN
+from hybridrag.records import Document, DocumentSummary, Filter, SearchedInstead
+from hybridrag.search.interpretation import interpret
+from hybridrag.search.keywords import (
+    DOCUMENT,
+    best_passage,
+    by_keyword,
+    holds_phrase,
+    is_stop_word,
+    literal,
+    match,
+    stemmed,
+)
+from hybridrag.search.queries import Ranking, filtered, filters_of, nearest, ranking_of
+from hybridrag.search.query import Query, words_of
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import Match, Retriever, embed_queries, with_passages
+from hybridrag.search.retrieval import Match, Retriever, with_passages
+from hybridrag.search.spelling import respelled
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
 DEPTH = 1000
 PASSAGES = 3
-MOST_WORDS = 30
+MOST_CLAUSES = 280
 
 
 class ScoredPassage(BaseModel):
@@ -37,6 +53,7 @@ class Placement(BaseModel):
 class Words(BaseModel):
     """The query's words, as the index's languages match them to the document."""
 
+    required: list[str] = Field(description="The phrases in quotes")
     matched: list[str]
     missing: list[str]
     ignored: list[str] = Field(description="Too common to be searched for")
@@ -51,30 +68,33 @@ class Explanation(BaseModel):
     fused: Placement | None
     retrieval: Retrieval
     words: Words
+    searched_instead: SearchedInstead
+    keywords_lead: bool = Field(description="True if the model does not read the query's language")
+    left_out_by: list[str] = Field(description="The filters and quoted phrases that the document fails")
     warning: str | None = None
 
 
 async def explain(
     index: IndexReader, engine: Retriever, retrieval: Retrieval, request: SearchRequest, document: Document
 ) -> Explanation:
-    meta, key, filters = await index.meta(), document.key, index.filters(request.where)
+    meta, key = await index.meta(), document.key
     try:
-        [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
-        query, warning = Query(request.query, vector), None
+        query, warning = await interpret(index, engine, meta, request), None
     except ModelError as error:
-        query, warning = Query(request.query, None), KEYWORD_ONLY.format(error)
+        query, warning = await respelled(index, meta, request), KEYWORD_ONLY.format(error)
+    filters = filters_of(meta, query, index.filters(request.where))
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
     async def placement(clause: Json, matches: list[Match]) -> Placement:
         ranking = ranking_of(await index.query({"size": DEPTH, "_source": False, "query": clause}))
         passages = [
-            ScoredPassage(text=match.passage.text, heading=match.passage.heading or "", score=match.score)
-            for match in matches
+            ScoredPassage(text=one.passage.text, heading=one.passage.heading or "", score=one.score)
+            for one in matches
         ]
         return _placement(ranking, key, DEPTH, passages)
 
     matches = hits[0].by_keyword if hits else []
-    keywords = await placement(filtered(by_keyword(query.text, meta.languages), filters), matches)
+    keywords = await placement(filtered(by_keyword(meta, query), filters), matches)
     meaning = fused = None
     if query.vector:
         matches = hits[0].by_vector if hits else []
@@ -87,8 +107,11 @@ async def explain(
         keywords=keywords,
         meaning=meaning,
         fused=fused,
-        retrieval=retrieval,
-        words=await _words(index, request.query, key),
+        retrieval=query.fusion(retrieval),
+        words=await _words(index, meta, query, key),
+        searched_instead=query.instead,
+        keywords_lead=query.keywords_lead,
+        left_out_by=await _left_out_by(index, meta, request.where or Filter(), query, key),
         warning=warning,
     )
 
@@ -103,18 +126,49 @@ def _placement(ranking: Ranking, key: str, depth: int, passages: list[ScoredPass
     )
 
 
-async def _words(index: IndexReader, text: str, key: str) -> Words:
-    """Sorts the query's words. One that the analyzer drops matches under `all`, and not under `none`."""
-    words = list(dict.fromkeys(WORD.findall(text)))[:MOST_WORDS]
-    fields = ["title", "title.*", "body", "body.*"]
-    tests = [
-        {"multi_match": {"query": word, "fields": fields, "zero_terms_query": dropped, "_name": name}}
+async def _left_out_by(index: IndexReader, meta: Meta, where: Filter, query: Query, key: str) -> list[str]:
+    tests = {
+        "source": Filter(sources=where.sources).clauses(),
+        "path": Filter(path=where.path).clauses(),
+        **{
+            f"metadata {name}": Filter(metadata={name: value}).clauses()
+            for name, value in where.metadata.items()
+        },
+        **{f'the phrase "{phrase}"': [holds_phrase(meta, phrase)] for phrase in query.phrases},
+    }
+    named = {name: {"bool": {"filter": clauses}} for name, clauses in tests.items() if clauses}
+    passed = await _passed(index, key, named)
+    return [name for name in named if name not in passed]
+
+
+async def _words(index: IndexReader, meta: Meta, query: Query, key: str) -> Words:
+    pairs = BIGRAM_RUN.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} ", query.words)
+    words = list(dict.fromkeys(words_of(pairs)))[: MOST_CLAUSES // (4 * len(meta.languages) + 3)]
+    searched = [word for word in words if not is_stop_word(word)]
+    # A word that the analyzer drops matches under `all`, and not under `none`.
+    tests = {
+        f"{dropped} {word}": match(word, stemmed(meta, *DOCUMENT), type="phrase", zero_terms_query=dropped)
         for word in words
-        for dropped, name in (("none", f"matched {word}"), ("all", f"either {word}"))
-    ]
-    query = {"bool": {"filter": {"ids": {"values": [key]}}, "should": tests}}
-    hits = await index.hits({"_source": False, "query": query})
-    passed = {name for hit in hits for name in hit.get("matched_queries", ())}
-    matched = [word for word in words if f"matched {word}" in passed]
-    missing = [word for word in words if f"either {word}" not in passed]
-    return Words(matched=matched, missing=missing, ignored=[w for w in words if w not in matched + missing])
+        for dropped in ("none", "all")
+    }
+    fields = literal(meta, *DOCUMENT, "path")
+    passed = await _passed(
+        index, key, tests | {word: match(word, fields, type="phrase") for word in searched}
+    )
+    matched = [word for word in words if passed & {word, f"none {word}"}]
+    ignored = [word for word in words if word not in matched + searched and f"all {word}" in passed]
+    return Words(
+        required=list(query.phrases),
+        matched=matched,
+        missing=[w for w in words if w not in matched + ignored],
+        ignored=ignored,
+    )
+
+
+async def _passed(index: IndexReader, key: str, tests: dict[str, Json]) -> set[str]:
+    """The names of the tests that this document passes."""
+    should = [{"bool": {"filter": test, "_name": name}} for name, test in tests.items()]
+    hits = await index.hits(
+        {"_source": False, "query": {"bool": {"filter": {"ids": {"values": [key]}}, "should": should}}}
+    )
+    return {name for hit in hits for name in hit.get("matched_queries", ())}

@@ -7,15 +7,34 @@ from contextlib import suppress
 
 from opensearchpy import TransportError
 
-from hybridrag.caveats import KEYWORD_ONLY, RESTORING, UNKNOWN_KEY, UNKNOWN_PATH, UNKNOWN_SOURCE, WEAK
+from hybridrag.caveats import (
+    FEW_WORDS,
+    KEYWORD_ONLY,
+    RESTORING,
+    UNKNOWN_KEY,
+    UNKNOWN_PATH,
+    UNKNOWN_PHRASE,
+    UNKNOWN_SOURCE,
+    WEAK,
+)
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import EMBEDDED, REFUSED
-from hybridrag.index.layout import TO_RESTORE, mark_alias
+from hybridrag.index.layout import TO_RESTORE, Meta, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
-from hybridrag.passages.words import FILLER, WORD, stems
-from hybridrag.records import Filter, Hit, Results, tag
-from hybridrag.search.queries import IDENTIFIER, best_passage
+from hybridrag.passages.words import BIGRAM_RUN, FILLER, IDENTIFIER, WORD, folded, stems
+from hybridrag.records import Filter, Results, tag
+from hybridrag.search.keywords import (
+    DOCUMENT,
+    PASSAGE,
+    any_of,
+    best_passage,
+    count_terms,
+    literal,
+    match,
+    stemmed,
+)
+from hybridrag.search.query import Query, words_of
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Candidate, Retrieved
 from hybridrag.state.progress import backlog_of
@@ -23,8 +42,10 @@ from hybridrag.values import Json
 
 CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
+SHARED = 0.3
+"""Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
 PASSAGES_COMPARED = 3
-LONGEST_LOOK_UP = 12
+MOST_TERMS = 16
 RARE_SHARE = 0.01
 RARE_COUNT = 5
 """An identifier is rare if no more than this share of the documents hold it, or no more than this many."""
@@ -37,11 +58,16 @@ Closeness = Callable[[Vector, float], Awaitable[float]]
 
 
 async def judge(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, hits: list[Hit], measure: Closeness
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> Results:
-    results = Results(hits=hits, keyword_only=bool(retrieved.fallback))
+    """Gives the results, without their hits."""
+    hits, query = retrieved.hits, retrieved.query
+    results = Results(hits=[], keyword_only=bool(retrieved.fallback), searched_instead=query.instead)
     if not hits and (unknown := await unknown_in(index, request.where)):
         results.warning = unknown
+    elif not hits and query.phrases:
+        phrases = " together with ".join(f'"{phrase[:200]}"' for phrase in query.phrases)
+        results.warning, results.weak = UNKNOWN_PHRASE.format(phrases), True
     elif retrieved.fallback:
         results.warning = KEYWORD_ONLY.format(retrieved.fallback)
     else:
@@ -50,7 +76,7 @@ async def judge(
             if (backlog := await backlog_of(index, request.where)).documents:
                 results.warning, results.unfinished = str(backlog), True
             elif await _is_weak(index, request, retrieved, measure):
-                results.warning, results.weak = WEAK, True
+                results.warning, results.weak = FEW_WORDS if query.keywords_lead else WEAK, True
     if (results.weak or not hits) and await is_being_restored(index):
         results.warning, results.unfinished = RESTORING, True
     return results
@@ -81,58 +107,80 @@ async def unknown_in(index: IndexReader, where: Filter | None) -> str | None:
 async def _is_weak(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
-    hits = retrieved.hits
+    hits, query, meta = retrieved.hits, retrieved.query, retrieved.meta
     nearest = [hit.by_vector[0].score for hit in hits if hit.by_vector]
-    if not retrieved.vector or not nearest:
+    if not query.vector or not nearest:
         return False
-    closeness = await measure(retrieved.vector, max(nearest))
-    if closeness >= CLOSE or closeness + _shared_words(request.query, hits) / 2 >= CLOSE:
-        return False
+    if query.keywords_lead:  # To such a model, all texts of one language are close.
+        is_close = _most_held(_of_letters, query, hits) >= SHARED
+    else:
+        closeness = await measure(query.vector, max(nearest))
+        is_close = closeness >= CLOSE or closeness + _most_held(_of_words, query, hits) / 2 >= CLOSE
     return not (
-        await _holds_every_word(index, request.query, hits)
-        or await _holds_rare_identifier(index, request.query, hits)
+        is_close
+        or await _holds_every_word(index, meta, query.text, hits)
+        or await _holds_rare_identifier(index, meta, query, hits)
         or await _lacks_vectors(index, request)
     )
 
 
-def _shared_words(query: str, hits: list[Candidate]) -> float:
-    """The largest share of the query's words that one passage holds, with its title and headings."""
-    asked, most = stems(query), 0
+def _most_held(share: Callable[[str, str], float], query: Query, hits: list[Candidate]) -> float:
+    """The largest share of one phrasing that one passage holds, with its title, path and headings."""
+    texts = []
     for hit in hits:
-        title = stems(hit.document.title)
-        passages = [match.passage for match in hit.by_keyword[:PASSAGES_COMPARED]]
-        for held in [set(), *(stems(f"{passage.heading or ''} {passage.text}") for passage in passages)]:
-            most = max(most, len(asked & (title | held)))
-    return most / len(asked) if asked else 0
+        name = f"{hit.document.title} {hit.document.path or ''}"
+        passages = [found.passage for found in hit.by_keyword[:PASSAGES_COMPARED]]
+        texts += [name, *(f"{name} {passage.heading or ''} {passage.text}" for passage in passages)]
+    return max(share(phrasing, text) for phrasing in query.phrasings for text in texts)
 
 
-async def _holds_every_word(index: IndexReader, query: str, hits: list[Candidate]) -> bool:
-    """Whether a title or a passage has every word of a short query. A model makes little of such queries."""
-    words = [word for word in WORD.findall(query) if not FILLER.fullmatch(word.casefold())]
-    if not 0 < len(words) <= LONGEST_LOOK_UP:
+def _of_words(query: str, text: str) -> float:
+    asked = stems(query)
+    return len(asked & stems(text)) / len(asked) if asked else 0
+
+
+def _of_letters(query: str, text: str) -> float:
+    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds."""
+    query, text, held, letters = folded(query[:1000]), folded(text), 0, 0
+    runs = [(run, 2) for run in BIGRAM_RUN.findall(query)]
+    runs += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", query)) if len(word) > 3]
+    for run, size in runs:
+        starts = [at for at in range(max(len(run) - size, 0) + 1) if run[at : at + size] in text]
+        held += len({place for at in starts for place in range(at, min(at + size, len(run)))})
+        letters += len(run)
+    return held / letters if letters else 0
+
+
+async def _holds_every_word(index: IndexReader, meta: Meta, text: str, hits: list[Candidate]) -> bool:
+    """Whether a name or a passage has every word of a short query. A model makes little of such queries."""
+    words = [word for word in text.split() if not FILLER.fullmatch(word.casefold())] or text.split()
+    if count_terms(" ".join(words)) > MOST_TERMS:
         return False
 
-    def all_in(*fields: str) -> Json:
-        return {"multi_match": {"query": " ".join(words), "fields": fields, "operator": "and"}}
+    def all_in(*names: str) -> Json:
+        return match(" ".join(words), [*stemmed(meta, *names), *literal(meta, *names)], operator="and")
 
-    places = [all_in("title*"), best_passage(all_in("passages.text*", "passages.heading*"))]
-    return await index.has_any(_among(hits), {"bool": {"should": places}})
+    places = [
+        all_in("title"),
+        match(text, literal(meta, "path"), operator="and"),
+        best_passage(all_in(*PASSAGE)),
+    ]
+    return await index.has_any(_among(hits), any_of(*places, {"term": {"id": text.strip()}}))
 
 
 def _among(hits: list[Candidate]) -> Json:
     return {"ids": {"values": [hit.key for hit in hits]}}
 
 
-async def _holds_rare_identifier(index: IndexReader, query: str, hits: list[Candidate]) -> bool:
-    tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query))
-    words = dict.fromkeys([*tokens, *WORD.findall(query)])
+async def _holds_rare_identifier(index: IndexReader, meta: Meta, query: Query, hits: list[Candidate]) -> bool:
+    tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query.text))
+    words = [*tokens, *WORD.findall(query.text)]
     identifiers = [word for word in words if IDENTIFIER.search(word) and not _COMMON_NUMBER.fullmatch(word)]
+    identifiers = list(dict.fromkeys([*query.phrases, *query.codes, *identifiers]))
+    fields = literal(meta, *DOCUMENT, "path")
     among_hits = {"hits": {"filter": _among(hits)}}
     counts = {
-        str(number): {
-            "filter": {"multi_match": {"query": word[:200], "type": "phrase", "fields": ["title", "body"]}},
-            "aggs": among_hits,
-        }
+        str(number): {"filter": match(word[:200], fields, type="phrase"), "aggs": among_hits}
         for number, word in enumerate(identifiers[:MOST_IDENTIFIERS])
     }
     if not counts:

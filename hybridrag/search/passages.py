@@ -8,19 +8,20 @@ from heapq import nlargest
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import as_text, passages_of
 from hybridrag.passages.passage import Passage, gap_at, link_into, page_starts
-from hybridrag.passages.words import WORD
+from hybridrag.passages.words import IDENTIFIER, WORD, folded
 from hybridrag.records import Excerpt, Hit
-from hybridrag.search.queries import IDENTIFIER
+from hybridrag.search.query import Query
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import Candidate, Match
+from hybridrag.search.retrieval import Candidate, Match, Retrieved
 
 NEIGHBOUR_SHARE = 0.25
 """An answer often stands just after the passage that names its subject, or runs on into the next."""
 _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 
-async def choose_passages(index: IndexReader, request: SearchRequest, found: list[Candidate]) -> list[Hit]:
-    hits = [_hit(request.query, hit) for hit in found]
+async def choose_passages(index: IndexReader, request: SearchRequest, retrieved: Retrieved) -> list[Hit]:
+    found = retrieved.hits
+    hits = [_hit(retrieved.query, hit) for hit in found]
     best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
     chosen = fit_to_budget(await _located(index, best), request.max_characters)
     for hit in hits:
@@ -48,7 +49,7 @@ async def section_around(index: IndexReader, hit: Hit, text: str, characters: in
     return _excerpt(hit, taken[hit.key][0]) if taken else None
 
 
-def _hit(query: str, found: Candidate) -> Hit:
+def _hit(query: Query, found: Candidate) -> Hit:
     best = _single_best(query, next(iter(found.by_keyword), None), next(iter(found.by_vector), None))
     return Hit(
         **dict(found.document),
@@ -59,15 +60,13 @@ def _hit(query: str, found: Candidate) -> Hit:
     )
 
 
-def _single_best(query: str, keyword: Match | None, vector: Match | None) -> Match | None:
+def _single_best(query: Query, keyword: Match | None, vector: Match | None) -> Match | None:
     """Prefers the vector match, unless only the keyword match has an identifier or most of the query."""
-    if not keyword or not vector:
+    if not keyword or not vector or query.keywords_lead or query.phrases:
         return keyword or vector
-    words = set(WORD.findall(query))
-    exact, near = (
-        {word for word in words if word.casefold() in match.passage.text.casefold()}
-        for match in (keyword, vector)
-    )
+    words = set(WORD.findall(query.text))
+    texts = (folded(match.passage.text).replace("\\", "") for match in (keyword, vector))
+    exact, near = ({word for word in words if folded(word) in text} for text in texts)
     holds_more = len("".join(exact)) > max(len("".join(near)), len("".join(words)) / 2)
     return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
 

@@ -1,6 +1,7 @@
 """What a search asks for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hybridrag.errors import InvalidInput
@@ -10,6 +11,9 @@ MAX_HITS = 100
 MAX_QUERY_CHARACTERS = 30_000
 DEFAULT_BUDGET = 6000
 MAX_BUDGET = 50_000
+WEAK_BUDGET = 1000
+"""When nothing is close, a few passages are enough to show what was found instead."""
+MAX_PHRASINGS = 4
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,19 @@ class SearchRequest:
     where: Filter | None = None
     max_characters: int = DEFAULT_BUDGET
     """The budget that the passages of all hits share."""
+    also: Sequence[str] = ()
+    """Other phrasings of the same need."""
 
     def __post_init__(self) -> None:
         if not self.query.strip():
             raise InvalidInput("The query is empty.")
-        if len(self.query) > MAX_QUERY_CHARACTERS:
+        if isinstance(self.also, str) or len(self.also) > MAX_PHRASINGS:
+            raise InvalidInput(f"also must be a list of at most {MAX_PHRASINGS} phrasings.")
+        if len(text := "".join([self.query, *self.also])) > MAX_QUERY_CHARACTERS:
             raise InvalidInput(
-                f"The query has {len(self.query):,} characters; the limit is {MAX_QUERY_CHARACTERS:,}."
+                f"The query has {len(text):,} characters; the limit is {MAX_QUERY_CHARACTERS:,}."
             )
-        if re.search("[\ud800-\udfff]", self.query):
+        if re.search("[\ud800-\udfff]", text):
             raise InvalidInput("The query is not valid Unicode. Send it as UTF-8.")
         if not 1 <= self.k <= MAX_HITS:
             raise InvalidInput(f"k must be between 1 and {MAX_HITS}.")

@@ -10,26 +10,26 @@ from hybridrag.errors import HybridRagError, ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import summary_fields
-from hybridrag.index.vectors import Embeds, Vector
+from hybridrag.index.vectors import Embeds
 from hybridrag.opensearch.replies import SearchHit
-from hybridrag.passages.embedded import embedded_query
 from hybridrag.passages.passage import Passage
 from hybridrag.records import DocumentSummary
+from hybridrag.search.interpretation import interpret
+from hybridrag.search.keywords import by_keyword
 from hybridrag.search.queries import (
     HIT_FIELDS,
     KEYS,
     LIKELY_KEYS,
-    Query,
     Ranking,
-    by_keyword,
     filtered,
+    filters_of,
     passages_query,
     ranking_of,
 )
+from hybridrag.search.query import Query
 from hybridrag.search.request import SearchRequest
+from hybridrag.search.spelling import respelled
 from hybridrag.values import Json
-
-QUERY_TIMEOUT = 15
 
 
 class Retriever(Embeds, Protocol):
@@ -65,8 +65,7 @@ class Retrieved:
 
     hits: list[Candidate]
     meta: Meta
-    vector: Vector | None = None
-    """The query's vector."""
+    query: Query
     fallback: str | None = None
 
 
@@ -81,7 +80,7 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         found = await _hybrid(index, engines[meta.embedder.inference], meta, request)
     except ModelError as error:
         if not await has_moved():
-            return Retrieved(await _keyword_only(index, meta, request), meta, fallback=str(error))
+            return await _keyword_only(index, meta, request, str(error))
     except ConnectionTimeout:
         raise  # Asking where the alias is would double the wait.
     except (HybridRagError, TransportError):
@@ -91,18 +90,6 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         if found.hits or not await has_moved():
             return found
     return await retrieve(index, engines, request)
-
-
-async def embed_queries(index: str, engine: Embeds, meta: Meta, texts: list[str]) -> list[Vector]:
-    embedder = meta.embedder
-    texts = [embedded_query(embedder.before_query, text, embedder.passage_words) for text in texts]
-    vectors = await engine.embed(index, embedder, texts, QUERY_TIMEOUT)
-    if len(vectors[0]) != meta.dimension:
-        raise ModelError(
-            f'The model "{embedder.model}" now gives {len(vectors[0])} dimensions; '
-            f"the index has {meta.dimension}."
-        )
-    return vectors
 
 
 async def with_passages(
@@ -148,17 +135,19 @@ def _from_doc_values(hit: SearchHit) -> Json | None:
 
 
 async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
-    [vector] = await embed_queries(index.index_name, engine, meta, [request.query])
-    query = Query(request.query, vector)
+    query = await interpret(index, engine, meta, request)
+    filters = filters_of(meta, query, index.filters(request.where))
     for keys in (LIKELY_KEYS, KEYS):
-        ranking = await engine.rank(index.name, meta, query, request.k, index.filters(request.where), keys)
+        ranking = await engine.rank(index.name, meta, query, request.k, filters, keys)
         hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
         if len(hits) == len(ranking):
             break
-    return Retrieved(hits, meta, vector)
+    return Retrieved(hits, meta, query)
 
 
-async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest) -> list[Candidate]:
-    keywords = filtered(by_keyword(request.query, meta.languages), index.filters(request.where))
+async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest, cause: str) -> Retrieved:
+    query = await respelled(index, meta, request)
+    keywords = filtered(by_keyword(meta, query), filters_of(meta, query, index.filters(request.where)))
     ranking = ranking_of(await index.query({"size": request.k, "_source": False, "query": keywords}))
-    return await with_passages(index, meta, Query(request.query, None), ranking, request.passages_wanted)
+    hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
+    return Retrieved(hits, meta, query, fallback=cause)

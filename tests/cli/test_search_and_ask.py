@@ -159,3 +159,15 @@ async def test_eval_scores_evidence_recall(run, tmp_path):
     (tmp_path / "questions.jsonl").write_text('{"question": "Why?"}')
     with pytest.raises(HybridRagError, match="line 1: expected"):
         await run("eval", tmp_path)
+
+
+async def test_a_typo_other_phrasings_and_a_text_to_list_reach_the_server(run):
+    found = await run("search", "librery", "-k", 1)
+    assert "No document has librery, so the search was for library." in found.stderr
+    assert (await run("search", "overdue", "--also", "late book", "-k", 1)).stdout.startswith("[1] Fees")
+    asked = await run("ask", "When does it open?", "--also", "library hours", "-k", 1, "--json")
+    assert json.loads(asked.stdout)["citations"][0]["id"] == "hours.md"
+    listed = await run("ls", "--contains", "ATE BOO")
+    assert listed.stdout == "notes\tfees.md\tFees\n    1: A late book costs a pound.\n"
+    explained = await run("explain", '"late book"', "--id", "hours.md", "--source", "notes")
+    assert 'leaves it out, because of: source, the phrase "late book".' in explained.stdout

@@ -32,7 +32,7 @@ HIDDEN = [
     ]
 ]
 IDS = ["pay.md", "hours.md", "plan", HIDDEN[0].key]
-TEXTS = ["When does the library open?", "salary 91000", "pay"]
+TEXTS = ["When does the library open?", "salary 91000", "pay", "sallary", '"library opens at nine for"']
 GUESSES = {
     "id": IDS,
     "index": ["documents", "documents", "documents", "people"],

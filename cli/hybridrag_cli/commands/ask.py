@@ -22,11 +22,13 @@ def ask(
     metadata: options.Metadata = None,
     as_json: options.Json = False,
     path: options.PathPrefix = None,
+    also: options.Also = None,
 ) -> None:
     """Get an answer with its sources. Fails when the LLM gives none."""
     from hybridrag.answers.results import NO_REPLY
 
-    arguments = {"question": question, "index": index, "k": k} | options.filters(source, metadata, path)
+    arguments = {"question": question, "index": index, "k": k, "also": also}
+    arguments |= options.filters(source, metadata, path)
     answer = call_tool(Remote(stack, namespace, context, url, token), "rag_query", arguments)
     if as_json:
         show_json(answer)

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple
 import typer
 
 from hybridrag.errors import HybridRagError, Unavailable
+from hybridrag.values import Json
 from hybridrag_cli.cluster.remote import Remote
 from hybridrag_cli.inputs import evaluation, options
 from hybridrag_cli.output import progress_bar
@@ -23,6 +24,8 @@ class TimedSearch(NamedTuple):
     hits: list[dict[str, Any]]
     is_weak: bool
     seconds: float
+    characters: int
+    """The length of the reply, as JSON."""
 
 
 def evaluate(
@@ -45,21 +48,28 @@ def evaluate(
     characters: Annotated[
         int, typer.Option(help="How much text counts towards evidence recall.", min=1, max=50_000)
     ] = 4000,
+    also: Annotated[
+        bool, typer.Option("--also", help="Search with each question's other phrasings.")
+    ] = False,
 ) -> None:
     """Score hybrid_search on a test collection whose documents have been synced."""
     remote, only = Remote(stack, namespace, context, url, token), {"index": index, "source": source}
     if any(folder.glob(f"{evaluation.QUESTIONS_FILE}*")):
         questions = evaluation.read_questions(folder)
-        texts = {str(number): question.question for number, question in enumerate(questions, 1)}
-        searches = asyncio.run(_search(remote, texts, only | {"k": k, "max_characters": characters}))
+        queries = {
+            str(number): {"query": one.question, "also": one.also if also else None}
+            for number, one in enumerate(questions, 1)
+        }
+        searches = asyncio.run(_search(remote, queries, only | {"k": k, "max_characters": characters}))
         recalls = [one.recall(found.hits, characters) for one, found in zip(questions, searches, strict=True)]
         scores = {f"Evidence@{characters}": round(fmean(recalls), 4)}
     else:
         if not find_spec("ir_measures"):
             raise HybridRagError("eval needs ir-measures. Install hybridrag with its extra: hybridrag[eval].")
         texts, judgments = evaluation.read_beir(folder, split)
+        queries = {id: {"query": text} for id, text in texts.items()}
         # One more than k, in case `score` drops the query itself.
-        searches = asyncio.run(_search(remote, texts, only | {"k": min(k + 1, 100)}))
+        searches = asyncio.run(_search(remote, queries, only | {"k": min(k + 1, 100)}))
         rankings = {id: [hit["id"] for hit in found.hits] for id, found in zip(texts, searches, strict=True)}
         scores = score(rankings, judgments, k)
     if not any(scores.values()):
@@ -67,26 +77,28 @@ def evaluate(
             "hybridrag: No hit is a relevant document. Is the corpus synced into this index?", file=sys.stderr
         )
     report = {
-        "queries": len(texts),
+        "queries": len(queries),
         **scores,
         "weak": round(fmean(found.is_weak for found in searches), 4),
         "median_ms": round(median(found.seconds for found in searches) * 1000, 1),
+        "median_reply": round(median(found.characters for found in searches)),
     }
     print(
         json.dumps(report) if as_json else "\n".join(f"{name:<10} {value}" for name, value in report.items())
     )
 
 
-async def _search(remote: Remote, queries: dict[str, str], arguments: dict[str, Any]) -> list[TimedSearch]:
+async def _search(remote: Remote, queries: dict[str, Json], arguments: dict[str, Any]) -> list[TimedSearch]:
     searches = []
     async with remote.session() as session:
         with progress_bar("Searching") as show:
             for id, query in queries.items():
                 started = time.perf_counter()
-                results = await session.call("hybrid_search", arguments | {"query": query})
+                results = await session.call("hybrid_search", arguments | query)
                 seconds = time.perf_counter() - started
-                searches.append(TimedSearch(results["hits"], bool(results.get("weak")), seconds))
-                if results["warning"] and not searches[-1].is_weak:
+                size = len(json.dumps(results, ensure_ascii=False, separators=(",", ":")))
+                searches.append(TimedSearch(results["hits"], bool(results.get("weak")), seconds, size))
+                if results.get("warning") and not searches[-1].is_weak:
                     raise Unavailable(f"The score would mislead. Query {id}: {results['warning']}")
                 show(len(searches), len(queries), "")
     return searches

@@ -11,6 +11,7 @@ from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
 from hybridrag_cli.output import INDENT, show, show_json
 
+WORDS = {"required": "Must occur", "matched": "It has", "missing": "It lacks", "ignored": "Too common"}
 HALVES = {"keywords": "By keywords", "meaning": "By meaning"}
 
 
@@ -23,11 +24,16 @@ def explain(
     url: options.Url = None,
     token: options.Token = None,
     index: options.Index = None,
-    source: Annotated[str | None, typer.Option(help="Its source, if several have that id.")] = None,
+    source: options.Source = None,
     as_json: options.Json = False,
+    metadata: options.Metadata = None,
+    path: options.PathPrefix = None,
+    also: options.Also = None,
 ) -> None:
     """Show why a document ranks where it does for a query, or why it is not indexed."""
-    arguments = {"query": query, "id": id, "index": index, "source": source}
+    arguments = {"query": query, "id": id, "index": index, "also": also} | options.filters(
+        source, metadata, path
+    )
     found = call_tool(Remote(stack, namespace, context, url, token), "explain_ranking", arguments)
     if as_json:
         return show_json(found)
@@ -37,6 +43,8 @@ def explain(
 def _lines(found: Json) -> Iterator[str]:
     document, retrieval = found["document"], found["retrieval"]
     yield f"{document['title'] or document['id']} ({document['source']}: {document['id']})\n"
+    if found["left_out_by"]:
+        yield f"The search leaves it out, because of: {', '.join(found['left_out_by'])}.\n"
     yield f"{'':<13}{'RANK':<14}{'SCORE':<9}BEST SCORE"
     for name, label in (HALVES | {"fused": "Fused"}).items():
         if standing := found[name]:
@@ -48,8 +56,10 @@ def _lines(found: Json) -> Iterator[str]:
             f"\nThe first {retrieval['candidates']} of each half are fused by {retrieval['fusion']}, "
             f"and keywords weigh {retrieval['keywordWeight']}."
         )
+    if found["keywords_lead"]:
+        yield "Keywords lead, because the embedding model does not read the query's language."
     yield ""
-    for name, label in (("matched", "It has"), ("missing", "It lacks"), ("ignored", "Too common")):
+    for name, label in WORDS.items():
         if words := found["words"][name]:
             yield f"{label + ':':<13}{', '.join(words)}"
     for name, label in HALVES.items():

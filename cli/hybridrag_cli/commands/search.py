@@ -25,9 +25,10 @@ def search(
     max_characters: Annotated[
         int | None, typer.Option(help="How much text the passages of all hits may add up to.")
     ] = None,
+    also: options.Also = None,
 ) -> None:
     """Find documents by keyword and by meaning."""
-    arguments = {"query": query, "index": index, "k": k, "max_characters": max_characters}
+    arguments = {"query": query, "index": index, "k": k, "max_characters": max_characters, "also": also}
     arguments |= options.filters(source, metadata, path)
     results = call_tool(Remote(stack, namespace, context, url, token), "hybrid_search", arguments)
     if as_json:

@@ -66,6 +66,8 @@ class LabelledQuestion(BaseModel, coerce_numbers_to_str=True):
     id: str
     """The id of the document that holds the evidence."""
     evidence: list[str]
+    also: list[str] = []
+    """Other phrasings of the question."""
 
     def recall(self, hits: list[dict[str, Any]], characters: int) -> float:
         """Returns the share of the evidence's word triples that the hits' first `characters` hold."""

@@ -28,6 +28,7 @@ Index = Annotated[str | None, typer.Option(help="One of the stack's indexes; its
 
 # Searching and listing.
 K = Annotated[int, typer.Option("-k", "--k", help="How many documents to retrieve.")]
+Also = Annotated[list[str] | None, typer.Option(help="Another phrasing of the same need. Up to four.")]
 Source = Annotated[list[str] | None, typer.Option(help="Only this source. May be repeated.")]
 Metadata = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. May be repeated.")

@@ -137,7 +137,7 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
     }
 
 
-def hybrid_pipeline(retrieval: Retrieval, model_id: str) -> Json:
+def fusion_pipeline(retrieval: Retrieval) -> Json:
     weights = {"weights": [retrieval.keyword_weight, round(1 - retrieval.keyword_weight, 6)]}
     fusion: Json
     if retrieval.fusion == "rrf":
@@ -149,10 +149,12 @@ def hybrid_pipeline(retrieval: Retrieval, model_id: str) -> Json:
                 "combination": {"technique": "arithmetic_mean", "parameters": weights},
             }
         }
-    return {
-        "request_processors": [{"neural_query_enricher": {"default_model_id": model_id}}],
-        "phase_results_processors": [fusion],
-    }
+    return {"phase_results_processors": [fusion]}
+
+
+def hybrid_pipeline(retrieval: Retrieval, model_id: str) -> Json:
+    enricher = {"neural_query_enricher": {"default_model_id": model_id}}
+    return {"request_processors": [enricher]} | fusion_pipeline(retrieval)
 
 
 def rag_pipeline(hybrid: Json, llm: Llm, model_id: str) -> Json:

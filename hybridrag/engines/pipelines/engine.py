@@ -12,6 +12,7 @@ from hybridrag.engines.base import Engine
 from hybridrag.engines.pipelines.connector import through_connector
 from hybridrag.engines.pipelines.definitions import (
     embedding_model_id,
+    fusion_pipeline,
     hybrid_pipeline_name,
     ingest_pipeline_name,
     llm_model_id,
@@ -24,9 +25,10 @@ from hybridrag.index.layout import SAME_MODEL, SIGNATURE_TEXT, Embedder, Meta, c
 from hybridrag.index.reader import in_batches
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, TEXTS_PER_CALL, Vector
 from hybridrag.models.endpoints import Endpoint
-from hybridrag.opensearch.replies import explain, failure_of, http_status
+from hybridrag.opensearch.replies import explain, failure_of, http_status, in_full
 from hybridrag.search.calibration import PAIRS
-from hybridrag.search.queries import KEYS, Query, Ranking, halves, ranking_of
+from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
+from hybridrag.search.query import Query
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
@@ -127,13 +129,15 @@ class Pipelines(Engine):
     async def rank(
         self, index: str, meta: Meta, query: Query, k: int, filters: list[Json], keys: Json = KEYS
     ) -> Ranking:
-        retrieval = self.config.spec.retrieval
+        retrieval = query.fusion(self.config.spec.retrieval)
         candidates = max(k, retrieval.candidates)
         parts = halves(meta, retrieval.fusion, query, candidates, filters)
         body = {"size": k, "query": {"hybrid": {"pagination_depth": candidates, "queries": parts}}} | keys
+        if query.keywords_lead:  # The index's own pipeline has the spec's weights.
+            body["search_pipeline"] = fusion_pipeline(retrieval)
         try:
             reply = await self.opensearch.search(index=index, body=body)
-            ranking = ranking_of(reply)
+            ranking = ranking_of(in_full(reply))
         except TransportError as error:
             # A ModelError has the caller search again, by keyword.
             if isinstance(error, NoConnection) or classify(error) is Failure.OVERLOADED:

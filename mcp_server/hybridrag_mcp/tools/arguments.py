@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from hybridrag.search.request import MAX_HITS
+from hybridrag.search.request import MAX_HITS, MAX_PHRASINGS
 
 
 def _object(value: Any) -> Any:
@@ -17,7 +17,7 @@ def _object(value: Any) -> Any:
         raise ValueError('should be a JSON object, such as {"team": "search"}') from None
 
 
-def _names(value: Any) -> Any:
+def _texts(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if not value.startswith("["):
@@ -25,16 +25,27 @@ def _names(value: Any) -> Any:
     try:
         return json.loads(value)
     except ValueError:
-        raise ValueError("should be a name, or a JSON list of names") from None
+        raise ValueError("should be one text, or a JSON list of texts") from None
 
 
 Id = Annotated[str, Field(description="The document's id", min_length=1, coerce_numbers_to_str=True)]
 Index = Annotated[str, Field(description="Which index; the first when absent")]
-Query = Annotated[str, Field(description="Keywords, an exact identifier or a question")]
+Query = Annotated[
+    str, Field(description='Keywords, an identifier or a question. A "phrase in quotes" must occur')
+]
+Also = Annotated[
+    list[str],
+    Field(
+        description="Other phrasings of the same need, searched together with it. They help greatly, so give "
+        "two: one in the field's usual terms, and one sentence as a manual might state the answer",
+        max_length=MAX_PHRASINGS,
+    ),
+    BeforeValidator(_texts),
+]
 K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
 Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
 Sources = Annotated[
-    list[str], Field(description="Only these sources", max_length=100), BeforeValidator(_names)
+    list[str], Field(description="Only these sources", max_length=100), BeforeValidator(_texts)
 ]
 Values = Annotated[dict[str, Any], Field(max_length=100), BeforeValidator(_object)]
 Metadata = Annotated[Values, Field(description='Values to filter by, such as {"team": "search"}')]

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from fastmcp.tools import Tool
-from fastmcp.utilities.json_schema import dereference_refs
+from fastmcp.utilities.json_schema import compress_schema, dereference_refs
 from mcp_types import ToolAnnotations
 from pydantic import BaseModel
 
@@ -33,6 +33,8 @@ class StackTool:
     """A slow call is answered as an event stream, which carries its progress and can be cancelled."""
     is_listed: ClassVar[bool] = True
     """Whether assistants are shown it. Unlisted tools serve the command and the page, under equal rights."""
+    reply: ClassVar[type[BaseModel] | None] = None
+    """The schema of its reply, if `call` writes the reply itself."""
     call: Callable[..., Awaitable[BaseModel]]
 
     def __init__(self, client: Client) -> None:
@@ -65,6 +67,10 @@ class StackTool:
             open_world_hint=False,
         )
         tool = Tool.from_function(self.call, name=self.name, title=self.title, annotations=hints)
+        if self.reply:
+            tool.output_schema = compress_schema(
+                self.reply.model_json_schema(mode="serialization"), prune_titles=True
+            )
         # Some clients cannot follow $ref, and some refuse an argument that the schema forbids.
         tool.parameters = dereference_refs(tool.parameters)
         tool.parameters.pop("additionalProperties", None)

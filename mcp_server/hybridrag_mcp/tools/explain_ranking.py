@@ -1,10 +1,11 @@
 """The tool `explain_ranking`, for the command."""
 
 from hybridrag.errors import InvalidInput
+from hybridrag.records import Filter
 from hybridrag.search.explanation import Explanation
 from hybridrag.search.request import SearchRequest
 from hybridrag_mcp.access.calls import log_documents
-from hybridrag_mcp.tools.arguments import Id, Index, Query, Source
+from hybridrag_mcp.tools.arguments import Also, Id, Index, MetadataFilter, Path, Query, Sources
 from hybridrag_mcp.tools.base import StackTool, single_match
 
 
@@ -14,13 +15,24 @@ class ExplainRanking(StackTool):
     limit = 4
     is_listed = False
 
-    async def call(self, query: Query, id: Id, index: Index = "", source: Source = "") -> Explanation:
+    async def call(
+        self,
+        query: Query,
+        id: Id,
+        index: Index = "",
+        source: Sources = [],  # noqa: B006
+        metadata: MetadataFilter = {},  # noqa: B006
+        path: Path = "",
+        also: Also = [],  # noqa: B006
+    ) -> Explanation:
         """Give a document's rank by keywords, by meaning and fused, or say why it is not indexed."""
-        view, request = self.view(), SearchRequest(query, 1)
+        view, only = self.view(), source[0] if len(source) == 1 else ""
+        request = SearchRequest(query, 1, Filter(sources=source, metadata=metadata, path=path), also=also)
         log_documents([id])
-        if not (found := await view.collection(index).find(id, source)):
-            causes = await view.why_absent(index, id, source)
+        if not (found := await view.collection(index).find(id, only)):
+            causes = await view.why_absent(index, id, only)
             if like := await view.collection(index).ids_like(id):
                 causes.append(f"These ids are like it: {', '.join(like)}.")
             raise InvalidInput(" ".join([f"No document has the id {id[:200]!r}.", *causes]))
-        return await view.collection(index).explain(request, single_match(found))
+        searched = [document for document in found if document.source in source] or found
+        return await view.collection(index).explain(request, single_match(searched))

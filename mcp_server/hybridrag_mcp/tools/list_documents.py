@@ -23,11 +23,15 @@ class ListDocuments(StackTool):
         path: Path = "",
         limit: Annotated[int, Field(description="How many documents to list", ge=1, le=MAX_LISTED)] = 50,
         cursor: Annotated[str, Field(description="The `next_cursor` of the page before")] = "",
+        contains: Annotated[
+            str, Field(description="Only documents that hold this exact text, in any case. It is no pattern")
+        ] = "",
     ) -> DocumentList:
         """List what is indexed: each document's id, title, source, path and link, without its text.
 
-        Use it to see what the documents cover, or to find a `path` to search in. While `next_cursor` is not
-        null, there are more.
+        Use it to see what the documents cover, or to find a `path` to search in. With `contains` it works
+        like grep: it lists every document that holds a text, with the exact `total` and the matching `lines`.
+        While `next_cursor` is not null, there are more.
         """
         where = Filter(sources=source, metadata=metadata, path=path)
-        return await self.view().collection(index).page(where, limit=limit, cursor=cursor)
+        return await self.view().collection(index).page(where, limit=limit, cursor=cursor, contains=contains)

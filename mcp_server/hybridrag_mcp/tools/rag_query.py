@@ -12,7 +12,7 @@ from hybridrag.insights.events import Outcome
 from hybridrag.records import Filter
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import log_documents
-from hybridrag_mcp.tools.arguments import Index, K, MetadataFilter, Path, Sources
+from hybridrag_mcp.tools.arguments import Also, Index, K, MetadataFilter, Path, Sources
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -37,6 +37,7 @@ class RagQuery(StackTool):
         source: Sources = [],  # noqa: B006
         metadata: MetadataFilter = {},  # noqa: B006
         path: Path = "",
+        also: Also = [],  # noqa: B006
     ) -> answers.Answer:
         """Have this server's own LLM answer a question from the documents, with citations.
 
@@ -53,6 +54,7 @@ class RagQuery(StackTool):
                     index=index,
                     k=k,
                     where=where,
+                    also=also,
                     progress=lambda message: context.report_progress(next(steps), message=message),
                 )
                 event.outcome = _outcome(answer)

@@ -4,7 +4,7 @@ import { go } from "./address.js";
 import { count, el } from "./dom.js";
 import { queryForm } from "./form.js";
 import { byline, passage, prose } from "./prose.js";
-import { caveat, empty, notice } from "./states.js";
+import { caveat, empty, instead, notice } from "./states.js";
 import { call } from "./tools.js";
 
 const OUTCOMES = {
@@ -41,6 +41,7 @@ export default {
     const from = { ...place, q: "" };
     return [
       (answer.keyword_only || answer.unfinished) && caveat(answer),
+      instead(answer),
       el("article.card.answer", {}, verdict(answer), text, attempts(answer)),
       cited.length > 0 && el("p.summary", {}, "Sources, with the quoted words marked"),
       el("ol.cards.numbered", {}, answer.citations.map((hit, at) => el("li", {},

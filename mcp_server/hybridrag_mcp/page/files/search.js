@@ -4,7 +4,7 @@ import { link } from "./address.js";
 import { count, el } from "./dom.js";
 import { queryForm } from "./form.js";
 import { byline, passage, prose } from "./prose.js";
-import { caveat, empty, waiting } from "./states.js";
+import { caveat, empty, instead, waiting } from "./states.js";
 import { call } from "./tools.js";
 
 const HITS = 10;
@@ -29,10 +29,12 @@ export default {
     const shown = hits.map(({ passages, passage: text, url }) =>
       passages.length ? passages : [{ text, url }]);
     const texts = hits.flatMap(({ url }, at) => shown[at].map(({ text }) => ({ markdown: text, url })));
-    const rendered = await prose(texts, { query, signal });
+    const words = [query, ...Object.values(results.searched_instead ?? {}).flat()].join(" ");
+    const rendered = await prose(texts, { query: words, signal });
     const ask = stack.asks && link({ ...place, view: "ask" }, "Ask this as a question");
     return [
       caveat(results),
+      instead(results),
       el("p.summary", {}, el("span", { role: "status" }, `Best ${count(hits.length, "document")}`), ask),
       el("ol.cards", {}, hits.map((hit, at) => el("li", {},
         byline(place, hit, shown[at][0].offset),

@@ -15,14 +15,20 @@ export function notice(tone, title, ...text) {
   return el(`div.notice.${tone}`, { role }, el("strong", {}, title), " ", el("span", {}, text));
 }
 
-/** @param {{keyword_only: boolean, unfinished: boolean, weak: boolean, warning: ?string}} results */
+/** @param {{keyword_only: boolean, unfinished: boolean, weak: boolean, warning?: string}} results */
 export function caveat({ keyword_only, unfinished, weak, warning }) {
   if (unfinished) return notice("caution", "Not everything is here yet.", warning);
   if (keyword_only) {
     return notice("caution", "Keywords only.",
       "Search by meaning is not available now, so a document must use your very words to be found.");
   }
-  return weak && notice("caution", "Nothing close.", "The documents probably do not cover this.");
+  return weak && notice("caution", "Nothing close.", warning);
+}
+
+/** Says what was searched for in place of words that no document has. */
+export function instead({ searched_instead = {} }) {
+  return Object.entries(searched_instead).map(([missing, others]) => el("p.quiet", { role: "status", dir: "auto" },
+    `No document has ${missing}, so the search was for `, el("strong", {}, others.join(", ")), "."));
 }
 
 /** @param {string} title @param {...import("./dom.js").Child} text */

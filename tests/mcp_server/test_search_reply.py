@@ -1,0 +1,32 @@
+"""What `hybrid_search` leaves out of its reply."""
+
+from hybridrag.records import Excerpt, Hit, Results
+from hybridrag_mcp.tools.search_reply import reply_of
+
+BEST = "The kettle is descaled on Fridays."
+TEXT = f"The kitchen is on the second floor, beside the lift. {BEST} Mugs go in the dishwasher, and not the sink."
+
+
+def hit(*passages):
+    excerpts = [Excerpt(text=text, heading="", offset=0) for text in passages]
+    return Hit(id="a", title="A", source="s", score=1.23456789, passage=TEXT, passages=excerpts)
+
+
+def test_a_passage_is_given_whole_only_once_and_nothing_is_null():
+    reply = reply_of(Results(hits=[hit(f"{TEXT} More."), hit("Another."), hit()]), "descale the kettle")
+    assert [one["passage"] for one in reply["hits"]] == [BEST, TEXT, TEXT]
+    assert reply["hits"][0]["passages"] == [{"text": f"{TEXT} More.", "heading": "", "offset": 0}]
+    assert reply["hits"][2] == {
+        "id": "a",
+        "title": "A",
+        "source": "s",
+        "score": 1.235,
+        "passage": TEXT,
+        "passages": [],
+    }
+    assert list(reply) == ["hits", "weak", "keyword_only", "unfinished"]
+
+
+def test_a_weak_reply_has_a_sentence_of_each_hit():
+    results = Results(hits=[hit()], weak=True, searched_instead={"ketle": ["kettle"]})
+    assert reply_of(results, "ketle")["hits"][0]["passage"] == BEST
