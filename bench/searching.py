@@ -15,7 +15,7 @@ from hybridrag.api.client import Client
 from hybridrag.engines.pipelines.definitions import fusion_pipeline
 from hybridrag.insights.recorder import BATCH_SECONDS
 from hybridrag.search.keywords import best_passage
-from hybridrag.search.queries import nearest
+from hybridrag.search.queries import KEYS, nearest
 from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
 
@@ -24,6 +24,7 @@ QUERIES = 100
 K = 5
 CANDIDATES = 100
 FUSION = "bench-fusion"
+TEXT: Json = {"_source": ["title", "body"]}
 WARM_UP_SECONDS = 20
 """The JVM compiles what it runs often."""
 
@@ -49,7 +50,7 @@ def through_mcp(http: aiohttp.ClientSession, url: str, also: Sequence[str] = ())
     return search
 
 
-def straight(http: aiohttp.ClientSession, client: Client) -> Search:
+def straight(http: aiohttp.ClientSession, client: Client, fields: Json = TEXT) -> Search:
     """The hybrid query that a script would send. It finds documents, and none of their passages."""
     url, model = f"{client.config.opensearch_url}/{client.index().name}/_search", client.spec.embedding
 
@@ -66,7 +67,7 @@ def straight(http: aiohttp.ClientSession, client: Client) -> Search:
             "pagination_depth": CANDIDATES,
             "queries": [keywords, best_passage(await by_meaning(query))],
         }
-        body = {"size": K, "_source": ["title", "body"], "query": {"hybrid": hybrid}}
+        body = {"size": K, "query": {"hybrid": hybrid}} | fields
         async with http.post(url, json=body, params=options) as response:
             return bool((await response.json()).get("hits", {}).get("hits"))
 
@@ -132,20 +133,24 @@ async def _searches(rig: Rig, spec: Json) -> Rows:
         await client.opensearch.search_pipeline.put(id=FUSION, body=fusion_pipeline(client.spec.retrieval))
         with rig.mcp(client.config) as url:
             ours, theirs = through_mcp(http, url), straight(http, client)
+            sides = [
+                ours,
+                through_mcp(http, url, rig.queries[QUERIES:]),
+                theirs,
+                straight(http, client, KEYS),
+            ]
             for side in (ours, theirs):
                 await throughput(side, rig.queries, WARM_UP_SECONDS)
 
-            idle = [await latencies(queries, ours, theirs) for _ in range(rig.rounds)]
-            medians = [[median(side) for side in sides] for sides in zip(*idle, strict=True)]
+            idle = [await latencies(queries, *sides) for _ in range(rig.rounds)]
+            alone, rephrased, plain, bare = (list(map(median, side)) for side in zip(*idle, strict=True))
             measure = (
                 f"{name}: median of `hybrid_search` over {rig.documents:,} documents, against a plain query"
             )
-            yield compared(measure, *medians, "ms", at_most=1.5)
-
-            rephrased = through_mcp(http, url, rig.queries[QUERIES:])
-            pairs = [await latencies(queries, rephrased, theirs) for _ in idle]
-            medians = [[median(side) for side in sides] for sides in zip(*pairs, strict=True)]
-            yield compared("The same with two other phrasings", *medians, "ms", at_most=1.8)
+            yield compared(measure, alone, plain, "ms", at_most=1.5)
+            yield compared("The same with two other phrasings", rephrased, plain, "ms", at_most=1.8)
+            yield compared("The first, against a query that reads only ids", alone, bare, "ms", at_most=1.5)
+            yield compared("The second, against that", rephrased, bare, "ms", at_most=1.8)
 
             loads = [[await throughput(side, queries, rig.seconds) for side in (ours, theirs)] for _ in idle]
             rates = [[rate for rate, _ in side] for side in zip(*loads, strict=True)]

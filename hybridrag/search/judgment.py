@@ -42,7 +42,7 @@ from hybridrag.values import Json
 
 CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
-SHARED = 0.3
+SHARED = 0.17
 """Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
 PASSAGES_COMPARED = 3
 MOST_TERMS = 16
@@ -140,15 +140,19 @@ def _of_words(query: str, text: str) -> float:
 
 
 def _of_letters(query: str, text: str) -> float:
-    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds."""
+    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds.
+
+    A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
+    """
     query, text, held, letters = folded(query[:1000]), folded(text), 0, 0
-    runs = [(run, 2) for run in BIGRAM_RUN.findall(query)]
+    runs = [(run, 2 if run >= "\u3000" else 4) for run in BIGRAM_RUN.findall(query)]
     runs += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", query)) if len(word) > 3]
     for run, size in runs:
         starts = [at for at in range(max(len(run) - size, 0) + 1) if run[at : at + size] in text]
         held += len({place for at in starts for place in range(at, min(at + size, len(run)))})
         letters += len(run)
-    return held / letters if letters else 0
+    # One run is often there by chance.
+    return (held - min(size for _, size in runs)) / letters if runs else 0
 
 
 async def _holds_every_word(index: IndexReader, meta: Meta, text: str, hits: list[Candidate]) -> bool:

@@ -18,7 +18,7 @@ LITERAL_WEIGHT = 0.5
 """That of a word as it is written, or in a path. Its stem weighs 1."""
 PAIR_WEIGHT, PHRASE_WEIGHT = 0.5, 3
 """Those of a short query's words in their order. Two words stand together more often by chance."""
-CODE_WEIGHT, CODE_LOOK_UP_WEIGHT = 2, 4
+CODE_WEIGHT, CODE_LOOK_UP_WEIGHT = 1.5, 4
 """Those of an identifier or a quoted phrase, in a long query and in a short one."""
 
 DOCUMENT, PASSAGE = ("title", "body"), ("passages.text", "passages.heading")

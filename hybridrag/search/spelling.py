@@ -99,8 +99,7 @@ async def _suggestions(
 def _joined_or_apart(word: str) -> str:
     """A pattern for the word within a longer one, or written as several. It has only letters and digits."""
     apart = [f"{word[:at]} {word[at:]}" for at in range(2, len(word) - 1)] + [" ".join(_HUMP.findall(word))]
-    part = "?" * OTHER_PART
-    within = [f"*{part}{word}*", f"*{word}{part}*"] if word.isalpha() else []
+    within = [f"*{word}*"] if word.isalpha() else []
     return " ".join([*within, *(f'"{words}"' for words in apart)])
 
 
@@ -120,11 +119,11 @@ def _search(meta: Meta, pattern: str, context: str, needs_context: bool, filters
 
     others = [match(context, stemmed(meta, *PASSAGE))] if context else []
     passage = {
-        "must": matching(*PASSAGE),
+        "must": matching("passages.text"),
         "should": others,
         "minimum_should_match": int(needs_context and bool(others)),
     }
-    shown = {"size": 1, "_source": False, "stored_fields": list(PASSAGE)}
+    shown = {"size": 1, "_source": False, "stored_fields": ["passages.text"]}
     anywhere = any_of(best_passage({"bool": passage}, inner_hits=shown), matching("title", "path"))
     query = {"bool": {"must": anywhere, "filter": filters}}
     return {

@@ -29,6 +29,7 @@ from hybridrag.opensearch.replies import explain, failure_of, http_status, in_fu
 from hybridrag.search.calibration import PAIRS
 from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
 from hybridrag.search.query import Query
+from hybridrag.search.request import MAX_PHRASINGS
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
@@ -68,6 +69,14 @@ class Pipelines(Engine):
         }
 
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
+        """ML Commons runs one call's texts in turn, on one core. So a search's phrasings get a call each."""
+        calls = in_batches(texts, len(texts) if embedder.url or len(texts) > 1 + MAX_PHRASINGS else 1)
+        batches = await asyncio.gather(*(self._predict(index, embedder, some, timeout) for some in calls))
+        return [vector for batch in batches for vector in batch]
+
+    async def _predict(
+        self, index: str, embedder: Embedder, texts: list[str], timeout: float
+    ) -> list[Vector]:
         ml = MlCommons(self.opensearch, self.config.prefix)
         model_id, expires = self._model_ids.get(embedder.weights, ("", 0))
         is_remembered = time.time() < expires
@@ -84,7 +93,7 @@ class Pipelines(Engine):
                 raise
             self._model_ids.pop(embedder.weights, None)
             if is_remembered and http_status(error) in (400, 404):  # A repair may have replaced the model.
-                return await self.embed(index, embedder, texts, timeout)
+                return await self._predict(index, embedder, texts, timeout)
             # Here a 400 means that the model is not loaded, not that the text is at fault.
             status = 429 if classify(error) is Failure.OVERLOADED else None
             raise ModelError(f"The embedding model failed. {message_for(error)}", status=status) from error
@@ -101,7 +110,7 @@ class Pipelines(Engine):
         vectors: list[Vector] = []
         for some in in_batches(texts, TEXTS_PER_CALL):
             async with self._turns:
-                vectors += await self.embed(index, meta.embedder, some, PASSAGE_TIMEOUT)
+                vectors += await self._predict(index, meta.embedder, some, PASSAGE_TIMEOUT)
         return vectors
 
     async def _why_not_own(self, index: str, model: str, meta: Meta) -> str | None:

@@ -8,16 +8,16 @@ from hybridrag import Document, Filter, InvalidInput
 from hybridrag.search import containing
 from testkit.scopes import FilterScope
 
-WORDS = (
-    "request queue Aegis Zoë Brückner Straße fs.inotify.max_user_watches --no-verify v2.7.3 dev2.7 C++ CO₂ 10³ "
-    "XMLHttpRequest https://example.com/a?b=1 Ёлка й Αθήνας ΟΔΟΣ 这是BM25算法 비밀번호를 รหัสผ่าน ﾊﾟｽﾜｰﾄﾞ "
-    "हिन्दी مَرْحَبًا **R**etrieval => the [a](b.md) İstanbul 1.0rc1 😀"
-).split()
+WORDS = """
+request queue Aegis Zoë Brückner Straße fs.inotify.max_user_watches --no-verify v2.7.3 dev2.7 C++ CO₂ 10³
+XMLHttpRequest https://example.com/a?b=1 Ёлка чай Αθήνας ΟΔΟΣ 这是BM25算法 비밀번호를 รหัสผ่าน ﾊﾟｽﾜｰﾄﾞ
+हिन्दी مَرْحَبًا **R**etrieval => the [a](b.md) İstanbul 1.0rc1 😀
+"""
 
 
 async def test_the_list_is_that_of_a_search_through_every_text(stack):
     chance = random.Random(3)
-    bodies = {f"{number:02}": " ".join(chance.sample(WORDS, 5)) for number in range(25)}
+    bodies = {f"{number:02}": " ".join(chance.sample(WORDS.split(), 5)) for number in range(25)}
     await stack.collection().write(Document(id=id, body=body) for id, body in bodies.items())
     for _ in range(120):
         body = chance.choice(list(bodies.values()))

@@ -127,7 +127,7 @@ def test_phrasings_beyond_the_limits_are_refused(also):
     [
         ("how do I put a cluster to sleep", True),
         ("kubectl cnpg fencing on", True),
-        ("what does TNF-α do in Zoë's study", True),  # noqa: RUF001
+        ("what does TNF-α do in Zoë's study", True),
         ("Haftpflicht", True),
         ("Wie viele Tage Urlaub habe ich?", False),
         ("비밀번호", False),
