@@ -62,10 +62,9 @@ async def respelled(index: IndexReader, meta: Meta, request: SearchRequest) -> Q
     instead = {f'"{phrase}"': [phrase] for phrase in query.phrases if f'"{phrase}"' in unmatched}
     phrases = tuple(phrase for phrase in query.phrases if f'"{phrase}"' not in instead)
     if 0 < len(unknown := [word for word in doubtful if word in unmatched]) <= MOST_UNKNOWN:
-        context = " ".join(word for word in words if word not in unknown)
         # A cluster may forbid these queries as too expensive.
         with suppress(TransportError):
-            instead |= await _suggestions(index, meta, unknown, context, filters)
+            instead |= await _suggestions(index, meta, unknown, words, filters)
     text = _WORD.sub(lambda word: " ".join(instead.get(word[0], [word[0]])), query.text)
     return replace(query, text=text, phrases=phrases, instead=instead)
 
@@ -81,17 +80,17 @@ async def _unmatched(index: IndexReader, tests: dict[str, Json], filters: list[J
 
 
 async def _suggestions(
-    index: IndexReader, meta: Meta, words: list[str], context: str, filters: list[Json]
+    index: IndexReader, meta: Meta, unknown: list[str], words: list[str], filters: list[Json]
 ) -> dict[str, list[str]]:
     searches = [
-        _search(meta, pattern, context, len(word) < SURE, filters)
-        for word in words
+        _search(meta, pattern, " ".join(other for other in words if other != word), len(word) < SURE, filters)
+        for word in unknown
         for pattern in (_joined_or_apart(word), _misspelt(word))
     ]
     found = [list(_texts(reply)) for reply in await index.queries(searches)]
     suggestions = {
         word: _written_apart(word, exact) or _compounds(word, exact) or _closest(word, near)
-        for word, exact, near in zip(words, found[::2], found[1::2], strict=True)
+        for word, exact, near in zip(unknown, found[::2], found[1::2], strict=True)
     }
     return {word: others for word, others in suggestions.items() if others}
 

@@ -90,6 +90,7 @@ async def test_eval_scores_the_judged_queries_and_never_a_degraded_search(run, m
     report = json.loads((await run("eval", tmp_path, "--json")).stdout)
     del report["median_ms"]
     # The relevant document comes first for one query and second for the other.
+    assert 200 < report.pop("median_reply") < 600
     assert report == {"queries": 2, "nDCG@10": 0.8155, "RR@10": 0.75, "R@10": 1, "weak": 0}
     models.embedder_status = 500
     with pytest.raises(HybridRagError, match="keyword only"):

@@ -24,7 +24,6 @@ async def test_a_passage_leads_to_its_text_by_offset_and_by_heading(server, read
         "text": "### Remove\n\nPurge it.",
         "heading": "Guide > Linux > Remove",
         "offset": GUIDE.index("### Remove"),
-        "page": None,
         "url": "https://d.example/g#remove",
     }
     page = await read(offset=passage["offset"], length=10)

@@ -4,7 +4,7 @@ from hybridrag.records import Excerpt, Hit, Results
 from hybridrag_mcp.tools.search_reply import reply_of
 
 BEST = "The kettle is descaled on Fridays."
-TEXT = f"The kitchen is on the second floor. {BEST} Mugs go in the dishwasher, and never in the sink."
+TEXT = f"The kitchen is on the very top floor. {BEST} Mugs go in the dishwasher, and never in the sink."
 
 
 def hit(*passages):

@@ -28,11 +28,12 @@ class ExplainRanking(StackTool):
         """Give a document's rank by keywords, by meaning and fused, or say why it is not indexed."""
         view, only = self.view(), source[0] if len(source) == 1 else ""
         request = SearchRequest(query, 1, Filter(sources=source, metadata=metadata, path=path), also=also)
+        collection = view.collection(index)
         log_documents([id])
-        if not (found := await view.collection(index).find(id, only)):
+        if not (found := await collection.find(id, only) or await collection.find(id)):
             causes = await view.why_absent(index, id, only)
-            if like := await view.collection(index).ids_like(id):
+            if like := await collection.ids_like(id):
                 causes.append(f"These ids are like it: {', '.join(like)}.")
             raise InvalidInput(" ".join([f"No document has the id {id[:200]!r}.", *causes]))
         searched = [document for document in found if document.source in source] or found
-        return await view.collection(index).explain(request, single_match(searched))
+        return await collection.explain(request, single_match(searched))

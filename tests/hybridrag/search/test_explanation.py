@@ -24,6 +24,7 @@ async def test_each_rank_and_score_is_that_of_the_search(client):
     assert [found.meaning.rank for found in (first, second, last)] == [1, 2, 3]
     assert second.meaning.best_score == first.meaning.score == pytest.approx(first.meaning.passages[0].score)
     assert dict(first.words) == {
+        "required": [],
         "matched": ["parking", "bicycle"],
         "missing": ["overnight"],
         "ignored": ["the"],
