@@ -86,9 +86,9 @@ def holds_phrase(meta: Meta, phrase: str) -> Json:
     return any_of(match(phrase, literal(meta, *DOCUMENT, "path"), type="phrase"), in_passage)
 
 
-def holds_word(meta: Meta, word: str, **options: object) -> Json:
+def holds_word(meta: Meta, word: str) -> Json:
     """Matches the documents that have this word in any form."""
-    return match(word, [*stemmed(meta, *DOCUMENT), *literal(meta, *DOCUMENT, "path")], **options)
+    return match(word, [*stemmed(meta, *DOCUMENT), *literal(meta, *DOCUMENT, "path")])
 
 
 def count_terms(text: str) -> int:
@@ -102,7 +102,7 @@ def _shortened(text: str, limit: int) -> str:
         return text
     words = (word[:LONGEST_WORD] for word in text.split())
     text = " ".join(sorted(dict.fromkeys(words), key=lambda word: (not IDENTIFIER.search(word), -len(word))))
-    return text[: max(term.end() for term in islice(_TERM.finditer(text), limit))]
+    return text[: max((term.end() for term in islice(_TERM.finditer(text), limit)), default=0)]
 
 
 def _unstemmed(text: str) -> str:

@@ -21,6 +21,8 @@ def embed(weights, text):
 
 
 def values(source, field):
+    if not isinstance(source, dict):  # A sub-field for another language.
+        return [source]
     head, _, rest = field.removesuffix(".keyword").partition(".")
     found = source.get(head)
     found = [] if found is None else found if isinstance(found, list) else [found]
@@ -47,7 +49,7 @@ def score(query, id, source):
         case "exists":
             return bool(values(source, wanted)) or None
         case "term":
-            return wanted in values(source, field) or None
+            return (wanted["value"] if isinstance(wanted, dict) else wanted) in values(source, field) or None
         case "terms":
             return any(value in wanted for value in values(source, field)) or None
         case "prefix":
@@ -56,8 +58,10 @@ def score(query, id, source):
             least, most = wanted.get("gte", -math.inf), wanted.get("lte", math.inf)
             return any(least <= value <= most for value in values(source, field)) or None
         case "multi_match":
-            held = words([values(source, name) for name in clause["fields"] if "*" not in name])
+            held = words([values(source, name.removesuffix(".literal")) for name in clause["fields"]])
             return len(set(words(clause["query"])) & set(held)) or None
+        case "query_string":  # It suggests no other word.
+            return None
         case "nested" if "exists" in str(clause):
             return _best(score(clause["query"], id, {"passages": [p]}) for p in values(source, "passages"))
         case "nested":
