@@ -164,7 +164,7 @@ async def test_eval_scores_evidence_recall(run, tmp_path):
 
 async def test_a_typo_other_phrasings_and_a_text_to_list_reach_the_server(run):
     found = await run("search", "librery", "-k", 1)
-    assert "No document has librery, so the search was for library." in found.stderr
+    assert "Nothing matches librery, so the search was for library." in found.stderr
     assert (await run("search", "overdue", "--also", "late book", "-k", 1)).stdout.startswith("[1] Fees")
     asked = await run("ask", "When does it open?", "--also", "library hours", "-k", 1, "--json")
     assert json.loads(asked.stdout)["citations"][0]["id"] == "hours.md"

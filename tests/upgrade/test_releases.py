@@ -128,6 +128,7 @@ async def assert_found(collection):
     wanted = {
         "the queen and the crocus": ("handbook", "bees.md", "Bees", None),
         "the moon pulls the ocean": ("handbook", "tides.md", "Tides", None),
+        '"night train"': ("api", "reise/zürich", "Grüße aus Zürich", 2),
         "dough rises": ("notes", "baking/yeast.md", "Yeast", None),
         "crème brûlée": ("notes", "crème", "Crème brûlée", None),
         "Straßenbahn Brücke": ("api", "reise/zürich", "Grüße aus Zürich", 1),
@@ -140,6 +141,7 @@ async def assert_found(collection):
         [document] = await collection.find(best.id)
         assert best.passages and all(document.body.startswith(p.text, p.offset) for p in best.passages)
 
+    assert [one.id for one in (await collection.page(contains="ight trai")).documents] == ["reise/zürich"]
     # No document has this word, so only their vectors can find them.
     assert len((await collection.search("xylophone")).hits) == 5
 

@@ -15,7 +15,8 @@ from hybridrag_operator.observation.facts import Cluster, Documents, Indexes, Se
 from hybridrag_operator.observation.memory import Topic
 from hybridrag_operator.observation.stack import Stack
 
-PROBE = "how does this search work"
+PROBE = "dry run"
+"""Its words are too short to be tried as typos, which would take further queries at each pass."""
 RECHECK_SECONDS = 300
 WRITE_SECONDS = 60
 WRITABLE: Topic[bool] = Topic("writes")
