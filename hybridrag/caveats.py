@@ -7,7 +7,9 @@ FEW_WORDS = (
     "The documents have few of the query's words, and the embedding model does not read its language. "
     "Try other words, or English ones."
 )
-UNKNOWN_PHRASE = "No document has {}. Without the quotation marks, the words may come in any order."
+UNKNOWN_PHRASE = "No document that was searched has {}. Leave out the quotation marks to find near matches."
+UNKNOWN_NAME = "No document that was searched has {}. These hits are only like it."
+NO_WORDS = "A search ignores punctuation. To find this text, give it to list_documents as `contains`."
 RESTORING = "The index is being restored from a backup, so documents are missing. Try again later."
 KEYWORD_ONLY = "These hits are by keyword only. {}"
 UNKNOWN_SOURCE = "No document has the source {!r}. cluster_health lists the sources."

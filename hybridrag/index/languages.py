@@ -1,4 +1,4 @@
-"""The language of a document, and whether an index's model reads the languages that it holds."""
+"""The language of a document or a query, and whether an index's model reads it."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from typing import Any
 
 from hybridrag.index.layout import Embedder
 from hybridrag.models import names
+from hybridrag.passages.words import BIGRAM_RUN
 
 SAMPLE, SHORTEST = 400, 40
 """In characters. The language of a shorter text is left unknown."""
@@ -57,6 +58,22 @@ def reads_query(embedder: Embedder, text: str) -> bool:
     if len(_OTHER_SCRIPT.findall(sample)) * OTHER_SCRIPT_WEIGHT > len(_LATIN.findall(sample)):
         return False
     return len(sample.split()) < FEWEST_WORDS or _detected(sample) in (None, "en")
+
+
+def without_stop_words(query: str) -> str:
+    """The start of a query, without the commonest words of the language that it is most likely in."""
+    sample = " ".join(query[:SAMPLE].lower().split())
+    return _stop_words(_detector().detect(sample)[0]["lang"]).sub(" ", sample)
+
+
+@cache
+def _stop_words(language: str) -> re.Pattern[str]:
+    """Where there are no spaces, one character is as likely to be a part of another word."""
+    from stopwordsiso import stopwords
+
+    words = [word for word in sorted(stopwords(language), key=len, reverse=True) if len(word) > 1]
+    patterns = (word if BIGRAM_RUN.fullmatch(word) else rf"\b{re.escape(word)}\b" for word in words)
+    return re.compile("|".join([*patterns, "$"]))
 
 
 def unread_shares(embedder: Embedder, counts: Mapping[str, int], documents: int) -> dict[str, float]:

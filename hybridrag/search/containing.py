@@ -64,7 +64,8 @@ def _pattern(text: str) -> re.Pattern[str]:
         "".join(letter if letter.isalnum() else rf"\\?{re.escape(letter)}" for letter in word)
         for word in normalize("NFC", text).split()
     )
-    return re.compile(r"\s+".join(words), re.IGNORECASE)
+    before, after = r"(?<!\S)" if text[0].isspace() else "", r"(?!\S)" if text[-1].isspace() else ""
+    return re.compile(before + r"\s+".join(words) + after, re.IGNORECASE)
 
 
 async def _candidates(

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from opensearchpy import TransportError
@@ -10,8 +10,10 @@ from opensearchpy import TransportError
 from hybridrag.caveats import (
     FEW_WORDS,
     KEYWORD_ONLY,
+    NO_WORDS,
     RESTORING,
     UNKNOWN_KEY,
+    UNKNOWN_NAME,
     UNKNOWN_PATH,
     UNKNOWN_PHRASE,
     UNKNOWN_SOURCE,
@@ -19,6 +21,7 @@ from hybridrag.caveats import (
 )
 from hybridrag.errors import Unavailable
 from hybridrag.index.backlog import EMBEDDED, REFUSED
+from hybridrag.index.languages import without_stop_words
 from hybridrag.index.layout import TO_RESTORE, Meta, mark_alias
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Vector
@@ -30,6 +33,7 @@ from hybridrag.search.keywords import (
     any_of,
     best_passage,
     count_terms,
+    holds_code,
     literal,
     match,
     stemmed,
@@ -42,7 +46,7 @@ from hybridrag.values import Json
 
 CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
-SHARED = 0.17
+SHARED = 0.18
 """Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
 PASSAGES_COMPARED = 3
 MOST_TERMS = 16
@@ -75,8 +79,8 @@ async def judge(
         with suppress(Unavailable, TransportError):
             if (backlog := await backlog_of(index, request.where)).documents:
                 results.warning, results.unfinished = str(backlog), True
-            elif await _is_weak(index, request, retrieved, measure):
-                results.warning, results.weak = FEW_WORDS if query.keywords_lead else WEAK, True
+            elif warning := await _why_weak(index, request, retrieved, measure):
+                results.warning, results.weak = warning, True
     if (results.weak or not hits) and await is_being_restored(index):
         results.warning, results.unfinished = RESTORING, True
     return results
@@ -104,7 +108,23 @@ async def unknown_in(index: IndexReader, where: Filter | None) -> str | None:
     return None
 
 
-async def _is_weak(
+async def _why_weak(
+    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
+) -> str | None:
+    hits, query = retrieved.hits, retrieved.query
+    if not hits:
+        return None
+    if not count_terms(query.words):
+        return NO_WORDS
+    if query.is_only_codes:  # To a model, one version or ticket is much like another.
+        is_held = await index.has_any(_among(hits), holds_code(retrieved.meta, query))
+        return None if is_held else UNKNOWN_NAME.format(" or ".join(query.codes))
+    if await _is_far(index, request, retrieved, measure):
+        return FEW_WORDS if query.keywords_lead else WEAK
+    return None
+
+
+async def _is_far(
     index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
 ) -> bool:
     hits, query, meta = retrieved.hits, retrieved.query, retrieved.meta
@@ -112,10 +132,10 @@ async def _is_weak(
     if not query.vector or not nearest:
         return False
     if query.keywords_lead:  # To such a model, all texts of one language are close.
-        is_close = _most_held(_of_letters, query, hits) >= SHARED
+        is_close = _most_held(_of_letters, map(without_stop_words, query.phrasings), hits) >= SHARED
     else:
         closeness = await measure(query.vector, max(nearest))
-        is_close = closeness >= CLOSE or closeness + _most_held(_of_words, query, hits) / 2 >= CLOSE
+        is_close = closeness >= CLOSE or closeness + _most_held(_of_words, query.phrasings, hits) / 2 >= CLOSE
     return not (
         is_close
         or await _holds_every_word(index, meta, query.text, hits)
@@ -124,14 +144,14 @@ async def _is_weak(
     )
 
 
-def _most_held(share: Callable[[str, str], float], query: Query, hits: list[Candidate]) -> float:
+def _most_held(share: Callable[[str, str], float], phrasings: Iterable[str], hits: list[Candidate]) -> float:
     """The largest share of one phrasing that one passage holds, with its title, path and headings."""
     texts = []
     for hit in hits:
         name = f"{hit.document.title} {hit.document.path or ''}"
         passages = [found.passage for found in hit.by_keyword[:PASSAGES_COMPARED]]
         texts += [name, *(f"{name} {passage.heading or ''} {passage.text}" for passage in passages)]
-    return max(share(phrasing, text) for phrasing in query.phrasings for text in texts)
+    return max(share(phrasing, text) for phrasing in phrasings for text in texts)
 
 
 def _of_words(query: str, text: str) -> float:
@@ -144,7 +164,7 @@ def _of_letters(query: str, text: str) -> float:
 
     A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
     """
-    query, text, held, letters = folded(query[:1000]), folded(text), 0, 0
+    query, text, held, letters = folded(query), folded(text), 0, 0
     runs = [(run, 2 if run >= "\u3000" else 4) for run in BIGRAM_RUN.findall(query)]
     runs += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", query)) if len(word) > 3]
     for run, size in runs:

@@ -86,6 +86,12 @@ def holds_phrase(meta: Meta, phrase: str) -> Json:
     return any_of(match(phrase, literal(meta, *DOCUMENT, "path"), type="phrase"), in_passage)
 
 
+def holds_code(meta: Meta, query: Query) -> Json:
+    """Matches the documents that have one of the query's identifiers, whatever joins its parts."""
+    spellings = dict.fromkeys(text for code in query.codes for text in (code, _JOINER.sub(" ", code)))
+    return any_of({"terms": {"id": query.codes}}, *(holds_phrase(meta, text) for text in spellings))
+
+
 def holds_word(meta: Meta, word: str) -> Json:
     """Matches the documents that have this word in any form."""
     return match(word, [*stemmed(meta, *DOCUMENT), *literal(meta, *DOCUMENT, "path")])

@@ -1,5 +1,6 @@
 """The second stage of a search: chooses the passages to show, within one budget of characters."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,13 +17,15 @@ from hybridrag.search.retrieval import Candidate, Match, Retrieved
 
 NEIGHBOUR_SHARE = 0.25
 """An answer often stands just after the passage that names its subject, or runs on into the next."""
+KEYWORDS_FIRST = 3
 _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 
 async def choose_passages(index: IndexReader, request: SearchRequest, retrieved: Retrieved) -> list[Hit]:
     found = retrieved.hits
     hits = [_hit(retrieved.query, hit) for hit in found]
-    best = best_first(found, 2 * request.passages_wanted) if request.max_characters else []
+    weight = KEYWORDS_FIRST if retrieved.query.wants_its_words else 1
+    best = best_first(found, 2 * request.passages_wanted, weight) if request.max_characters else []
     chosen = fit_to_budget(await _located(index, best), request.max_characters)
     for hit in hits:
         hit.passages = [_excerpt(hit, passage) for passage in chosen.get(hit.key, ())]
@@ -50,7 +53,7 @@ async def section_around(index: IndexReader, hit: Hit, text: str, characters: in
 
 
 def _hit(query: Query, found: Candidate) -> Hit:
-    best = _single_best(query, next(iter(found.by_keyword), None), next(iter(found.by_vector), None))
+    best = _single_best(query, found)
     return Hit(
         **dict(found.document),
         key=found.key,
@@ -60,27 +63,34 @@ def _hit(query: Query, found: Candidate) -> Hit:
     )
 
 
-def _single_best(query: Query, keyword: Match | None, vector: Match | None) -> Match | None:
-    """Prefers the vector match, unless only the keyword match has an identifier or most of the query."""
-    if not keyword or not vector or query.keywords_lead or query.phrases:
+def _single_best(query: Query, found: Candidate) -> Match | None:
+    """Prefers the vector match, unless only a keyword match has an identifier or most of the query."""
+    codes = {re.sub(r"^v(?=\d)", "", code) for code in query.codes}
+    keyword = max(found.by_keyword, key=lambda match: len(_held(codes, match)), default=None)
+    vector = next(iter(found.by_vector), None)
+    if not keyword or not vector or query.wants_its_words:
         return keyword or vector
-    words = set(WORD.findall(query.text))
-    texts = (folded(match.passage.text).replace("\\", "") for match in (keyword, vector))
-    exact, near = ({word for word in words if folded(word) in text} for text in texts)
+    words = codes | set(WORD.findall(query.text))
+    exact, near = _held(words, keyword), _held(words, vector)
     holds_more = len("".join(exact)) > max(len("".join(near)), len("".join(words)) / 2)
-    return keyword if holds_more or any(map(IDENTIFIER.search, exact - near)) else vector
+    return keyword if holds_more or any(w in codes or IDENTIFIER.search(w) for w in exact - near) else vector
 
 
-def best_first(found: list[Candidate], count: int) -> list[tuple[str, Passage]]:
+def _held(words: set[str], match: Match) -> set[str]:
+    text = folded(match.passage.text).replace("\\", "") if words else ""
+    return {word for word in words if folded(word) in text}
+
+
+def best_first(found: list[Candidate], count: int, keyword_weight: float = 1) -> list[tuple[str, Passage]]:
     """Ranks the passages of all hits by their keyword and vector scores, and those of their neighbours."""
     passages: dict[tuple[str, int], Passage] = {}
     scores: dict[tuple[str, int], float] = defaultdict(float)
     by_keyword = [match for hit in found for match in hit.by_keyword]
     by_vector = [match for hit in found for match in hit.by_vector]
-    for pool in (by_keyword, by_vector):
+    for pool, weight in ((by_keyword, keyword_weight), (by_vector, 1)):
         for match, score in _scaled(pool, count):
             passages[match.key, match.position] = match.passage
-            scores[match.key, match.position] += score
+            scores[match.key, match.position] += weight * score
     totals = {
         (key, at): score + NEIGHBOUR_SHARE * (scores.get((key, at - 1), 0) + scores.get((key, at + 1), 0))
         for (key, at), score in scores.items()

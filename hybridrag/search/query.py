@@ -7,7 +7,7 @@ from typing import Self
 from unicodedata import normalize
 
 from hybridrag.index.vectors import Vector
-from hybridrag.passages.words import BIGRAM_RUN, BIGRAM_SCRIPTS, IDENTIFIER
+from hybridrag.passages.words import BIGRAM_RUN, BIGRAM_SCRIPTS, FILLER, IDENTIFIER
 from hybridrag.search.request import SearchRequest
 from hybridrag.spec import Retrieval
 
@@ -17,8 +17,11 @@ LONGEST_LOOK_UP = 5
 LEADING_WEIGHT = 0.75
 
 _SPACED_LETTER = rf"[^\W{BIGRAM_SCRIPTS}]"
-# A mark that follows a letter or a digit opens nothing: it may mean inches.
-QUOTED = re.compile(rf'(?<!{_SPACED_LETTER})["“„«「]([^"“”„«»「」]*)["”“»」](?!{_SPACED_LETTER})')
+# A mark beside a letter or a digit may mean inches, and one beside these signs is part of some code.
+QUOTED = re.compile(
+    rf"""(?<!{_SPACED_LETTER})(?<!['`=\\])["“„«「]([^"“”„«»「」]*)["”“»」](?!['`])(?!{_SPACED_LETTER})"""
+)
+_JSON = re.compile(r'"\s*:\s*(?:["{\[\d-]|true|false|null)')
 _CODE = re.compile(r"[^\W_][_./:\\]+[^\W_]|[^\W_]-\d|\d-[^\W_]|[a-z][A-Z]|^--?[^\W\d_]|^\w(\+\+|#)$")
 _AROUND = "`'\"“”‘’()[]{}<>,;:.!?*_"
 
@@ -46,7 +49,8 @@ class Query:
     @classmethod
     def of(cls, request: SearchRequest) -> Self:
         text, *also = (normalize("NFC", text) for text in (request.query, *request.also) if text.strip())
-        phrases = dict.fromkeys(phrase for phrase in QUOTED.findall(text) if re.search(r"[^\W_]", phrase))
+        quoted = [] if _JSON.search(text) else QUOTED.findall(text)
+        phrases = dict.fromkeys(phrase for phrase in quoted if re.search(r"[^\W_]", phrase))
         return cls(text, tuple(also), tuple(phrases)[:MOST_PHRASES])
 
     @property
@@ -62,6 +66,20 @@ class Query:
         """The names in `text` that only one spelling matches: settings, flags, versions and the like."""
         words = dict.fromkeys(words_of(BIGRAM_RUN.sub(" ", self.text)))
         return [word[:200] for word in words if _CODE.search(word)][:MOST_PHRASES]
+
+    @property
+    def is_only_codes(self) -> bool:
+        others = [
+            word
+            for word in words_of(self.words)
+            if word not in self.codes and not FILLER.fullmatch(word.lower())
+        ]
+        return bool(self.codes) and not others
+
+    @property
+    def wants_its_words(self) -> bool:
+        """Whether a passage with its very words is worth more than one that is close in meaning."""
+        return self.keywords_lead or bool(self.phrases or (self.codes and self.is_look_up))
 
     @property
     def is_look_up(self) -> bool:

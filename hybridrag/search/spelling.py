@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import cache
 
 from opensearchpy import TransportError
 
@@ -37,13 +38,14 @@ SURE = 7
 """In letters. A shorter word is near many others, so it is replaced only in a query of few words, and only
 by a word that stands beside another of them."""
 FEW_WORDS = 3
-TWO_EDITS = 10
+TWO_EDITS = 8
 OTHER_PART = 4
 """A compound has at least this many letters before or after the word."""
 SUGGESTIONS = 3
 SENTENCE = 3
 """With this many words outside its quotation marks, a query may be a pasted message that merely has some."""
 
+_PHRASES = "the phrases"
 _WORD = re.compile(rf"[^\W_{BIGRAM_SCRIPTS}]+")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
@@ -56,11 +58,11 @@ async def respelled(index: IndexReader, meta: Meta, request: SearchRequest) -> Q
     shortest = 4 if len(words) == 1 else 5 if len(words) <= FEW_WORDS else SURE
     doubtful = [word for word in words if shortest <= len(word) <= LONGEST and not word.isdigit()]
     tests = {word: holds_word(meta, word) for word in doubtful if len(words) <= MOST_WORDS}
-    if len(unquoted) >= SENTENCE:
-        tests |= {f'"{phrase}"': holds_phrase(meta, phrase) for phrase in query.phrases}
+    if query.phrases and len(unquoted) >= SENTENCE:
+        tests[_PHRASES] = {"bool": {"filter": [holds_phrase(meta, phrase) for phrase in query.phrases]}}
     unmatched = await _unmatched(index, tests, filters)
-    instead = {f'"{phrase}"': [phrase] for phrase in query.phrases if f'"{phrase}"' in unmatched}
-    phrases = tuple(phrase for phrase in query.phrases if f'"{phrase}"' not in instead)
+    phrases = () if _PHRASES in unmatched else query.phrases
+    instead = {f'"{phrase}"': [phrase] for phrase in query.phrases if not phrases}
     if 0 < len(unknown := [word for word in doubtful if word in unmatched]) <= MOST_UNKNOWN:
         # A cluster may forbid these queries as too expensive.
         with suppress(TransportError):
@@ -70,12 +72,8 @@ async def respelled(index: IndexReader, meta: Meta, request: SearchRequest) -> Q
 
 
 async def _unmatched(index: IndexReader, tests: dict[str, Json], filters: list[Json]) -> set[str]:
-    replies = await index.queries(
-        [
-            {"size": 0, "terminate_after": 1, "query": {"bool": {"filter": [*filters, test]}}}
-            for test in tests.values()
-        ]
-    )
+    queries = ({"bool": {"filter": [*filters, test]}} for test in tests.values())
+    replies = await index.queries([{"size": 0, "terminate_after": 1, "query": query} for query in queries])
     return {name for name, reply in zip(tests, replies, strict=True) if not reply["hits"]["total"]["value"]}
 
 
@@ -141,12 +139,9 @@ def _texts(reply: SearchReply) -> Iterator[str]:
 
 
 def _written_apart(word: str, texts: list[str]) -> list[str]:
-    spread = re.compile(
-        r"(?<![^\W_])" + r"[\W_]{0,3}".join(map(re.escape, word)) + r"(?![^\W_])", re.IGNORECASE
-    )
-    return [" ".join(found[0].replace("\\", "").split()) for text in texts if (found := spread.search(text))][
-        :1
-    ]
+    spread = r"[\W_]{0,3}".join(word)
+    found = re.search(rf"(?<![^\W_]){spread}(?![^\W_])", "    ".join(texts), re.IGNORECASE)
+    return [" ".join(found[0].replace("\\", "").split())] if found else []
 
 
 def _compounds(word: str, texts: list[str]) -> list[str]:
@@ -160,7 +155,16 @@ def _compounds(word: str, texts: list[str]) -> list[str]:
 
 def _closest(word: str, texts: list[str]) -> list[str]:
     words = _words_of([*texts, *(hump for text in texts for hump in _HUMP.findall(text))])
-    return [words[key] for key in get_close_matches(_key(word), words, n=1, cutoff=0.75)]
+    near = [words[key] for key in get_close_matches(_key(word), words, n=1, cutoff=0.8)]
+    return near if near and f" {word.lower()} " not in _english_words() else []
+
+
+@cache
+def _english_words() -> str:
+    """Nobody who asks for "bread" means "broad". As one text, the list takes a twentieth of the memory."""
+    from spellchecker import SpellChecker
+
+    return f" {' '.join(SpellChecker(language='en'))} "
 
 
 def _words_of(texts: list[str]) -> dict[str, str]:

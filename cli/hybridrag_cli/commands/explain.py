@@ -49,7 +49,8 @@ def _lines(found: Json) -> Iterator[str]:
     for name, label in (HALVES | {"fused": "Fused"}).items():
         if standing := found[name]:
             has_no_word = name == "keywords" and not found["words"]["matched"]
-            rank = standing["rank"] or ("no match" if has_no_word else f"not in {standing['depth']:,}")
+            cause = "no match" if has_no_word else f"not in {standing['depth']:,}"
+            rank = standing["rank"] or ("left out" if found["left_out_by"] else cause)
             yield f"{label:<13}{rank:<14}{_score(standing['score']):<9}{_score(standing['best_score'])}"
     if found["fused"]:
         yield (

@@ -10,7 +10,9 @@ from hybridrag_cli.output import numbered, show, show_json
 
 
 def search(
-    query: Annotated[str, typer.Argument(help="Keywords, an identifier or a question.")],
+    query: Annotated[
+        str, typer.Argument(help="Keywords, an identifier or a question. Put -- before one such as --force.")
+    ],
     stack: options.Stack = None,
     namespace: options.Namespace = None,
     context: options.Context = None,

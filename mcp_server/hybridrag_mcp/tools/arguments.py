@@ -38,7 +38,7 @@ Also = Annotated[
     Field(
         description="Other phrasings of the same need, searched together with it. They help greatly, so give "
         "two: one in the field's usual terms, and one sentence as a manual might state the answer",
-        max_length=MAX_PHRASINGS,
+        json_schema_extra={"maxItems": MAX_PHRASINGS},
     ),
     BeforeValidator(_texts),
 ]

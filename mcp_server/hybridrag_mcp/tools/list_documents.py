@@ -24,7 +24,11 @@ class ListDocuments(StackTool):
         limit: Annotated[int, Field(description="How many documents to list", ge=1, le=MAX_LISTED)] = 50,
         cursor: Annotated[str, Field(description="The `next_cursor` of the page before")] = "",
         contains: Annotated[
-            str, Field(description="Only documents that hold this exact text, in any case. It is no pattern")
+            str,
+            Field(
+                description="Only documents whose text or title holds this, in any case and also across "
+                "a line break. It is no pattern"
+            ),
         ] = "",
     ) -> DocumentList:
         """List what is indexed: each document's id, title, source, path and link, without its text.

@@ -54,6 +54,7 @@ async def test_pages_have_the_exact_total_and_the_matching_lines(stack):
     assert long.line == 5 and len(long.text) < 150 and body[long.offset :] == long.text
     assert [(len(one.lines), one.more_lines) for one in pages[1].documents] == [(2, False), (10, True)]
     assert (await view.page(Filter(path="many"), contains="files max")).total == 1
+    assert [one.id for one in (await view.page(contains=" open ")).documents] == ["near"]
     assert (await view.page(contains="max.open")).total == 0
 
 

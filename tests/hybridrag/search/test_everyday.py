@@ -18,7 +18,11 @@ NOT_COVERED = [
     "Как приготовить борщ",
     "Wie backe ich einen Apfelkuchen mit Streuseln?",
     "which wine goes with roast lamb",
-    "9.9.9",
+    "2.7.9",
+    "HR-999",
+    "--no-such-flag",
+    "lunch",
+    ">>",
 ]
 
 

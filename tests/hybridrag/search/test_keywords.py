@@ -67,6 +67,8 @@ async def test_a_pasted_message_is_searched_without_the_quotes_that_no_document_
     [
         ('"a b" and „c d“ or «e» 设置「密码」吗', ("a b", "c d", "e", "密码")),
         ('a 24" or a 27" screen', ()),
+        ('{"type": "breaker", "status": 500}', ()),
+        ("""failed: '"./run" "a.pdf"' with name="x" """, ()),
         ('"" and "?" and "open', ()),
     ],
 )
@@ -77,7 +79,11 @@ def test_only_words_between_quotation_marks_are_a_phrase(text, phrases):
 async def test_an_unknown_word_is_tried_as_a_typo_or_a_part_and_only_among_what_may_be_read(stack):
     await stack.collection().write(
         [
-            Document(id="a", source="wiki", body="Take a sabbatical. The health check fails on QX44190."),
+            Document(
+                id="a",
+                source="wiki",
+                body="Take a sabbatical. The health check of gitignore fails on QX44190.",
+            ),
             Document(
                 id="b", source="wiki", body="Die Privathaftpflicht und die Haftpflichtschäden. Take a break."
             ),
@@ -90,11 +96,12 @@ async def test_an_unknown_word_is_tried_as_a_typo_or_a_part_and_only_among_what_
         return (await index.search(query)).searched_instead
 
     assert await instead("how long is a sabatical?") == {"sabatical": ["sabbatical"]}
+    assert await instead("gitignroe") == {"gitignroe": ["gitignore"]}
     assert await instead("healthcheck") == {"healthcheck": ["health check"]}
     assert await instead("Haftpflicht") == {"Haftpflicht": ["Privathaftpflicht", "Haftpflichtschäden"]}
     assert await instead("redundnacies", stack.index()) == {"redundnacies": ["redundancies"]}
     assert not await instead("sabatical", stack.index())
-    for query in ("redundnacies", "QX44191", '"sabatical"', "bread recipe", "sabbaticals"):
+    for query in ("redundnacies", "QX44191", '"sabatical"', "bread", "braek recipe", "sabbaticals"):
         assert not await instead(query), query
 
 
@@ -149,3 +156,15 @@ async def test_explain_names_what_leaves_a_document_out(stack):
     found = await stack.index().explain(SearchRequest("proccess", 1, also=["shared mutex"]), LOCKS[0])
     assert found.searched_instead == {"proccess": ["process"]}
     assert (found.words.matched, found.words.missing) == (["process", "shared"], ["mutex"])
+
+
+async def test_the_passage_that_has_an_identifier_is_shown_before_one_that_is_only_like_it(stack):
+    body = (
+        "# 14.0.2\n\nRelease notes: pre and glob, pre and glob.\n\n# 14.1.1\n\nIt adds the flag `--pre-glob`."
+    )
+    await stack.collection().write(Document(id="changes", body=body))
+    for query in ("v14.1.1", "--pre-glob", "what do the release notes say of pre and v14.1.1"):
+        [hit] = (await stack.collection().search(query, max_characters=60)).hits
+        assert "It adds" in hit.passage, query
+    [hit] = (await stack.collection().search("--pre-glob", max_characters=60)).hits
+    assert [passage.heading for passage in hit.passages] == ["14.1.1"]
