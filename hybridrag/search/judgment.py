@@ -39,7 +39,7 @@ from hybridrag.search.keywords import (
     stemmed,
 )
 from hybridrag.search.query import Query, words_of
-from hybridrag.search.request import SearchRequest
+from hybridrag.search.request import PASSAGES_COMPARED, SearchRequest
 from hybridrag.search.retrieval import Candidate, Retrieved
 from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
@@ -48,7 +48,6 @@ CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
 SHARED = 0.18
 """Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
-PASSAGES_COMPARED = 3
 MOST_TERMS = 16
 RARE_SHARE = 0.01
 RARE_COUNT = 5

@@ -23,6 +23,8 @@ CODE_WEIGHT, CODE_LOOK_UP_WEIGHT = 1.5, 4
 
 DOCUMENT, PASSAGE = ("title", "body"), ("passages.text", "passages.heading")
 _JOINER = re.compile(r"_|(?<!\d)\.|\.(?!\d)")
+_PROSE = re.compile(r"[^\W_]+(?:[-/][^\W_]+)*")
+"""Such identifiers as mRNA and IL-2 are also everyday words of their field."""
 _TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[\u0e00-\u1fff\u2070-\u2fff\u3005\u3021-\U0010ffff]")
 
 
@@ -73,7 +75,16 @@ def in_fields(meta: Meta, query: Query, *names: str) -> Json:
 def _exactly(query: Query, fields: list[str], *, is_name: bool = False) -> list[Json]:
     """Favours the very words of the query, in their order."""
     weight = CODE_LOOK_UP_WEIGHT if query.is_look_up else CODE_WEIGHT
-    clauses = [match(text, fields, type="phrase", boost=weight) for text in (*query.codes, *query.phrases)]
+    clauses = [
+        match(
+            text,
+            fields,
+            type="phrase",
+            boost=weight / 3 if _PROSE.fullmatch(text) and not query.is_look_up else weight,
+        )
+        for text in query.codes
+    ]
+    clauses += [match(text, fields, type="phrase", boost=weight) for text in query.phrases]
     if query.is_look_up and (words := count_terms(query.text)) > 1:
         boost = PAIR_WEIGHT if words == 2 and not is_name else PHRASE_WEIGHT
         clauses.append(match(query.text, fields, type="phrase", boost=boost))

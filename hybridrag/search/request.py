@@ -14,6 +14,8 @@ MAX_BUDGET = 50_000
 WEAK_BUDGET = 1000
 """When nothing is close, a few passages are enough to show what was found instead."""
 MAX_PHRASINGS = 4
+PASSAGES_COMPARED = 3
+"""This many of a hit's passages are read whatever the budget, to choose its best and to judge it."""
 
 
 @dataclass(frozen=True)
@@ -47,4 +49,4 @@ class SearchRequest:
     @property
     def passages_wanted(self) -> int:
         """How many passages could fill the budget from one document. OpenSearch gives at most 100."""
-        return min(1 + self.max_characters // 250, 100)
+        return min(max(1 + self.max_characters // 250, PASSAGES_COMPARED), 100)

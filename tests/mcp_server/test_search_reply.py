@@ -14,19 +14,20 @@ def hit(*passages):
 
 def test_a_passage_is_given_whole_only_once_and_nothing_is_null():
     reply = reply_of(Results(hits=[hit(f"{TEXT} More."), hit("Another."), hit()]), "descale the kettle")
-    assert [one["passage"] for one in reply["hits"]] == [BEST, TEXT, TEXT]
+    assert [one["passage"] for one in reply["hits"]] == [BEST] * 3
     assert reply["hits"][0]["passages"] == [{"text": f"{TEXT} More.", "heading": "", "offset": 0}]
     assert reply["hits"][2] == {
         "id": "a",
         "title": "A",
         "source": "s",
         "score": 1.235,
-        "passage": TEXT,
+        "passage": BEST,
         "passages": [],
     }
     assert list(reply) == ["hits", "weak", "keyword_only", "unfinished"]
 
 
-def test_a_weak_reply_has_a_sentence_of_each_hit():
-    results = Results(hits=[hit()], weak=True, searched_instead={"ketle": ["kettle"]})
+def test_the_sentence_is_that_of_a_corrected_word_and_with_no_budget_the_passage_is_whole():
+    results = Results(hits=[hit("Another.")], searched_instead={"ketle": ["kettle"]})
     assert reply_of(results, "ketle")["hits"][0]["passage"] == BEST
+    assert reply_of(Results(hits=[hit()]), "kettle")["hits"][0]["passage"] == TEXT

@@ -7,6 +7,8 @@ from hybridrag.records import Results
 from hybridrag.values import Json
 
 SHORT = 120
+_BREAK = re.compile(r"\n\s*\n|^ *(?:```|~~~|#{1,6} ).*$", re.MULTILINE)
+"""A blank line, a fence or a heading."""
 _PIECE = re.compile(
     rf"(?=\S)(?:.{{20,{SHORT}}}?[.!?](?=\s)|.{{1,{SHORT}}}(?=\s|\Z)|.{{1,{SHORT}}})",
     re.DOTALL,
@@ -17,9 +19,15 @@ _PIECE = re.compile(
 def reply_of(results: Results, query: str) -> Json:
     reply = results.model_dump(exclude_none=True)
     asked = stems(" ".join([query, *(word for words in results.searched_instead.values() for word in words)]))
+    # Then the budget has gone to the best passages, and any `passage` is a repeat or did not earn its place.
+    has_passages = any(hit.passages for hit in results.hits)
     for hit in reply["hits"]:
         hit["score"] = float(f"{hit['score']:.4g}")
-        is_repeat = any(hit["passage"] in passage["text"] for passage in hit["passages"])
-        if len(hit["passage"]) > SHORT and (is_repeat or results.weak):
-            hit["passage"] = max(_PIECE.findall(hit["passage"]), key=lambda piece: len(asked & stems(piece)))
+        if has_passages and len(hit["passage"]) > SHORT:
+            hit["passage"] = _best_sentence(hit["passage"], asked)
     return reply
+
+
+def _best_sentence(passage: str, asked: set[str]) -> str:
+    pieces = [piece.rstrip() for block in _BREAK.split(passage) for piece in _PIECE.findall(block)]
+    return max(pieces, key=lambda piece: len(asked & stems(piece)), default=passage[:SHORT])
