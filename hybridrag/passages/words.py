@@ -29,8 +29,13 @@ def folded(text: str) -> str:
     """Drops the case and the accents of a text's letters."""
     if text.isascii():
         return text.lower()
-    plain = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKES)
-    return unicodedata.normalize("NFC", plain)
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_STROKES)
+    return unicodedata.normalize("NFC", bare)
+
+
+def plain(text: str) -> str:
+    """A text much as the literal fields index it: Müller and Mueller are the same, and nothing is escaped."""
+    return re.sub(r"(?<=[aou])e|\\|\bv(?=\d+\.\d)", "", folded(text))
 
 
 def stems(text: str) -> set[str]:

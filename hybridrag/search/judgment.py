@@ -1,63 +1,26 @@
 """The last stage of a search: decides whether the caller needs a warning about the hits."""
 
-import re
-import string
-from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
 from opensearchpy import TransportError
 
 from hybridrag.caveats import (
-    FEW_WORDS,
     KEYWORD_ONLY,
-    NO_WORDS,
     RESTORING,
     UNKNOWN_KEY,
-    UNKNOWN_NAME,
     UNKNOWN_PATH,
     UNKNOWN_PHRASE,
     UNKNOWN_SOURCE,
-    WEAK,
 )
 from hybridrag.errors import Unavailable
-from hybridrag.index.backlog import EMBEDDED, REFUSED
-from hybridrag.index.languages import without_stop_words
-from hybridrag.index.layout import TO_RESTORE, Meta, mark_alias
+from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.vectors import Vector
-from hybridrag.passages.words import BIGRAM_RUN, FILLER, IDENTIFIER, WORD, folded, stems
 from hybridrag.records import Filter, Results, tag
-from hybridrag.search.keywords import (
-    DOCUMENT,
-    PASSAGE,
-    any_of,
-    best_passage,
-    count_terms,
-    holds_code,
-    literal,
-    match,
-    stemmed,
-)
-from hybridrag.search.query import Query, words_of
-from hybridrag.search.request import PASSAGES_COMPARED, SearchRequest
-from hybridrag.search.retrieval import Candidate, Retrieved
+from hybridrag.search.request import SearchRequest
+from hybridrag.search.retrieval import Retrieved
+from hybridrag.search.weakness import Closeness, why_weak
 from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
-
-CLOSE = 0.5
-"""A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
-SHARED = 0.18
-"""Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
-MOST_TERMS = 16
-RARE_SHARE = 0.01
-RARE_COUNT = 5
-"""An identifier is rare if no more than this share of the documents hold it, or no more than this many."""
-MOST_IDENTIFIERS = 30
-_COMMON_NUMBER = re.compile(r"\d{1,2}|(19|20)\d\d")
-
-
-Closeness = Callable[[Vector, float], Awaitable[float]]
-"""Takes a query's vector and a passage's score. Gives 0 for a chance match, and 1 for a true answer."""
 
 
 async def judge(
@@ -78,7 +41,7 @@ async def judge(
         with suppress(Unavailable, TransportError):
             if (backlog := await backlog_of(index, request.where)).documents:
                 results.warning, results.unfinished = str(backlog), True
-            elif warning := await _why_weak(index, request, retrieved, measure):
+            elif warning := await why_weak(index, request, retrieved, measure):
                 results.warning, results.weak = warning, True
     if (results.weak or not hits) and await is_being_restored(index):
         results.warning, results.unfinished = RESTORING, True
@@ -105,118 +68,3 @@ async def unknown_in(index: IndexReader, where: Filter | None) -> str | None:
         if not await index.has_any(clause):
             return warning
     return None
-
-
-async def _why_weak(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
-) -> str | None:
-    hits, query = retrieved.hits, retrieved.query
-    if not hits:
-        return None
-    if not count_terms(query.words):
-        return NO_WORDS
-    if query.is_only_codes:  # To a model, one version or ticket is much like another.
-        is_held = await index.has_any(_among(hits), holds_code(retrieved.meta, query))
-        return None if is_held else UNKNOWN_NAME.format(" or ".join(query.codes))
-    if await _is_far(index, request, retrieved, measure):
-        return FEW_WORDS if query.keywords_lead else WEAK
-    return None
-
-
-async def _is_far(
-    index: IndexReader, request: SearchRequest, retrieved: Retrieved, measure: Closeness
-) -> bool:
-    hits, query, meta = retrieved.hits, retrieved.query, retrieved.meta
-    nearest = [hit.by_vector[0].score for hit in hits if hit.by_vector]
-    if not query.vector or not nearest:
-        return False
-    if query.keywords_lead:  # To such a model, all texts of one language are close.
-        is_close = _most_held(_of_letters, map(without_stop_words, query.phrasings), hits) >= SHARED
-    else:
-        closeness = await measure(query.vector, max(nearest))
-        is_close = closeness >= CLOSE or closeness + _most_held(_of_words, query.phrasings, hits) / 2 >= CLOSE
-    return not (
-        is_close
-        or await _holds_every_word(index, meta, query.text, hits)
-        or await _holds_rare_identifier(index, meta, query, hits)
-        or await _lacks_vectors(index, request)
-    )
-
-
-def _most_held(share: Callable[[str, str], float], phrasings: Iterable[str], hits: list[Candidate]) -> float:
-    """The largest share of one phrasing that one passage holds, with its title, path and headings."""
-    texts = []
-    for hit in hits:
-        name = f"{hit.document.title} {hit.document.path or ''}"
-        passages = [found.passage for found in hit.by_keyword[:PASSAGES_COMPARED]]
-        texts += [name, *(f"{name} {passage.heading or ''} {passage.text}" for passage in passages)]
-    return max(share(phrasing, text) for phrasing in phrasings for text in texts)
-
-
-def _of_words(query: str, text: str) -> float:
-    asked = stems(query)
-    return len(asked & stems(text)) / len(asked) if asked else 0
-
-
-def _of_letters(query: str, text: str) -> float:
-    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds.
-
-    A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
-    """
-    query, text, held, letters = folded(query), folded(text), 0, 0
-    runs = [(run, 2 if run >= "\u3000" else 4) for run in BIGRAM_RUN.findall(query)]
-    runs += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", query)) if len(word) > 3]
-    for run, size in runs:
-        starts = [at for at in range(max(len(run) - size, 0) + 1) if run[at : at + size] in text]
-        held += len({place for at in starts for place in range(at, min(at + size, len(run)))})
-        letters += len(run)
-    # One run is often there by chance.
-    return (held - min(size for _, size in runs)) / letters if runs else 0
-
-
-async def _holds_every_word(index: IndexReader, meta: Meta, text: str, hits: list[Candidate]) -> bool:
-    """Whether a name or a passage has every word of a short query. A model makes little of such queries."""
-    words = [word for word in text.split() if not FILLER.fullmatch(word.casefold())] or text.split()
-    if count_terms(" ".join(words)) > MOST_TERMS:
-        return False
-
-    def all_in(*names: str) -> Json:
-        return match(" ".join(words), [*stemmed(meta, *names), *literal(meta, *names)], operator="and")
-
-    places = [
-        all_in("title"),
-        match(text, literal(meta, "path"), operator="and"),
-        best_passage(all_in(*PASSAGE)),
-    ]
-    return await index.has_any(_among(hits), any_of(*places, {"term": {"id": text.strip()}}))
-
-
-def _among(hits: list[Candidate]) -> Json:
-    return {"ids": {"values": [hit.key for hit in hits]}}
-
-
-async def _holds_rare_identifier(index: IndexReader, meta: Meta, query: Query, hits: list[Candidate]) -> bool:
-    tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query.text))
-    words = [*tokens, *WORD.findall(query.text)]
-    identifiers = [word for word in words if IDENTIFIER.search(word) and not _COMMON_NUMBER.fullmatch(word)]
-    identifiers = list(dict.fromkeys([*query.phrases, *query.codes, *identifiers]))
-    fields = literal(meta, *DOCUMENT, "path")
-    among_hits = {"hits": {"filter": _among(hits)}}
-    counts = {
-        str(number): {"filter": match(word[:200], fields, type="phrase"), "aggs": among_hits}
-        for number, word in enumerate(identifiers[:MOST_IDENTIFIERS])
-    }
-    if not counts:
-        return False
-    found = await index.query({"size": 0, "track_total_hits": True, "query": index.where(), "aggs": counts})
-    rare = max(RARE_COUNT, RARE_SHARE * found["hits"]["total"]["value"])
-    return any(
-        count["hits"]["doc_count"] and count["doc_count"] <= rare for count in found["aggregations"].values()
-    )
-
-
-async def _lacks_vectors(index: IndexReader, request: SearchRequest) -> bool:
-    """Whether a document that has words waits to be mended, so that nobody knows yet how close it is."""
-    query = {"bool": {"must_not": [EMBEDDED, REFUSED], "filter": index.filters(request.where)}}
-    hits = await index.hits({"size": 20, "query": query, "_source": {"includes": ["body"]}})
-    return any(WORD.search(str(hit["_source"].get("body", ""))) for hit in hits)

@@ -1,6 +1,5 @@
 """The second stage of a search: chooses the passages to show, within one budget of characters."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +8,7 @@ from heapq import nlargest
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import as_text, passages_of
 from hybridrag.passages.passage import Passage, gap_at, link_into, page_starts
-from hybridrag.passages.words import IDENTIFIER, WORD, folded
+from hybridrag.passages.words import IDENTIFIER, WORD, plain
 from hybridrag.records import Excerpt, Hit
 from hybridrag.search.query import Query
 from hybridrag.search.request import SearchRequest
@@ -65,7 +64,7 @@ def _hit(query: Query, found: Candidate) -> Hit:
 
 def _single_best(query: Query, found: Candidate) -> Match | None:
     """Prefers the vector match, unless only a keyword match has an identifier or most of the query."""
-    codes = {re.sub(r"^v(?=\d)", "", code) for code in query.codes}
+    codes = set(query.codes)
     keyword = max(found.by_keyword, key=lambda match: len(_held(codes, match)), default=None)
     vector = next(iter(found.by_vector), None)
     if not keyword or not vector or query.wants_its_words:
@@ -77,8 +76,8 @@ def _single_best(query: Query, found: Candidate) -> Match | None:
 
 
 def _held(words: set[str], match: Match) -> set[str]:
-    text = folded(match.passage.text).replace("\\", "") if words else ""
-    return {word for word in words if folded(word) in text}
+    text = plain(match.passage.text) if words else ""
+    return {word for word in words if plain(word) in text}
 
 
 def best_first(found: list[Candidate], count: int, keyword_weight: float = 1) -> list[tuple[str, Passage]]:

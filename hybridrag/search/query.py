@@ -23,6 +23,7 @@ QUOTED = re.compile(
 )
 _JSON = re.compile(r'"\s*:\s*(?:["{\[\d-]|true|false|null)')
 _CODE = re.compile(r"[^\W_][_./:\\]+[^\W_]|[^\W_]-\d|\d-[^\W_]|[a-z][A-Z]|^--?[^\W\d_]|^\w(\+\+|#)$")
+_STRICT = re.compile(r"_|^-|\w-\d|\d\.\d")
 _AROUND = "`'\"“”‘’()[]{}<>,;:.!?*_"
 
 
@@ -50,6 +51,9 @@ class Query:
     def of(cls, request: SearchRequest) -> Self:
         text, *also = (normalize("NFC", text) for text in (request.query, *request.also) if text.strip())
         quoted = [] if _JSON.search(text) else QUOTED.findall(text)
+        if len(QUOTED.sub(" ", text).split()) > LONGEST_LOOK_UP:
+            # A pasted message quotes the name that it is about, which the page that explains it lacks.
+            quoted = [phrase for phrase in quoted if " " in phrase]
         phrases = dict.fromkeys(phrase for phrase in quoted if re.search(r"[^\W_]", phrase))
         return cls(text, tuple(also), tuple(phrases)[:MOST_PHRASES])
 
@@ -69,12 +73,9 @@ class Query:
 
     @property
     def is_only_codes(self) -> bool:
-        others = [
-            word
-            for word in words_of(self.words)
-            if word not in self.codes and not FILLER.fullmatch(word.lower())
-        ]
-        return bool(self.codes) and not others
+        """Whether it has nothing but names that cannot be put in other words. CI/CD or macOS can be."""
+        words = [word for word in words_of(self.text) if not FILLER.fullmatch(word.lower())]
+        return bool(words) and all(word in self.codes and _STRICT.search(word) for word in words)
 
     @property
     def wants_its_words(self) -> bool:

@@ -16,7 +16,7 @@ from opensearchpy import TransportError
 from hybridrag.index.layout import SHOWN_TITLE, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.opensearch.replies import SearchReply
-from hybridrag.passages.words import BIGRAM_SCRIPTS, FILLER, folded
+from hybridrag.passages.words import BIGRAM_SCRIPTS, FILLER, plain
 from hybridrag.search.keywords import (
     PASSAGE,
     any_of,
@@ -145,7 +145,7 @@ def _written_apart(word: str, texts: list[str]) -> list[str]:
 
 
 def _compounds(word: str, texts: list[str]) -> list[str]:
-    part, found = _key(word), []
+    part, found = plain(word), []
     for key, other in _words_of(texts).items():
         before, has_it, after = key.partition(part)
         if has_it and len(before) not in (1, 2) and max(len(before), len(after)) >= OTHER_PART:
@@ -155,7 +155,7 @@ def _compounds(word: str, texts: list[str]) -> list[str]:
 
 def _closest(word: str, texts: list[str]) -> list[str]:
     words = _words_of([*texts, *(hump for text in texts for hump in _HUMP.findall(text))])
-    near = [words[key] for key in get_close_matches(_key(word), words, n=1, cutoff=0.8)]
+    near = [words[key] for key in get_close_matches(plain(word), words, n=1, cutoff=0.8)]
     return near if near and f" {word.lower()} " not in _english_words() else []
 
 
@@ -168,13 +168,8 @@ def _english_words() -> str:
 
 
 def _words_of(texts: list[str]) -> dict[str, str]:
-    """Each word as it is first written, by its key."""
+    """Each word as it is first written, by its plain form."""
     words: dict[str, str] = {}
     for word in _WORD.findall(" ".join(texts)):
-        words.setdefault(_key(word), word)
+        words.setdefault(plain(word), word)
     return words
-
-
-def _key(word: str) -> str:
-    """A word much as the literal fields index it."""
-    return re.sub("(?<=[aou])e", "", folded(word))

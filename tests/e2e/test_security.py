@@ -72,6 +72,10 @@ async def test_turning_it_on_is_announced_and_keeps_all_data(stack):
     stack.wait().wait_until_drained()
     async with stack.mcp() as tools:
         assert (await tools.hybrid_search(query="where to leave a bicycle"))["hits"][0]["id"] == "note"
+        # Each of these makes a kind of request of its own, which the pods' role must allow.
+        assert (await tools.hybrid_search(query="bicylce"))["searched_instead"]
+        assert not (await tools.hybrid_search(query="bicycle 자전거 보관"))["keyword_only"]
+        assert (await tools.list_documents(contains="icycl"))["total"] == 1
         assert all(model["ready"] for model in (await tools.cluster_health())["models"])
     async with stack.mcp(token=stack.namespace.secret("demo-mcp-team")["token"]) as tools:
         assert (await tools.list_documents())["total"] == len(FEW_ARTICLES["data"])

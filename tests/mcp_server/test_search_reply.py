@@ -1,5 +1,7 @@
 """What `hybrid_search` leaves out of its reply."""
 
+import pytest
+
 from hybridrag.records import Excerpt, Hit, Results
 from hybridrag_mcp.tools.search_reply import reply_of
 
@@ -31,3 +33,17 @@ def test_the_sentence_is_that_of_a_corrected_word_and_with_no_budget_the_passage
     results = Results(hits=[hit("Another.")], searched_instead={"ketle": ["kettle"]})
     assert reply_of(results, "ketle")["hits"][0]["passage"] == BEST
     assert reply_of(Results(hits=[hit()]), "kettle")["hits"][0]["passage"] == TEXT
+
+
+@pytest.mark.parametrize(
+    ("query", "sentence"),
+    [
+        ("max_map_count", "sysctl vm.max\\_map\\_count=262144"),
+        ("Mueller", "Ask Müller for access."),
+        ("v1.19", "## Release 1.19.1"),
+        ("密码", "请更换密码。"),
+    ],
+)
+def test_the_sentence_has_the_word_however_that_is_written(query, sentence):
+    found = hit("Another.").model_copy(update={"passage": f"{TEXT}\n\n{sentence}\n\nThe end."})
+    assert reply_of(Results(hits=[found]), query)["hits"][0]["passage"] == sentence

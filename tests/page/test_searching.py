@@ -125,3 +125,10 @@ async def test_no_view_is_wider_than_a_phone_and_the_colours_follow_the_system(p
     await expect(page.locator("body")).to_have_css("background-color", "rgb(246, 247, 246)")
     await page.emulate_media(color_scheme="dark")
     await expect(page.locator("body")).to_have_css("background-color", "rgb(18, 22, 21)")
+
+
+async def test_a_misspelt_word_is_named_and_its_correction_marked(page, library):
+    server = await library()
+    await page.goto(f"{server.url}/?q=glosy#token=secret")
+    await expect(page.get_by_text("Nothing matches glosy, so the search was for Glossy.")).to_be_visible()
+    await expect(page.locator(".passage mark").first).to_have_text("Glossy")

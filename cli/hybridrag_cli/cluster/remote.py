@@ -127,7 +127,8 @@ def call_tool(remote: Remote, tool: str, arguments: dict[str, Any]) -> dict[str,
         raise InvalidInput("An argument is not valid UTF-8. Check the terminal's encoding.") from None
     result = asyncio.run(call())
     for missing, others in result.get("searched_instead", {}).items():
-        note = f"Nothing matches {missing}, so the search was for {', '.join(others)}."
+        taken = "its words" if missing.startswith('"') else ", ".join(others)
+        note = f"Nothing matches {missing}, so the search was for {taken}."
         print(CONTROL.sub("", f"hybridrag: {note}"), file=sys.stderr)
     if result.get("warning"):
         print(f"hybridrag: {result['warning']}", file=sys.stderr)

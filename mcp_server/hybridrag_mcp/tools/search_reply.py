@@ -2,13 +2,13 @@
 
 import re
 
-from hybridrag.passages.words import stems
+from hybridrag.passages.words import plain, stems
 from hybridrag.records import Results
 from hybridrag.values import Json
 
 SHORT = 120
-_BREAK = re.compile(r"\n\s*\n|^ *(?:```|~~~|#{1,6} ).*$", re.MULTILINE)
-"""A blank line, a fence or a heading."""
+_BREAK = re.compile(r"\n\s*\n|^ *(?:```|~~~).*$", re.MULTILINE)
+"""A blank line or a fence."""
 _PIECE = re.compile(
     rf"(?=\S)(?:.{{20,{SHORT}}}?[.!?](?=\s)|.{{1,{SHORT}}}(?=\s|\Z)|.{{1,{SHORT}}})",
     re.DOTALL,
@@ -18,7 +18,8 @@ _PIECE = re.compile(
 
 def reply_of(results: Results, query: str) -> Json:
     reply = results.model_dump(exclude_none=True)
-    asked = stems(" ".join([query, *(word for words in results.searched_instead.values() for word in words)]))
+    searched = " ".join([query, *(word for words in results.searched_instead.values() for word in words)])
+    asked = set(map(plain, stems(searched)))
     # Then the budget has gone to the best passages, and any `passage` is a repeat or did not earn its place.
     has_passages = any(hit.passages for hit in results.hits)
     for hit in reply["hits"]:
@@ -29,5 +30,11 @@ def reply_of(results: Results, query: str) -> Json:
 
 
 def _best_sentence(passage: str, asked: set[str]) -> str:
+    """The one with most of what was asked. It is a heading only if that has more than the text."""
     pieces = [piece.rstrip() for block in _BREAK.split(passage) for piece in _PIECE.findall(block)]
-    return max(pieces, key=lambda piece: len(asked & stems(piece)), default=passage[:SHORT])
+
+    def worth(piece: str) -> tuple[int, bool]:
+        text = plain(piece)
+        return sum(len(word) for word in asked if word in text), not piece.startswith("#")
+
+    return max(pieces, key=worth, default=passage[:SHORT])

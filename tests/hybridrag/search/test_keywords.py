@@ -62,6 +62,17 @@ async def test_a_pasted_message_is_searched_without_the_quotes_that_no_document_
     assert results.searched_instead == {'"tmp_4711"': ["tmp_4711"]}
 
 
+async def test_an_identifier_that_no_document_has_is_weak_whatever_its_other_phrasings_find(stack):
+    await stack.collection().write(Document(id="a", body="It mends CVE-2023-2976 in max-open-files."))
+    results = await stack.collection().search("CVE-2024-3094", also=["It mends CVE in max-open-files."])
+    assert results.hits and results.weak and "CVE-2024-3094" in results.warning
+    assert not [
+        query
+        for query in ("CVE-2023-2976", "max_open_files")
+        if (await stack.collection().search(query)).weak
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "phrases"),
     [
@@ -69,6 +80,7 @@ async def test_a_pasted_message_is_searched_without_the_quotes_that_no_document_
         ('a 24" or a 27" screen', ()),
         ('{"type": "breaker", "status": 500}', ()),
         ("""failed: '"./run" "a.pdf"' with name="x" """, ()),
+        ('user "admin" has too few "file descriptors" for this process', ("file descriptors",)),
         ('"" and "?" and "open', ()),
     ],
 )

@@ -28,7 +28,8 @@ export function caveat({ keyword_only, unfinished, weak, warning }) {
 /** Says what was searched for in place of words that no document has. */
 export function instead({ searched_instead = {} }) {
   return Object.entries(searched_instead).map(([missing, others]) => el("p.quiet", { role: "status", dir: "auto" },
-    `Nothing matches ${missing}, so the search was for `, el("strong", {}, others.join(", ")), "."));
+    `Nothing matches ${missing}, so the search was for `,
+    missing.startsWith('"') ? "its words" : el("strong", {}, others.join(", ")), "."));
 }
 
 /** @param {string} title @param {...import("./dom.js").Child} text */
