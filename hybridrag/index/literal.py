@@ -15,7 +15,9 @@ FIRST_LITERAL_FORMAT = 3
 
 _UNSPACED = f"[{BIGRAM_SCRIPTS}]"
 _LETTER = rf"[\p{{L}}\p{{Nd}}\p{{M}}₀-₉&&[^{BIGRAM_SCRIPTS}]]"
+# Most words are plain, so each pattern deals with those first. That makes indexing much faster.
 _TOKEN = (
+    r"[a-zA-Z]{1,1000}+(?=[ ,\n])|"
     # Where there are no spaces, each character starts a token that includes the next one.
     rf"{_UNSPACED}{{1,2}}"
     # A flag keeps its dashes, and C++ and F# keep their signs.
@@ -27,20 +29,24 @@ _TOKEN = (
     rf"(?:[_.](?={_LETTER}))?"
 )
 _HUMP = r"(?>\p{Lu}++s(?!\p{L})|\p{Lu}?\p{Ll}[\p{Ll}\d]*+|\p{Lu}+(?!\p{Ll})\d*+)"
+_UNLESS_PLAIN = r"^(?![A-Z]?[a-z]*+$)"
 _PARTS = [
     # Each part of a name in camel case, alone and with the next one or two.
-    rf"(?=({_HUMP}{{3}})?)(?=({_HUMP}{{2}})?)({_HUMP})(?![+#])",
-    r"^(.+)[_.]$",
-    r"^-*+(\p{L}++)(\p{N}[\p{N}.]*?)[_.]?$",
-    r"^([\d.]+?)(\p{L}++)[_.]?$",
-    r"^(\d++\.\d++)\.\d",
-    f"^({_UNSPACED})",
+    rf"(?:{_UNLESS_PLAIN}|\G(?!^))[^\p{{Lu}}\p{{Ll}}]*+(?=({_HUMP}{{3}})?)(?=({_HUMP}{{2}})?)({_HUMP})(?![+#])",
+    _UNLESS_PLAIN
+    + r"(?=(?:(.+)[_.]$)?)"  # without its joining mark
+    + r"(?=(?:-*+(\p{L}++)(\p{N}[\p{N}.]*?)[_.]?$)?)"  # python3.11
+    + r"(?=(?:([\d.]+?)(\p{L}++)[_.]?$)?)"  # 500MB
+    + r"(?=(?:(\d++\.\d++)\.\d)?)"  # the start of a version
+    + f"({_UNSPACED})?",
 ]
+_INVISIBLE = r"\u0300-\u036f\u00ad\u200b\u2060"
 _UNSEEN = (
+    rf"(?=[\\*vV{_INVISIBLE}])(?:"
     r"\\(?=\p{Punct})"  # Markdown's escape
     r"|(?<=\p{L})\*\*(?=\p{L})"  # bold within a word
-    r"|[\u0300-\u036f\u00ad\u200b\u2060]"  # a loose accent, a soft hyphen or a space with no width
-    r"|(?<![\p{L}\d])[vV](?=\d++\\?\.\d)"  # the v of a version
+    rf"|[{_INVISIBLE}]"  # a loose accent, a soft hyphen or a space with no width
+    r"|(?<![\p{L}\d])[vV](?=\d++\\?\.\d))"  # the v of a version
 )
 _LINK_TARGET = r"\]\([^()\s]{1,2000}+\)"
 _FOLDING = ["any_case", "asciifolding", "german_normalization", "arabic_normalization", "decimal_digit"]
@@ -66,7 +72,7 @@ def analysis_settings() -> Json:
         "char_filter.variants": {"type": "mapping", "mappings": _variants()},
         "tokenizer.literal": {
             "type": "pattern",
-            "pattern": rf"(?=({_TOKEN}))(?:{_UNSPACED}|\1)",
+            "pattern": rf"(?![ ,.\n])(?=({_TOKEN}))(?:{_UNSPACED}|\1)",
             "group": "1",
         },
         "filter.parts": {"type": "pattern_capture", "patterns": _PARTS},
