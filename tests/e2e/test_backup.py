@@ -32,7 +32,7 @@ def restore_of(stack, backup):
 async def finds_the_note(stack):
     async with stack.mcp() as tools:
         found = await tools.hybrid_search(query="where to leave a bicycle", k=1)
-    return [hit["id"] for hit in found["hits"]] == ["note"] and not found["warning"]
+    return [hit["id"] for hit in found["hits"]] == ["note"] and "warning" not in found
 
 
 async def test_a_deleted_index_comes_back_from_a_volume(demo):

@@ -147,7 +147,7 @@ async def test_a_folders_prefixes_are_used_for_passages_and_queries(
         [stored] = [document async for document in client.index().scan(vectors=True)]
         assert stored.passages[0].vector == pytest.approx(passage, abs=1e-4)
         retrieved = await client.index().retrieve(SearchRequest("honey", k=1))
-        assert retrieved.vector == pytest.approx(query, abs=0.02)
+        assert retrieved.query.vector == pytest.approx(query, abs=0.02)
 
 
 async def test_nothing_is_stored_with_the_vectors_of_a_swapped_model(stack, embedder, monkeypatch):
