@@ -89,7 +89,7 @@ async def repair(rig: Rig) -> Rows:
             await opensearch.search_pipeline.put(id=hybrid_pipeline_name(index), body=hybrid)
             ingest = definitions.ingest_pipeline(embedder, model_id)
             await opensearch.ingest.put_pipeline(id=ingest_pipeline_name(index), body=ingest)
-            assert not (await scripted.index().retrieve(SearchRequest("test", 1))).fallback
+            assert not (await scripted.index().retrieve(SearchRequest("test", 1))).query.fallback
 
         noticed: list[float] = []
         for fault, delete in (("an undeployed", False), ("a deleted", True)):

@@ -13,7 +13,7 @@ from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
 from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.chat import default_choices, first_accepted
 from hybridrag.models.endpoints import Endpoint
-from hybridrag.opensearch.replies import in_full
+from hybridrag.opensearch.replies import search_all
 from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
 from hybridrag.search.query import Query
 from hybridrag.spec import Retrieval
@@ -102,11 +102,9 @@ class Direct(Engine):
     ) -> Ranking:
         retrieval = query.fusion(self.config.spec.retrieval)
         candidates = max(k, retrieval.candidates)
-        searches: list[Json] = []
-        for half in halves(meta, retrieval.fusion, query, candidates, filters):
-            searches += [{}, {"size": candidates, "query": half} | keys]
-        replies = (await self.opensearch.msearch(index=index, body=searches))["responses"]
-        keyword, nearest = (ranking_of(in_full(reply)) for reply in replies)
+        parts = halves(meta, retrieval.fusion, query, candidates, filters)
+        searches = [{"size": candidates, "query": part} | keys for part in parts]
+        keyword, nearest = map(ranking_of, await search_all(self.opensearch, index, searches))
         return dict(islice(fuse(keyword, nearest, retrieval).items(), k))
 
     async def complete(self, endpoint: Endpoint, request: Json, timeout: float) -> Json:

@@ -5,6 +5,7 @@ parts of one word, as in `storageClass`, are indexed at that word's position. A 
 parts, so their case never matters.
 """
 
+from functools import cache
 from unicodedata import normalize
 
 from hybridrag.passages.words import BIGRAM_SCRIPTS
@@ -63,6 +64,7 @@ def _analyzer(*, char_filter: list[str], filter: list[str]) -> Json:
     return {"type": "custom", "tokenizer": LITERAL, "char_filter": char_filter, "filter": filter}
 
 
+@cache
 def analysis_settings() -> Json:
     """The index settings that define the analyzers. They are flat, as OpenSearch returns them."""
     cleaning, indexing = ["unseen", "variants"], ["parts", *_FOLDING, "remove_duplicates"]

@@ -22,7 +22,7 @@ from hybridrag.index.stored import (
     tags_of,
     with_vectors,
 )
-from hybridrag.opensearch.replies import SearchHit, SearchReply, in_full
+from hybridrag.opensearch.replies import SearchHit, SearchReply, in_full, search_all
 from hybridrag.records import (
     FILTER_FIELDS,
     Document,
@@ -131,10 +131,7 @@ class IndexReader:
         return in_full(await self.opensearch.search(index=self.name, body=body, search_pipeline="_none"))
 
     async def queries(self, bodies: list[Json]) -> list[SearchReply]:
-        """Runs several searches in one request."""
-        lines = [line for body in bodies for line in ({}, body)]
-        replies = (await self.opensearch.msearch(index=self.name, body=lines))["responses"] if lines else ()
-        return list(map(in_full, replies))
+        return await search_all(self.opensearch, self.name, bodies)
 
     async def hits(self, body: Json) -> list[SearchHit]:
         return (await self.query(body))["hits"]["hits"]

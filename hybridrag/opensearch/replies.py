@@ -3,8 +3,8 @@
 import json
 from typing import Any, TypedDict, cast
 
+from opensearchpy import AsyncOpenSearch, ConnectionTimeout, TransportError
 from opensearchpy import ConnectionError as NoConnection
-from opensearchpy import ConnectionTimeout, TransportError
 
 from hybridrag.errors import Unavailable
 from hybridrag.values import Json
@@ -92,6 +92,13 @@ def in_full(response: Any) -> SearchReply:
         cause = _first_reason(shards.get("failures"))
         raise Unavailable(f"Part of an index cannot be read now ({reason(cause)}).")
     return cast(SearchReply, response)
+
+
+async def search_all(opensearch: AsyncOpenSearch, index: str, bodies: list[Json]) -> list[SearchReply]:
+    """Runs several searches in one request."""
+    lines = [line for body in bodies for line in ({}, body)]
+    replies = (await opensearch.msearch(index=index, body=lines))["responses"] if lines else ()
+    return list(map(in_full, replies))
 
 
 def open_breaker(failure: object) -> str | None:

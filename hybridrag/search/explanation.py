@@ -5,7 +5,6 @@ from itertools import pairwise
 from pydantic import BaseModel, Field
 
 from hybridrag.caveats import KEYWORD_ONLY
-from hybridrag.errors import ModelError
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import BIGRAM_RUN
@@ -25,7 +24,6 @@ from hybridrag.search.queries import Ranking, filtered, filters_of, nearest, ran
 from hybridrag.search.query import Query, words_of
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Match, Retriever, with_passages
-from hybridrag.search.spelling import respelled
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
@@ -78,10 +76,7 @@ async def explain(
     index: IndexReader, engine: Retriever, retrieval: Retrieval, request: SearchRequest, document: Document
 ) -> Explanation:
     meta, key = await index.meta(), document.key
-    try:
-        query, warning = await interpret(index, engine, meta, request), None
-    except ModelError as error:
-        query, warning = await respelled(index, meta, request), KEYWORD_ONLY.format(error)
+    query = await interpret(index, engine, meta, request)
     filters = filters_of(meta, query, index.filters(request.where))
     hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
 
@@ -112,7 +107,7 @@ async def explain(
         searched_instead=query.instead,
         keywords_lead=query.keywords_lead,
         left_out_by=await _left_out_by(index, meta, request.where or Filter(), query, key),
-        warning=warning,
+        warning=query.fallback and KEYWORD_ONLY.format(query.fallback),
     )
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import math
 from dataclasses import replace
+from functools import partial
 
 from hybridrag.errors import ModelError
 from hybridrag.index.languages import reads_query
@@ -18,16 +19,18 @@ QUERY_TIMEOUT = 15
 
 
 async def interpret(index: IndexReader, engine: Embeds, meta: Meta, request: SearchRequest) -> Query:
-    """The vector is the mean of those of the phrasings that the model reads. Raises ModelError."""
+    """The vector is the mean of those of the phrasings that the model reads."""
     asked = Query.of(request)
     read = [text for text in asked.phrasings if reads_query(meta.embedder, text)]
-    vectors, query = await asyncio.gather(
-        embed_queries(index.index_name, engine, meta, read or asked.phrasings),
-        respelled(index, meta, request),
-    )
-    if query.text != asked.text and asked.text in read:
-        # The correction may be wrong, so the words as they were given count too.
-        vectors += await embed_queries(index.index_name, engine, meta, [query.text])
+    embed = partial(embed_queries, index.index_name, engine, meta)
+    spelling = asyncio.create_task(respelled(index, meta, asked, index.filters(request.where)))
+    try:
+        vectors, query = await asyncio.gather(embed(read or asked.phrasings), spelling)
+        if query.text != asked.text and asked.text in read:
+            # The correction may be wrong, so the words as they were given count too.
+            vectors += await embed([query.text])
+    except ModelError as error:
+        return replace(await spelling, fallback=str(error))
     return replace(query, vector=mean_of(vectors), keywords_lead=not read)
 
 

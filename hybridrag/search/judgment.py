@@ -28,14 +28,14 @@ async def judge(
 ) -> Results:
     """Gives the results, without their hits."""
     hits, query = retrieved.hits, retrieved.query
-    results = Results(hits=[], keyword_only=bool(retrieved.fallback), searched_instead=query.instead)
+    results = Results(hits=[], keyword_only=bool(query.fallback), searched_instead=query.instead)
     if not hits and (unknown := await unknown_in(index, request.where)):
         results.warning = unknown
     elif not hits and query.phrases:
         phrases = " together with ".join(f'"{phrase[:200]}"' for phrase in query.phrases)
         results.warning, results.weak = UNKNOWN_PHRASE.format(phrases), True
-    elif retrieved.fallback:
-        results.warning = KEYWORD_ONLY.format(retrieved.fallback)
+    elif query.fallback:
+        results.warning = KEYWORD_ONLY.format(query.fallback)
     else:
         # The hits stand, and what cannot be judged is not called weak.
         with suppress(Unavailable, TransportError):

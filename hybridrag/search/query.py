@@ -43,7 +43,8 @@ class Query:
     instead: dict[str, list[str]] = field(default_factory=dict)
     """For each word or phrase that no document has, what `text` has in its place."""
     vector: Vector | None = None
-    """None if it could not be embedded."""
+    fallback: str | None = None
+    """Why it has no vector, and so is searched by keyword alone."""
     keywords_lead: bool = False
     """Set if the embedding model does not read its language."""
 

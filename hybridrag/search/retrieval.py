@@ -1,7 +1,7 @@
 """The first stage of a search: finds the documents that match, and the passages that might be shown."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 from opensearchpy import ConnectionTimeout, TransportError
@@ -28,7 +28,6 @@ from hybridrag.search.queries import (
 )
 from hybridrag.search.query import Query
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.spelling import respelled
 from hybridrag.values import Json
 
 
@@ -61,12 +60,11 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Retrieved:
-    """The result of the first stage. `fallback` is set if it is by keyword alone, and says why."""
+    """The result of the first stage."""
 
     hits: list[Candidate]
     meta: Meta
     query: Query
-    fallback: str | None = None
 
 
 async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest) -> Retrieved:
@@ -77,17 +75,14 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         return (await index.meta(fresh=True)).embedder != meta.embedder or index.index_name != name
 
     try:
-        found = await _hybrid(index, engines[meta.embedder.inference], meta, request)
-    except ModelError as error:
-        if not await has_moved():
-            return await _keyword_only(index, meta, request, str(error))
+        found = await _retrieve(index, engines[meta.embedder.inference], meta, request)
     except ConnectionTimeout:
         raise  # Asking where the alias is would double the wait.
     except (HybridRagError, TransportError):
         if not await has_moved():
             raise
     else:
-        if found.hits or not await has_moved():
+        if (found.hits and not found.query.fallback) or not await has_moved():
             return found
     return await retrieve(index, engines, request)
 
@@ -134,20 +129,19 @@ def _from_doc_values(hit: SearchHit) -> Json | None:
     return {name: found[0] for name, found in values.items()}
 
 
-async def _hybrid(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
+async def _retrieve(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
     query = await interpret(index, engine, meta, request)
     filters = filters_of(meta, query, index.filters(request.where))
-    for keys in (LIKELY_KEYS, KEYS):
-        ranking = await engine.rank(index.name, meta, query, request.k, filters, keys)
-        hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
-        if len(hits) == len(ranking):
-            break
-    return Retrieved(hits, meta, query)
-
-
-async def _keyword_only(index: IndexReader, meta: Meta, request: SearchRequest, cause: str) -> Retrieved:
-    query = await respelled(index, meta, request)
-    keywords = filtered(by_keyword(meta, query), filters_of(meta, query, index.filters(request.where)))
-    ranking = ranking_of(await index.query({"size": request.k, "_source": False, "query": keywords}))
-    hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
-    return Retrieved(hits, meta, query, fallback=cause)
+    if query.vector:
+        try:
+            for keys in (LIKELY_KEYS, KEYS):
+                ranking = await engine.rank(index.name, meta, query, request.k, filters, keys)
+                hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
+                if len(hits) == len(ranking):
+                    break
+            return Retrieved(hits, meta, query)
+        except ModelError as error:
+            query = replace(query, vector=None, keywords_lead=False, fallback=str(error))
+    keywords = filtered(by_keyword(meta, query), filters)
+    ranking = ranking_of(await index.query({"size": request.k, "query": keywords} | KEYS))
+    return Retrieved(await with_passages(index, meta, query, ranking, request.passages_wanted), meta, query)

@@ -28,7 +28,6 @@ from hybridrag.search.keywords import (
     stemmed,
 )
 from hybridrag.search.query import QUOTED, Query
-from hybridrag.search.request import SearchRequest
 from hybridrag.values import Json
 
 MOST_WORDS, MOST_UNKNOWN = 24, 3
@@ -50,9 +49,8 @@ _WORD = re.compile(rf"[^\W_{BIGRAM_SCRIPTS}]+")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
-async def respelled(index: IndexReader, meta: Meta, request: SearchRequest) -> Query:
+async def respelled(index: IndexReader, meta: Meta, query: Query, filters: list[Json]) -> Query:
     """Replaces the words that no document has, where a document has one like them."""
-    query, filters = Query.of(request), index.filters(request.where)
     unquoted = _WORD.findall(QUOTED.sub(" ", query.text))
     words = list(dict.fromkeys(word for word in unquoted if not FILLER.fullmatch(word.lower())))
     shortest = 4 if len(words) == 1 else 5 if len(words) <= FEW_WORDS else SURE

@@ -1,15 +1,10 @@
 """Whether a search is weak: whether nothing that it found is close to the query."""
 
 import re
-import string
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
+from itertools import filterfalse
 
-from hybridrag.caveats import (
-    FEW_WORDS,
-    NO_WORDS,
-    UNKNOWN_NAME,
-    WEAK,
-)
+from hybridrag.caveats import FEW_WORDS, NO_WORDS, UNKNOWN_NAME, WEAK
 from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.languages import without_stop_words
 from hybridrag.index.layout import Meta
@@ -36,6 +31,8 @@ CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
 SHARED = 0.18
 """Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
+MOST_LETTERS = 500
+"""Only the start of a longer query is compared, since no passage could hold much of the whole."""
 MOST_TERMS = 16
 RARE_SHARE = 0.01
 RARE_COUNT = 5
@@ -72,10 +69,10 @@ async def _is_far(
     if not query.vector or not nearest:
         return False
     if query.keywords_lead:  # To such a model, all texts of one language are close.
-        is_close = _most_held(_of_letters, map(without_stop_words, query.phrasings), hits) >= SHARED
+        is_close = _share_of_letters(query, hits) >= SHARED
     else:
         closeness = await measure(query.vector, max(nearest))
-        is_close = closeness >= CLOSE or closeness + _most_held(_of_words, query.phrasings, hits) / 2 >= CLOSE
+        is_close = closeness >= CLOSE or closeness + _share_of_words(query, hits) / 2 >= CLOSE
     return not (
         is_close
         or await _holds_every_word(index, meta, query.text, hits)
@@ -84,35 +81,41 @@ async def _is_far(
     )
 
 
-def _most_held(share: Callable[[str, str], float], phrasings: Iterable[str], hits: list[Candidate]) -> float:
-    """The largest share of one phrasing that one passage holds, with its title, path and headings."""
+def _texts_of(hits: list[Candidate]) -> list[str]:
+    """Each hit's name, and each of its best passages with that name and its headings."""
     texts = []
     for hit in hits:
         name = f"{hit.document.title} {hit.document.path or ''}"
         passages = [found.passage for found in hit.by_keyword[:PASSAGES_COMPARED]]
         texts += [name, *(f"{name} {passage.heading or ''} {passage.text}" for passage in passages)]
-    return max(share(phrasing, text) for phrasing in phrasings for text in texts)
+    return texts
 
 
-def _of_words(query: str, text: str) -> float:
-    asked = stems(query)
-    return len(asked & stems(text)) / len(asked) if asked else 0
+def _share_of_words(query: Query, hits: list[Candidate]) -> float:
+    """The largest share of one phrasing's words that one passage holds."""
+    texts = list(map(stems, _texts_of(hits)))
+    phrasings = filter(None, map(stems, query.phrasings))
+    return max((len(asked & text) / len(asked) for asked in phrasings for text in texts), default=0)
 
 
-def _of_letters(query: str, text: str) -> float:
-    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds.
+def _share_of_letters(query: Query, hits: list[Candidate]) -> float:
+    """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds."""
+    texts, best = list(map(folded, _texts_of(hits))), 0.0
+    for phrasing in query.phrasings:
+        start = folded(without_stop_words(phrasing[:MOST_LETTERS]))
+        # A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
+        sizes = [(word, 2 if word >= "\u3000" else 4) for word in BIGRAM_RUN.findall(start)]
+        sizes += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", start)) if len(word) > 3]
+        if sizes:
+            held = max(sum(_letters_held(word, size, text) for word, size in sizes) for text in texts)
+            by_chance = min(size for _, size in sizes)  # One run is often there by chance.
+            best = max(best, (held - by_chance) / sum(len(word) for word, _ in sizes))
+    return best
 
-    A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
-    """
-    query, text, held, letters = folded(query), folded(text), 0, 0
-    runs = [(run, 2 if run >= "\u3000" else 4) for run in BIGRAM_RUN.findall(query)]
-    runs += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", query)) if len(word) > 3]
-    for run, size in runs:
-        starts = [at for at in range(max(len(run) - size, 0) + 1) if run[at : at + size] in text]
-        held += len({place for at in starts for place in range(at, min(at + size, len(run)))})
-        letters += len(run)
-    # One run is often there by chance.
-    return (held - min(size for _, size in runs)) / letters if runs else 0
+
+def _letters_held(word: str, size: int, text: str) -> int:
+    starts = [at for at in range(max(len(word) - size, 0) + 1) if word[at : at + size] in text]
+    return len({place for at in starts for place in range(at, min(at + size, len(word)))})
 
 
 async def _holds_every_word(index: IndexReader, meta: Meta, text: str, hits: list[Candidate]) -> bool:
@@ -137,10 +140,9 @@ def _among(hits: list[Candidate]) -> Json:
 
 
 async def _holds_rare_identifier(index: IndexReader, meta: Meta, query: Query, hits: list[Candidate]) -> bool:
-    tokens = (token.strip(string.punctuation) for token in re.findall(r"[!-~]+", query.text))
-    words = [*tokens, *WORD.findall(query.text)]
-    identifiers = [word for word in words if IDENTIFIER.search(word) and not _COMMON_NUMBER.fullmatch(word)]
-    identifiers = list(dict.fromkeys([*query.phrases, *query.codes, *identifiers]))
+    words = [word for word in WORD.findall(query.text) if IDENTIFIER.search(word)]
+    uncommon = filterfalse(_COMMON_NUMBER.fullmatch, words)
+    identifiers = list(dict.fromkeys([*query.phrases, *query.codes, *uncommon]))
     fields = literal(meta, *DOCUMENT, "path")
     among_hits = {"hits": {"filter": _among(hits)}}
     counts = {

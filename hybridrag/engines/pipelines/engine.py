@@ -1,6 +1,7 @@
 """The engine `Pipelines`."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from functools import cached_property, partial
@@ -29,10 +30,10 @@ from hybridrag.opensearch.replies import explain, failure_of, http_status, in_fu
 from hybridrag.search.calibration import PAIRS
 from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
 from hybridrag.search.query import Query
-from hybridrag.search.request import MAX_PHRASINGS
 from hybridrag.values import Json
 
 MODEL_ID_SECONDS = 15
+CALLS_AT_ONCE = 5
 CHECK_TIMEOUT = 3
 LONG_TEXT = " ".join(f"{question} {answer}" for question, answer in PAIRS.items())
 """Its subject keeps changing, so its vector shows how much of it a model reads."""
@@ -69,8 +70,8 @@ class Pipelines(Engine):
         }
 
     async def embed(self, index: str, embedder: Embedder, texts: list[str], timeout: float) -> list[Vector]:
-        """ML Commons runs one call's texts in turn, on one core. So a search's phrasings get a call each."""
-        calls = in_batches(texts, len(texts) if embedder.url or len(texts) > 1 + MAX_PHRASINGS else 1)
+        """ML Commons runs one call's texts in turn, on one core. So these are shared among several calls."""
+        calls = in_batches(texts, len(texts) if embedder.url else math.ceil(len(texts) / CALLS_AT_ONCE))
         batches = await asyncio.gather(*(self._predict(index, embedder, some, timeout) for some in calls))
         return [vector for batch in batches for vector in batch]
 

@@ -11,8 +11,8 @@ async def failing(collection: IndexClient, checks: list[Check], *, strict: bool 
     failed = []
     for check in checks:
         retrieved = await collection.retrieve(SearchRequest(check.query, check.k, max_characters=0))
-        if retrieved.fallback and strict:
-            raise Unavailable(str(retrieved.fallback))
+        if retrieved.query.fallback and strict:
+            raise Unavailable(retrieved.query.fallback)
         if not set(check.ids) <= {hit.document.id for hit in retrieved.hits}:
             failed.append(check)
     return failed

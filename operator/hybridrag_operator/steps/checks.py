@@ -28,8 +28,8 @@ async def observe(stack: Stack) -> Findings:
     stack.need_indexes()
     for name in spec.index_names:
         retrieved = await stack.client.index(name).retrieve(SearchRequest(PROBE, k=1, max_characters=0))
-        if retrieved.fallback:
-            yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.fallback}")
+        if retrieved.query.fallback:
+            yield Waiting(f"Search in {name}", f"A test query failed. {retrieved.query.fallback}")
             return
     stack.facts.publish(SearchWorks())
     async for finding in _writes(stack):
