@@ -31,8 +31,6 @@ CLOSE = 0.5
 """A search is weak below this closeness. It was chosen on five collections: see docs/benchmarks.md."""
 SHARED = 0.18
 """Where the model cannot read the query, it is weak if no passage holds this share of its letters."""
-MOST_LETTERS = 500
-"""Only the start of a longer query is compared, since no passage could hold much of the whole."""
 MOST_TERMS = 16
 RARE_SHARE = 0.01
 RARE_COUNT = 5
@@ -102,7 +100,7 @@ def _share_of_letters(query: Query, hits: list[Candidate]) -> float:
     """Compares runs of a few letters, which needs no knowledge of a language's endings or compounds."""
     texts, best = list(map(folded, _texts_of(hits))), 0.0
     for phrasing in query.phrasings:
-        start = folded(without_stop_words(phrasing[:MOST_LETTERS]))
+        start = folded(without_stop_words(phrasing))
         # A character of Chinese, Japanese or Korean says as much as two or three of an alphabet.
         sizes = [(word, 2 if word >= "\u3000" else 4) for word in BIGRAM_RUN.findall(start)]
         sizes += [(word, 5) for word in words_of(BIGRAM_RUN.sub(" ", start)) if len(word) > 3]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hybridrag.caveats import FEW_WORDS
 from hybridrag.errors import ModelError
 from hybridrag.records import Document
 from testkit.cache import ROOT
@@ -24,6 +25,16 @@ async def test_only_a_query_on_another_subject_is_weak(collection):
     for query in ("How does BM25 weigh rare terms?", "cope with typing mistakes in a query", "kettle"):
         results = await collection.search(query)
         assert (results.weak, results.warning) == (False, None), query
+
+
+async def test_in_a_language_that_the_model_does_not_read_only_the_words_count(collection):
+    await collection.write(
+        [Document(id="reise", body="Die Reisekosten sind bis zum Monatsende einzureichen.")]
+    )
+    results = await collection.search("Bis wann muss ich meine Reisekostenabrechnung einreichen?")
+    assert (results.hits[0].id, results.weak) == ("reise", False)
+    results = await collection.search("Welcher Wein passt am besten zu einem Lammbraten?")
+    assert (results.weak, results.warning) == (True, FEW_WORDS)
 
 
 async def test_a_rare_identifier_that_a_hit_holds_is_never_weak(collection):
