@@ -94,17 +94,18 @@ def callers(stack, port):
 
 
 def noise_for(models_url, seconds):
-    """Files that take this machine about so long to embed, up to what a ConfigMap holds."""
-    # Words that the model does not know take it longest.
+    """Files that take this machine about so long to embed."""
     letters = random.Random(0)
-    words = ["".join(letters.choices(string.ascii_lowercase, k=3)) for _ in range(220_000)]
-    texts = [" ".join(words[at : at + 440]) for at in range(0, len(words), 440)]
-    sample, split = texts[:5], Embedder.of(Spec()).split
+
+    def file():  # Words that the model does not know take it longest.
+        return " ".join("".join(letters.choices(string.ascii_lowercase, k=3)) for _ in range(440))
+
+    sample, split = [file() for _ in range(5)], Embedder.of(Spec()).split
     request = {"model": DEFAULT, "input": [piece.text for text in sample for piece in split(text)]}
     # The quickest is the least disturbed, and errs towards more work.
     replies = [httpx.post(f"{models_url}/v1/embeddings", json=request, timeout=60) for _ in range(3)]
     each = min(reply.raise_for_status().elapsed.total_seconds() for reply in replies) / len(sample)
-    return {f"{at}.txt": text for at, text in enumerate(texts[: round(seconds / each)])}
+    return [(f"{at}.txt", file()) for at in range(round(seconds / each))]
 
 
 def test_llm_with_a_private_certificate_answers_through_the_proxy(stack):
@@ -143,11 +144,13 @@ def test_backlog_gets_more_pods_survives_the_loss_of_one_and_gives_them_back(sta
         return [pod["metadata"]["name"] for pod in found if not is_leaving(pod)]
 
     files = noise_for(models_url, seconds=3 * WORTH_MORE_PODS)
-    stack.namespace.apply(named("ConfigMap", "noise", data=files))
+    # A ConfigMap holds 500 of them, which a fast machine embeds too soon.
+    maps = {f"noise-{at}": dict(files[at : at + 500]) for at in range(0, len(files), 500)}
+    stack.namespace.apply(*(named("ConfigMap", name, data=data) for name, data in maps.items()))
     sources, [first] = stack.get()["spec"]["sources"], pods()
-    noise = {"name": "noise", "configMap": {"name": "noise"}}
+    noise = [{"name": name, "configMap": {"name": name}} for name in maps]
     # The noise holds the word "pet", so the check would find that first.
-    stack.patch(models={"maxReplicas": 2}, sources=[*sources, noise], checks=None)
+    stack.patch(models={"maxReplicas": 2}, sources=sources + noise, checks=None)
 
     eventually(lambda: len(pods()) == 2, stack.describe)
     stack.namespace.kubectl("delete", "pod", first, "--force", "--grace-period=0")
