@@ -75,7 +75,7 @@ async def laptop(rig: Rig) -> Rows:
     stock, tuned, first, again, busy, idle, memory = [], [], [], [], [], [], []
     for _ in range(rig.rounds):
         for seconds, server in (
-            (stock, OpenSearch(rig.folder(), home=packaged_distribution(), heap="1g")),
+            (stock, OpenSearch(rig.folder(), home=packaged_distribution(), heap="1g", is_timed=True)),
             (tuned, Tuned(rig.folder())),
         ):
             with timed(seconds):

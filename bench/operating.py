@@ -122,7 +122,7 @@ async def startup(rig: Rig) -> Rows:
     ours: list[float] = []
     theirs: list[float] = []
     for _ in range(rig.rounds):
-        server = OpenSearch(rig.folder(), heap="1536m")
+        server = OpenSearch(rig.folder(), heap="1536m", is_timed=True)
         with timed(theirs):
             spec = engine | {"opensearch": {"external": {"url": server.start().url}}}
             config = Config(name="script", namespace="bench", spec=spec, models_address=rig.models_url)

@@ -104,7 +104,7 @@ class Rig:
     @cached_property
     def opensearch_url(self) -> str:
         url = os.environ.get("HYBRIDRAG_TEST_OPENSEARCH_URL")
-        return url or self.servers.enter_context(OpenSearch(self.folder())).url
+        return url or self.servers.enter_context(OpenSearch(self.folder(), is_timed=True)).url
 
     @cached_property
     def ollama_url(self) -> str:

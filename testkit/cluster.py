@@ -21,11 +21,12 @@ from fastmcp.client.transports import SSETransport, StreamableHttpTransport
 from hybridrag_operator.api.resource import is_leaving
 from hybridrag_operator.steps.certificates.authority import Authority
 from testkit.cache import CACHE, ROOT, program
+from testkit.servers.opensearch import QUICK_JVM
 
 TIMEOUT = 420
 ARTICLES, DEMO = yaml.safe_load_all((ROOT / "examples/demo.yaml").read_text())
 # A node in a test never lives long enough to gain from the optimizing compiler.
-QUICK_START = {"opensearch": {"env": [{"name": "OPENSEARCH_JAVA_OPTS", "value": "-XX:TieredStopAtLevel=1"}]}}
+QUICK_START = {"opensearch": {"env": [{"name": "OPENSEARCH_JAVA_OPTS", "value": QUICK_JVM}]}}
 
 
 def merged(base, patch):

@@ -4,12 +4,18 @@ import math
 import re
 import zlib
 from collections import Counter
+from functools import lru_cache
 
 DIMENSION = 48
 
 
 def words(text):
     return re.findall(r"\w+", str(text).lower())
+
+
+@lru_cache(maxsize=4096)
+def _distinct_words(text):
+    return frozenset(words(text))
 
 
 def embed(weights, text):
@@ -58,11 +64,11 @@ def score(query, id, source):
             least, most = wanted.get("gte", -math.inf), wanted.get("lte", math.inf)
             return any(least <= value <= most for value in values(source, field)) or None
         case "multi_match":
-            held = words([values(source, name.removesuffix(".literal")) for name in clause["fields"]])
-            return len(set(words(clause["query"])) & set(held)) or None
+            texts = [values(source, name.removesuffix(".literal")) for name in clause["fields"]]
+            return len(_distinct_words(clause["query"]) & _distinct_words(str(texts))) or None
         case "query_string":  # It suggests no other word.
             return None
-        case "nested" if "exists" in str(clause):
+        case "nested" if "exists" in clause["query"] or "must_not" in clause["query"].get("bool", ()):
             return _best(score(clause["query"], id, {"passages": [p]}) for p in values(source, "passages"))
         case "nested":
             return score(clause["query"], id, source)

@@ -9,6 +9,8 @@ from testkit.servers.server import Server, free_port
 
 ML_PLUGINS = {"opensearch-ml", "opensearch-neural-search"}
 NO_ML_PLUGINS = "needs ML Commons and neural-search: set OPENSEARCH_HOME to a distribution that has them"
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch"
+"""It halves the processor time of a start. No test runs long enough to gain from the optimising compiler."""
 
 
 def distribution():
@@ -31,10 +33,10 @@ class OpenSearch(Server):
 
     health_path = "/_cluster/health?wait_for_status=yellow&timeout=1s"
 
-    def __init__(self, state, port=None, *, home=None, heap="2g", settings=None):
+    def __init__(self, state, port=None, *, home=None, heap="2g", settings=None, is_timed=False):
         super().__init__(state, port)
         self.home = home or distribution()
-        self.heap = heap
+        self.java_options = f"-Xms{heap} -Xmx{heap} {'' if is_timed else QUICK_JVM}"
         self.settings = {
             "discovery.type": "single-node",
             "network.host": "127.0.0.1",
@@ -70,7 +72,7 @@ class OpenSearch(Server):
         environment = {
             "LANG": "C.UTF-8",
             "OPENSEARCH_JAVA_HOME": str(self.home / "jdk"),
-            "OPENSEARCH_JAVA_OPTS": f"-Xms{self.heap} -Xmx{self.heap}",
+            "OPENSEARCH_JAVA_OPTS": self.java_options,
             "OPENSEARCH_PATH_CONF": str(self.state / "config"),
             "OPENSEARCH_TMPDIR": str(self.state / "tmp"),
             # Without these, the model runtime contacts the cloud metadata address.
