@@ -14,6 +14,8 @@ from hybridrag.spec import Retrieval
 MOST_PHRASES = 10
 LONGEST_LOOK_UP = 5
 """In words. A query this short may name what it wants, rather than describe it."""
+LONGEST_QUESTION = 50
+"""In words. A longer query is a paste, whose quotation marks are its author's and not the caller's."""
 LEADING_WEIGHT = 0.75
 
 _SPACED_LETTER = rf"[^\W{BIGRAM_SCRIPTS}]"
@@ -51,8 +53,9 @@ class Query:
     @classmethod
     def of(cls, request: SearchRequest) -> Self:
         text, *also = (normalize("NFC", text) for text in (request.query, *request.also) if text.strip())
-        quoted = [] if _JSON.search(text) else QUOTED.findall(text)
-        if len(QUOTED.sub(" ", text).split()) > LONGEST_LOOK_UP:
+        unquoted = len(QUOTED.sub(" ", text).split())
+        quoted = [] if unquoted > LONGEST_QUESTION or _JSON.search(text) else QUOTED.findall(text)
+        if unquoted > LONGEST_LOOK_UP:
             # A pasted message quotes the name that it is about, which the page that explains it lacks.
             quoted = [phrase for phrase in quoted if " " in phrase]
         phrases = dict.fromkeys(phrase for phrase in quoted if re.search(r"[^\W_]", phrase))

@@ -46,6 +46,7 @@ SENTENCE = 3
 
 _PHRASES = "the phrases"
 _WORD = re.compile(rf"[^\W_{BIGRAM_SCRIPTS}]+")
+_CAMEL = re.compile("[a-z][A-Z]")
 _HUMP = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -143,23 +144,39 @@ def _written_apart(word: str, texts: list[str]) -> list[str]:
 
 
 def _compounds(word: str, texts: list[str]) -> list[str]:
-    part, found = plain(word), []
-    for key, other in _words_of(texts).items():
-        before, has_it, after = key.partition(part)
-        if has_it and len(before) not in (1, 2) and max(len(before), len(after)) >= OTHER_PART:
-            found.append(other)
-    return found[:SUGGESTIONS]
+    return [other for other in _words_of(texts).values() if _is_part(word, other)][:SUGGESTIONS]
+
+
+def _is_part(word: str, other: str) -> bool:
+    """Whether the word is a part of the other, and not some of its letters by chance."""
+    before, has_it, after = plain(other).partition(plain(word))
+    if not has_it:
+        return False
+    if _CAMEL.search(other):
+        if before not in {plain(other[: hump.start()]) for hump in _HUMP.finditer(other)} | {""}:
+            return False
+        if _CAMEL.search(word):
+            return True
+    # German nouns have a capital, and many are spelt like an English word.
+    if word.islower() and _is_english(word) and not all(map(_is_english, filter(None, (before, after)))):
+        return False
+    return len(before) not in (1, 2) and max(len(before), len(after)) >= OTHER_PART
 
 
 def _closest(word: str, texts: list[str]) -> list[str]:
     words = _words_of([*texts, *(hump for text in texts for hump in _HUMP.findall(text))])
     near = [words[key] for key in get_close_matches(plain(word), words, n=1, cutoff=0.8)]
-    return near if near and f" {word.lower()} " not in _english_words() else []
+    return near if near and not _is_english(word) else []
+
+
+def _is_english(word: str) -> bool:
+    """Nobody who asks for "bread" means "broad"."""
+    return f" {word.lower()} " in _english_words()
 
 
 @cache
 def _english_words() -> str:
-    """Nobody who asks for "bread" means "broad". As one text, the list takes a twentieth of the memory."""
+    """As one text, the list takes a twentieth of the memory."""
     from spellchecker import SpellChecker
 
     return f" {' '.join(SpellChecker(language='en'))} "

@@ -117,6 +117,28 @@ async def test_an_unknown_word_is_tried_as_a_typo_or_a_part_and_only_among_what_
         assert not await instead(query), query
 
 
+async def test_a_word_is_not_taken_for_a_part_of_one_that_has_its_letters_by_chance(stack):
+    body = (
+        "The handbook covers integration, PromiseResolve, ArrayPrototypeSlice and os.availableParallelism(). "
+        "See #permissionspoliciessecurity, ECONNREFUSED and the Urlaubsplan."
+    )
+    await stack.collection().write(Document(id="notes", body=body))
+    for query in ("ERESOLVE", "ration", "lice", "what is our mission"):
+        assert (await stack.collection().search(query)).searched_instead == {}, query
+    for part, whole in {
+        "book": "handbook",
+        "availableParallel": "availableParallelism",
+        "REFUSED": "ECONNREFUSED",
+        "Plan": "Urlaubsplan",
+    }.items():
+        assert (await stack.collection().search(part)).searched_instead == {part: [whole]}
+
+
+def test_the_quotation_marks_of_a_long_paste_make_no_phrase():
+    for words, phrases in ((50, ("two modes",)), (51, ())):
+        assert Query.of(SearchRequest('"two modes"' + " word" * words, 1)).phrases == phrases
+
+
 async def test_any_query_within_the_limit_is_searched(make_client, embedder):
     languages = ["english", "german", "french", "cjk", "thai", "russian", "arabic", "dutch"]
     client = await make_client(**embedder.spec, retrieval={"languages": languages})
