@@ -153,12 +153,13 @@ def _is_part(word: str, other: str) -> bool:
     if not has_it:
         return False
     if _CAMEL.search(other):
-        if before not in {plain(other[: hump.start()]) for hump in _HUMP.finditer(other)} | {""}:
+        humps = {0, *(len(plain(other[: hump.start()])) for hump in _HUMP.finditer(other))}
+        if len(before) not in humps:
             return False
-        if _CAMEL.search(word):
+        if any(0 < hump - len(before) < len(has_it) for hump in humps):
             return True
-    # German nouns have a capital, and many are spelt like an English word.
-    if word.islower() and _is_english(word) and not all(map(_is_english, filter(None, (before, after)))):
+    is_name = other[0].isupper() and not _is_english(other)  # Or a German noun, as in "Urlaubsplan".
+    if _is_english(word) and not is_name and not all(map(_is_english, filter(None, (before, after)))):
         return False
     return len(before) not in (1, 2) and max(len(before), len(after)) >= OTHER_PART
 

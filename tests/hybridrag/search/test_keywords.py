@@ -123,11 +123,12 @@ async def test_a_word_is_not_taken_for_a_part_of_one_that_has_its_letters_by_cha
         "See #permissionspoliciessecurity, ECONNREFUSED and the Urlaubsplan."
     )
     await stack.collection().write(Document(id="notes", body=body))
-    for query in ("ERESOLVE", "ration", "lice", "what is our mission"):
+    for query in ("ERESOLVE", "ration", "RATION", "lice", "what is our Mission"):
         assert (await stack.collection().search(query)).searched_instead == {}, query
     for part, whole in {
         "book": "handbook",
         "availableParallel": "availableParallelism",
+        "availableparallel": "availableParallelism",
         "REFUSED": "ECONNREFUSED",
         "Plan": "Urlaubsplan",
     }.items():
