@@ -73,7 +73,7 @@ async def test_turning_it_on_is_announced_and_keeps_all_data(stack):
     async with stack.mcp() as tools:
         assert (await tools.hybrid_search(query="where to leave a bicycle"))["hits"][0]["id"] == "note"
         # Each of these makes a kind of request of its own, which the pods' role must allow.
-        assert (await tools.hybrid_search(query="bicylce"))["searched_instead"]
+        assert (await tools.hybrid_search(query="bicylces"))["searched_instead"]
         assert not (await tools.hybrid_search(query="bicycle 자전거 보관"))["keyword_only"]
         assert (await tools.list_documents(contains="icycl"))["total"] == 1
         assert all(model["ready"] for model in (await tools.cluster_health())["models"])
