@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from hybridrag.api.client import Client
     from hybridrag.api.collection import Collection
     from hybridrag.errors import HybridRagError, InvalidInput, Unavailable
-    from hybridrag.records import Document, Excerpt, Filter, Hit, Rejection, Results
+    from hybridrag.filters import Filter
+    from hybridrag.records import Document, Excerpt, Hit, Rejection, Results
     from hybridrag.runtime.config import Config
 else:
 
@@ -24,7 +25,7 @@ else:
         """Imports a name when it is first used, so that the command and the parser process start quickly."""
         if name in __all__:
             # The cheapest module comes first.
-            for home in ("errors", "records", "runtime.config", "api.client", "answers"):
+            for home in ("errors", "records", "filters", "runtime.config", "api.client", "answers"):
                 if hasattr(module := import_module(f"{__name__}.{home}"), name):
                     return getattr(module, name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

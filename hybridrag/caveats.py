@@ -14,6 +14,8 @@ RESTORING = "The index is being restored from a backup, so documents are missing
 KEYWORD_ONLY = "These hits are by keyword only. {}"
 UNKNOWN_SOURCE = "No document has the source {!r}. cluster_health lists the sources."
 UNKNOWN_KEY = "No document has the metadata key {!r}. get_document shows a document's keys."
+UNKNOWN_VALUE = "No document has that value for the metadata key {!r}. A value must match exactly."
+NO_DATES = "No document has a date, so updated_after and updated_before match none."
 UNKNOWN_PATH = "No document has a path that starts with {!r}. list_documents shows the paths."
 
 

@@ -1,14 +1,15 @@
 """Documents as they are written, and hits as they come back."""
 
 import json
-from collections.abc import Mapping
 from hashlib import sha256
 from operator import not_
-from typing import Annotated, Any, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 
+from hybridrag.currency.dates import day_of
 from hybridrag.spec import API
+from hybridrag.values import fingerprint
 
 Origin = Literal["spec", "cli", "api"]
 SearchedInstead = Annotated[
@@ -18,6 +19,27 @@ SearchedInstead = Annotated[
 FILTER_FIELDS = ["source", "tags", "path", "id", "origin"]
 LONGEST_TAG = 1024
 """The index ignores a tag that is longer than this many UTF-16 units."""
+UPDATED, OUTDATED, EDITION, SHOWN = (
+    "hybridragUpdated",
+    "hybridragOutdated",
+    "hybridragEdition",
+    "hybridragShown",
+)
+"""Indexed fields of a record. `updated` and `outdated` are not, since other clients put anything there."""
+SHOWS = "hybridragShows"
+
+
+def _day(value: object) -> str | None:
+    if value is not None and not day_of(value):
+        raise ValueError("should be a date, such as 2026-03-01")
+    return day_of(value)
+
+
+Updated = Annotated[str | None, Field(description="The day it last changed. Absent if that is unknown")]
+Outdated = Annotated[
+    bool, Field(exclude_if=not_, description="True if it is archived, superseded or an older version")
+]
+Shown = Annotated[dict[str, JsonValue], Field(exclude_if=not_, description="Values that its source names")]
 
 
 def record_key(source: str, id: str) -> str:
@@ -31,7 +53,7 @@ def tag(key: str, value: JsonValue) -> str:
     return key.replace("\\", "\\\\").replace("=", "\\=") + "=" + text
 
 
-def _indexed(tag: str) -> str:
+def indexed(tag: str) -> str:
     """A tag that is too long for the index is matched by its digest."""
     units = tag.encode("utf-16-le", "replace")
     return tag if len(units) <= 2 * LONGEST_TAG else f"{tag[:400]}={sha256(units).hexdigest()}"
@@ -56,6 +78,15 @@ class StoredPassage(BaseModel):
     """A hash of the text that was embedded."""
 
 
+class Edition(BaseModel):
+    """Says that a document is one version or translation of a page that has others."""
+
+    page: str
+    """A key that they all share."""
+    version: str = ""
+    language: str = ""
+
+
 class Document(BaseModel):
     """One text to be found. Its source and its id together identify it."""
 
@@ -69,7 +100,13 @@ class Document(BaseModel):
     """The file it came from, within its source."""
     url: str | None = None
     revision: str | None = None
+    updated: Annotated[str | None, BeforeValidator(_day)] = None
+    """The day it last changed, as YYYY-MM-DD."""
+    outdated: Outdated = False
     metadata: dict[str, JsonValue] = {}
+    shown: Annotated[list[str], Field(exclude_if=not_, serialization_alias=SHOWS)] = []
+    """The keys of `metadata` that its hits carry."""
+    edition: Annotated[Edition | None, Field(serialization_alias=EDITION)] = None
     embedder: str | None = None
     """The id of the embedder that made `passages`. An index with the same one stores them as they are."""
     passages: list[StoredPassage] | None = None
@@ -91,14 +128,35 @@ class Document(BaseModel):
         ] + [str(value) for value in (own if isinstance(own, list) else ())]
 
     @property
-    def hash(self) -> str:
+    def text_hash(self) -> str:
         """A hash of the title, body, path, URL and tags. The ingest pipeline computes the same."""
         parts = [self.title, self.body, self.path or "", self.url or "", *self.tags]
         return sha256("\0".join(parts).encode()).hexdigest()
 
+    @property
+    def hash(self) -> str:
+        """`text_hash`, and after it a hash of the date and the other marks, if it has any."""
+        marks = [self.updated, self.outdated, self.shown, self.edition and self.edition.model_dump()]
+        return self.text_hash + (fingerprint(*marks) if any(marks) else "")
+
+    @property
+    def shown_metadata(self) -> dict[str, JsonValue]:
+        return {key: self.metadata[key] for key in self.shown if key in self.metadata}
+
+    def fields(self, *, without: set[str]) -> dict[str, Any]:
+        """Its fields by their stored names. Another client's own way to write the same date is kept."""
+        fields = self.model_dump(exclude={"extra", *without}, exclude_none=True, by_alias=True)
+        extra = {name: value for name, value in self.extra.items() if name not in fields}
+        if self.updated and day_of(self.extra.get("updated")) == self.updated:
+            extra["updated"] = self.extra["updated"]
+        return fields | extra
+
     def record(self) -> dict[str, Any]:
-        fields = self.model_dump(exclude={"passages", "embedder", "extra"}, exclude_none=True)
-        return self.extra | fields | {"tags": list(map(_indexed, self.tags)), "hash": self.hash}
+        shown = self.shown_metadata and json.dumps(self.shown_metadata, ensure_ascii=False)
+        marks = {UPDATED: self.updated, OUTDATED: self.outdated, SHOWN: shown}
+        derived: dict[str, Any] = {"tags": list(map(indexed, self.tags)), "hash": self.hash}
+        derived |= {name: value for name, value in marks.items() if value}
+        return self.fields(without={"passages", "embedder"}) | derived
 
 
 class RecordInfo(NamedTuple):
@@ -120,41 +178,6 @@ class Rejection(NamedTuple):
     reason: str
 
 
-class Scope(Protocol):
-    """Limits what can be read. It gives clauses for a query, and tests one record. `Filter` is a scope."""
-
-    def clauses(self) -> list[dict[str, Any]]: ...
-
-    def admits(self, record: Mapping[str, Any]) -> bool: ...
-
-
-class Filter(BaseModel):
-    """Limits a search or a list to some of the documents."""
-
-    sources: list[str] = []
-    """A document must be in one of these sources."""
-    metadata: dict[str, JsonValue] = {}
-    """A document must have all of these. A list matches any of its values."""
-    path: str = ""
-    """The start of a document's path, or its whole id."""
-
-    def clauses(self) -> list[dict[str, Any]]:
-        clauses: list[dict[str, Any]] = [{"terms": {"source": self.sources}}] if self.sources else []
-        clauses += [{"terms": {"tags": tags}} for tags in self._tags]
-        if self.path:
-            clauses.append(
-                {"bool": {"should": [{"prefix": {"path": self.path}}, {"term": {"id": self.path}}]}}
-            )
-        return clauses
-
-    @property
-    def _tags(self) -> list[list[str]]:
-        return [
-            [_indexed(tag(key, value)) for value in (values if isinstance(values, list) else [values])]
-            for key, values in self.metadata.items()
-        ]
-
-
 class Excerpt(BaseModel):
     """A passage of a hit, or several that follow one another."""
 
@@ -174,6 +197,9 @@ class DocumentSummary(BaseModel):
     path: str | None = None
     url: str | None = None
     revision: str | None = None
+    updated: Updated = None
+    outdated: Outdated = False
+    metadata: Shown = {}
 
 
 class MatchingLine(BaseModel):
@@ -203,6 +229,14 @@ class DocumentList(BaseModel):
     """Set when the filter names something that no document has."""
 
 
+class Copy(BaseModel):
+    """Another copy, version or translation of a hit."""
+
+    id: str
+    source: str | None = Field(default=None, description="Absent if it is the hit's own")
+    outdated: Annotated[bool, Field(exclude_if=not_)] = False
+
+
 class Hit(BaseModel):
     """A document that a search found."""
 
@@ -214,6 +248,13 @@ class Hit(BaseModel):
     path: str | None = None
     url: str | None = None
     revision: str | None = None
+    updated: Updated = None
+    outdated: Outdated = False
+    metadata: Shown = {}
+    copies: list[Copy] = Field(
+        default=[], exclude_if=not_, description="Its other copies, versions and translations, newest first"
+    )
+    more_copies: int = Field(default=0, exclude_if=not_, description="How many more there are")
     page: int | None = None
     passages: list[Excerpt] = Field(
         default=[], description="Its share of the best passages of all hits, best first. It may be empty"

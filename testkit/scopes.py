@@ -1,6 +1,6 @@
 """A limit on what a view of an index may read."""
 
-from hybridrag.records import Filter
+from hybridrag.filters import Filter
 
 
 class FilterScope(Filter):

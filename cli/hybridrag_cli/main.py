@@ -11,6 +11,8 @@ from typing import Any
 import typer
 
 from hybridrag.errors import HybridRagError
+from hybridrag.runtime.parameters import spread
+from hybridrag_cli.inputs.options import filters
 
 COMMANDS = (
     "up", "down", "status", "skipped", "validate", "plan", "purge", "search", "ask", "ls", "explain",
@@ -32,7 +34,7 @@ commands = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for name in COMMANDS:
-    command = getattr(import_module(f"hybridrag_cli.commands.{name}"), name)
+    command = spread(getattr(import_module(f"hybridrag_cli.commands.{name}"), name), "where", filters)
     register = commands.command("eval" if name == "evaluate" else None, hidden=name in HIDDEN)
     register(_blocking(command) if inspect.iscoroutinefunction(command) else command)
 

@@ -33,7 +33,30 @@ def cited(answer: dict[str, Any]) -> list[str]:
 def _hit(number: int, hit: dict[str, Any]) -> str:
     where = _place(f"{hit['source']}: {hit['id']}", hit)
     parts = list(map(_passage, hit.get("passages", ()))) or [hit["passage"]]
-    return f"[{number}] {hit['title'] or hit['id']} ({where})\n" + textwrap.indent("\n\n".join(parts), INDENT)
+    text = "\n".join(filter(None, [marks_of(hit), _copies(hit), "\n\n".join(parts)]))
+    return f"[{number}] {hit['title'] or hit['id']} ({where})\n" + textwrap.indent(text, INDENT)
+
+
+def marks_of(document: dict[str, Any]) -> str:
+    """One line with a document's mark, its date, and the metadata that its source shows."""
+    marks = [
+        document.get("outdated") and "OUTDATED",
+        document.get("updated") and f"updated {document['updated']}",
+    ]
+    for key, value in document.get("metadata", {}).items():
+        marks.append(f"{key}: {', '.join(map(str, value)) if isinstance(value, list) else value}")
+    return " ".join(" · ".join(filter(None, marks)).split())
+
+
+def _copies(hit: dict[str, Any]) -> str:
+    names = [
+        (f"{one['source']}: " if one.get("source") else "")
+        + one["id"]
+        + (" (outdated)" if one.get("outdated") else "")
+        for one in hit.get("copies", ())
+    ]
+    more = f", and {hit['more_copies']:,} more" if hit.get("more_copies") else ""
+    return f"Also as: {', '.join(names)}{more}" if names else ""
 
 
 def _passage(passage: dict[str, Any]) -> str:

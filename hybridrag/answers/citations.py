@@ -45,12 +45,26 @@ def renumbered(text: str, excerpts: list[Hit], citations: list[Citation]) -> str
 def quotations(evidence: Evidence, lead: str) -> tuple[str, list[Citation]]:
     """Returns a text that quotes the best sentences, and their citations."""
     citations = citations_of(evidence.best_sentences())
-    blocks = [
-        f"[{number}]\n" + textwrap.indent(cited.quote, "> ", lambda _: True)
-        for number, cited in enumerate(citations, 1)
-    ]
     intro = f"{lead} These quotations come closest to the question:" if citations else lead
-    return "\n\n".join([intro, *blocks]), citations
+    return quoted(intro, citations), citations
+
+
+def quoted(intro: str, citations: list[Citation], *, with_dates: bool = False) -> str:
+    """The quotes of these citations, each under its number. That of an outdated page says so."""
+    blocks = [intro]
+    for number, cited in enumerate(citations, 1):
+        label = (
+            f" {'Outdated: ' if cited.outdated else ''}{dated(cited)}" if with_dates or cited.outdated else ""
+        )
+        blocks.append(f"[{number}]{label}\n" + textwrap.indent(cited.quote, "> ", lambda _: True))
+    return "\n\n".join(blocks)
+
+
+def dated(page: Hit) -> str:
+    """Names a page by its id, since the pages that are told apart here often share a title."""
+    return (
+        f"`{page.id.replace('`', '')}`, {f'last updated {page.updated}' if page.updated else 'with no date'}"
+    )
 
 
 def best_matches(evidence: Evidence) -> list[Citation]:

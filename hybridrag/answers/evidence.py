@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from hybridrag.answers.question import Question
 from hybridrag.answers.statements import Statement, by_passage, statements_of
 from hybridrag.api.index_client import IndexClient
-from hybridrag.records import Excerpt, Filter, Hit, Results
+from hybridrag.filters import Filter
+from hybridrag.records import Excerpt, Hit, Results
 from hybridrag.search.passages import section_around
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, MAX_HITS
 
@@ -20,9 +21,13 @@ def _with_passage(hit: Hit, passage: Excerpt) -> Hit:
     return hit.model_copy(update={"passage": passage.text, "page": passage.page, "passages": [passage]})
 
 
-def _excerpts(results: Results) -> list[Hit]:
-    """Returns one hit for each passage. If no passage fits the budget, it returns the best hit."""
-    excerpts = [_with_passage(hit, passage) for hit in results.hits for passage in hit.passages]
+def _excerpts(results: Results, *, with_outdated: bool = False) -> list[Hit]:
+    """Returns one hit for each passage. If no passage fits the budget, it returns the best hit.
+
+    A model cannot be trusted to prefer a current page. So if one is the best hit, it reads no outdated one.
+    """
+    hits = [hit for hit in results.hits if with_outdated or results.hits[0].outdated or not hit.outdated]
+    excerpts = [_with_passage(hit, passage) for hit in hits for passage in hit.passages]
     return excerpts or results.hits[:1]
 
 
@@ -97,7 +102,8 @@ class Evidence:
     async def widen(self, cited: list[Hit]) -> None:
         """Keeps what was cited, and takes what is unread from twice as many documents and characters."""
         results = await self._search(min(2 * self.k, MAX_HITS), min(2 * self.characters, MAX_BUDGET))
-        if unread := [hit for hit in _excerpts(results) if (hit.key, hit.passage) not in self._read]:
+        excerpts = _excerpts(results, with_outdated=True)
+        if unread := [hit for hit in excerpts if (hit.key, hit.passage) not in self._read]:
             kept = [hit for hit in cited if not any(hit.passage in new.passage for new in unread)]
             self.excerpts = kept + unread
             self._learn(unread)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from opensearchpy import TransportError
 
-from hybridrag.answers.citations import best_matches, quotations
+from hybridrag.answers.citations import best_matches, dated, quotations, quoted
 from hybridrag.answers.drafts import Draft, draft_of
 from hybridrag.answers.evidence import Evidence
 from hybridrag.answers.prompts import Prompt, cost, fit
@@ -16,8 +16,9 @@ from hybridrag.answers.results import Answer, Attempt, Citation, Ending, Outcome
 from hybridrag.api.client import Client
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
+from hybridrag.filters import Filter
 from hybridrag.models.chat import Message
-from hybridrag.records import Filter, Hit
+from hybridrag.records import Hit
 from hybridrag.spec import seconds
 
 Progress = Callable[[str], Awaitable[None]]
@@ -32,6 +33,8 @@ NO_ANSWER = "The documents do not hold the answer to this question."
 NOT_READ = "The passages that were read do not hold the answer to this question."
 NOT_PASSED = "No answer passed the check."
 PARTIAL = "The documents do not fully answer this question."
+OUTDATED = "This comes from an outdated page, and may no longer hold ({})."
+DISAGREEMENT = "The documents give different answers:"
 
 
 class Stop(Exception):
@@ -277,6 +280,16 @@ class AnswerLoop:
         elif not best:
             text = f"{self.failure(ending)} The citations hold the passages that match best."
             citations = best_matches(self.evidence)
+        elif old := [cited for cited in best.citations if cited.outdated]:
+            pages = "; ".join(dict.fromkeys(map(dated, old)))
+            text, citations = f"{OUTDATED.format(pages)} {best.text}", best.citations
+            ending = "outdated" if ending == "complete" else ending
+        elif best.rivals:
+            citations = sorted(
+                [*best.citations, *best.rivals], key=lambda one: one.updated or "", reverse=True
+            )
+            text, is_quoted = quoted(DISAGREEMENT, citations, with_dates=True), True
+            ending = "disagreement" if ending == "complete" else ending
         elif best.citations:
             text, citations = best.text if ending == "complete" else f"{PARTIAL} {best.text}", best.citations
         else:

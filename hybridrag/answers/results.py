@@ -18,7 +18,15 @@ Outcome = Literal[
 ]
 NO_REPLY: tuple[Outcome, ...] = ("invalid_reply", "llm_error", "timeout")
 Ending = Literal[
-    "complete", "no_hits", "nothing_new", "time_budget", "max_attempts", "llm_failed", "question_too_long"
+    "complete",
+    "outdated",
+    "disagreement",
+    "no_hits",
+    "nothing_new",
+    "time_budget",
+    "max_attempts",
+    "llm_failed",
+    "question_too_long",
 ]
 
 
@@ -45,10 +53,12 @@ class Answer(BaseModel):
     """An answer, the passages behind it, and how it was reached."""
 
     answer: str
-    complete: bool = Field(description="True only when the answer was checked against its citations' quotes")
+    complete: bool = Field(
+        description="True only when the answer was checked against current pages that agree"
+    )
     quoted: bool = Field(
         default=False,
-        description="True when no answer passed the check, and `answer` only quotes the documents",
+        description="True when `answer` only quotes the documents: none passed the check, or they disagree",
     )
     citations: list[Citation] = Field(
         description="The passages behind the answer; the best matches when the LLM gave no answer"

@@ -10,11 +10,11 @@ from hybridrag.api.collection import Collection
 from hybridrag.api.index_client import IndexClient
 from hybridrag.engines.registry import ENGINES
 from hybridrag.errors import InvalidInput
+from hybridrag.filters import Scope
 from hybridrag.insights.recorder import Recorder
 from hybridrag.models.chat import Message, first_accepted, format_choices, reply_text
 from hybridrag.models.endpoints import Endpoint, ModelServers
 from hybridrag.opensearch.connection import connect
-from hybridrag.records import Scope
 from hybridrag.runtime.config import Config
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader, mounted

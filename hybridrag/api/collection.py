@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Sequence
 
 from hybridrag.api.index_client import IndexClient
-from hybridrag.records import Document, DocumentList, Filter, Rejection, Results
+from hybridrag.filters import Filter
+from hybridrag.records import Document, DocumentList, Rejection, Results
 from hybridrag.search.request import DEFAULT_BUDGET
 
 

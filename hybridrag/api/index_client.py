@@ -10,10 +10,11 @@ from opensearchpy import AsyncOpenSearch
 
 from hybridrag.engines.base import Engine
 from hybridrag.errors import InvalidInput
+from hybridrag.filters import Filter, Scope
 from hybridrag.index import inspection
 from hybridrag.index.reader import IndexReader
 from hybridrag.index.writer import PATIENCE, Keeps, Writer
-from hybridrag.records import Document, DocumentList, Filter, RecordInfo, Rejection, Results, Scope
+from hybridrag.records import Document, DocumentList, RecordInfo, Rejection, Results
 from hybridrag.search.calibration import Calibration
 from hybridrag.search.containing import containing
 from hybridrag.search.explanation import Explanation, explain
@@ -67,11 +68,11 @@ class IndexClient(IndexReader):
     async def explain(self, request: SearchRequest, document: Document) -> Explanation:
         """Explains why a document ranks where it does."""
         engine = self.engines[(await self.meta(fresh=True)).embedder.inference]
-        return await explain(self, engine, engine.config.spec.retrieval, request, document)
+        return await explain(self, engine, engine.config.spec.retrieval, request, document, self.calibration)
 
     async def retrieve(self, request: SearchRequest) -> Retrieved:
         """Runs only the first stage of a search, which is enough to tell what it finds."""
-        return await retrieve(self, self.engines, request)
+        return await retrieve(self, self.engines, request, self.calibration)
 
     async def page(
         self, where: Filter | None = None, *, limit: int = 100, cursor: str = "", contains: str = ""

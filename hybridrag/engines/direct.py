@@ -14,7 +14,7 @@ from hybridrag.index.vectors import PASSAGE_TIMEOUT, Vector
 from hybridrag.models.chat import default_choices, first_accepted
 from hybridrag.models.endpoints import Endpoint
 from hybridrag.opensearch.replies import search_all
-from hybridrag.search.queries import KEYS, Ranking, halves, ranking_of
+from hybridrag.search.queries import KEYS, Ranked, Ranking, halves, ranking_of
 from hybridrag.search.query import Query
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
@@ -140,9 +140,10 @@ def _rrf(scores: list[float]) -> list[float]:
 def fuse(keyword: Ranking, vector: Ranking, retrieval: Retrieval) -> Ranking:
     """Fuses two rankings with the arithmetic of neural-search, so that both engines rank alike."""
     normalize = {"z_score": _z_score, "min_max": _min_max, "rrf": _rrf}[retrieval.fusion]
-    fused: Ranking = defaultdict(float)
+    fused: dict[str, float] = defaultdict(float)
     for ranking, weight in ((keyword, retrieval.keyword_weight), (vector, 1 - retrieval.keyword_weight)):
         if ranking:
-            for key, score in zip(ranking, normalize(list(ranking.values())), strict=True):
+            for key, score in zip(ranking, normalize([hit.score for hit in ranking.values()]), strict=True):
                 fused[key] += weight * score
-    return dict(sorted(fused.items(), key=lambda item: -item[1]))
+    hits = keyword | vector
+    return {key: Ranked(fused[key], hits[key].fields) for key in sorted(fused, key=lambda key: -fused[key])}

@@ -1,7 +1,7 @@
 """Queries for the backlog: the documents that are stored without some of their vectors."""
 
+from hybridrag.filters import Filter
 from hybridrag.index.reader import IndexReader
-from hybridrag.records import Filter
 from hybridrag.values import Json
 
 HAS_VECTOR: Json = {"exists": {"field": "passages.vector"}}

@@ -16,6 +16,7 @@ CERTAIN = 0.7
 REAL_SHARE, FEWEST_DOCUMENTS = 0.1, 3
 FEWEST_WORDS = 3
 OTHER_SCRIPT_WEIGHT = 3
+_NOT_PROSE = re.compile(r"(?s)```.*?```|`[^`\n]*`|\]\([^)\n]*\)|https?://\S+")
 _LATIN = re.compile("[a-zA-Z]")
 _OTHER_SCRIPT = re.compile(r"[^\W\d\0-\u036f\u1e00-\u2bff\uff00-\uff5a]")
 
@@ -26,6 +27,13 @@ def language_of(body: str) -> str | None:
     if len(sample := " ".join(body[start : start + SAMPLE].split())) < SHORTEST:
         return None
     return _detected(sample)
+
+
+def likeliest_language(body: str) -> str:
+    """The best guess from a page's prose. Code and links are English in any translation."""
+    return str(
+        _detector().detect(" ".join(_NOT_PROSE.sub(" ", body[:20_000]).split())[: 5 * SAMPLE])[0]["lang"]
+    )
 
 
 def _detected(sample: str) -> str | None:
@@ -53,11 +61,16 @@ def reads_query(embedder: Embedder, text: str) -> bool:
     """
     if _languages_read(embedder) != ("en",):
         return True
+    return language_of_query(text) in (None, "en")
+
+
+def language_of_query(text: str) -> str | None:
+    """Gives None if it is not clear."""
     sample = " ".join(text[:SAMPLE].split())
     # A character of a script with no spaces says as much as a few letters.
     if len(_OTHER_SCRIPT.findall(sample)) * OTHER_SCRIPT_WEIGHT > len(_LATIN.findall(sample)):
-        return False
-    return len(sample.split()) < FEWEST_WORDS or _detected(sample) in (None, "en")
+        return code if (code := likeliest_language(_LATIN.sub("", sample))) != "en" else "und"
+    return _detected(sample) if len(sample.split()) >= FEWEST_WORDS else None
 
 
 def without_stop_words(query: str) -> str:

@@ -13,7 +13,7 @@ from hybridrag.models.card import Pin
 from hybridrag.passages import windows
 from hybridrag.passages.passage import Passage
 from hybridrag.passages.structure import split_by_structure
-from hybridrag.records import LONGEST_TAG
+from hybridrag.records import EDITION, LONGEST_TAG, OUTDATED, SHOWN, UPDATED
 from hybridrag.spec import Embedding, Model, Spec
 from hybridrag.spec.models import Splitter
 from hybridrag.spec.stack import Inference
@@ -25,6 +25,9 @@ MAX_PASSAGES = 20_000
 STAMP, SHOWN_TITLE = "hybridragStamp", "hybridragTitle"
 """Fields that are read from doc values. Reading `_source` means parsing all of a record's vectors."""
 LANGUAGE = "hybridragLanguage"
+TEXT_KEY = "hybridragText"
+"""A key that all copies of a text share."""
+PAGE_KEY, VERSION, TRANSLATION = (f"{EDITION}.{name}" for name in ("page", "version", "language"))
 TO_RESTORE = "_to_restore"
 """The mark of an index that waits to be restored."""
 REMEMBER_DELETES = {"index.gc_deletes": "30d"}
@@ -220,6 +223,11 @@ def mappings(meta: Meta) -> Json:
             STAMP: {"type": "keyword", "index": False},
             LANGUAGE: {"type": "keyword", "index": False},
             SHOWN_TITLE: {"type": "keyword", "index": False, "ignore_above": 2000},
+            SHOWN: {"type": "keyword", "index": False, "ignore_above": 2000},
+            UPDATED: keyword,
+            OUTDATED: {"type": "boolean"},
+            TEXT_KEY: keyword,
+            EDITION: {"properties": dict.fromkeys(("page", "version", "language"), keyword)},
             "title": text | {"copy_to": [SHOWN_TITLE]},
             "body": text,
             # Mapping users' keys would invite type conflicts; filters use `tags`.

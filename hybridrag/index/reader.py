@@ -8,10 +8,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 
 from hybridrag.errors import InvalidInput, Unavailable
+from hybridrag.filters import Filter, Scope
 from hybridrag.index.cursors import Cursor, cursor_after, in_order
 from hybridrag.index.layout import Meta, read_meta
 from hybridrag.index.stored import (
     FIRST_SAFE_FORMAT,
+    SUMMARY_FIELDS,
     TEXT_FIELDS,
     WITHOUT_PASSAGES,
     as_text,
@@ -23,16 +25,7 @@ from hybridrag.index.stored import (
     with_vectors,
 )
 from hybridrag.opensearch.replies import SearchHit, SearchReply, in_full, search_all
-from hybridrag.records import (
-    FILTER_FIELDS,
-    Document,
-    DocumentList,
-    DocumentSummary,
-    Filter,
-    ListedDocument,
-    Scope,
-    record_key,
-)
+from hybridrag.records import FILTER_FIELDS, Document, DocumentList, ListedDocument, record_key
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec import API
 from hybridrag.values import Json
@@ -116,7 +109,7 @@ class IndexReader:
             "size": limit + 1,
             "query": {"bool": {"filter": self.filters(where)}},
             "track_total_hits": True,
-            "_source": {"includes": list(DocumentSummary.model_fields)},
+            "_source": {"includes": SUMMARY_FIELDS},
         }
         found = (await self.query(body | in_order(Cursor.read(cursor))))["hits"]
         hits, total = found["hits"][:limit], found["total"]["value"]

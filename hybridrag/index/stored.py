@@ -2,17 +2,31 @@
 
 import json
 import math
+from contextlib import suppress
 from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from hybridrag.index.layout import LANGUAGE, STAMP
+from hybridrag.currency.dates import day_of
+from hybridrag.index.layout import LANGUAGE, STAMP, TEXT_KEY
 from hybridrag.opensearch.replies import SearchHit
-from hybridrag.records import Document, Origin, StoredPassage, record_key
+from hybridrag.records import (
+    EDITION,
+    OUTDATED,
+    SHOWN,
+    SHOWS,
+    UPDATED,
+    Document,
+    Edition,
+    Origin,
+    StoredPassage,
+    record_key,
+)
 from hybridrag.spec import API
 from hybridrag.values import Json, fingerprint
 
-TEXT_FIELDS = ["id", "title", "body", "source", "origin", "path", "url", "revision", "metadata"]
+SUMMARY_FIELDS = ["id", "title", "source", "path", "url", "revision", "updated", "outdated", SHOWN]
+TEXT_FIELDS = [*SUMMARY_FIELDS, "body", "origin", "metadata", SHOWS, EDITION]
 WITHOUT_PASSAGES = ["passages", "passages.*"]
 """Excludes passages from `_source`. Without the second pattern, k-NN still reads an old format's vectors."""
 
@@ -22,7 +36,18 @@ LONG_RECORD = 150
 FIRST_SAFE_FORMAT = 3
 """Earlier formats give wrong vectors to a record with LONG_RECORD passages or more."""
 
-_OWN_FIELDS = {*TEXT_FIELDS, "tags", "hash", "embedder", "passages", STAMP, LANGUAGE}
+_OWN_FIELDS = {
+    *TEXT_FIELDS,
+    "tags",
+    "hash",
+    "embedder",
+    "passages",
+    STAMP,
+    LANGUAGE,
+    TEXT_KEY,
+    UPDATED,
+    OUTDATED,
+}
 _PASSAGES = TypeAdapter(list[StoredPassage])
 
 
@@ -43,7 +68,34 @@ def as_text(value: object) -> str:
 
 
 def summary_fields(key: str, record: Json) -> Json:
-    """Reads a record's `DocumentSummary` fields. Its source and id count only if they give its key."""
+    """Reads a record's `DocumentSummary` fields."""
+    fields = _names(key, record) | marks_of(record)
+    with suppress(ValueError, TypeError):
+        fields["metadata"] = dict(json.loads(record.get(SHOWN, "{}")))
+    return fields
+
+
+def marks_of(record: Json) -> Json:
+    """Reads a document's date and its other marks, from a record or a line of an export."""
+    marks: Json = {"updated": day_of(record.get("updated")), "outdated": record.get("outdated") is True}
+    marks["edition"] = None
+    with suppress(ValidationError):
+        marks["edition"] = (record.get(EDITION) and Edition.model_validate(record[EDITION])) or None
+    return marks | {"shown": list(map(as_text, _flattened(record.get(SHOWS))))}
+
+
+def extra_of(record: Json) -> Json:
+    """The fields that another client gave a record, with any date or mark that is not written as ours."""
+    extra = {name: value for name, value in record.items() if name not in _OWN_FIELDS}
+    if "updated" in record and record["updated"] != (day_of(record["updated"]) or {}):
+        extra["updated"] = record["updated"]
+    if record.get("outdated", True) is not True:
+        extra["outdated"] = record["outdated"]
+    return extra
+
+
+def _names(key: str, record: Json) -> Json:
+    """A record's source and id count only if they give its key."""
     source, id = as_text(record.get("source")), as_text(record.get("id"))
     if record_key(source, id) != key:
         source, id = API, key
@@ -53,7 +105,7 @@ def summary_fields(key: str, record: Json) -> Json:
 
 def document_of(key: str, record: Json) -> Document:
     """Reads a record as a document with no passages. A value that does not fit its field becomes metadata."""
-    fields = summary_fields(key, record)
+    fields = _names(key, record) | marks_of(record)
 
     def is_displaced(name: str) -> bool:
         return as_text(record.get(name)) not in ("", fields[name])
@@ -63,7 +115,7 @@ def document_of(key: str, record: Json) -> Document:
     displaced = {name: record[name] for name in ("id", "source", "origin") if is_displaced(name)}
     if not isinstance(metadata := record.get("metadata"), dict):
         metadata = {} if metadata is None else {"metadata": metadata}
-    extra = {name: value for name, value in record.items() if name not in _OWN_FIELDS}
+    extra = extra_of(record)
     if own_tags := [tag for tag in tags_of(record) if "=" not in tag]:
         extra["tags"] = own_tags
     return Document(
@@ -75,9 +127,14 @@ def document_of(key: str, record: Json) -> Document:
 
 
 def follows_from(document: Document, record: Json) -> bool:
-    """Whether the record's derived fields are its document's. Its passages were made along with them."""
+    """Whether the record's derived fields are its document's."""
     derived = document.record()
     return all(record.get(name) == derived[name] for name in ("id", "source", "origin", "tags", "hash"))
+
+
+def is_unedited(document: Document, record: Json) -> bool:
+    """Whether the record's passages were made from the text that it has now."""
+    return as_text(record.get("hash")).startswith(document.text_hash)
 
 
 def with_vectors(document: Document, record: Json) -> Document:
@@ -86,7 +143,7 @@ def with_vectors(document: Document, record: Json) -> Document:
         passages = _PASSAGES.validate_python(record.get("passages"))
     except ValidationError:
         return document
-    if not (passages and follows_from(document, record)):
+    if not (passages and is_unedited(document, record)):
         return document
     return document.model_copy(update={"embedder": as_text(record.get("embedder")), "passages": passages})
 

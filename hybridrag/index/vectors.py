@@ -13,7 +13,7 @@ from hybridrag.errors import ModelError
 from hybridrag.index.backlog import HAS_VECTOR
 from hybridrag.index.layout import SIGNATURE_TEXT, Embedder, Meta
 from hybridrag.index.reader import IndexReader, in_batches
-from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, passages_of
+from hybridrag.index.stored import TEXT_FIELDS, as_text, document_of, is_unedited, passages_of
 from hybridrag.passages.embedded import embedded_passage, embedded_window
 from hybridrag.records import Document
 
@@ -151,10 +151,10 @@ class BatchEmbedder:
                 continue
             # The ingest pipeline stores no digest. Title and text tell what it embedded, unless since edited.
             earlier = document_of(key, record)
-            is_unedited = earlier.hash == record.get("hash")
+            has_same_text = is_unedited(earlier, record)
             for passage in passages_of(record):
                 digest = as_text(passage.get("digest"))
-                if not digest and is_unedited:
+                if not digest and has_same_text:
                     text = embedded_window(
                         embedder.before_passage, earlier.title, as_text(passage.get("text"))
                     )

@@ -12,11 +12,12 @@ from typing import Any
 from opensearchpy import ConflictError, TransportError
 from pydantic_core import to_json
 
+from hybridrag.currency.copies import text_key
 from hybridrag.errors import ModelError, Unavailable
 from hybridrag.failures import Failure, classify
 from hybridrag.index.inspection import Inspected, inspect
 from hybridrag.index.languages import language_of
-from hybridrag.index.layout import LANGUAGE, STAMP, Embedder, Meta
+from hybridrag.index.layout import LANGUAGE, STAMP, TEXT_KEY, Embedder, Meta
 from hybridrag.index.limits import TOO_LARGE, RequestLimit, why_invalid
 from hybridrag.index.reader import IndexReader, in_batches
 from hybridrag.index.retries import Retries
@@ -307,9 +308,11 @@ class Writer:
         # A version that cannot be read gives a wrong stamp, which costs only an inspection.
         found = await self.index.opensearch.mget(index=self.index.name, body={"ids": keys}, _source=False)
         lines: list[Json] = []
-        for key, now, condition, record in zip(keys, found["docs"], conditions, records, strict=True):
-            lines.append({"index": {"_id": key, "pipeline": "_none"} | condition})
-            lines.append({**record, STAMP: stamp(key, now.get("_version", 0) + 1), **_language(record)})
+        for one, now, condition, record in zip(batch, found["docs"], conditions, records, strict=True):
+            own = {STAMP: stamp(one.key, now.get("_version", 0) + 1)}
+            own[TEXT_KEY] = text_key(one.title, one.body, one.path)
+            lines.append({"index": {"_id": one.key, "pipeline": "_none"} | condition})
+            lines.append({**record, **own, **_language(record)})
         try:
             results = await self._bulk(lines, sum(len(document.body) for document in batch))
         except TransportError as error:

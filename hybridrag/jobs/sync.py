@@ -98,11 +98,20 @@ class _SourceSync:
         client, source, kind, report = self.job.client, self.source, kind_of(self.source), self.report
         names, patterns = source.fields, Patterns(source.include, source.exclude)
         fields = (
-            FieldNames(names.id, names.title, names.body, names.url, (*names.metadata,))
+            FieldNames(names.id, names.title, names.body, names.url, (*names.metadata,), names.updated)
             if names
             else FieldNames()
         )
-        recipe = Recipe(source.name, "spec", fields, source.metadata, source.link, source.encoding)
+        recipe = Recipe(
+            source.name,
+            "spec",
+            fields,
+            source.metadata,
+            source.link,
+            source.encoding,
+            source.outdated,
+            source.show_metadata or [],
+        )
         context = FetchContext(
             patterns,
             self.scratch,
@@ -133,6 +142,7 @@ class _SourceSync:
             prune=True,
             allow_mass_delete=source.allow_mass_delete or is_trial,
             contents=fetched.contents,
+            dates=fetched.dates,
             patterns=patterns,
             is_complete=not fetched.shortfall,
             is_declared=kind.paths is not None,

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Protocol
 
@@ -18,6 +19,17 @@ class Contents(Protocol):
 
     def local_copy(self, file: File) -> AbstractAsyncContextManager[None]:
         """Keeps the bytes at the file's `location` during the block. Raises Unreadable if it cannot."""
+
+
+Dates = Callable[[list[File]], Awaitable[dict[str, str]]]
+"""Gives the day on which each of these files last changed, by path.
+
+The next sync asks again about any that it leaves out. Give "" for a date that is not worth asking for again.
+"""
+
+
+async def no_dates(files: list[File]) -> dict[str, str]:
+    return {}
 
 
 class OnDisk:

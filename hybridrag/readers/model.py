@@ -47,6 +47,9 @@ class Parsed:
     metadata: dict[str, Any] = field(default_factory=dict)
     # The remaining fields of a line that `hybridrag export` wrote.
     exported: dict[str, Any] | None = None
+    # What it says of itself: the day it last changed, and that it is outdated.
+    updated: str | None = None
+    outdated: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class FieldNames:
     body: str | None = None
     url: str | None = None
     metadata: tuple[str, ...] = ()
+    updated: str | None = None
 
 
 Item = Parsed | Problem | Skipped
@@ -111,6 +115,11 @@ class IdClaims:
 
     def __len__(self) -> int:
         return len(self._paths)
+
+    @property
+    def paths(self) -> set[str]:
+        """The files that have given an id."""
+        return set(self._paths.values())
 
     def claim(self, source: str, id: str, path: str) -> Problem | None:
         if (first := self._paths.get((source, id))) is None:

@@ -11,9 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from hybridrag.currency.notices import notices_of
 from hybridrag.readers import limits
-from hybridrag.readers.formats import Format, Input, format_of, why_unsupported
-from hybridrag.readers.formats.front_matter import why_unpublished
+from hybridrag.readers.formats import Format, Input, flat_metadata, format_of, why_unsupported
+from hybridrag.readers.formats.front_matter import settings_of, why_unpublished
 from hybridrag.readers.formats.records import NoRecords
 from hybridrag.readers.model import (
     Empty,
@@ -68,10 +69,13 @@ def _items(file: File, fields: FieldNames) -> Iterator[Item]:
         format = check_size(file)
         with _open(file.location, format) as stream:
             opened = Input(path, stream, fields, file.encoding, file.named)
-            if cause := why_unpublished(file.name, opened):
+            settings = settings_of(file.name, opened)
+            if cause := why_unpublished(file.name, settings):
                 yield Withheld(path, cause)
                 return
             for item in format.reader()(opened):
+                if isinstance(item, Parsed) and item.id == path and item.exported is None:
+                    item = _with_notices(item, flat_metadata(dict(settings)))
                 yield _checked(file, item) if isinstance(item, Parsed) else item
     except NoRecords as error:
         yield Empty(path, str(error).removesuffix("."))
@@ -123,6 +127,12 @@ def _check_expansion(stream: BinaryIO, allowed: int) -> None:
         if stream.tell() > allowed:
             raise Unreadable(f"expands past its limit of {limits.in_mib(allowed)}. Unpack or split it.")
     stream.seek(0)
+
+
+def _with_notices(page: Parsed, settings: dict[str, object]) -> Parsed:
+    """What the author wrote counts for more than the date that a program put in the file."""
+    updated, outdated = notices_of(page.title, page.body, settings)
+    return replace(page, updated=updated or page.updated, outdated=outdated or page.outdated)
 
 
 def _checked(file: File, parsed: Parsed) -> Parsed | Problem:

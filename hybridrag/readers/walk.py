@@ -57,6 +57,10 @@ class Patterns:
     def admits(self, path: str) -> bool:
         return self._include.match_file(path) and not self.excludes(path)
 
+    def verdict(self, path: str) -> bool | None:
+        """True if the last of the `include` patterns that matches is plain, and False if it starts with !."""
+        return self._include.check_file(path).include
+
     def names(self, path: str) -> bool:
         """Whether a pattern asks for this file or its extension, and not just for any file in its folder."""
         return any(

@@ -7,6 +7,7 @@ So a passage's cosine is compared with those of fixed texts, on a scale from cha
 import asyncio
 import operator
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from statistics import median
 
@@ -15,7 +16,7 @@ from hybridrag.index.reader import IndexReader
 from hybridrag.index.vectors import Embeds, Vector
 from hybridrag.search.interpretation import QUERY_TIMEOUT, embed_queries, mean_of, unit
 from hybridrag.search.keywords import best_passage
-from hybridrag.search.queries import nearest, ranking_of
+from hybridrag.search.queries import nearest
 
 # Their subjects are far apart, so that an index which covers a few of them does not move the median.
 PAIRS = {
@@ -41,6 +42,10 @@ def _product(one: Vector, other: Vector) -> float:
 def _score(one: Vector, other: Vector) -> float:
     """The cosine, on OpenSearch's scale of 0 to 1."""
     return (1 + _product(unit(one), unit(other))) / 2
+
+
+Closeness = Callable[[Vector, float], Awaitable[float]]
+"""Takes a query's vector and a passage's score. Gives 0 for a chance match, and 1 for a true answer."""
 
 
 @dataclass
@@ -94,4 +99,4 @@ class Calibration:
     async def _chance(self, questions: list[Vector]) -> float:
         searches = [best_passage(nearest(vector, 50, [])) for vector in questions]
         replies = await self.index.queries([{"size": 1, "_source": False, "query": one} for one in searches])
-        return median(max(ranking_of(reply).values(), default=0) for reply in replies)
+        return median(max((hit["_score"] for hit in reply["hits"]["hits"]), default=0) for reply in replies)

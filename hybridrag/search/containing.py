@@ -6,14 +6,15 @@ from itertools import islice
 from unicodedata import normalize
 
 from hybridrag.errors import InvalidInput
+from hybridrag.filters import Filter
 from hybridrag.index.cursors import Cursor, cursor_after, in_order
 from hybridrag.index.layout import Meta
 from hybridrag.index.literal import FIRST_LITERAL_FORMAT
 from hybridrag.index.reader import IndexReader, check_limit
-from hybridrag.index.stored import as_text, summary_fields
+from hybridrag.index.stored import SUMMARY_FIELDS, as_text, summary_fields
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.passages.words import BIGRAM_RUN
-from hybridrag.records import DocumentList, DocumentSummary, Filter, ListedDocument, MatchingLine
+from hybridrag.records import DocumentList, ListedDocument, MatchingLine
 from hybridrag.search.keywords import DOCUMENT, literal, match
 from hybridrag.values import Json
 
@@ -38,7 +39,7 @@ async def containing(
     candidates = await _candidates(index, text, where, after)
     documents: list[ListedDocument] = []
     found, last = 0, None
-    async for key, record in index.records(list(candidates), ["body", *DocumentSummary.model_fields]):
+    async for key, record in index.records(list(candidates), ["body", *SUMMARY_FIELDS]):
         summary, body = summary_fields(key, record), normalize("NFC", as_text(record.get("body")))
         if not (pattern.search(body) or pattern.search(summary["title"])):
             continue

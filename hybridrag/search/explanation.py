@@ -5,10 +5,12 @@ from itertools import pairwise
 from pydantic import BaseModel, Field
 
 from hybridrag.caveats import KEYWORD_ONLY
+from hybridrag.filters import Filter
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.passages.words import BIGRAM_RUN
-from hybridrag.records import Document, DocumentSummary, Filter, SearchedInstead
+from hybridrag.records import Document, DocumentSummary, SearchedInstead
+from hybridrag.search.calibration import Calibration
 from hybridrag.search.interpretation import interpret
 from hybridrag.search.keywords import (
     DOCUMENT,
@@ -20,15 +22,17 @@ from hybridrag.search.keywords import (
     match,
     stemmed,
 )
+from hybridrag.search.precedence import Place
 from hybridrag.search.queries import Ranking, filtered, filters_of, nearest, ranking_of
 from hybridrag.search.query import Query, words_of
 from hybridrag.search.request import SearchRequest
-from hybridrag.search.retrieval import Match, Retriever, with_passages
+from hybridrag.search.retrieval import Match, Retriever, places_for, with_passages
 from hybridrag.spec import Retrieval
 from hybridrag.values import Json
 
 DEPTH = 1000
 PASSAGES = 3
+HITS = 10
 MOST_CLAUSES = 280
 
 
@@ -64,6 +68,8 @@ class Explanation(BaseModel):
     keywords: Placement
     meaning: Placement | None = Field(description="Null if the query could not be embedded")
     fused: Placement | None
+    place: int | None = Field(description="Its place among ten hits, or that of the hit which stands for it")
+    shown_as: str | None = Field(description="The id of that hit, if it is another copy or edition")
     retrieval: Retrieval
     words: Words
     searched_instead: SearchedInstead
@@ -73,12 +79,17 @@ class Explanation(BaseModel):
 
 
 async def explain(
-    index: IndexReader, engine: Retriever, retrieval: Retrieval, request: SearchRequest, document: Document
+    index: IndexReader,
+    engine: Retriever,
+    retrieval: Retrieval,
+    request: SearchRequest,
+    document: Document,
+    calibration: Calibration,
 ) -> Explanation:
     meta, key = await index.meta(), document.key
     query = await interpret(index, engine, meta, request)
     filters = filters_of(meta, query, index.filters(request.where))
-    hits = await with_passages(index, meta, query, {key: 0}, PASSAGES)
+    hits = await with_passages(index, meta, query, [Place(key, 0, [])], PASSAGES)
 
     async def placement(clause: Json, matches: list[Match]) -> Placement:
         ranking = ranking_of(await index.query({"size": DEPTH, "_source": False, "query": clause}))
@@ -97,8 +108,15 @@ async def explain(
         # Asking for more would add candidates, and so change the scores.
         ranking = await engine.rank(index.name, meta, query, retrieval.candidates, filters)
         fused = _placement(ranking, key, retrieval.candidates, [])
+    places = await places_for(index, engine, meta, query, filters, calibration).first(HITS)
+    taken = {
+        one: at for at, place in enumerate(places) for one in (place.key, *(o.key for o in place.others))
+    }
+    other = places[taken[key]].key if key in taken and places[taken[key]].key != key else None
     return Explanation(
-        document=DocumentSummary(**dict(document)),
+        document=DocumentSummary(**dict(document) | {"metadata": document.shown_metadata}),
+        place=taken[key] + 1 if key in taken else None,
+        shown_as=other and next(iter([found.id async for found in index.read([other])]), None),
         keywords=keywords,
         meaning=meaning,
         fused=fused,
@@ -115,23 +133,15 @@ def _placement(ranking: Ranking, key: str, depth: int, passages: list[ScoredPass
     return Placement(
         rank=list(ranking).index(key) + 1 if key in ranking else None,
         depth=depth,
-        score=ranking.get(key),
-        best_score=max(ranking.values(), default=None),
+        score=ranking[key].score if key in ranking else None,
+        best_score=max((hit.score for hit in ranking.values()), default=None),
         passages=passages,
     )
 
 
 async def _left_out_by(index: IndexReader, meta: Meta, where: Filter, query: Query, key: str) -> list[str]:
-    tests = {
-        "source": Filter(sources=where.sources).clauses(),
-        "path": Filter(path=where.path).clauses(),
-        **{
-            f"metadata {name}": Filter(metadata={name: value}).clauses()
-            for name, value in where.metadata.items()
-        },
-        **{f'the phrase "{phrase}"': [holds_phrase(meta, phrase)] for phrase in query.phrases},
-    }
-    named = {name: {"bool": {"filter": clauses}} for name, clauses in tests.items() if clauses}
+    phrases = {f'the phrase "{phrase}"': holds_phrase(meta, phrase) for phrase in query.phrases}
+    named = where.named_clauses() | phrases
     passed = await _passed(index, key, named)
     return [name for name in named if name not in passed]
 

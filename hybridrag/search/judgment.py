@@ -6,19 +6,23 @@ from opensearchpy import TransportError
 
 from hybridrag.caveats import (
     KEYWORD_ONLY,
+    NO_DATES,
     RESTORING,
     UNKNOWN_KEY,
     UNKNOWN_PATH,
     UNKNOWN_PHRASE,
     UNKNOWN_SOURCE,
+    UNKNOWN_VALUE,
 )
 from hybridrag.errors import Unavailable
+from hybridrag.filters import Filter
 from hybridrag.index.layout import TO_RESTORE, mark_alias
 from hybridrag.index.reader import IndexReader
-from hybridrag.records import Filter, Results, tag
+from hybridrag.records import UPDATED, Results, tag
+from hybridrag.search.calibration import Closeness
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Retrieved
-from hybridrag.search.weakness import Closeness, why_weak
+from hybridrag.search.weakness import why_weak
 from hybridrag.state.progress import backlog_of
 from hybridrag.values import Json
 
@@ -56,14 +60,18 @@ async def is_being_restored(index: IndexReader) -> bool:
 
 
 async def unknown_in(index: IndexReader, where: Filter | None) -> str | None:
-    """Warns of the first source, metadata key or path in the filter that no document has."""
+    """Warns of the first thing in the filter that no document has."""
     if not where:
         return None
     named: list[tuple[str, Json]] = [
         (UNKNOWN_SOURCE.format(name[:100]), {"term": {"source": name}}) for name in where.sources
     ]
     named += [(UNKNOWN_KEY.format(key[:100]), {"prefix": {"tags": tag(key, "")}}) for key in where.metadata]
-    named += [(UNKNOWN_PATH.format(where.path[:200]), clause) for clause in Filter(path=where.path).clauses()]
+    warnings = {"path": UNKNOWN_PATH.format(where.path[:200])}
+    warnings |= {f"metadata {key}": UNKNOWN_VALUE.format(key[:100]) for key in where.metadata}
+    named += [(warnings[name], clause) for name, clause in where.named_clauses().items() if name in warnings]
+    if where.updated_after or where.updated_before:
+        named.append((NO_DATES, {"exists": {"field": UPDATED}}))
     for warning, clause in named:
         if not await index.has_any(clause):
             return warning

@@ -9,7 +9,7 @@ from hybridrag.index.reader import IndexReader
 from hybridrag.index.stored import as_text, passages_of
 from hybridrag.passages.passage import Passage, gap_at, link_into, page_starts
 from hybridrag.passages.words import IDENTIFIER, WORD, plain
-from hybridrag.records import Excerpt, Hit
+from hybridrag.records import Copy, Excerpt, Hit
 from hybridrag.search.query import Query
 from hybridrag.search.request import SearchRequest
 from hybridrag.search.retrieval import Candidate, Match, Retrieved
@@ -17,6 +17,9 @@ from hybridrag.search.retrieval import Candidate, Match, Retrieved
 NEIGHBOUR_SHARE = 0.25
 """An answer often stands just after the passage that names its subject, or runs on into the next."""
 KEYWORDS_FIRST = 3
+OUTDATED_SHARE = 0.4
+"""The passages of an outdated page count this much, if a current page is the first hit."""
+MOST_COPIES = 8
 _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 
@@ -57,6 +60,15 @@ def _hit(query: Query, found: Candidate) -> Hit:
         **dict(found.document),
         key=found.key,
         score=found.score,
+        copies=[
+            Copy(
+                id=one.id,
+                source=one.source if one.source != found.document.source else None,
+                outdated=one.outdated,
+            )
+            for one in found.copies[:MOST_COPIES]
+        ],
+        more_copies=max(len(found.copies) - MOST_COPIES, 0),
         passage=best.passage.text if best else "",
         page=best.passage.page if best else None,
     )
@@ -86,10 +98,13 @@ def best_first(found: list[Candidate], count: int, keyword_weight: float = 1) ->
     scores: dict[tuple[str, int], float] = defaultdict(float)
     by_keyword = [match for hit in found for match in hit.by_keyword]
     by_vector = [match for hit in found for match in hit.by_vector]
+    passed = {hit.key for hit in found if hit.document.outdated and not found[0].document.outdated}
     for pool, weight in ((by_keyword, keyword_weight), (by_vector, 1)):
         for match, score in _scaled(pool, count):
             passages[match.key, match.position] = match.passage
-            scores[match.key, match.position] += weight * score
+            scores[match.key, match.position] += (
+                weight * score * (OUTDATED_SHARE if match.key in passed else 1)
+            )
     totals = {
         (key, at): score + NEIGHBOUR_SHARE * (scores.get((key, at - 1), 0) + scores.get((key, at + 1), 0))
         for (key, at), score in scores.items()

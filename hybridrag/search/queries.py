@@ -1,38 +1,50 @@
 """The queries of a search: two that rank documents, and one that finds their passages."""
 
 from dataclasses import fields
+from typing import NamedTuple
 
-from hybridrag.index.layout import SHOWN_TITLE, Meta
+from hybridrag.index.layout import PAGE_KEY, SHOWN_TITLE, TEXT_KEY, Meta
+from hybridrag.index.stored import SUMMARY_FIELDS
 from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import SearchReply
 from hybridrag.passages.passage import Passage
-from hybridrag.records import DocumentSummary, record_key
+from hybridrag.records import OUTDATED, UPDATED, record_key
 from hybridrag.search.keywords import PASSAGE, any_of, best_passage, by_keyword, holds_phrase, in_fields
 from hybridrag.search.query import Query
 from hybridrag.values import Json
 
-HIT_FIELDS = {SHOWN_TITLE if name == "title" else name: name for name in DocumentSummary.model_fields}
-"""Maps each field with doc values to the field of a hit that it fills."""
+_INDEXED_AS = {"title": SHOWN_TITLE, "updated": UPDATED, "outdated": OUTDATED}
+HIT_FIELDS = {_INDEXED_AS.get(name, name): name for name in SUMMARY_FIELDS}
+"""Maps each field with doc values to the field of a record that it stands for."""
 PASSAGE_FIELDS = [f"passages.{field.name}" for field in fields(Passage)]
-KEYS: Json = {"_source": False}
-LIKELY_KEYS: Json = {"stored_fields": "_none_", "docvalue_fields": ["source", "id"]}
-"""Reading every candidate's `_id` is slow. These fields give it, unless another client wrote the record."""
+_RANKED_FIELDS = {"docvalue_fields": ["source", "id", TEXT_KEY, PAGE_KEY, OUTDATED]}
+KEYS: Json = {"_source": False} | _RANKED_FIELDS
+LIKELY_KEYS: Json = {"stored_fields": "_none_"} | _RANKED_FIELDS
+"""Reading every candidate's `_id` is slow. Its source and id give it, unless another client wrote it."""
 
-Ranking = dict[str, float]
-"""Scores by the records' keys, best first."""
+
+class Ranked(NamedTuple):
+    score: float
+    fields: Json
+    """Its doc values."""
+
+
+Ranking = dict[str, Ranked]
+"""Documents by their records' keys, best first."""
 
 
 def ranking_of(reply: SearchReply) -> Ranking:
     """Reads a ranking from a reply. A hit whose key is unknown gets one that no record has."""
     ranking: Ranking = {}
     for place, hit in enumerate(reply["hits"]["hits"]):
-        key = hit.get("_id") or _likely_key(hit.get("fields", {}))
-        ranking[key if key and key not in ranking else f"\0{place}"] = hit["_score"]
+        values = hit.get("fields", {})
+        key = hit.get("_id") or _likely_key(values)
+        ranking[key if key and key not in ranking else f"\0{place}"] = Ranked(hit["_score"], values)
     return ranking
 
 
 def _likely_key(fields: Json) -> str | None:
-    return record_key(fields["source"][0], fields["id"][0]) if len(fields) == 2 else None
+    return record_key(fields["source"][0], fields["id"][0]) if "source" in fields and "id" in fields else None
 
 
 def same_embedder(meta: Meta) -> Json:

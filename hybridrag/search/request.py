@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hybridrag.errors import InvalidInput
-from hybridrag.records import Filter
+from hybridrag.filters import Filter
 
 MAX_HITS = 100
 MAX_QUERY_CHARACTERS = 30_000

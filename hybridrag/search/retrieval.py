@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from opensearchpy import ConnectionTimeout, TransportError
@@ -14,8 +15,12 @@ from hybridrag.index.vectors import Embeds
 from hybridrag.opensearch.replies import SearchHit
 from hybridrag.passages.passage import Passage
 from hybridrag.records import DocumentSummary
+from hybridrag.search.calibration import Calibration
+from hybridrag.search.editions import Member
 from hybridrag.search.interpretation import interpret
 from hybridrag.search.keywords import by_keyword
+from hybridrag.search.places import Places
+from hybridrag.search.precedence import Place
 from hybridrag.search.queries import (
     HIT_FIELDS,
     KEYS,
@@ -56,6 +61,7 @@ class Candidate(NamedTuple):
     document: DocumentSummary
     by_keyword: list[Match]
     by_vector: list[Match]
+    copies: list[Member]
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,9 @@ class Retrieved:
     query: Query
 
 
-async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest) -> Retrieved:
+async def retrieve(
+    index: IndexReader, engines: Mapping[str, Retriever], request: SearchRequest, calibration: Calibration
+) -> Retrieved:
     """Finds the documents. After an error or no hits, it searches again if the alias has just moved."""
     meta, name = await index.meta(), index.index_name
 
@@ -75,7 +83,7 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
         return (await index.meta(fresh=True)).embedder != meta.embedder or index.index_name != name
 
     try:
-        found = await _retrieve(index, engines[meta.embedder.inference], meta, request)
+        found = await _retrieve(index, engines[meta.embedder.inference], meta, request, calibration)
     except ConnectionTimeout:
         raise  # Asking where the alias is would double the wait.
     except (HybridRagError, TransportError):
@@ -84,16 +92,18 @@ async def retrieve(index: IndexReader, engines: Mapping[str, Retriever], request
     else:
         if (found.hits and not found.query.fallback) or not await has_moved():
             return found
-    return await retrieve(index, engines, request)
+    return await retrieve(index, engines, request, calibration)
 
 
 async def with_passages(
-    index: IndexReader, meta: Meta, query: Query, ranking: Ranking, size: int
+    index: IndexReader, meta: Meta, query: Query, places: list[Place], size: int
 ) -> list[Candidate]:
     """Reads the ranked documents with their best passages. Doing so for every candidate would be slow."""
-    if not ranking:
+    if not places:
         return []
-    found = await index.hits(passages_query(meta, query, list(ranking), size, index.filters()))
+    found = await index.hits(
+        passages_query(meta, query, [place.key for place in places], size, index.filters())
+    )
     hits = {hit["_id"]: hit for hit in found}
     shown = {key: fields for key, hit in hits.items() if (fields := _from_doc_values(hit))}
     others = [key for key in hits if key not in shown]
@@ -105,8 +115,9 @@ async def with_passages(
             DocumentSummary(**summary_fields(key, shown[key])),
             _matches(hits[key], "keyword"),
             _matches(hits[key], "vector"),
+            copies,
         )
-        for key, score in ranking.items()
+        for key, score, copies in places
         if key in shown
     ]
 
@@ -129,19 +140,40 @@ def _from_doc_values(hit: SearchHit) -> Json | None:
     return {name: found[0] for name, found in values.items()}
 
 
-async def _retrieve(index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest) -> Retrieved:
+def places_for(
+    index: IndexReader,
+    engine: Retriever,
+    meta: Meta,
+    query: Query,
+    filters: list[Json],
+    calibration: Calibration,
+    keys: Json = KEYS,
+) -> Places:
+    """A query with no vector is ranked by keyword alone."""
+
+    async def by_keywords(k: int, filters: list[Json], keys: Json) -> Ranking:
+        return ranking_of(
+            await index.query({"size": k, "query": filtered(by_keyword(meta, query), filters)} | keys)
+        )
+
+    rank = partial(engine.rank, index.name, meta, query) if query.vector else by_keywords
+    return Places(index, meta, query, filters, rank, keys, partial(calibration.closeness, meta, engine))
+
+
+async def _retrieve(
+    index: IndexReader, engine: Retriever, meta: Meta, request: SearchRequest, calibration: Calibration
+) -> Retrieved:
+    async def found_for(query: Query) -> Retrieved:
+        filters = filters_of(meta, query, index.filters(request.where))
+        for keys in (LIKELY_KEYS, KEYS):
+            places = await places_for(index, engine, meta, query, filters, calibration, keys).first(request.k)
+            hits = await with_passages(index, meta, query, places, request.passages_wanted)
+            if len(hits) == len(places):
+                break
+        return Retrieved(hits, meta, query)
+
     query = await interpret(index, engine, meta, request)
-    filters = filters_of(meta, query, index.filters(request.where))
-    if query.vector:
-        try:
-            for keys in (LIKELY_KEYS, KEYS):
-                ranking = await engine.rank(index.name, meta, query, request.k, filters, keys)
-                hits = await with_passages(index, meta, query, ranking, request.passages_wanted)
-                if len(hits) == len(ranking):
-                    break
-            return Retrieved(hits, meta, query)
-        except ModelError as error:
-            query = replace(query, vector=None, keywords_lead=False, fallback=str(error))
-    keywords = filtered(by_keyword(meta, query), filters)
-    ranking = ranking_of(await index.query({"size": request.k, "query": keywords} | KEYS))
-    return Retrieved(await with_passages(index, meta, query, ranking, request.passages_wanted), meta, query)
+    try:
+        return await found_for(query)
+    except ModelError as error:
+        return await found_for(replace(query, vector=None, keywords_lead=False, fallback=str(error)))

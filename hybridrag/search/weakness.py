@@ -1,7 +1,6 @@
 """Whether a search is weak: whether nothing that it found is close to the query."""
 
 import re
-from collections.abc import Awaitable, Callable
 from itertools import filterfalse
 
 from hybridrag.caveats import FEW_WORDS, NO_WORDS, UNKNOWN_NAME, WEAK
@@ -9,8 +8,8 @@ from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.languages import without_stop_words
 from hybridrag.index.layout import Meta
 from hybridrag.index.reader import IndexReader
-from hybridrag.index.vectors import Vector
 from hybridrag.passages.words import BIGRAM_RUN, FILLER, IDENTIFIER, WORD, folded, stems
+from hybridrag.search.calibration import Closeness
 from hybridrag.search.keywords import (
     DOCUMENT,
     PASSAGE,
@@ -37,10 +36,6 @@ RARE_COUNT = 5
 """An identifier is rare if no more than this share of the documents hold it, or no more than this many."""
 MOST_IDENTIFIERS = 30
 _COMMON_NUMBER = re.compile(r"\d{1,2}|(19|20)\d\d")
-
-
-Closeness = Callable[[Vector, float], Awaitable[float]]
-"""Takes a query's vector and a passage's score. Gives 0 for a chance match, and 1 for a true answer."""
 
 
 async def why_weak(

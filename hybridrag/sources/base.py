@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, Literal, Protocol, TypeVar
 
 from hybridrag.errors import InvalidInput
-from hybridrag.readers.contents import ON_DISK, Contents
+from hybridrag.readers.contents import ON_DISK, Contents, Dates, no_dates
 from hybridrag.readers.walk import Listing, Patterns
 from hybridrag.runtime.network import Http
 from hybridrag.runtime.secrets import SecretReader
@@ -61,6 +61,7 @@ class Fetched:
     revision: str | None = None
     """The source's own revision, such as a commit. If it has none, the sync uses a digest of the files."""
     contents: Contents = ON_DISK
+    dates: Dates = no_dates
     shortfall: str | None = None
     """Why the listing may be incomplete. If this is set, the documents of unlisted files are kept."""
 

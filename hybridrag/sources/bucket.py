@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
+from hybridrag.currency.dates import day_of
 from hybridrag.errors import InvalidInput
 from hybridrag.readers import limits
 from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
@@ -53,7 +54,10 @@ class BucketSource(SourceKind[Bucket]):
                 f"{self.settings.url} holds no objects. Correct the folder in bucket.url. "
                 "If the source is meant to be empty, set allowMassDelete."
             )
-        return Fetched(listing_of(found), contents=self)
+        return Fetched(listing_of(found), contents=self, dates=self._dates)
+
+    async def _dates(self, files: list[File]) -> dict[str, str]:
+        return {file.path: day_of(self._objects[file.path]["last_modified"]) or "" for file in files}
 
     async def version(self, file: File) -> str:
         entry = self._objects[file.path]

@@ -63,6 +63,12 @@ def encoding_of(reply: httpx.Response) -> str | None:
     return resolve_encoding(reply.charset_encoding or "")
 
 
+def modified_of(reply: httpx.Response) -> str | None:
+    """The reply's Last-Modified, unless that is this very second: the file is made up, or may change."""
+    modified: str | None = reply.headers.get("Last-Modified")
+    return modified if modified != reply.headers.get("Date") else None
+
+
 async def save(reply: httpx.Response, location: Path, limit: int = MAX_BYTES) -> None:
     too_large = Unreadable(f"is over the limit of {limits.in_mib(limit)} for a download. Use a volume.")
     if int(reply.headers.get("Content-Length", 0)) > limit:

@@ -8,20 +8,26 @@ import re
 import shlex
 import signal
 import ssl
+import time
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from hybridrag.errors import Unavailable
-from hybridrag.readers.model import Skipped
+from hybridrag.readers.model import File, Skipped
 from hybridrag.readers.walk import walk
 from hybridrag.runtime.network import proxy_for
 from hybridrag.runtime.secrets import SecretReader
 from hybridrag.sources.base import FetchContext, Fetched, SourceKind, folder_inside
+from hybridrag.sources.commits import blobs_of, last_commits
 from hybridrag.spec import Git, KeyReference, Network, SecretKey
 
 TIMEOUT_SECONDS = 1800
+FIRST_DEPTH = 16
+HISTORY_SECONDS, HISTORY_BYTES = 120, 200 * 2**20
+"""Past either of these no more history is fetched, and the files that are left get no date."""
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _ADVICE = {
     "Host key verification failed": "Put the server's key (from ssh-keyscan) in the Secret's known_hosts.",
@@ -52,7 +58,7 @@ class GitSource(SourceKind[Git]):
         commit = await repository.check_out(self._ref, path)
         listing = walk(folder_inside(repository.tree, path, "git"), patterns)
         listing.skipped += [item for item in await repository.submodules(path) if patterns.admits(item.path)]
-        return Fetched(listing, commit)
+        return Fetched(listing, commit, dates=partial(repository.dates, self._ref, path))
 
 
 class GitFailed(Unavailable):
@@ -74,6 +80,7 @@ class Repository:
             "remote.origin.url": spec.url,
             "core.sparseCheckout": "true",
             "gc.auto": "0",
+            "fetch.unpackLimit": "1",
         }
         self._environment = self._connection.environment | {
             "PATH": os.environ.get("PATH", os.defpath),
@@ -124,6 +131,24 @@ class Repository:
             for line in listed.split("\0")
             if line.startswith("160000")
         ]
+
+    async def dates(self, name: str, folder: str, files: list[File]) -> dict[str, str]:
+        """Fetches more and more of the history, with no file's content, until it has these files' commits."""
+        wanted = await blobs_of(self._git, self.tree.resolve(), files)
+        deadline, largest = time.monotonic() + HISTORY_SECONDS, self._size() + HISTORY_BYTES
+        days: dict[str, str] = {}
+        depth = FIRST_DEPTH
+        while True:
+            days |= await last_commits(self._git, folder or ".", wanted)
+            wanted = {blob: path for blob, path in wanted.items() if path not in days}
+            is_whole = not (self.scratch / "repository/shallow").exists()
+            if not wanted or is_whole or time.monotonic() > deadline or self._size() > largest:
+                return {file.path: days.get(file.path, "") for file in files}
+            await self._git("fetch", "--quiet", "--no-tags", f"--deepen={depth}", "--", "origin", name)
+            depth *= 4
+
+    def _size(self) -> int:
+        return sum(path.stat().st_size for path in (self.scratch / "repository/objects/pack").iterdir())
 
     async def _fetch(self, name: str, *options: str) -> None:
         await self._git("fetch", "--quiet", "--depth=1", "--no-tags", *options, "--", "origin", name)

@@ -1,10 +1,12 @@
 """The source kinds whose files are mounted into the sync Job: `configMap`, `volume` and `container`."""
 
 import asyncio
+from functools import partial
 
 from hybridrag.errors import InvalidInput
 from hybridrag.readers.walk import Listing, Patterns, walk
 from hybridrag.sources.base import FetchContext, Fetched, Mount, SourceKind, folder_inside
+from hybridrag.sources.commits import dates_in_checkout
 from hybridrag.spec import Volume
 from hybridrag.spec.base import Reference
 from hybridrag.spec.container import FOLDER, Container
@@ -30,7 +32,8 @@ class VolumeSource(SourceKind[Volume]):
 
     async def fetch(self, context: FetchContext) -> Fetched:
         folder = folder_inside(context.mount, self.settings.path, "volume")
-        return Fetched(await asyncio.to_thread(walk, folder, context.patterns))
+        listing = await asyncio.to_thread(walk, folder, context.patterns)
+        return Fetched(listing, dates=partial(dates_in_checkout, folder=folder))
 
 
 class ContainerSource(SourceKind[Container]):
@@ -46,4 +49,4 @@ class ContainerSource(SourceKind[Container]):
                 f"Its container ended well, but left no file to read in {FOLDER}. "
                 "Make it write there. If the source is meant to be empty, set allowMassDelete."
             )
-        return Fetched(listing)
+        return Fetched(listing, dates=partial(dates_in_checkout, folder=context.mount))

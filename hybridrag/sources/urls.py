@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from hybridrag.currency.dates import day_of
 from hybridrag.errors import Unavailable
 from hybridrag.readers.model import File, Problem, Skipped, Unreadable, UnreadableForNow
 from hybridrag.readers.walk import listing_of
@@ -31,11 +32,15 @@ class UrlsSource(SourceKind[list[Download]]):
 
     async def fetch(self, context: FetchContext) -> Fetched:
         turn = asyncio.Semaphore(AT_ONCE)
+        days: dict[str, str] = {}
+
+        async def dates(files: list[File]) -> dict[str, str]:
+            return days
 
         async def attempt(number: int, path: str, entry: Download) -> File | Problem | Skipped:
             try:
                 async with turn, asyncio.timeout(download.TIMEOUT_SECONDS):
-                    return await _download(context, entry, path, context.scratch / str(number))
+                    return await _download(context, entry, path, context.scratch / str(number), days)
             except download.NOT_DOWNLOADED as error:
                 return Problem(path, download.why_not_downloaded(error), transient=True)
             except (UnreadableForNow, Unavailable) as error:
@@ -49,7 +54,9 @@ class UrlsSource(SourceKind[list[Download]]):
         failures = listing.problems or ([] if context.allow_mass_delete else listing.skipped)
         if failures and not listing.files:
             raise Unavailable(f"No file could be downloaded. {failures[0]}")
-        return Fetched(replace(listing, problems=_with_refusing_servers(listing.problems, wanted)))
+        return Fetched(
+            replace(listing, problems=_with_refusing_servers(listing.problems, wanted)), dates=dates
+        )
 
 
 def _with_refusing_servers(problems: list[Problem], downloads: dict[str, Download]) -> list[Problem]:
@@ -72,7 +79,10 @@ def _by_path(downloads: list[Download]) -> dict[str, Download]:
     return {paths[url]: entry for url, entry in unique.items()}
 
 
-async def _download(context: FetchContext, entry: Download, path: str, location: Path) -> File | Skipped:
+async def _download(
+    context: FetchContext, entry: Download, path: str, location: Path, days: dict[str, str]
+) -> File | Skipped:
+    """Saves the file, and adds its date to `days`."""
     # httpx drops this header when a redirect leaves the server.
     headers = download.authorization(entry.token_secret, context.secrets)
     http = context.http.to(entry.url, context.network, context.secrets)
@@ -90,6 +100,8 @@ async def _download(context: FetchContext, entry: Download, path: str, location:
 
         if (await asyncio.to_thread(of_html, location, download.encoding_of(reply), is_start=False)).is_login:
             raise Unreadable("redirects to a login page. Give it a tokenSecret that works.")
+    if day := day_of(download.modified_of(reply)):
+        days[path] = day
     link = _link(entry.url, context.keep_query)
     return File(path, location, link, extension, encoding=download.encoding_of(reply), named=True)
 

@@ -88,6 +88,8 @@ class Fields(Model):
     """Field that holds its text; `body`, `text` or `content` when absent."""
     url: Text | None = None
     """Field that holds its link; `url` when absent."""
+    updated: Text | None = None
+    """Field that holds the date of its last change; `updated`, `modified`, `date` or the like when absent."""
     metadata: Annotated[list[Text], Field(max_length=100)] = []
     """Fields to keep as metadata, besides the record's own `metadata` object."""
 
@@ -121,6 +123,10 @@ class Source(Model):
     """Time between syncs; 10m when absent, or 1h for a website. A ConfigMap is synced when it changes."""
     metadata: dict[str, str] = {}
     """Added to every document, for filters."""
+    show_metadata: Annotated[list[Text], Field(max_length=10)] | None = None
+    """Keys of metadata that each hit carries, such as `owner`."""
+    outdated: Patterns | None = None
+    """More paths whose documents are outdated. One that starts with `!` never is, and with `[]` none is."""
     link: Text | None = None
     """Template of each hit's link, with `{path}`, `{stem}`, `{route}`, `{id}` and `{revision}`."""
     keep_query: Annotated[list[Key], Field(max_length=20)] | None = None

@@ -27,6 +27,8 @@ class Note(BaseModel):
     """A digest of the documents that the index held for it afterwards."""
     content: str | None = None
     """The version of the file that gave those documents."""
+    dated: tuple[str, str] | None = None
+    """A version of the file, and the day that its source gave for it. That is "" if it cannot tell."""
     outdated: Problem | None = None
     """Why the index keeps documents that the file no longer gives, if it does."""
     problems: list[Problem] = []

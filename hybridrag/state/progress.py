@@ -8,10 +8,10 @@ from opensearchpy import TransportError
 
 from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
+from hybridrag.filters import Filter
 from hybridrag.index.backlog import count_waiting
 from hybridrag.index.history import Checkpoint
 from hybridrag.index.reader import IndexReader
-from hybridrag.records import Filter
 from hybridrag.spec import Model
 from hybridrag.state.backups import BackupResult
 from hybridrag.state.index import StateIndex

@@ -10,9 +10,11 @@ from hybridrag.errors import InvalidInput
 from hybridrag.readers.formats import READERS_VERSION, plain_name
 from hybridrag.readers.formats.text import check_encoding
 from hybridrag.readers.model import FieldNames, File, Parsed, Unreadable
+from hybridrag.readers.walk import Patterns
 from hybridrag.records import Document, Origin
 from hybridrag.spec.sources import LINK, LINK_RULE
 from hybridrag.sync.export import exported_document
+from hybridrag.sync.standing import Standing
 from hybridrag.values import fingerprint
 
 _FOLDER_PAGES = ("index", "_index", "readme")
@@ -29,11 +31,14 @@ class Recipe:
     metadata: dict[str, str] = field(default_factory=dict)
     link: str | None = None
     encoding: str | None = None
+    outdated: list[str] | None = None
+    shown: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not re.match(LINK, self.link or ""):
             raise InvalidInput(f"The link cannot be used: {LINK_RULE}.")
         check_encoding(self.encoding)
+        Patterns(self.outdated or ())
 
     @property
     def fingerprint(self) -> str:
@@ -43,10 +48,11 @@ class Recipe:
         """Only a person may restore. In a declared source, an export's lines are records like any other."""
         return parsed.exported is not None and self.origin == "cli"
 
-    def document(self, parsed: Parsed, file: File, revision: str | None) -> Document:
+    def document(self, parsed: Parsed, file: File, revision: str | None, standing: Standing) -> Document:
         try:
             if self.restores(parsed):
                 return exported_document(parsed)
+            metadata, names = parsed.metadata | self.metadata, set(map(str.casefold, self.shown))
             return Document(
                 id=parsed.id,
                 title=parsed.title,
@@ -56,7 +62,12 @@ class Recipe:
                 path=file.path,
                 url=self._link(parsed, file, revision) or parsed.url or file.url,
                 revision=revision,
-                metadata=parsed.metadata | self.metadata,
+                updated=parsed.updated or standing.updated,
+                outdated=parsed.outdated if standing.outdated is None else standing.outdated,
+                metadata=metadata,
+                shown=[key for key in metadata if key.casefold() in names],
+                # The records of one file are not editions of each other.
+                edition=standing.edition(self.source, parsed.body) if parsed.id == file.path else None,
             )
         except ValidationError as error:
             where = error.errors()[0]["loc"][0]

@@ -3,13 +3,12 @@
 It embeds nothing. New text joins the backlog, which the operator has a Job embed.
 """
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePosixPath
 
-from hybridrag.readers.contents import ON_DISK, Contents
+from hybridrag.readers.contents import ON_DISK, Contents, Dates, no_dates
 from hybridrag.readers.formats.records import has_made_up_id
 from hybridrag.readers.model import (
     Empty,
@@ -25,15 +24,16 @@ from hybridrag.readers.model import (
 )
 from hybridrag.readers.parser import Parser
 from hybridrag.readers.walk import Listing, Patterns
-from hybridrag.records import Document, RecordInfo
+from hybridrag.records import Document
 from hybridrag.runtime.heartbeat import beat
 from hybridrag.spec.access import belongs_to_entry
 from hybridrag.state.ledger import GUARD, WHOLE_SOURCE, Note, digest
 from hybridrag.sync.deletions import Deletions, Guard, left_out
 from hybridrag.sync.outbox import Outbox, SyncReport
 from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.standing import Standings
+from hybridrag.sync.state import Inputs, State
 from hybridrag.sync.store import Store
-from hybridrag.values import fingerprint
 
 
 @dataclass
@@ -50,6 +50,7 @@ class Sync:
     on_change: Callable[[str, str], object] = lambda action, id: None
     parser: Callable[..., Parser] = Parser
     contents: Contents = ON_DISK
+    dates: Dates = no_dates
     patterns: Patterns = field(default_factory=Patterns)
     is_complete: bool = True
     """Whether the listing has every file. If not, a file that it does not mention keeps its documents."""
@@ -67,13 +68,12 @@ class Sync:
         """
         listing = listing.readable(self.recipe.encoding)
         self.report.files = len(listing.files)
-        state = await _State.load(self.store, self.recipe)
+        state = await State.load(self.store, self.recipe)
         contents = {file.path: await self.contents.version(file) for file in listing.files}
         self.report.revision = revision or digest(contents)[:12]
-        inputs = {
-            file.path: self._input(file, contents[file.path]) for file in listing.files if contents[file.path]
-        }
-        vouched_for = sum(len(state.by_path[path]) for path in inputs if state.vouches(path, inputs[path]))
+        readable = [file for file in listing.files if contents[file.path]]
+        inputs = await self._inputs(listing, state, contents)
+        vouched_for = sum(len(state.by_path[f.path]) for f in readable if state.vouches(f.path, inputs.of(f)))
         guard = Guard(
             self.recipe.source, state.size, self.allow_mass_delete, GUARD in state.notes, self.last_size
         )
@@ -83,22 +83,30 @@ class Sync:
             rehearsal = replace(
                 self, report=found, dry_run=True, on_progress=lambda: None, on_change=lambda action, id: None
             )
-            deletions = await _Scan(rehearsal, state, contents, inputs).run(listing, guard)
+            deletions = await _Scan(rehearsal, state, inputs).run(listing, guard)
             if deletions.objection:
                 self.report.problems, self.report.skipped = found.problems, found.skipped
                 await self._delete(deletions)
-        real = _Scan(self, state, contents, inputs)
+        real = _Scan(self, state, inputs)
         deletions = await real.run(listing, guard)
         await self._delete(deletions)
         if self.prune and self.is_complete and not self.dry_run:
-            await real.remove_notes(state.notes.keys() - inputs.keys() - {WHOLE_SOURCE})
+            await real.remove_notes(state.notes.keys() - {file.path for file in readable} - {WHOLE_SOURCE})
         deleted = {entry.id for entry in deletions.allowed}
         return digest({id: hash for id, hash in real.expected.items() if id not in deleted})
 
-    def _input(self, file: File, content: str) -> str:
-        return fingerprint(
-            self.recipe.fingerprint, content, file.url, file.extension, file.encoding, file.named
-        )
+    async def _inputs(self, listing: Listing, state: State, contents: dict[str, str]) -> Inputs:
+        """A file keeps its date while its bytes stay the same, even if it is uploaded or published again."""
+        noted = {path: note.dated for path, note in state.notes.items() if note.dated}
+        dates = {path: day for path, (content, day) in noted.items() if contents.get(path) == content}
+        if undated := [file for file in listing.files if contents[file.path] and file.path not in dates]:
+            dates = await self.dates(undated) | dates
+        # A stored file that is not listed may still be there, and be the newest version of a page.
+        unlisted = {problem.path for problem in listing.problems if problem.transient}
+        if not (self.prune and self.is_complete):
+            unlisted |= {path for path, ids in state.by_path.items() if ids}
+        standings = Standings(contents.keys() | unlisted, self.recipe.outdated, dates)
+        return Inputs(self.recipe.fingerprint, contents, dates, standings)
 
     async def _delete(self, deletions: Deletions) -> None:
         """Deletes what may go, and then raises the guard's objection, if it has one."""
@@ -113,38 +121,11 @@ class Sync:
             raise deletions.objection
 
 
-@dataclass
-class _State:
-    """What the index and the ledger held when the sync began. It has no bodies."""
-
-    entries: dict[str, RecordInfo]
-    """The source's records, by id."""
-    by_path: defaultdict[str, dict[str, str]]
-    """For each file, the hash of each of its documents, by id."""
-    notes: dict[str, Note]
-    size: int
-
-    @classmethod
-    async def load(cls, store: Store, recipe: Recipe) -> "_State":
-        entries = {entry.id: entry for entry in await store.listing(recipe.source)}
-        by_path: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for entry in entries.values():
-            if entry.origin == recipe.origin:
-                by_path[entry.path or ""][entry.id] = entry.hash
-        size = sum(map(len, by_path.values()))
-        return cls(entries, by_path, await store.notes(recipe.source), size)
-
-    def vouches(self, path: str, input: str | None) -> Note | None:
-        """The file's note, if the file is the same and the index still holds exactly what it gave."""
-        note = self.notes.get(path)
-        return note if note and (note.input, note.output) == (input, digest(self.by_path[path])) else None
-
-
 class _Scan:
     """Reads a listing once: it writes what differs, and finds what to delete."""
 
-    def __init__(self, sync: Sync, state: _State, contents: dict[str, str], inputs: dict[str, str]) -> None:
-        self.sync, self.state, self.contents, self.inputs = sync, state, contents, inputs
+    def __init__(self, sync: Sync, state: State, inputs: Inputs) -> None:
+        self.sync, self.state, self.contents, self.inputs = sync, state, inputs.contents, inputs
         self.recipe, self.report, self.source = sync.recipe, sync.report, sync.recipe.source
         self.outbox = Outbox(
             sync.store, self.report, sync.dry_run, self._progress, partial(sync.on_change, "write")
@@ -168,7 +149,7 @@ class _Scan:
             for item in listing.skipped:
                 (self.withdrawn if isinstance(item, Withheld) else self.absent).add(item.path)
         async with self.sync.parser(self.recipe.fields) as parser:
-            for file in listing.files:
+            for file in self._newest_first(listing.files):
                 note = self._unchanged(file) or await self._read(file, parser)
                 self.report.problems += note.problems
                 self.report.skipped += note.skipped
@@ -191,9 +172,18 @@ class _Scan:
             await self.outbox.note(path, None)
         await self.outbox.flush()
 
+    def _newest_first(self, files: list[File]) -> Iterator[File]:
+        """Whether a version is old depends on the newer files, which may turn out to give no document."""
+        standings = self.inputs.standings
+        older = {file.path for file in files if standings.is_older(file.path)}
+        yield from (file for file in files if file.path not in older)
+        if older:
+            standings.leave_out(self.contents.keys() - older - self.kept - self.claims.paths)
+        yield from (file for file in files if file.path in older)
+
     def _unchanged(self, file: File) -> Note | None:
         ids = self.state.by_path[file.path]
-        note = self.state.vouches(file.path, self.inputs.get(file.path))
+        note = self.state.vouches(file.path, self.inputs.of(file))
         if not note or any((self.source, id) in self.claims for id in ids):
             return None
         for id in ids:
@@ -214,7 +204,10 @@ class _Scan:
 
     async def _parse(self, file: File, parser: Parser) -> Note:
         path, held = file.path, self.state.by_path[file.path]
-        note = Note(input=self.inputs.get(path, ""), content=self.contents[path])
+        note = Note(input=self.inputs.of(file) or "", content=self.contents[path])
+        if path in self.inputs.dates:
+            note.dated = self.contents[path], self.inputs.dates[path]
+        standing = self.inputs.standings.of(path)
         hashes: dict[str, str] = {}
         restores = False
         doubts: list[Problem] = []
@@ -227,7 +220,7 @@ class _Scan:
             if isinstance(item, Parsed):
                 restores |= self.recipe.restores(item)
                 try:
-                    document = self.recipe.document(item, file, self.report.revision)
+                    document = self.recipe.document(item, file, self.report.revision, standing)
                     stored = None if self.recipe.restores(item) else self._as_stored(item, file, document)
                 except Unreadable as error:
                     item = Problem(path, str(error))
@@ -302,9 +295,9 @@ class _Scan:
                 f'has the id "{document.id[:80]}", which an entry of mcp.access has written under the '
                 "same source name. Give this source another name."
             )
-        # A link may name the revision, and an unchanged document keeps the one that last changed it.
+        # A link may name the revision, and an unchanged document keeps the one at which it was written.
         if "{revision}" in (self.recipe.link or ""):
-            document = self.recipe.document(parsed, file, held.revision)
+            document = self.recipe.document(parsed, file, held.revision, self.inputs.standings.of(file.path))
         return held.hash if (document.hash, document.origin) == (held.hash, held.origin) else None
 
     def _progress(self) -> None:

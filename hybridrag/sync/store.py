@@ -11,10 +11,11 @@ from hybridrag.api.client import Client
 from hybridrag.api.index_client import IndexClient
 from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
+from hybridrag.filters import Filter
 from hybridrag.index.backlog import REFUSED, keys_of
 from hybridrag.index.writer import PATIENCE
 from hybridrag.readers.model import Problem
-from hybridrag.records import Document, Filter, RecordInfo
+from hybridrag.records import Document, RecordInfo
 from hybridrag.state.ledger import Ledger, Note
 from hybridrag.state.progress import REPORT_SECONDS, backlog_of, embed_progress
 from hybridrag.state.receipts import SkippedItem, receipts, skipped_by_source

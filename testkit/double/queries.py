@@ -88,7 +88,8 @@ def score(query, id, source):
                 [score(part, id, source) for part in _listed(clause.get(name))]
                 for name in ("must", "filter", "must_not", "should")
             )
-            if None in must + filters or _best(must_not) or (should and not must and _best(should) is None):
+            needs_one = clause.get("minimum_should_match", should and not must)
+            if None in must + filters or _best(must_not) or (needs_one and _best(should) is None):
                 return None
             return sum(filter(None, must + should))
     raise NotImplementedError(f"The double has no {kind} query")

@@ -41,7 +41,8 @@ def find(records, body):
         hit = {"_id": id, "_score": float(scores[id])} | _numbers(source)
         hit["_source"] = _project(source, **(wanted if isinstance(wanted, dict) else {}))
         values = source | ({SHOWN_TITLE: source["title"]} if "title" in source else {})
-        hit["fields"] = {name: [values[name]] for name in body.get("docvalue_fields", ()) if name in values}
+        stored = {name: queries.values(values, name) for name in body.get("docvalue_fields", ())}
+        hit["fields"] = {name: found for name, found in stored.items() if found}
         named = [part for part in query.get("bool", {}).get("should", ()) if "_name" in part.get("bool", ())]
         hit["matched_queries"] = [
             part["bool"]["_name"] for part in named if queries.score(part, id, source) is not None

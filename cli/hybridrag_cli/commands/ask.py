@@ -18,17 +18,15 @@ def ask(
     token: options.Token = None,
     index: options.Index = None,
     k: options.K = 5,
-    source: options.Source = None,
-    metadata: options.Metadata = None,
     as_json: options.Json = False,
-    path: options.PathPrefix = None,
     also: options.Also = None,
+    *,
+    where: options.Where,
 ) -> None:
     """Get an answer with its sources. Fails when the LLM gives none."""
     from hybridrag.answers.results import NO_REPLY
 
-    arguments = {"question": question, "index": index, "k": k, "also": also}
-    arguments |= options.filters(source, metadata, path)
+    arguments = {"question": question, "index": index, "k": k, "also": also} | where
     answer = call_tool(Remote(stack, namespace, context, url, token), "rag_query", arguments)
     if as_json:
         show_json(answer)

@@ -9,7 +9,7 @@ import typer
 from hybridrag.values import Json
 from hybridrag_cli.cluster.remote import Remote, call_tool
 from hybridrag_cli.inputs import options
-from hybridrag_cli.output import INDENT, show, show_json
+from hybridrag_cli.output import INDENT, marks_of, show, show_json
 
 WORDS = {"required": "Must occur", "matched": "It has", "missing": "It lacks", "ignored": "Too common"}
 HALVES = {"keywords": "By keywords", "meaning": "By meaning"}
@@ -24,16 +24,13 @@ def explain(
     url: options.Url = None,
     token: options.Token = None,
     index: options.Index = None,
-    source: options.Source = None,
     as_json: options.Json = False,
-    metadata: options.Metadata = None,
-    path: options.PathPrefix = None,
     also: options.Also = None,
+    *,
+    where: options.Where,
 ) -> None:
     """Show why a document ranks where it does for a query, or why it is not indexed."""
-    arguments = {"query": query, "id": id, "index": index, "also": also} | options.filters(
-        source, metadata, path
-    )
+    arguments = {"query": query, "id": id, "index": index, "also": also} | where
     found = call_tool(Remote(stack, namespace, context, url, token), "explain_ranking", arguments)
     if as_json:
         return show_json(found)
@@ -42,7 +39,8 @@ def explain(
 
 def _lines(found: Json) -> Iterator[str]:
     document, retrieval = found["document"], found["retrieval"]
-    yield f"{document['title'] or document['id']} ({document['source']}: {document['id']})\n"
+    yield f"{document['title'] or document['id']} ({document['source']}: {document['id']})"
+    yield f"{marks}\n" if (marks := marks_of(document)) else ""
     if found["left_out_by"]:
         yield f"The search leaves it out, because of: {', '.join(found['left_out_by'])}.\n"
     yield f"{'':<13}{'RANK':<14}{'SCORE':<9}BEST SCORE"
@@ -57,6 +55,10 @@ def _lines(found: Json) -> Iterator[str]:
             f"\nThe first {retrieval['candidates']} of each half are fused by {retrieval['fusion']}, "
             f"and keywords weigh {retrieval['keywordWeight']}."
         )
+    if found["shown_as"]:
+        yield f"Hit {found['place']} is its copy or edition {found['shown_as']}, which names it."
+    elif found["place"] and found["fused"] and found["place"] != found["fused"]["rank"]:
+        yield f"It is hit {found['place']}, since copies share a place, and current pages go first."
     if found["keywords_lead"]:
         yield "Keywords lead, because the embedding model does not read the query's language."
     yield ""

@@ -8,7 +8,7 @@ import typer
 from hybridrag.values import Json
 from hybridrag_cli.cluster.remote import Remote
 from hybridrag_cli.inputs import options
-from hybridrag_cli.output import INDENT, show
+from hybridrag_cli.output import INDENT, marks_of, show
 
 PAGE = 1000
 
@@ -20,16 +20,15 @@ async def ls(
     url: options.Url = None,
     token: options.Token = None,
     index: options.Index = None,
-    source: options.Source = None,
-    metadata: options.Metadata = None,
-    path: options.PathPrefix = None,
     as_json: options.Json = False,
     contains: Annotated[
         str | None, typer.Option(help="Only documents that hold this text, with their matching lines.")
     ] = None,
+    *,
+    where: options.Where,
 ) -> None:
-    """List the indexed documents, one on each line: source, id and title."""
-    arguments = {"index": index, "contains": contains} | options.filters(source, metadata, path)
+    """List the indexed documents, one on each line: source, id, title, and any date or mark."""
+    arguments = {"index": index, "contains": contains} | where
     cursor = None
     async with Remote(stack, namespace, context, url, token).session() as session:
         while True:
@@ -45,7 +44,8 @@ async def ls(
 
 
 def _listed(document: Json) -> str:
-    rows = ["\t".join(" ".join(document[name].split()) for name in ("source", "id", "title"))]
+    columns = [" ".join(document[name].split()) for name in ("source", "id", "title")]
+    rows = ["\t".join([*columns, marks] if (marks := marks_of(document)) else columns)]
     rows += [
         f"{INDENT}{line['line']}: {' '.join(line['text'].split())}" for line in document.get("lines", ())
     ]

@@ -24,6 +24,7 @@ def read(
     body_field: options.BodyField = None,
     url_field: options.UrlField = None,
     metadata_field: options.MetadataField = None,
+    updated_field: options.UpdatedField = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Write problems as JSON Lines too, on stderr.")
     ] = False,
@@ -36,7 +37,9 @@ def read(
 
     check_encoding(encoding)
     listing = walk(path, Patterns(include or (), exclude or ())).readable(encoding)
-    fields = FieldNames(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
+    fields = FieldNames(
+        id_field, title_field, body_field, url_field, tuple(metadata_field or ()), updated_field
+    )
     if asyncio.run(_print(listing, fields, as_json)):
         raise typer.Exit(1)
 
@@ -71,7 +74,7 @@ async def _print(listing: "Listing", fields: "FieldNames", as_json: bool) -> boo
                         complain(duplicate)
                     else:
                         shown: dict[str, object] = {"id": item.id, "title": item.title, "body": item.body}
-                        extra = {"url": item.url, "metadata": item.metadata}
-                        shown |= {key: value for key, value in extra.items() if value}
+                        extra = ("url", "updated", "outdated", "metadata")
+                        shown |= {key: value for key in extra if (value := getattr(item, key))}
                         sys.stdout.buffer.write(json.dumps(shown, ensure_ascii=False).encode() + b"\n")
     return failed

@@ -20,18 +20,22 @@ def search(
     token: options.Token = None,
     index: options.Index = None,
     k: options.K = 5,
-    source: options.Source = None,
-    metadata: options.Metadata = None,
     as_json: options.Json = False,
-    path: options.PathPrefix = None,
     max_characters: Annotated[
         int | None, typer.Option(help="How much text the passages of all hits may add up to.")
     ] = None,
     also: options.Also = None,
+    *,
+    where: options.Where,
 ) -> None:
     """Find documents by keyword and by meaning."""
-    arguments = {"query": query, "index": index, "k": k, "max_characters": max_characters, "also": also}
-    arguments |= options.filters(source, metadata, path)
+    arguments = {
+        "query": query,
+        "index": index,
+        "k": k,
+        "max_characters": max_characters,
+        "also": also,
+    } | where
     results = call_tool(Remote(stack, namespace, context, url, token), "hybrid_search", arguments)
     if as_json:
         return show_json(results)

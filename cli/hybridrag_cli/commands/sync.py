@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,6 +51,9 @@ def sync(
     body_field: options.BodyField = None,
     url_field: options.UrlField = None,
     metadata_field: options.MetadataField = None,
+    updated_field: options.UpdatedField = None,
+    outdated: options.OutdatedPaths = None,
+    show_metadata: options.ShowMetadata = None,
     as_json: options.Json = False,
     encoding: options.Encoding = None,
     wait: Annotated[
@@ -59,6 +63,7 @@ def sync(
     """Make an index match a file or folder, or restore an export. Only what changed is written."""
     from hybridrag.readers.model import FieldNames
     from hybridrag.readers.walk import Patterns, walk
+    from hybridrag.sources.commits import dates_in_checkout
     from hybridrag.sync.deletions import MassDelete
     from hybridrag.sync.outbox import SyncReport
     from hybridrag.sync.recipe import Recipe
@@ -67,7 +72,9 @@ def sync(
 
     patterns = Patterns(include or (), exclude or ())
     listing = walk(path, patterns)
-    fields = FieldNames(id_field, title_field, body_field, url_field, tuple(metadata_field or ()))
+    fields = FieldNames(
+        id_field, title_field, body_field, url_field, tuple(metadata_field or ()), updated_field
+    )
     recipe = Recipe(
         source or source_name(path),
         "cli",
@@ -75,6 +82,8 @@ def sync(
         dict(options.metadata_pairs(metadata)),
         link,
         encoding=encoding,
+        outdated=outdated,
+        shown=show_metadata or [],
     )
     report = SyncReport(recipe.source)
     changes: list[dict[str, str]] = []
@@ -84,6 +93,7 @@ def sync(
             await _check_source(store, recipe.source)
             with progress_bar("Syncing") as show:
                 work = Sync(store, recipe, report, prune, allow_mass_delete, dry_run, patterns=patterns)
+                work.dates = partial(dates_in_checkout, folder=path)
                 work.on_progress = lambda: show(
                     report.files_done, report.files, f"{report.written:,} written"
                 )

@@ -50,6 +50,8 @@ def up(
     include: options.Include = None,
     exclude: options.Exclude = None,
     encoding: options.Encoding = None,
+    outdated: options.OutdatedPaths = None,
+    show_metadata: options.ShowMetadata = None,
 ) -> None:
     """Make a folder searchable on this machine, or run a whole manifest. It needs no cluster."""
     from hybridrag.readers.walk import Patterns
@@ -61,12 +63,14 @@ def up(
         "include": include,
         "exclude": exclude,
         "encoding": encoding,
+        "outdated": outdated,
+        "showMetadata": show_metadata,
         "allowMassDelete": allow_mass_delete,
     }
     source: Json = {name: value for name, value in given.items() if value}
     spec: Json = {"embedding": {"model": embedding_model}} if embedding_model else {}
     if (target := target.resolve()).is_dir():
-        Patterns(include or (), exclude or ())
+        Patterns([*(include or ()), *(outdated or ())], exclude or ())
         if (stacks := Home.of(target).path.parent).is_relative_to(target):
             source["exclude"] = [*(exclude or ()), f"/{stacks.relative_to(target)}/"]
         if not (no_llm or print_manifest):

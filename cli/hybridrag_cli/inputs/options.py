@@ -29,13 +29,8 @@ Index = Annotated[str | None, typer.Option(help="One of the stack's indexes; its
 # Searching and listing.
 K = Annotated[int, typer.Option("-k", "--k", help="How many documents to retrieve.")]
 Also = Annotated[list[str] | None, typer.Option(help="Another phrasing of the same need. Up to four.")]
-Source = Annotated[list[str] | None, typer.Option(help="Only this source. May be repeated.")]
-Metadata = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Only documents with this. May be repeated.")
-]
-PathPrefix = Annotated[
-    str | None, typer.Option(help="Only documents whose path starts with this, or the one with this id.")
-]
+Where = dict[str, Any]
+"""A command with a parameter `where` has the options of `filters` in its place."""
 
 # Reading files, in `read` and `sync`.
 _FILES, _RECORDS = "Files", "Records (JSON, JSON Lines, CSV)"
@@ -56,6 +51,20 @@ BodyField = Annotated[
     str | None, typer.Option(help="Instead of body, text or content.", rich_help_panel=_RECORDS)
 ]
 UrlField = Annotated[str | None, typer.Option(help="Instead of url.", rich_help_panel=_RECORDS)]
+UpdatedField = Annotated[
+    str | None, typer.Option(help="Instead of updated, modified or date.", rich_help_panel=_RECORDS)
+]
+OutdatedPaths = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="Files that match this pattern are outdated; with ! in front, never. Repeatable.",
+        rich_help_panel=_FILES,
+    ),
+]
+ShowMetadata = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY", help="Show this metadata on each hit. Repeatable.", rich_help_panel=_FILES),
+]
 MetadataField = Annotated[
     list[str] | None, typer.Option(help="Keep this field as metadata. Repeatable.", rich_help_panel=_RECORDS)
 ]
@@ -67,12 +76,48 @@ Encoding = Annotated[
 ]
 
 
-def filters(source: list[str] | None, metadata: list[str] | None, path: str | None) -> dict[str, Any]:
+def _filter(help: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=help, metavar=metavar, rich_help_panel="Filters")
+
+
+def filters(
+    source: Annotated[list[str] | None, _filter("Only this source. May be repeated.")] = None,
+    metadata: Annotated[
+        list[str] | None, _filter("Only documents with this. May be repeated.", "KEY=VALUE")
+    ] = None,
+    path: Annotated[
+        str | None, _filter("Only documents whose path starts with this, or the one with this id.")
+    ] = None,
+    updated_after: Annotated[str | None, _filter("Only those changed on or after this day.", "DATE")] = None,
+    updated_before: Annotated[str | None, _filter("Only those last changed before this day.", "DATE")] = None,
+    exclude_path: Annotated[
+        list[str] | None, _filter("Leave out paths that start with this. May be repeated.")
+    ] = None,
+    exclude_metadata: Annotated[
+        list[str] | None, _filter("Leave out documents with this. May be repeated.", "KEY=VALUE")
+    ] = None,
+    outdated: Annotated[
+        str | None, _filter("What to do with outdated pages.", "include|only|exclude")
+    ] = None,
+) -> Where:
     """Turns the options that narrow a search or a list into a tool's arguments."""
+    return {
+        "source": source,
+        "metadata": _by_key(metadata),
+        "path": path,
+        "updated_after": updated_after,
+        "updated_before": updated_before,
+        "exclude_path": exclude_path,
+        "exclude_metadata": _by_key(exclude_metadata),
+        "outdated": outdated,
+    }
+
+
+def _by_key(arguments: list[str] | None) -> dict[str, list[str]]:
     values: dict[str, list[str]] = {}
-    for key, value in metadata_pairs(metadata):
+    for key, value in metadata_pairs(arguments):
         values.setdefault(key, []).append(value)
-    return {"source": source, "metadata": values, "path": path}
+    return values
 
 
 def metadata_pairs(arguments: list[str] | None) -> list[tuple[str, str]]:
@@ -80,6 +125,6 @@ def metadata_pairs(arguments: list[str] | None) -> list[tuple[str, str]]:
     for argument in arguments or ():
         key, equals, value = argument.partition("=")
         if not (key and equals):
-            raise InvalidInput(f'--metadata takes KEY=VALUE, not "{argument}".')
+            raise InvalidInput(f'Metadata is given as KEY=VALUE, not "{argument}".')
         found.append((key, value))
     return found

@@ -1022,6 +1022,23 @@ spec:
                       default: {}
                       description: Added to every document, for filters.
                       type: object
+                    showMetadata:
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 10
+                      type: array
+                      description: Keys of metadata that each hit carries, such as `owner`.
+                    outdated:
+                      items:
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                      maxItems: 100
+                      type: array
+                      description: More paths whose documents are outdated. One that starts with `!` never is, and
+                        with `[]` none is.
                     link:
                       maxLength: 1024
                       minLength: 1
@@ -1065,6 +1082,12 @@ spec:
                           minLength: 1
                           type: string
                           description: Field that holds its link; `url` when absent.
+                        updated:
+                          maxLength: 1024
+                          minLength: 1
+                          type: string
+                          description: Field that holds the date of its last change; `updated`, `modified`, `date`
+                            or the like when absent.
                         metadata:
                           default: []
                           description: Fields to keep as metadata, besides the record's own `metadata` object.

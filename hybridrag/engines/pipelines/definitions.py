@@ -1,12 +1,14 @@
 """The pipelines of the `Pipelines` engine. Those for ingest and RAG serve plain OpenSearch clients."""
 
-from hybridrag.index.layout import Embedder
+from hybridrag.index.layout import TEXT_KEY, Embedder
 from hybridrag.passages.embedded import TITLE_CHARACTERS
 from hybridrag.passages.windows import CHARACTERS_PER_WORD, OVERLAP
+from hybridrag.records import OUTDATED, SHOWN, UPDATED
 from hybridrag.spec import API, Llm, Retrieval
 from hybridrag.values import Json
 
 # A plain client sends only a title and a body. This fills in the rest, as `index/stored.py` does.
+# A record with a date or a mark gets a hash that lacks them, so the operator has it completed.
 COMPLETE_RECORD = r"""
 String text(def value) {
   if (!(value instanceof List)) { return value == null ? '' : value.toString(); }
@@ -47,6 +49,8 @@ for (tag in given) {
 List parts = [ctx.title, ctx.body, ctx.path ?: '', ctx.url ?: ''];
 parts.addAll(ctx.tags);
 ctx.hash = String.join(params.separator, parts).sha256();
+ctx.keySet().removeAll(params.marks);
+ctx[params.text_key] = (ctx.title + params.separator + ctx.body).sha256().substring(0, 16);
 """
 
 # The neural processors split every key of a record at its dots, and refuse an empty one. So all that they
@@ -113,7 +117,14 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
     words = embedder.passage_words
     return {
         "processors": [
-            _script(COMPLETE_RECORD + SET_ASIDE, api=API, embedder=embedder.id, separator="\0"),
+            _script(
+                COMPLETE_RECORD + SET_ASIDE,
+                api=API,
+                embedder=embedder.id,
+                separator="\0",
+                marks=[UPDATED, OUTDATED, SHOWN],
+                text_key=TEXT_KEY,
+            ),
             {"rename": {"field": "aside", "target_field": "_ingest.aside"}},
             _chunk("body", "delimiter", delimiter="\f"),
             # The token chunker refuses more than 10,000 tokens at a time.

@@ -126,11 +126,16 @@ def real_title(*candidates: str | None) -> str | None:
 
 
 def single_document(
-    path: str, title: str | None, body: str, metadata: dict[str, Any] | None = None
+    path: str,
+    title: str | None,
+    body: str,
+    metadata: dict[str, Any] | None = None,
+    updated: str | None = None,
 ) -> Iterator[Item]:
     """Yields the document of a file that holds only one, unless it has no text."""
     if body.strip():
-        yield Parsed(path, real_title(title) or plain_name(path).stem, body, metadata=metadata or {})
+        title = real_title(title) or plain_name(path).stem
+        yield Parsed(path, title, body, metadata=metadata or {}, updated=updated)
 
 
 def flat_metadata(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

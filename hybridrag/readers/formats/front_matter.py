@@ -21,7 +21,7 @@ _UNFILLED = re.compile(r"""(?m)^([ \t]*(?:[\w-]+[ \t]*:|-)[ \t]+)(?:\{\{|<%|\{%)
 
 _PAGES = {".md", ".markdown", ".mdx", ".html", ".htm", ".xhtml", ".rst", ".adoc", ".asciidoc", ".ipynb"}
 _SETTING = re.compile(r"(?m)^(\w+)[ \t]*[:=][ \t]*(\S+)")
-_ATTRIBUTE = re.compile(r"(?m)^:(?:page-)?(\w+):[ \t]+(\S+)")
+_ATTRIBUTE = re.compile(r"(?m)^:(?:page-)?([\w-]+):[ \t]+(\S.*)")
 """A setting in the header of an AsciiDoc or reStructuredText page."""
 _CELL_TEXT = re.compile(r'"source"\s*:\s*')
 _WITHIN_CHARACTERS = 1_000_000
@@ -29,16 +29,20 @@ _YES, _NO = {"true", "yes", "y", "on", "1"}, {"false", "no", "n", "off", "0"}
 _UNPUBLISHED = {"draft": _YES, "published": _NO, "publish": _NO}
 
 
-def why_unpublished(name: str, file: Input) -> str | None:
-    """Names the setting that keeps a page off its site, if it has one. The stream is left at its start."""
-    path = plain_name(name)
-    if path.suffix.lower() not in _PAGES:
-        return None
-    if "_drafts" in PurePosixPath(name).parts:
-        return "is not published: it is in a folder named _drafts"
-    start = _start(path.suffix.lower(), file).lstrip("\ufeff \t\n")
+def settings_of(name: str, file: Input) -> list[tuple[str, Any]]:
+    """Reads the settings at the top of a page, in any format. The stream is left at its start."""
+    if (extension := plain_name(name).suffix.lower()) not in _PAGES:
+        return []
+    start = _start(extension, file).lstrip("\ufeff \t\n")
     file.stream.seek(0)
-    for key, value in _settings(start):
+    return list(_settings(start))
+
+
+def why_unpublished(name: str, settings: list[tuple[str, Any]]) -> str | None:
+    """Names what keeps a page off its site, if anything does."""
+    if "_drafts" in PurePosixPath(name).parts and plain_name(name).suffix.lower() in _PAGES:
+        return "is not published: it is in a folder named _drafts"
+    for key, value in settings:
         if (said := str(value).strip("\"' ").lower()) in _UNPUBLISHED.get(key.lower(), ()):
             return f"is not published: its front matter says `{key}: {said}`"
     return None

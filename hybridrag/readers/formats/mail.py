@@ -6,6 +6,7 @@ from email.message import MIMEPart
 
 from w3lib.encoding import resolve_encoding
 
+from hybridrag.currency.dates import day_of
 from hybridrag.readers.formats import Input, single_document
 from hybridrag.readers.formats.html import html_as_markdown
 from hybridrag.readers.model import Item, Skipped, Unreadable
@@ -20,7 +21,8 @@ def read_mail(file: Input) -> Iterator[Item]:
     if not (message["From"] or message["Subject"]):
         raise Unreadable("has no From or Subject line, so it is not an email. Save it again as EML.")
     unread: list[str] = []
-    yield from single_document(file.path, message["Subject"], _message(message, unread, file.encoding))
+    body = _message(message, unread, file.encoding)
+    yield from single_document(file.path, message["Subject"], body, updated=day_of(message["Date"]))
     if unread:
         yield Skipped(file.path, f"is indexed without its attachments ({', '.join(unread)[:200]}).")
 

@@ -7,6 +7,7 @@ from typing import Any
 from lxml import html
 from lxml.html import HtmlElement
 
+from hybridrag.currency.dates import stated_day
 from hybridrag.readers.formats import Input, real_title, single_document
 from hybridrag.readers.formats.formulas import mathml_text
 from hybridrag.readers.formats.html.builder import BULLET, add_margins, child, code_line, list_item, write
@@ -46,8 +47,9 @@ def read_odt(file: Input) -> Iterator[Item]:
         text.add(body, page, {})
         page.extend(text.notes)
         add_margins(margins, _Converter(package, [shared]).margins(shared))
-        stated = package.optional_xml("meta.xml").findtext("meta/title")
-    return single_document(file.path, real_title(text.title, stated), to_markdown(page))
+        stated = {field.tag: field.text for field in package.optional_xml("meta.xml").iterfind("meta/*")}
+    title = real_title(text.title, stated.get("title"))
+    return single_document(file.path, title, to_markdown(page), updated=stated_day(stated))
 
 
 class _Converter:

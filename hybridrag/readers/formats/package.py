@@ -11,11 +11,14 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
+from hybridrag.currency.dates import day_of
 from hybridrag.readers import limits
 from hybridrag.readers.formats import Input
 from hybridrag.readers.model import Unreadable
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_TEMPLATE_DAYS = ("2013-12-23", "2013-01-27")
+"""Every file that python-docx or python-pptx makes has the date of that library's template."""
 _PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True, huge_tree=True)
 
 
@@ -55,6 +58,10 @@ class Package:
 
     def title(self) -> str | None:
         return next((self.xml(name).findtext("title") for name in self.parts("", "core-properties")), None)
+
+    def updated(self) -> str | None:
+        days = (day_of(self.xml(name).findtext("modified")) for name in self.parts("", "core-properties"))
+        return next((day for day in days if day not in _TEMPLATE_DAYS), None)
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
+from hybridrag.currency.dates import day_of, stated_day
+from hybridrag.currency.notices import says_outdated
 from hybridrag.readers.formats import Input, as_text, flat_metadata
 from hybridrag.readers.model import Empty, FieldNames, Item, Parsed, Problem, Unreadable
 
@@ -113,7 +115,12 @@ def _document(record: object, file: Input) -> Parsed | str:
     own = values.get("metadata")
     chosen = {name: values.get(normal(name)) for name in fields.metadata}
     metadata = flat_metadata((own if isinstance(own, dict) else {}) | chosen)
-    return Parsed(unicodedata.normalize("NFC", id), title, _as_markdown(body), url or None, metadata)
+    stated = values | metadata
+    return Parsed(
+        *(unicodedata.normalize("NFC", id), title, _as_markdown(body), url or None, metadata),
+        updated=day_of(values.get(normal(fields.updated))) if fields.updated else stated_day(stated),
+        outdated=says_outdated(stated, is_record=True),
+    )
 
 
 def _as_markdown(text: str) -> str:

@@ -24,7 +24,7 @@ _CALCULATED_AS_EMPTY = re.compile(rb't="str"[^>]*><f[^<]*</f>(?:<v ?/>|<v></v>)<
 
 def read_xlsx(file: Input) -> Iterator[Item]:
     with open_package(file, "XLSX") as package, warnings.catch_warnings(action="ignore"):
-        uncalculated = _check_sheets(package)
+        uncalculated, updated = _check_sheets(package), package.updated()
         book = openpyxl.load_workbook(package.stream, data_only=True, rich_text=True, keep_links=False)
     if not book.worksheets:
         raise Unreadable(
@@ -32,7 +32,7 @@ def read_xlsx(file: Input) -> Iterator[Item]:
         )
     shown = ((sheet.title, _blocks(sheet)) for sheet in book.worksheets if sheet.sheet_state == "visible")
     body = "\n\n".join(f"## {name}\n\n{text}" for name, text in shown if text)
-    yield from single_document(file.path, book.properties.title, body)
+    yield from single_document(file.path, book.properties.title, body, updated=updated)
     if uncalculated:
         yield Skipped(
             file.path, "has formulas with no saved result, which are read as empty. Save it in Excel."

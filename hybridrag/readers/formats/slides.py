@@ -31,11 +31,11 @@ def read_pptx(file: Input) -> Iterator[Item]:
         for number, id in enumerate(presentation.xpath("sldIdLst/sldId/@id"), 1):
             if (slide := _Slide(package, links[id][1], margins)).root.get("show") not in {"0", "false"}:
                 titles.append(slide.add_to(page, number))
-        title = real_title(*titles[:1], package.title())
+        title, updated = real_title(*titles[:1], package.title()), package.updated()
     body = to_markdown(page)
     if titles and not any(titles) and all(line.startswith("## ") for line in body.split("\n\n")):
         raise Unreadable("has no text, only empty slides or pictures. Run OCR on it.")
-    return single_document(file.path, title, body)
+    return single_document(file.path, title, body, updated=updated)
 
 
 class _Slide:

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from hybridrag.errors import Unavailable
@@ -13,6 +14,7 @@ from hybridrag.readers.formats import format_of, why_unsupported
 from hybridrag.readers.model import File, Skipped, Unreadable, UnreadableForNow
 from hybridrag.sources.base import FetchContext, Fetched
 from hybridrag.sources.website import reading
+from hybridrag.sources.website.dates import site_dates
 from hybridrag.sources.website.pages import NOINDEX, Pages, extension_for, leads_to
 from hybridrag.sources.website.site import INDEX, Site
 from hybridrag.sources.website.sitemaps import listed_pages
@@ -74,7 +76,8 @@ class Crawl:
         listing.skipped += self.never_read.values()
         await lists.remember(context.cache, is_whole=True)
         await self.visits.remember(context.cache, is_whole=not shortfall)
-        return Fetched(listing, contents=self, shortfall=shortfall)
+        dates = partial(site_dates, site, lists.made, self.visited)
+        return Fetched(listing, contents=self, dates=dates, shortfall=shortfall)
 
     def _consider(self, url: str | None) -> None:
         patterns = self.context.patterns

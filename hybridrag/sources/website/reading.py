@@ -35,6 +35,8 @@ class Pointers(BaseModel):
     base: str = ""
     links: list[str] = []
     sitemaps: list[str] = []
+    modified: dict[str, str] = {}
+    """The date that a sitemap gives for each link."""
     canonical: str | None = None
     redirect: str | None = None
     title: str = ""
@@ -93,7 +95,9 @@ def of_sitemap(file: Path) -> Pointers:
     except (etree.XMLSyntaxError, gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise Unreadable(f"is not a whole sitemap ({error!s:.100}). Generate it again.") from None
     links, sitemaps = ([*map(_text, root.iterfind(f"{{*}}{name}/{{*}}loc"))] for name in ("url", "sitemap"))
-    return Pointers(links=links, sitemaps=sitemaps)
+    dated = ((url.find("{*}loc"), url.findtext("{*}lastmod")) for url in root.iterfind("{*}url"))
+    modified = {_text(link): day[:40] for link, day in dated if link is not None and day}
+    return Pointers(links=links, sitemaps=sitemaps, modified=modified)
 
 
 def _text(element: etree._Element) -> str:

@@ -143,7 +143,7 @@ class Visits:
             digest=digest,
             media_type=media_type,
             encoding=download.encoding_of(reply),
-            conditions=_conditions(reply.headers),
+            conditions=_conditions(reply),
             downloaded=time.time(),
             has_noindex_header=noindex,
         )
@@ -172,9 +172,9 @@ def _without_file(reply: httpx.Response) -> Visit:
     return Failed(download.why_refused(status), is_lasting=status in download.REFUSED)
 
 
-def _conditions(headers: httpx.Headers) -> dict[str, str]:
-    conditions = {"If-None-Match": headers.get("ETag"), "If-Modified-Since": headers.get("Last-Modified")}
-    # The file could change again within this second, and keep its date.
-    if conditions["If-Modified-Since"] == headers.get("Date"):
-        del conditions["If-Modified-Since"]
+def _conditions(reply: httpx.Response) -> dict[str, str]:
+    conditions = {
+        "If-None-Match": reply.headers.get("ETag"),
+        "If-Modified-Since": download.modified_of(reply),
+    }
     return {name: value for name, value in conditions.items() if value and value.isascii()}

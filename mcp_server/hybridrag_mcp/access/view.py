@@ -8,10 +8,11 @@ from hybridrag import answers
 from hybridrag.api.client import Client
 from hybridrag.api.index_client import IndexClient
 from hybridrag.errors import InvalidInput
+from hybridrag.filters import Filter
 from hybridrag.index.layout import Embedder
 from hybridrag.insights.events import Event, Kind
 from hybridrag.insights.report import InsightsReport, report
-from hybridrag.records import Document, Filter, Rejection
+from hybridrag.records import Document, Rejection
 from hybridrag.spec import Llm
 from hybridrag.state.receipts import Receipt, receipts, skipped_by_source, why_absent
 from hybridrag_mcp.access.rights import Rights

@@ -1,10 +1,11 @@
 """The tools' arguments. Their schemas are flat, and they accept JSON in a string, which some clients send."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from hybridrag.filters import Filter
 from hybridrag.search.request import MAX_HITS, MAX_PHRASINGS
 
 
@@ -44,19 +45,47 @@ Also = Annotated[
 ]
 K = Annotated[int, Field(description="How many documents to retrieve", ge=1, le=MAX_HITS)]
 Source = Annotated[str, Field(description="The document's source; needed only when two sources share the id")]
-Sources = Annotated[
-    list[str], Field(description="Only these sources", max_length=100), BeforeValidator(_texts)
-]
+Texts = Annotated[list[str], Field(max_length=100), BeforeValidator(_texts)]
+Day = Annotated[str, Field(coerce_numbers_to_str=True)]
 Values = Annotated[dict[str, Any], Field(max_length=100), BeforeValidator(_object)]
 Metadata = Annotated[Values, Field(description='Values to filter by, such as {"team": "search"}')]
-MetadataFilter = Annotated[
-    Values,
-    Field(
-        description='Only documents with all of this metadata, such as {"team": "search"}. '
-        "A list matches any of its values"
-    ),
-]
-Path = Annotated[
-    str,
-    Field(description="Only documents whose path starts with this, or the one with this id", max_length=1024),
-]
+
+
+def filter_of(
+    source: Annotated[Texts, Field(description="Only these sources")] = [],  # noqa: B006
+    metadata: Annotated[
+        Values,
+        Field(
+            description='Only documents with all of this metadata, such as {"team": "search"}. '
+            "A list matches any of its values"
+        ),
+    ] = {},  # noqa: B006
+    path: Annotated[
+        str,
+        Field(
+            description="Only documents whose path starts with this, or the one with this id", max_length=1024
+        ),
+    ] = "",
+    updated_after: Annotated[
+        Day, Field(description="Only those changed on or after this day: 2026-03-01")
+    ] = "",
+    updated_before: Annotated[Day, Field(description="Only those last changed before this day")] = "",
+    exclude_path: Annotated[Texts, Field(description="Leave out paths that start with one of these")] = [],  # noqa: B006
+    exclude_metadata: Annotated[
+        Values, Field(description="Leave out documents with any of this metadata")
+    ] = {},  # noqa: B006
+    outdated: Annotated[
+        Literal["include", "only", "exclude"], Field(description="Archived, superseded and older pages")
+    ] = "include",
+) -> Filter:
+    """The arguments that a tool has in the place of its parameter `where`."""
+    return Filter(
+        sources=source,
+        metadata=metadata,
+        path=path,
+        updated_after=updated_after,
+        updated_before=updated_before,
+        exclude_path=exclude_path,
+        exclude_metadata=exclude_metadata,
+        outdated=outdated,
+    )

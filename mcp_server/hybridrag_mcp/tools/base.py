@@ -11,14 +11,19 @@ from pydantic import BaseModel
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
 from hybridrag.records import Document
+from hybridrag.runtime.parameters import spread
 from hybridrag_mcp.access.auth import current_rights
 from hybridrag_mcp.access.budget import Budget
 from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.access.view import View
+from hybridrag_mcp.tools.arguments import filter_of
 
 
 class StackTool:
-    """One tool of one stack. A subclass adds `call`, whose parameters are the tool's arguments."""
+    """One tool of one stack. A subclass adds `call`, whose parameters are the tool's arguments.
+
+    A parameter `where` stands for all the arguments that filter.
+    """
 
     name: ClassVar[str]
     title: ClassVar[str]
@@ -66,7 +71,9 @@ class StackTool:
             idempotent_hint=True,
             open_world_hint=False,
         )
-        tool = Tool.from_function(self.call, name=self.name, title=self.title, annotations=hints)
+        tool = Tool.from_function(
+            spread(self.call, "where", filter_of), name=self.name, title=self.title, annotations=hints
+        )
         if self.reply:
             tool.output_schema = compress_schema(
                 self.reply.model_json_schema(mode="serialization"), prune_titles=True

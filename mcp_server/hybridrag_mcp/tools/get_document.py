@@ -9,6 +9,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.passages.markdown import Section
 from hybridrag.passages.outline import outline_of, page_named, section_named
 from hybridrag.passages.passage import link_into
+from hybridrag.records import Outdated, Updated
 from hybridrag_mcp.access.calls import log_documents
 from hybridrag_mcp.tools.arguments import Id, Index, Source
 from hybridrag_mcp.tools.base import StackTool, single_match
@@ -32,6 +33,8 @@ class DocumentPage(BaseModel):
     path: str | None
     url: str | None
     revision: str | None
+    updated: Updated
+    outdated: Outdated = False
     metadata: dict[str, JsonValue]
     body: str = Field(description="The text from `offset` on; empty when the outline was asked for")
     offset: int

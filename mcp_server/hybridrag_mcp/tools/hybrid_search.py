@@ -5,12 +5,13 @@ from typing import Annotated
 from fastmcp.tools import ToolResult
 from pydantic import Field
 
+from hybridrag.filters import Filter
 from hybridrag.insights.events import Outcome
-from hybridrag.records import Filter, Results
+from hybridrag.records import Results
 from hybridrag.search.request import DEFAULT_BUDGET, MAX_BUDGET, SearchRequest
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import log_documents
-from hybridrag_mcp.tools.arguments import Also, Index, K, MetadataFilter, Path, Query, Sources
+from hybridrag_mcp.tools.arguments import Also, Index, K, Query
 from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.search_reply import reply_of
 
@@ -25,12 +26,11 @@ class HybridSearch(StackTool):
 
     async def call(
         self,
+        *,
         query: Query,
         index: Index = "",
         k: K = 5,
-        source: Sources = [],  # noqa: B006
-        metadata: MetadataFilter = {},  # noqa: B006
-        path: Path = "",
+        where: Filter,
         max_characters: Annotated[
             int,
             Field(description="How much text the passages of all hits may add up to", ge=0, le=MAX_BUDGET),
@@ -43,9 +43,9 @@ class HybridSearch(StackTool):
         words, so with a question also pass `also`: the field's usual terms for it, and a sentence as the
         manual might put it. To read on, give get_document a passage's `offset`, or its `heading` as
         `section`. When `weak` is true, nothing found is close to the query: answer only if a passage plainly
-        says so. For every document that has a term, use list_documents with `contains`.
+        says so. An `outdated` hit is no longer in force. If hits disagree, give both with `updated`. For
+        every document that has a term, use list_documents with `contains`.
         """
-        where = Filter(sources=source, metadata=metadata, path=path)
         view = self.view()
         async with self.budget.spend(k * SearchRequest(query, k, where, max_characters).passages_wanted):
             with view.recording("search", index, query, where) as event:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from hybridrag.currency.notices import notices_of
 from hybridrag.errors import InvalidInput
 from hybridrag.index.layout import Meta
 from hybridrag.index.limits import MAX_ID_BYTES
@@ -44,7 +45,8 @@ class IndexDocument(StackTool):
     ) -> Indexed:
         """Store a document, or replace the one stored under this id. It is searchable when this returns.
 
-        Use it only when asked to save something. It cannot change documents that come from a source.
+        Use it only when asked to save something. It cannot change documents that come from a source. Its date
+        is `updated` in `metadata`.
         """
         log_documents([id])
         view = self.view()
@@ -54,7 +56,16 @@ class IndexDocument(StackTool):
             raise InvalidInput("The body is empty. To remove a document, use delete_document.")
         if len(id.encode()) > MAX_ID_BYTES:
             raise InvalidInput(f"The id is longer than {MAX_ID_BYTES} bytes.")
-        document = Document(id=id, title=title, body=body, source=source, metadata=metadata)
+        updated, outdated = notices_of(title, body, metadata)
+        document = Document(
+            id=id,
+            title=title,
+            body=body,
+            source=source,
+            metadata=metadata,
+            updated=updated,
+            outdated=outdated,
+        )
         # In `api` the id becomes the record's key, so it could be the key of another source's record.
         replaced = [record async for record in collection.read([document.key])]
         for other in replaced or [found for found in await collection.find(id) if found.origin == "spec"]:

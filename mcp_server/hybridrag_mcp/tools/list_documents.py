@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from hybridrag.filters import Filter
 from hybridrag.index.reader import MAX_LISTED
-from hybridrag.records import DocumentList, Filter
-from hybridrag_mcp.tools.arguments import Index, MetadataFilter, Path, Sources
+from hybridrag.records import DocumentList
+from hybridrag_mcp.tools.arguments import Index
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -17,10 +18,9 @@ class ListDocuments(StackTool):
 
     async def call(
         self,
+        *,
         index: Index = "",
-        source: Sources = [],  # noqa: B006
-        metadata: MetadataFilter = {},  # noqa: B006
-        path: Path = "",
+        where: Filter,
         limit: Annotated[int, Field(description="How many documents to list", ge=1, le=MAX_LISTED)] = 50,
         cursor: Annotated[str, Field(description="The `next_cursor` of the page before")] = "",
         contains: Annotated[
@@ -31,11 +31,10 @@ class ListDocuments(StackTool):
             ),
         ] = "",
     ) -> DocumentList:
-        """List what is indexed: each document's id, title, source, path and link, without its text.
+        """List what is indexed: each document's id, title, source, path, link and date, without its text.
 
         Use it to see what the documents cover, or to find a `path` to search in. With `contains` it works
         like grep: it lists every document that holds a text, with the exact `total` and the matching `lines`.
         While `next_cursor` is not null, there are more.
         """
-        where = Filter(sources=source, metadata=metadata, path=path)
         return await self.view().collection(index).page(where, limit=limit, cursor=cursor, contains=contains)

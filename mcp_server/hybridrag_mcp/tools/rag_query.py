@@ -8,11 +8,11 @@ from pydantic import Field
 
 from hybridrag import answers
 from hybridrag.answers.results import NO_REPLY
+from hybridrag.filters import Filter
 from hybridrag.insights.events import Outcome
-from hybridrag.records import Filter
 from hybridrag_mcp import metrics
 from hybridrag_mcp.access.calls import log_documents
-from hybridrag_mcp.tools.arguments import Also, Index, K, MetadataFilter, Path, Sources
+from hybridrag_mcp.tools.arguments import Also, Index, K
 from hybridrag_mcp.tools.base import StackTool
 
 
@@ -30,13 +30,12 @@ class RagQuery(StackTool):
 
     async def call(
         self,
+        *,
         context: Context,
         question: Annotated[str, Field(description="One question that can be understood on its own")],
         index: Index = "",
         k: K = 5,
-        source: Sources = [],  # noqa: B006
-        metadata: MetadataFilter = {},  # noqa: B006
-        path: Path = "",
+        where: Filter,
         also: Also = [],  # noqa: B006
     ) -> answers.Answer:
         """Have this server's own LLM answer a question from the documents, with citations.
@@ -45,7 +44,7 @@ class RagQuery(StackTool):
         hybrid_search. Each citation's `quote` has the sentences that support the answer. When `complete` is
         false, do not present the answer as settled. When `quoted` is true, it is only quotations.
         """
-        view, steps, where = self.view(), count(1), Filter(sources=source, metadata=metadata, path=path)
+        view, steps = self.view(), count(1)
         # Its search reads about k passages of each of k documents.
         async with self.budget.spend(k * k):
             with view.recording("question", index, question, where) as event:

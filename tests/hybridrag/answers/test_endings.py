@@ -4,8 +4,9 @@ import pytest
 
 from hybridrag.answers import answer
 from hybridrag.errors import InvalidInput
+from hybridrag.filters import Filter
 from hybridrag.models.chat import CutOff
-from hybridrag.records import Document, Filter
+from hybridrag.records import Document
 from testkit.double.scripted import HANG, REFUSAL, reply
 
 QUESTION = "When does the library open?"

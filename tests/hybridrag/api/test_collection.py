@@ -6,7 +6,8 @@ import pytest
 
 from hybridrag.api.client import Client
 from hybridrag.errors import InvalidInput
-from hybridrag.records import Document, Filter
+from hybridrag.filters import Filter
+from hybridrag.records import Document
 from hybridrag.runtime.config import Config
 
 FILLER = "Gardens need water, light and patient weeding through every season of the year. "

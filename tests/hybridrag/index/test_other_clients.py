@@ -7,11 +7,12 @@ import httpx
 import pytest
 from opensearchpy import RequestError
 
+from hybridrag.filters import Filter
 from hybridrag.index.history import changed, checkpoint_of
 from hybridrag.index.stored import is_stamped
 from hybridrag.jobs.run import run
 from hybridrag.jobs.task import IndexTask
-from hybridrag.records import Document, Filter
+from hybridrag.records import Document
 from hybridrag.sync.export import export_lines
 from hybridrag.sync.store import Store
 from testkit.rig.damage import update

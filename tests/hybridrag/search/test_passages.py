@@ -2,8 +2,9 @@
 
 import pytest
 
+from hybridrag.filters import Filter
 from hybridrag.passages.passage import Passage
-from hybridrag.records import Document, Filter
+from hybridrag.records import Document
 from hybridrag.search.passages import best_first
 from hybridrag.search.retrieval import Candidate, Match
 from testkit.scopes import FilterScope

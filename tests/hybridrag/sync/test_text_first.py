@@ -8,10 +8,11 @@ import pytest
 
 from hybridrag.caveats import Backlog
 from hybridrag.errors import Unavailable
+from hybridrag.filters import Filter
 from hybridrag.index.backlog import passages_to_embed
 from hybridrag.index.writer import Writer
 from hybridrag.readers.walk import Patterns, walk
-from hybridrag.records import Document, Filter
+from hybridrag.records import Document
 from hybridrag.state.progress import backlog_of
 from hybridrag.sync.outbox import SyncReport
 from hybridrag.sync.recipe import Recipe

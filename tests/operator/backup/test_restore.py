@@ -5,7 +5,8 @@ import pytest
 
 from hybridrag.backup.store import BackupStore
 from hybridrag.errors import Unavailable
-from hybridrag.records import Document, Filter
+from hybridrag.filters import Filter
+from hybridrag.records import Document
 from testkit.rig import damage
 from testkit.rig.backups import ON_A_VOLUME, ask, back_up, lose_everything, restored, write
 from testkit.rig.healing import assert_whole, set_up

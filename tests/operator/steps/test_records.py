@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from hybridrag.records import Document, Filter
+from hybridrag.filters import Filter
+from hybridrag.records import Document
 from hybridrag_cli.commands.status import _lines
 from hybridrag_operator.steps import records
 from testkit.rig import damage

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from lxml import etree, html
 from w3lib.encoding import html_body_declared_encoding
 
+from hybridrag.currency.dates import day_of, stated_day
 from hybridrag.readers import limits
 from hybridrag.readers.formats import Input, real_title, single_document
 from hybridrag.readers.formats.front_matter import split_front_matter
@@ -14,6 +15,7 @@ from hybridrag.readers.formats.html.noise import drop_boilerplate, drop_template
 from hybridrag.readers.formats.text import text_of
 from hybridrag.readers.model import Item, Unreadable
 
+_LINKED_DATE = re.compile(r'"(dateModified|datePublished)"\s*:\s*"([^"]+)"')
 _DECLARED_WITHIN = 4096
 # libxml2 drops what follows these tags, where a browser shows it. lxml cannot edit control characters.
 _IN_THE_WAY = re.compile(r"(?i)</(body|html)\s*>|\x1b\[[0-9;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
@@ -24,11 +26,22 @@ def read_html(file: Input) -> Iterator[Item]:
     page = parse(source)
     drop_template_tags(page)
     stated = str(front.get("title") or page.findtext("head/title") or "")
+    updated = _updated(page)
     drop_unseen(page)
     content = next(iter(page.xpath("//main | //*[@role='main']")), page)
     drop_boilerplate(content)
     heading = next((element.text_content().rstrip("¶# \n") for element in content.iter("h1")), None)
-    return single_document(file.path, real_title(stated, heading), to_markdown(content))
+    return single_document(file.path, real_title(stated, heading), to_markdown(content), updated=updated)
+
+
+def _updated(page: html.HtmlElement) -> str | None:
+    """The date in a page's meta tags or its schema.org data, or else where MkDocs shows it."""
+    stated = dict(_LINKED_DATE.findall("".join(page.xpath("//script[@type = 'application/ld+json']/text()"))))
+    for tag in page.iter("meta", "time"):
+        name = tag.get("itemprop") or tag.get("property") or tag.get("name") or tag.get("http-equiv")
+        stated.setdefault(name or "", tag.get("content") or tag.get("datetime"))
+    shown = page.xpath("//*[contains(@class, 'git-revision-date-localized-plugin')]/text()")
+    return stated_day(stated) or next(filter(None, map(day_of, shown)), None)
 
 
 def page_text(file: Input) -> str:

@@ -11,6 +11,7 @@ from functools import partial
 
 import pypdfium2 as pdfium
 
+from hybridrag.currency.dates import day_of
 from hybridrag.readers import limits
 from hybridrag.readers.formats import Input, single_document
 from hybridrag.readers.formats.pdf.characters import Characters
@@ -29,6 +30,7 @@ _UNUSUAL = re.compile(r"[^\w\s!-~]")
 def read_pdf(file: Input) -> Iterator[Item]:
     with closing(_open(file)) as pdf:
         title = pdf.get_metadata_value("Title")
+        updated = day_of(pdf.get_metadata_value("ModDate")) or day_of(pdf.get_metadata_value("CreationDate"))
         pdf.init_forms()
         pages = in_halves(partial(_read_pages, pdf), len(pdf))
     scanned = [number for number, page in enumerate(pages, 1) if page.is_scan]
@@ -39,7 +41,7 @@ def read_pdf(file: Input) -> Iterator[Item]:
     sizes = Sizes.of(pages)
     drop_running_text(pages, sizes.body)
     body = with_words_joined("".join(f"{page_markdown(page, sizes)}\f" for page in pages))
-    yield from single_document(file.path, title, body)
+    yield from single_document(file.path, title, body, updated=updated)
     yield from _pages_left_out(file.path, scanned, garbled)
 
 

@@ -37,12 +37,12 @@ def read_docx(file: Input) -> Iterator[Item]:
         ):
             raise Unreadable("has pictures but no text. Run OCR on it.")
         title = real_title(document.title, package.title())  # The property is often left from a template.
-        links = package.related(main)
+        links, updated = package.related(main), package.updated()
         used = [
             links[id][1] for id in body.xpath("//headerReference/@id | //footerReference/@id") if id in links
         ]
         add_margins(margins, (_margin(document, name) for name in dict.fromkeys(used)))
-    yield from single_document(file.path, title, to_markdown(page))
+    yield from single_document(file.path, title, to_markdown(page), updated=updated)
     if document.unread:
         yield Skipped(
             file.path,

@@ -51,7 +51,9 @@ export default {
   },
 };
 
-function verdict({ complete, quoted, citations }) {
+function verdict({ complete, quoted, citations, ending }) {
+  if (ending === "outdated") return notice("caution", "Outdated.", "No current page was found to say this.");
+  if (ending === "disagreement") return notice("caution", "The pages disagree.", "Compare their dates.");
   if (complete) return notice("good", "Checked.", "The quotes below support this answer.");
   if (!citations.length) return notice("caution", "No answer.");
   return notice("caution", "Not checked.", quoted

@@ -1,7 +1,7 @@
 // Documents' text. The server parses the Markdown, and this builds the elements.
 
 import { link, reading } from "./address.js";
-import { el, outwardLink } from "./dom.js";
+import { count, el, outwardLink } from "./dom.js";
 import { call } from "./tools.js";
 
 /**
@@ -32,12 +32,31 @@ export function byline(place, doc, at) {
   return [
     el("h2", { dir: "auto" }, link(reading(place, doc, at), doc.title || doc.id)),
     origin(doc),
+    copies(place, doc),
   ];
 }
 
+function copies(place, { source, copies = [], more_copies: more = 0 }) {
+  const item = (copy) => el("li", {},
+    link(reading(place, { id: copy.id, source: copy.source ?? source }), copy.id),
+    copy.source && [" ", el("span.tag", {}, copy.source)],
+    copy.outdated && [" ", outdated()]);
+  return copies.length > 0 && el("details.copies", {},
+    el("summary", {}, count(copies.length + more, "other copy or version", "other copies or versions")),
+    el("ul", {}, copies.map(item), more > 0 && el("li", {}, `and ${more.toLocaleString("en")} more`)));
+}
+
+const outdated = () => el("span.tag.outdated", {}, "Outdated");
+
+/** Where a document is from, its date, and the metadata that its source shows. */
 export function origin(doc) {
-  const original = outwardLink(doc.url, "Original ↗");
-  return el("p.origin", {}, el("span.tag", {}, doc.source), el("span", {}, doc.path ?? doc.id), original);
+  return el("p.origin", {},
+    el("span.tag", {}, doc.source),
+    doc.outdated && outdated(),
+    el("span", {}, doc.path ?? doc.id),
+    doc.updated && el("time", { dateTime: doc.updated }, `Updated ${doc.updated}`),
+    Object.entries(doc.metadata ?? {}).map(([key, value]) => el("span", {}, `${key}: ${[value].flat().join(", ")}`)),
+    outwardLink(doc.url, "Original ↗"));
 }
 
 /** A passage under its heading, which opens its section. @param {Element} text */

@@ -30,7 +30,7 @@ export default {
     const to = (offset, label) => link({ ...place, at: offset }, label);
     return [
       el("h1.title", { dir: "auto" }, doc.title || doc.id),
-      origin({ ...doc, url: (start > 0 && section?.url) || doc.url }),
+      origin({ ...doc, metadata: {}, url: (start > 0 && section?.url) || doc.url }),
       outline.length > 1 && el("details.outline", {}, el("summary", {}, "Contents"), contents(outline, to)),
       el("article.card", {},
         start > 0 && el("p.onward", {}, to(0, "↑ From the beginning")),

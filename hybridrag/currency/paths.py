@@ -1,0 +1,184 @@
+"""What the paths of a source show: which files are archived, and which are editions of one page.
+
+An edition is a version or a translation.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from posixpath import basename, dirname
+
+from hybridrag.currency.versions import CURRENT, NUMBER, OLD, STABLE, UNRELEASED, is_released, newness
+
+_ARCHIVE = re.compile(
+    r"""(?ix) (?:z{1,3}[\W_]+|[\W\d_]*)
+    (?: (?:[\w -]+[ _-])? (?:archive[sd]?|archiv|deprecated|obsolete)
+      | (?:archived|deprecated|obsolete|outdated|superseded|retired) (?:[ _-][\w -]+)?
+      | (?:old|legacy) (?:[ _-](?:docs|documents|files|pages|policies|stuff|versions?|wiki))?
+      | (?:older|previous)[ _-]versions | attic | graveyard
+    ) [\W\d_]*"""
+)
+_HISTORY = re.compile(
+    r"(?i)release|change|history|news|whats.?new|blog|announce|upgrad|migrat|roadmap|milestone|sprint"
+    r"|chapter|section|lesson|exercise|module|unit|step|control|requirement"
+)
+"""Under such a name, each number has a page of its own, which no later one replaces."""
+_INDEX = re.compile(r"(?i)_?index|readme|notes|overview|changelog|release[ _-]?notes")
+_PAGE_EXTENSION = re.compile(r"(?i)\.(mdx?|markdown|rst|adoc|txt|html?|pdf|docx|odt)$")
+_ALIASES = "|".join(filter(None, (*STABLE, *CURRENT, *UNRELEASED)))
+_VERSION_FOLDER = re.compile(
+    rf"(?i)(?<![^/])(?P<mark>v|version[-_ ]?)?(?P<version>{NUMBER}(?:-?(?:alpha|beta|rc)\.?\d*)?|{_ALIASES})/"
+)
+_VERSION_IN_NAME = re.compile(
+    rf"(?i)(?<=[^/])[ _.-]+\(?(?:(?P<mark>v|version ?|rev ?)(?P<version>{NUMBER})|{OLD})\)?(?=(\.[a-z]+)?$)"
+)
+_DOCUSAURUS = re.compile(
+    r"(?P<site>(?:.*/)?)(?:(?:(?P<plugin>[\w-]+)_)?versioned_docs"
+    r"|i18n/(?P<language>[\w-]+)/docusaurus-plugin-content-docs(?:-(?P<translated>[\w-]+))?)/(?:current/)?"
+)
+_COUNTRY_CODES = {"cn": "zh", "jp": "ja", "kr": "ko", "ua": "uk", "nb": "no"}
+_CODES = (
+    "ar bg bn ca cs da de el en es et fa fi fr he hi hr hu id it ja ko lt lv ms nl no pl pt ro ru sk sl sr "
+    "sv ta th tr uk ur vi zh"
+)
+_TAG = rf"((?:{'|'.join([*_CODES.split(), *_COUNTRY_CODES])})(?:[-_](?:[a-z]{{2}}|han[st]))?)"
+_LANGUAGE = re.compile(rf"(?i)(?<![^/]){_TAG}/|(?<=[^/])[._-]{_TAG}$")
+
+
+@dataclass(frozen=True)
+class Placing:
+    """Where one file stands among the editions of its page."""
+
+    page: str
+    """A path that all its versions share."""
+    version: str = ""
+    is_older: bool = False
+    original: str | None = None
+    """A path that all its translations share, if it may have any."""
+    language: str = ""
+    """The language that its path names."""
+
+
+def is_archived(path: str) -> bool:
+    return any(map(_ARCHIVE.fullmatch, path.split("/")[:-1]))
+
+
+def placings(paths: Collection[str], unversioned: Collection[str] = ()) -> dict[str, Placing]:
+    """Gives the placing of each file that has other editions, or belongs to an old version of a site."""
+    folders = {folder for path in paths for folder in _folders(path)}
+    found = {path: Placing(_PAGE_EXTENSION.sub("", _as_on_site(path, folders))) for path in paths}
+    versioned = {path: one for path, one in found.items() if path not in unversioned}
+    for pattern in (_VERSION_FOLDER, _VERSION_IN_NAME):
+        versioned |= _with_versions(versioned, pattern)
+    found |= versioned | _with_archived(versioned)
+    found |= _with_languages(found)
+    versions = defaultdict(set)
+    for path, one in found.items():
+        versions[one.page].add((one.version, is_archived(path)))
+    return {
+        path: one
+        for path, one in found.items()
+        if len(versions[one.page]) > 1 or one.is_older or one.original
+    }
+
+
+def _folders(path: str) -> Iterator[str]:
+    while path := dirname(path):
+        yield path
+
+
+def _as_on_site(path: str, folders: set[str]) -> str:
+    """Docusaurus keeps versions and translations apart from `docs`, which may be above the site's folder."""
+    if not (found := _DOCUSAURUS.match(path)):
+        return path
+    site, name = found["site"], found["plugin"] or found["translated"] or "docs"
+    outside = f"{dirname(site[:-1])}/{name}".lstrip("/")
+    docs = outside if site + name not in folders and outside in folders else site + name
+    return "/".join(filter(None, [docs, found["language"], path[found.end() :]]))
+
+
+def _with_versions(found: dict[str, Placing], pattern: re.Pattern[str]) -> dict[str, Placing]:
+    """A tree is what stands before the version in a path. It has the rest of each path, by version."""
+    trees: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(lambda: defaultdict(dict))
+    marked, by_page = set(), defaultdict(list)
+    for path, one in found.items():
+        by_page[one.page].append(path)
+        for match in () if one.version else pattern.finditer(one.page):
+            before, rest = one.page[: match.start()], one.page[match.end() :]
+            trees[before][(match["version"] or OLD).lower()].setdefault(rest, []).append(path)
+            if match["mark"] or not match["version"]:
+                marked.add(before)
+    placed: dict[str, Placing] = {}
+    for before in sorted(trees, key=len):
+        tree = trees[before]
+        bare = {rest: by_page[before + rest] for pages in tree.values() for rest in pages}
+        if any(paths and not _INDEX.fullmatch(rest) for rest, paths in bare.items()):
+            # Beside `v2` and `v3`, the one with no number is the first.
+            is_first = all(version.isdigit() and int(version) > 1 for version in tree)
+            tree["1" if is_first else ""] = {rest: paths for rest, paths in bare.items() if paths}
+        if _are_versions(before, tree, is_marked=before in marked):
+            placed = dict(_placed(before, tree)) | placed
+    return placed
+
+
+def _are_versions(before: str, tree: dict[str, dict[str, list[str]]], *, is_marked: bool) -> bool:
+    """Folders are also numbered for years, chapters and releases, whose pages are all current."""
+    numbered = [version for version in tree if version[:1].isdigit() or version == OLD]
+    aliases = tree.keys() & {*STABLE, *CURRENT} - {""}
+    if len(tree) < 2 or not (numbered or len(aliases) > 1):
+        return False
+    folder, name = before.rpartition("/")[::2]
+    if OLD not in tree and _HISTORY.search(f"{basename(folder)}/{name}"):
+        return False
+    pages = [rest for version in tree.values() for rest in version if not _INDEX.fullmatch(rest)]
+    is_dotted = all(re.match(r"\d{1,3}\.", version) for version in numbered)
+    return bool(aliases) or ((is_marked or is_dotted) and len(set(pages)) < len(pages))
+
+
+def _placed(before: str, tree: dict[str, dict[str, list[str]]]) -> Iterator[tuple[str, Placing]]:
+    newest = tree[max(tree, key=newness)]
+    for version, pages in tree.items():
+        is_past = version not in (*STABLE, *CURRENT) and is_released(version)
+        newer = [tree[other] for other in tree if newness(other) > newness(version)]
+        # If the newest version is a whole copy of the site, a page that it lacks has been removed.
+        is_replaced = bool(newer) and len(pages.keys() & newest.keys()) > max(len(pages) / 2, 1)
+        for rest, paths in pages.items():
+            is_older = is_past and (is_replaced or any(rest in others for others in newer))
+            yield from ((path, Placing(before + rest, version, is_older)) for path in paths)
+
+
+def _with_archived(found: dict[str, Placing]) -> dict[str, Placing]:
+    """`archive/2019/travel.md` is an edition of `travel.md`. An archive's README is about the archive."""
+    pages, placed = {one.page for one in found.values()}, {}
+    for path, one in found.items():
+        *folders, name = one.page.split("/")
+        if (
+            at := next((at for at, folder in enumerate(folders) if _ARCHIVE.fullmatch(folder)), None)
+        ) is None:
+            continue
+        inside = [folder for folder in folders[at + 1 :] if not re.fullmatch(r"[\d.-]+", folder)]
+        if (page := "/".join([*folders[:at], *inside, name])) in pages and (
+            inside or not _INDEX.fullmatch(name)
+        ):
+            placed[path] = replace(one, page=page)
+    return placed
+
+
+def _with_languages(found: dict[str, Placing]) -> dict[str, Placing]:
+    """`it/` and `hr/` may be departments. So only the language of its text settles what a file is."""
+    tags: dict[str, dict[str, str]] = defaultdict(dict)
+    """For each page, the tag of each path that may be in a language."""
+    for path, one in found.items():
+        tags[one.page][path] = ""
+        for match in _LANGUAGE.finditer(one.page):
+            tags[one.page[: match.start()] + one.page[match.end() :]][path] = (match[1] or match[2]).lower()
+    placed: dict[str, Placing] = {}
+    for page, paths in sorted(tags.items(), key=lambda item: len(item[1])):
+        # One language for two countries is two texts, such as `en-us` and `en-gb`.
+        languages = [_COUNTRY_CODES.get(tag[:2], tag[:2]) for tag in set(paths.values())]
+        if len(languages) > 1 and languages.count("en") < 2:
+            for path, tag in paths.items():
+                language = _COUNTRY_CODES.get(tag[:2], tag[:2])
+                placed[path] = replace(found[path], original=page, language=language)
+    return placed
