@@ -10,6 +10,7 @@ import typer
 
 from bench import (
     corpus,
+    current,
     growing,
     idling,
     languages,
@@ -43,6 +44,7 @@ BENCHMARKS = {
         corpus.archive_corpus,
         corpus.direct_corpus,
         languages.languages,
+        current.current,
         growing.growth,
         passages.pipelines_evidence,
         passages.direct_evidence,
@@ -81,6 +83,10 @@ def main(
     evidence: Annotated[
         list[Path] | None, typer.Option(exists=True, help="Holds documents/ and questions.jsonl. Repeatable.")
     ] = None,
+    repository: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FOLDER", help="A checkout, and its questions. Repeatable."),
+    ] = None,
     pdf: Annotated[Path | None, typer.Option(exists=True, help="A PDF of about 1,000 pages.")] = None,
     large: Annotated[int, typer.Option(min=1, help="Documents in the large stack of `growth`.")] = 100_000,
 ) -> None:
@@ -93,6 +99,7 @@ def main(
         rig = Rig(
             data, Path(scratch), documents, rounds, seconds, peer, evidence or [], pdf, large, language or []
         )
+        rig.repositories = repository or []
         if len(rig.sample(documents + 1)[1]) <= documents:
             raise typer.BadParameter(f"The corpus must have more than the {documents} of --documents.")
         with rig.servers:

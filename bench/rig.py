@@ -96,6 +96,7 @@ class Rig:
     pdf: Path | None = None
     large: int = 100_000
     languages: list[Path] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)
     servers: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
 
     def folder(self) -> Path:

@@ -18,6 +18,11 @@ _UNIT = re.compile(
     r"(milli)?second|minute|hour|day|week|month|year|hundred|thousand|[mb]illion|percent"
     r"|(kilo|mega|giga|tera)?byte|[kmgt]i?b|m|km|kg|euro|dollar"
 )
+_CURRENCY = r"(?:[$€£¥]|\b(?:USD|EUR|GBP|CHF)\b)"
+_PRICE = re.compile(rf"{_CURRENCY} ?(\d(?:[\d,.]*\d)?)|(\d) ?{_CURRENCY}")
+_KINDS = dict.fromkeys(("second", "minute", "hour", "day", "week", "month", "year"), "time") | {
+    "euro": "dollar"
+}
 _NEGATION = re.compile("no|not|never|cannot|none|neither|nor|without|nobody|nothing")
 _GLUE = re.compile(
     "there|they|them|their|these|those|he|she|him|his|her|you|your|us|been|being|had|will|would|could|may|must"
@@ -78,6 +83,17 @@ def _has_meaning(word: str) -> bool:
 def _is_number(word: str) -> bool:
     # "One" and "once" are as often a pronoun and a conjunction.
     return _exact(word)[0].isdecimal() and word.casefold() not in ("one", "once")
+
+
+def amounts_of(text: str) -> set[tuple[str, str]]:
+    """Each number of a text, with what it measures: money, time, another unit, or "" for none."""
+    words = _written(_PRICE.sub(r"\1\2 dollar", text))
+    amounts = set()
+    for place, word in enumerate(words):
+        if _exact(word)[0].isdecimal():
+            unit = next(filter(_UNIT.fullmatch, map(_exact, words[place + 1 : place + 3])), "")
+            amounts.add((_exact(word), _KINDS.get(unit, unit)))
+    return amounts
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _YEAR_FIRST = re.compile(
 )
 _DAY_FIRST = re.compile(r"(\d\d?)\.(\d\d?)\.(\d{4})(?!\d)")
 _SINCE_1970 = re.compile(r"(\d{10})(?:\d{3}|\.\d+)?")
-_PLACEHOLDERS = ("1970-01-01", "1980-01-01")
+PLACEHOLDERS = ("1970-01-01", "1980-01-01")
 """What a clock that was never set gives."""
 
 
@@ -44,7 +44,7 @@ def day_of(value: object) -> str | None:
         return stated_day(value)
     with suppress(ValueError, OverflowError):
         day = _parsed(str(value).strip("\"' ")[:80])
-        if day and 1900 <= day.year < 2100 and str(day) not in _PLACEHOLDERS:
+        if day and 1900 <= day.year < 2100 and str(day) not in PLACEHOLDERS:
             return str(day)
     return None
 

@@ -25,7 +25,7 @@ _IN_TITLE = re.compile(
 )
 _BANNER = re.compile(
     rf"""(?imx)
-    \bthis\ (page|document|doc|documentation|guide|policy|article|content|version|runbook|procedure|process
+    (?<!if\ )(?<!when\ )(?<!think\ )(?<!once\ )\bthis\ (page|document|doc|documentation|guide|policy|article|content|version|runbook|procedure|process
         |decision|adr|rfc|proposal|file|tutorial|handbook|manual)
         \ (is|was|has\ been)\ (now\ |officially\ )?
         ({_GONE}|retired|withdrawn|replaced\ by|out[ -]of[ -]date

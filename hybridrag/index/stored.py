@@ -77,7 +77,7 @@ def summary_fields(key: str, record: Json) -> Json:
 
 def marks_of(record: Json) -> Json:
     """Reads a document's date and its other marks, from a record or a line of an export."""
-    marks: Json = {"updated": day_of(record.get("updated")), "outdated": record.get("outdated") is True}
+    marks: Json = {"updated": _day(record.get("updated")), "outdated": record.get("outdated") is True}
     marks["edition"] = None
     with suppress(ValidationError):
         marks["edition"] = (record.get(EDITION) and Edition.model_validate(record[EDITION])) or None
@@ -87,11 +87,16 @@ def marks_of(record: Json) -> Json:
 def extra_of(record: Json) -> Json:
     """The fields that another client gave a record, with any date or mark that is not written as ours."""
     extra = {name: value for name, value in record.items() if name not in _OWN_FIELDS}
-    if "updated" in record and record["updated"] != (day_of(record["updated"]) or {}):
+    if "updated" in record and not (_day(record["updated"]) and len(record["updated"]) == len("YYYY-MM-DD")):
         extra["updated"] = record["updated"]
     if record.get("outdated", True) is not True:
         extra["outdated"] = record["outdated"]
     return extra
+
+
+def _day(value: object) -> str | None:
+    """Only a text that starts with YYYY-MM-DD counts, since the ingest pipeline must read it too."""
+    return day if isinstance(value, str) and (day := day_of(value)) and value.startswith(day) else None
 
 
 def _names(key: str, record: Json) -> Json:
@@ -128,8 +133,9 @@ def document_of(key: str, record: Json) -> Document:
 
 def follows_from(document: Document, record: Json) -> bool:
     """Whether the record's derived fields are its document's."""
-    derived = document.record()
-    return all(record.get(name) == derived[name] for name in ("id", "source", "origin", "tags", "hash"))
+    derived, names = document.record(), ("id", "source", "origin", "tags", UPDATED, OUTDATED, SHOWN)
+    has_hash = record.get("hash") in (derived["hash"], document.text_hash)
+    return has_hash and all(record.get(name) == derived.get(name) for name in names)
 
 
 def is_unedited(document: Document, record: Json) -> bool:

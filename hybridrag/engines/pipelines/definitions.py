@@ -1,5 +1,6 @@
 """The pipelines of the `Pipelines` engine. Those for ingest and RAG serve plain OpenSearch clients."""
 
+from hybridrag.currency.dates import PLACEHOLDERS
 from hybridrag.index.layout import TEXT_KEY, Embedder
 from hybridrag.passages.embedded import TITLE_CHARACTERS
 from hybridrag.passages.windows import CHARACTERS_PER_WORD, OVERLAP
@@ -8,7 +9,6 @@ from hybridrag.spec import API, Llm, Retrieval
 from hybridrag.values import Json
 
 # A plain client sends only a title and a body. This fills in the rest, as `index/stored.py` does.
-# A record with a date or a mark gets a hash that lacks them, so the operator has it completed.
 COMPLETE_RECORD = r"""
 String text(def value) {
   if (!(value instanceof List)) { return value == null ? '' : value.toString(); }
@@ -49,7 +49,15 @@ for (tag in given) {
 List parts = [ctx.title, ctx.body, ctx.path ?: '', ctx.url ?: ''];
 parts.addAll(ctx.tags);
 ctx.hash = String.join(params.separator, parts).sha256();
-ctx.keySet().removeAll(params.marks);
+ctx.keySet().removeAll([params.updated, params.outdated, params.shown]);
+if (ctx.outdated == true) { ctx[params.outdated] = true; }
+if (ctx.updated instanceof String && ctx.updated.length() >= 10) {
+  try {
+    LocalDate day = LocalDate.parse(ctx.updated.substring(0, 10));
+    boolean isReal = day.year >= 1900 && day.year < 2100 && !params.placeholders.contains(day.toString());
+    if (isReal) { ctx[params.updated] = day.toString(); }
+  } catch (DateTimeException noDate) { ctx.remove(params.updated); }
+}
 ctx[params.text_key] = (ctx.title + params.separator + ctx.body).sha256().substring(0, 16);
 """
 
@@ -122,7 +130,10 @@ def ingest_pipeline(embedder: Embedder, model_id: str) -> Json:
                 api=API,
                 embedder=embedder.id,
                 separator="\0",
-                marks=[UPDATED, OUTDATED, SHOWN],
+                updated=UPDATED,
+                outdated=OUTDATED,
+                shown=SHOWN,
+                placeholders=list(PLACEHOLDERS),
                 text_key=TEXT_KEY,
             ),
             {"rename": {"field": "aside", "target_field": "_ingest.aside"}},
