@@ -25,14 +25,16 @@ _IN_TITLE = re.compile(
 )
 _BANNER = re.compile(
     rf"""(?imx)
-    (?<!if\ )(?<!when\ )(?<!think\ )(?<!once\ )\bthis\ (page|document|doc|documentation|guide|policy|article|content|version|runbook|procedure|process
+    (?<!if\ )(?<!when\ )(?<!think\ )(?<!once\ )\bthis
+        \ (page|document|doc|documentation|guide|policy|article|content|version|runbook|procedure|process
         |decision|adr|rfc|proposal|file|tutorial|handbook|manual)
         \ (is|was|has\ been)\ (now\ |officially\ )?
         ({_GONE}|retired|withdrawn|replaced\ by|out[ -]of[ -]date
         |no\ longer\ (actively\ )?(maintained|valid|current|accurate|in\ (use|force|effect)))
         \b(?!\ (if|when|after|once|every|each|automatically)\b)
     | \bthis\ is\ documentation\ for\ .{{1,80}}\ no\ longer\ actively\ maintained
-    | ^\W*((warning|caution|danger|note|important)\W+)?(({_GONE})\ *([:.!"\]—–]|$)|super[sc]eded\ by\b)
+    | ^\W*((warning|caution|danger|note|important)\W+)?(?-i:(?=[A-Z]))
+        (({_GONE})\ *([:.!"—–]|\](?![(:])|$)|super[sc]eded\ by\b)
     """
 )
 

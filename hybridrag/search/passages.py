@@ -19,7 +19,7 @@ NEIGHBOUR_SHARE = 0.25
 KEYWORDS_FIRST = 3
 OUTDATED_SHARE = 0.4
 """The passages of an outdated page count this much, if a current page is the first hit."""
-MOST_COPIES = 8
+MOST_COPIES = 5
 _PLACE = ("page", "offset", "heading", "anchor", "lead", "tail", "gap")
 
 

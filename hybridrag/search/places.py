@@ -21,8 +21,9 @@ from hybridrag.search.query import Query
 from hybridrag.search.wishes import Wishes
 from hybridrag.values import Json
 
-SPARE = 4
+SPARE = 15
 """This many more are ranked than are wanted. They show a hit's copy, and may pass an outdated page."""
+CLOSE_BEHIND = 3
 DEEP = 40
 MOST_ROUNDS = 4
 MOST_MEMBERS = 1000
@@ -52,34 +53,34 @@ class Places:
             return [Place(key, hit.score, []) for key, hit in ranking.items()][:k]
         if len(ranking) == k + SPARE:
             ranking = await self._uncrowded(ranking, k, wishes)
-        ranked = _members(ranking)
-        firsts = one_of_each(ranked)[: k + SPARE]
-        ranked = [member for member in ranked if any(map(member.is_kin_of, firsts))]
+        contenders = _contenders(ranked := _members(ranking), k)
+        ranked = [member for member in ranked if any(map(member.is_kin_of, contenders))]
         members, wishes = await self._compared(ranked, wishes)
         precedence = Precedence(self.query, wishes, [members[one.key] for one in ranked], [*members.values()])
-        return precedence.places([ranking[member.key].score for member in firsts[:k]])
+        return precedence.places([ranking[member.key].score for member in contenders[:k]])
 
     async def _uncrowded(self, ranking: Ranking, k: int, wishes: Wishes) -> Ranking:
-        """Ranks again until there are enough different pages. Of those seen, only the best copy takes part.
+        """Ranks again until there are enough current pages. Of each page seen, only the best copy takes part.
 
-        The first round also leaves out all other old versions. That is enough, unless the current ones are
-        few or filtered out.
+        The first round also leaves out all other old versions, and the second all other outdated pages. If
+        too few are left then, the later rounds let them back in.
         """
         seen, depth = _members(ranking), max(DEEP, 2 * k)
-        if sum(not member.outdated for member in one_of_each(seen)) > k:
-            return ranking
         for round in range(MOST_ROUNDS):
+            pages = one_of_each(_members(ranking))
+            if sum(not page.outdated for page in pages) >= k or (round > 1 and len(pages) >= k):
+                break
             firsts = one_of_each(seen)
             texts = {member.text for member in seen if member not in firsts} & {one.text for one in firsts}
-            pages = {"terms": {PAGE_KEY: sorted({member.page for member in seen} - {""})}}
-            old = {"filter": [IS_OUTDATED, pages if round else {"exists": {"field": PAGE_KEY}}]}
-            crowd = none_of(
-                {"terms": {TEXT_KEY: sorted(texts)}}, {"bool": old | {"must_not": _named(wishes)}}
-            )
-            best = {"ids": {"values": [member.key for member in firsts]}}
+            known = {"terms": {PAGE_KEY: sorted({member.page for member in seen} - {""})}}
+            which = [{"exists": {"field": PAGE_KEY}}, IS_OUTDATED, known][min(round, 2)]
+            old = {"bool": {"filter": [IS_OUTDATED, which], "must_not": _named(wishes)}}
+            crowd = none_of({"terms": {TEXT_KEY: sorted(texts)}}, old)
+            kept = [one for place, one in enumerate(firsts) if not one.outdated or place < k + CLOSE_BEHIND]
+            best = {"ids": {"values": [member.key for member in kept]}}
             ranking = await self.rank(depth, [*self.filters, any_of(best, crowd)], self.keys)
-            seen += (ranked := _members(ranking))
-            if len(one_of_each(ranked)) > k or (round and len(ranking) < depth):
+            seen += _members(ranking)
+            if round > 1 and len(ranking) < depth:
                 break
         return ranking
 
@@ -122,6 +123,13 @@ class Places:
 
 def _members(ranking: Ranking) -> list[Member]:
     return [Member.of(key, hit.fields) for key, hit in ranking.items()]
+
+
+def _contenders(ranked: list[Member], k: int) -> list[Member]:
+    """One member of each page that may take a place: the best, and the best current ones."""
+    pages = one_of_each(ranked)
+    current = [page for page in pages if not page.outdated][: k + 1]
+    return [page for place, page in enumerate(pages) if place < k + CLOSE_BEHIND or page in current]
 
 
 def _named(wishes: Wishes) -> Json:

@@ -32,7 +32,8 @@ async def test_an_outdated_page_is_read_only_if_no_current_one_comes_first(make_
     result = await answer(client, QUESTION, where=Filter(path="old"))
     assert (result.complete, result.ending, result.citations[0].outdated) == (False, "outdated", True)
     assert result.answer == (
-        "This comes from an outdated page, and may no longer hold (`old`, last updated 2019-03-01). It is $50."
+        "This comes from an outdated page, and may no longer hold (`old`, last updated 2019-03-01). "
+        "It is $50."
     )
 
 

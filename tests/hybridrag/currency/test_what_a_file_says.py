@@ -143,6 +143,7 @@ CURRENT = [
     "# Archived mail\n\nArchived mail is kept for ten years.",
     "# Options\n\n## retry\n\nDeprecated: use `attempts`.",
     "# Services\n\nBilling\n\nStatus: deprecated\n\nSearch\n\nStatus: live\n",
+    "# Gates\n\nA gate is first\n[deprecated](policy.md), or else\narchived.",
     "# Writing\n\nIf this page is out of date, tell its owner.",
     "# Writing\n\n```yaml\nstatus: deprecated\n```\n",
 ]

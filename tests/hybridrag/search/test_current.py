@@ -5,11 +5,13 @@ from hybridrag.sync.recipe import Recipe
 from testkit.samples import write
 from testkit.syncing import sync
 
-CONTRACT = "# Service agreement\n\nThis agreement is between us and {}. Either party may end it with {} days of notice."
+CONTRACT = "# Service agreement\n\nThis is between us and {}. Either may end it with {} days of notice."
 TOPICS = ["webhook", "upload", "export", "import", "backup", "email"]
 FILES = {
-    "policies/meals.md": "---\ndate: 2026-01-10\nowner: Finance\n---\n# Travel\n\nOn a trip you may spend $85 a day on meals.",
-    "policies/per-diem.md": "---\ndate: 2023-01-10\nstatus: superseded\n---\n# Meal allowance\n\nThe daily meal allowance on a trip is $50.",
+    "policies/meals.md": "---\ndate: 2026-01-10\nowner: Finance\n---\n"
+    "# Travel\n\nOn a trip you may spend $85 a day on meals.",
+    "policies/per-diem.md": "---\ndate: 2023-01-10\nstatus: superseded\n---\n"
+    "# Meal allowance\n\nThe daily meal allowance on a trip is $50.",
     "archive/gym.md": "# Gym perk\n\nThe company pays for a gym membership.",
     "laptops.md": "# Laptop policy\n\nHand in a replaced laptop at the service desk.",
     "archive/laptops.md": "# Laptop policy\n\nYou may keep a replaced laptop.",
@@ -20,6 +22,10 @@ FILES = {
     "onboarding.md": "# Onboarding\n\nOn your first day you get a badge at the reception.",
     "hr/onboarding.md": "# Onboarding\n\nOn your first day you sign the contract with the people team.",
     **{f"teams/{team}/doors.md": "# Door codes\n\nThe door code changes each month." for team in range(120)},
+    "rota.md": "# Platform team\n\nThe platform team meets on Tuesdays at ten.",
+    **{
+        f"archive/{n}.md": f"# Platform team meeting {n}\n\nThe platform team meets." for n in range(100, 170)
+    },
     "teams/night.md": "# After hours\n\nIf you forget the door code at night, ring the guard.",
     **{
         f"docs/1.{minor}/{topic}.md": f"# Retries of {topic}s\n\nA failed {topic} is retried over TLS 1.2, "
@@ -42,6 +48,7 @@ FIRST = {
     "webhook retries in 1.7": "docs/1.7/webhook.md",
     "How often does version 1.2 retry an upload?": "docs/1.2/upload.md",
     "Is an upload retried over TLS 1.2?": "docs/1.24/upload.md",
+    "When does the platform team meet?": "rota.md",
     "--linger_ms": "docs/1.3/email.md",
     "Where can visitors park?": "guide/parking.md",
     "Wo dürfen Besucher in der Garage parken?": "guide/de/parking.md",
@@ -72,7 +79,7 @@ async def test_each_page_takes_one_place_in_the_edition_that_was_asked_for(serve
         assert (old["updated"], old["outdated"], "outdated" in current) == ("2023-01-10", True, False)
 
         doors, night = await hits("door code", k=2)
-        assert (len(doors["copies"]), doors["more_copies"], night["id"]) == (8, 111, "teams/night.md")
+        assert (len(doors["copies"]), doors["more_copies"], night["id"]) == (5, 114, "teams/night.md")
         assert set(await ids("is retried", k=6)) == {f"docs/1.24/{topic}.md" for topic in TOPICS}
         [webhooks] = await hits("webhook retries", k=1)
         assert webhooks["copies"][0] == {"id": "docs/1.23/webhook.md", "outdated": True}
