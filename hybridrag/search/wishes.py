@@ -42,7 +42,8 @@ class Wishes:
         versions: dict[str, str | None] = dict.fromkeys(name.lower() for name in _UNRELEASED.findall(text))
         for found in _VERSION.finditer(text):
             number, before, after = found["number"], found["before"] or "", found["after"] or ""
-            is_name = found.start() > 0 and before.istitle()
+            # A first word has a capital anyway, as in "Step 2".
+            is_name = before.istitle() and (found.start() > 0 or len(number) > 1)
             if _MARK.fullmatch(before) or _MARK.fullmatch(after):
                 versions[number] = None
             elif (found["v"] or "." in number or is_name) and not _UNIT.fullmatch(after):
