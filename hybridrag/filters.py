@@ -71,9 +71,9 @@ class Filter(BaseModel):
     def named_clauses(self) -> dict[str, Json]:
         """Each clause, by the name that a message gives it."""
         named: dict[str, Json] = {"source": {"terms": {"source": self.sources}}} if self.sources else {}
-        named |= {f"metadata {key}": _has(key, values) for key, values in self.metadata.items()}
         if self.path:
             named["path"] = _under(self.path)
+        named |= {f"metadata {key}": _has(key, values) for key, values in self.metadata.items()}
         if self.updated_after:
             named["updated_after"] = {"range": {UPDATED: {"gte": self.updated_after}}}
         if self.updated_before:

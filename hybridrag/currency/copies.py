@@ -12,12 +12,14 @@ _MARKUP = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"'} | dict.
 def text_key(title: str, body: str, path: str | None) -> str:
     """Hashes a text without its layout. One other word or sign, which may be the fact, gives another key.
 
-    A title counts unless it is only the name of the file, or the text's first words.
+    A title counts unless it is only the name of the file, or the text's first words. With no text and
+    no title, there is no key.
     """
     text, name = _words(body), _words(title)
-    if (title == PurePosixPath(path or "").stem and text) or text.startswith(name):
+    if (title == PurePosixPath(path or "").stem and text) or text.startswith(f"{name} "):
         name = ""
-    return sha256(f"{name} {text}".strip().encode(errors="replace")).hexdigest()[:16]
+    whole = f"{name} {text}".strip()
+    return whole and sha256(whole.encode(errors="replace")).hexdigest()[:16]
 
 
 def _words(text: str) -> str:

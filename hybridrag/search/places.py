@@ -24,6 +24,7 @@ from hybridrag.values import Json
 SPARE = 15
 """This many more are ranked than are wanted. They show a hit's copy, and may pass an outdated page."""
 CLOSE_BEHIND = 3
+FEWEST_RIVALS = 5
 DEEP = 40
 MOST_ROUNDS = 4
 MOST_MEMBERS = 1000
@@ -128,7 +129,7 @@ def _members(ranking: Ranking) -> list[Member]:
 def _contenders(ranked: list[Member], k: int) -> list[Member]:
     """One member of each page that may take a place: the best, and the best current ones."""
     pages = one_of_each(ranked)
-    current = [page for page in pages if not page.outdated][: k + 1]
+    current = [page for page in pages if not page.outdated][: max(k, FEWEST_RIVALS) + 1]
     return [page for place, page in enumerate(pages) if place < k + CLOSE_BEHIND or page in current]
 
 

@@ -5,6 +5,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from hybridrag.currency.paths import is_archived
 from hybridrag.currency.versions import newness
 from hybridrag.index.languages import language_of_query
 from hybridrag.search.editions import Member, one_of_each
@@ -15,6 +16,10 @@ AS_WELL = 0.75
 """A page answers as well as another if it has this share of that one's scores."""
 AS_WELL_AS_ITS_EDITION = 0.5
 """A page that has been rewritten may have lost many of the query's words, and still hold the answer."""
+CLOSE_ENOUGH = 0.55
+"""A page that is this close in meaning may give the answer in other words, however well the old one matches."""
+STANDS_OUT = 0.1
+"""Pages that only share the query's subject are all about as close. One that answers is closer by this much."""
 LEAST_CLOSENESS = 0.1
 
 
@@ -82,7 +87,8 @@ class Precedence:
                 return True
             if other.language != member.language:
                 return other.language == language
-            return self._share(other, member) >= AS_WELL_AS_ITS_EDITION
+            is_successor = member.outdated and not other.outdated and self._is_close(other)
+            return is_successor or self._share(other, member) >= AS_WELL_AS_ITS_EDITION
 
         return max(
             filter(can_stand_in, kin),
@@ -108,11 +114,27 @@ class Precedence:
         while waiting:
             first = waiting[0]
             if self._tiers[first] < tier:
-                rivals = (one for one in waiting if self._tiers[one] >= tier)
-                first = next((one for one in rivals if self._share(one, first) >= AS_WELL), first)
+                rivals = [one for one in waiting if self._tiers[one] >= tier]
+                ahead = [one for one in rivals if self._share(one, first) >= AS_WELL]
+                if first.outdated and not promoted and tier is Tier.CURRENT:
+                    ahead += self._likely_successor(first, rivals)
+                first = next(iter(ahead), first)
             promoted.append(first)
             waiting.remove(first)
         return promoted
+
+    def _likely_successor(self, old: Member, current: list[Member]) -> list[Member]:
+        """The page that may have replaced an old one, and says it in other words.
+
+        A page that calls itself outdated usually has one. An archived page, or a removed one, may not.
+        """
+        closest = sorted(current, key=lambda one: one.closeness or 0, reverse=True)[:2]
+        best, second, *_ = *(one.closeness or 0 for one in closest), 0, 0
+        is_clear = best - second >= STANDS_OUT or not (old.page or is_archived(old.id))
+        return [one for one in closest[:1] if is_clear and self._is_close(one)]
+
+    def _is_close(self, member: Member) -> bool:
+        return not self.query.wants_its_words and (member.closeness or 0) >= CLOSE_ENOUGH
 
     def _share(self, one: Member, other: Member) -> float:
         """How well one page answers, if the other answers with 1.

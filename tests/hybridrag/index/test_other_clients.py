@@ -83,7 +83,8 @@ async def test_any_record_is_found_read_listed_exported_and_deleted(stack, is_me
         assert (await mend(stack), await mend(stack)) == (len(ODD), 0)
 
     hits = (await collection.search("stripes owl", k=20)).hits
-    assert {hit.id for hit in hits} >= {"owls", *ODD} - {"empty"}
+    named = {one.id for hit in hits for one in (hit, *hit.copies)}
+    assert named >= {"owls", *ODD} - {"empty"}
     assert all([hit.passage in (await collection.passages(hit.key) or [""]) for hit in hits])
     assert {listed.id for listed in (await collection.page()).documents} == {"owls", *ODD}
     assert {json.loads(line)["id"] for line in (await exported(stack)).splitlines()} == {"owls", *ODD}

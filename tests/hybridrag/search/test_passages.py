@@ -72,7 +72,7 @@ async def test_passages_share_the_budget_are_joined_and_point_into_their_documen
 def test_of_two_equal_passages_the_one_beside_the_best_comes_first():
     scores = {0: 5, 3: 9, 4: 5, 7: 1}
     matches = [Match("key", at, Passage(f"passage {at}"), score) for at, score in scores.items()]
-    found = [Candidate("key", 1, None, by_keyword=matches, by_vector=[])]
+    found = [Candidate("key", 1, None, by_keyword=matches, by_vector=[], copies=[])]
     assert [piece.text[-1] for _, piece in best_first(found, 4)] == ["3", "4", "0", "7"]
 
 
@@ -104,7 +104,7 @@ async def test_a_filter_that_names_what_no_document_has_is_named(stack):
 
     assert "metadata key 'knid'" in await warning(metadata={"kind": "pet", "knid": "pet"})
     assert "starts with 'opps/'" in await warning(path="opps/")
-    assert await warning(metadata={"kind": "plant"}) is None
+    assert "that value for the metadata key 'kind'" in await warning(metadata={"kind": "plant"})
 
 
 async def test_passages_come_by_keyword_while_the_model_is_down(stack, embedder):

@@ -5,6 +5,7 @@ from hybridrag.errors import InvalidInput
 from hybridrag.readers.model import File, Parsed
 from hybridrag.spec import Source
 from hybridrag.sync.recipe import Recipe
+from hybridrag.sync.standing import Standing
 from testkit.servers.web import serve
 from testkit.syncing import documents, job
 
@@ -19,7 +20,7 @@ from testkit.syncing import documents, job
 )
 def test_a_template_gives_the_address_on_a_published_site(path, link):
     recipe = Recipe("docs", "cli", link="{stem}.html {route}")
-    assert recipe.document(Parsed(path, "T", "B"), File(path, None), None).url == link
+    assert recipe.document(Parsed(path, "T", "B"), File(path, None), None, Standing()).url == link
 
 
 @pytest.mark.parametrize("link", ["https://a/{slug}", "https://a/{path", "https://a/{path.__class__}", "{}"])
