@@ -17,9 +17,9 @@ AS_WELL = 0.75
 AS_WELL_AS_ITS_EDITION = 0.5
 """A page that has been rewritten may have lost many of the query's words, and still hold the answer."""
 CLOSE_ENOUGH = 0.55
-"""A page that is this close in meaning may give the answer in other words, however well the old one matches."""
+"""A page this close in meaning may give the answer in other words, however well the old one matches."""
 STANDS_OUT = 0.1
-"""Pages that only share the query's subject are all about as close. One that answers is closer by this much."""
+"""Pages that only share the query's subject are all about as close. One that answers is closer by this."""
 LEAST_CLOSENESS = 0.1
 
 
@@ -48,18 +48,9 @@ class Precedence:
 
     def places(self, scores: list[float]) -> list[Place]:
         """The scores stay with the places, so that they still fall from first to last."""
-        line = []
-        for member in self.ranked:
-            chosen = self._edition_to_show(member)
-            has_own_rank = chosen in self.ranked and chosen.language == member.language
-            if (
-                chosen is member
-                or chosen.is_copy_of(member)
-                or not has_own_rank
-                or self._share(chosen, member) >= AS_WELL
-            ):
-                line.append(chosen)
-        line = list(dict.fromkeys([*line, *map(self._edition_to_show, self.ranked)]))
+        chosen = {member: self._edition_to_show(member) for member in self.ranked}
+        line = [edition for member, edition in chosen.items() if self._takes_rank(edition, member)]
+        line = list(dict.fromkeys([*line, *chosen.values()]))
         for tier in (Tier.CURRENT, Tier.ASKED_FOR):
             line = self._promoted(line, tier)
         shown = one_of_each(line)[: len(scores)]
@@ -96,6 +87,11 @@ class Precedence:
             default=member,
         )
 
+    def _takes_rank(self, edition: Member, member: Member) -> bool:
+        """A version that has lost what the query seeks keeps its own lower rank, if it has one."""
+        has_own_rank = edition in self.ranked and edition.language == member.language
+        return not has_own_rank or edition.is_copy_of(member) or self._share(edition, member) >= AS_WELL
+
     def _language_for(self, member: Member, kin: list[Member]) -> str:
         """That of the query. If it is unclear, English, unless the query's words point to another."""
         languages = {other.language for other in kin}
@@ -110,7 +106,7 @@ class Precedence:
 
     def _promoted(self, line: list[Member], tier: Tier) -> list[Member]:
         """Moves the pages of this tier ahead of those of lower ones that answer no better."""
-        waiting, promoted = list(line), []
+        waiting, promoted = list(line), list[Member]()
         while waiting:
             first = waiting[0]
             if self._tiers[first] < tier:

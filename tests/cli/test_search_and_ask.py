@@ -172,3 +172,21 @@ async def test_a_typo_other_phrasings_and_a_text_to_list_reach_the_server(run):
     assert listed.stdout == "notes\tfees.md\tFees\n    1: A late book costs a pound.\n"
     explained = await run("explain", '"late book"', "--id", "hours.md", "--source", "notes")
     assert 'leaves it out, because of: source, the phrase "late book".' in explained.stdout
+
+
+async def test_search_and_ls_show_dates_marks_and_copies_and_filter_by_them(run, server):
+    text = {"title": "Wifi", "body": "The wifi is free."}
+    await server.client.collection().write(
+        [
+            Document(id="new", updated="2026-01-10", metadata={"owner": "Desk"}, shown=["owner"], **text),
+            Document(id="old", updated="2019-03-01", outdated=True, source="site", **text),
+        ]
+    )
+    assert (await run("search", "wifi", "-k", 1)).stdout == (
+        "[1] Wifi (api: new)\n    updated 2026-01-10 · owner: Desk\n    Also as: site: old (outdated)\n"
+        "    The wifi is free.\n"
+    )
+    old = "site\told\tWifi\tOUTDATED · updated 2019-03-01\n"
+    assert (await run("ls", "--updated-before", 2020)).stdout == old
+    assert (await run("ls", "--updated-after", 2019, "--exclude-metadata", "owner=Desk")).stdout == old
+    assert (await run("ls", "--contains", "wifi", "--exclude-path", "new")).stdout.startswith(old)

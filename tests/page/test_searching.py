@@ -132,3 +132,23 @@ async def test_a_misspelt_word_is_named_and_its_correction_marked(page, library)
     await page.goto(f"{server.url}/?q=glosy#token=secret")
     await expect(page.get_by_text("Nothing matches glosy, so the search was for Glossy.")).to_be_visible()
     await expect(page.locator(".passage mark").first).to_have_text("Glossy")
+
+
+async def test_a_hit_shows_its_date_its_mark_its_metadata_and_its_copies(page, library):
+    server = await library()
+    text = {"title": "Wifi", "body": "The wifi password changes monthly.", "source": "site"}
+    owned = {"metadata": {"owner": "<b>Desk</b>"}, "shown": ["owner"]}
+    await server.client.collection().write(
+        [
+            Document(id="wifi.md", updated="2026-01-10", **text, **owned),
+            Document(id="archive/wifi.md", updated="2019-03-01", outdated=True, **text),
+        ]
+    )
+    await page.goto(f"{server.url}/?q=wifi+password#token=secret")
+    hit = page.locator(".cards > li").first
+    await expect(hit.locator(".origin")).to_contain_text("wifi.mdUpdated 2026-01-10owner: <b>Desk</b>")
+    await hit.get_by_text("1 other copy or version").click()
+    await hit.get_by_role("link", name="archive/wifi.md").click()
+    await expect(page.locator(".title + .origin")).to_have_text(
+        "siteOutdatedarchive/wifi.mdUpdated 2019-03-01"
+    )

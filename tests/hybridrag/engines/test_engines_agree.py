@@ -3,6 +3,8 @@
 import pytest
 
 from hybridrag.engines.pipelines.ml_commons import MlCommons
+from hybridrag.filters import Filter
+from hybridrag.index.inspection import inspect
 from hybridrag.index.layout import Embedder
 from hybridrag.passages.windows import split
 from hybridrag.records import Document
@@ -50,3 +52,29 @@ async def test_the_ingest_pipeline_cuts_the_same_windows_as_the_writer(make_clie
     stored = [document async for document in client.index().scan(vectors=True)]
     assert len(stored) == len(ARTICLES)
     assert all([p.text for p in d.passages] == [text for text, _ in split(d.body, 50)] for d in stored)
+
+
+async def test_the_ingest_pipeline_reads_dates_and_marks_as_the_writer_does(make_client, model_archive):
+    client = await make_client(
+        embedding={"archive": {"url": model_archive.url, "sha256": model_archive.sha256}}
+    )
+    index = client.index()
+    dates = [
+        "2025-03-14T09:00:00Z",
+        "2025-03-14",
+        "0001-01-01",
+        "1970-01-01",
+        "2025-02-30",
+        "last spring",
+        {"a": 1},
+    ]
+    for id, updated in enumerate(dates):
+        record = {"body": "The same text.", "updated": updated, "outdated": [True, "true"][id > 0]}
+        await client.opensearch.index(index=index.name, id=id, body=record, refresh=True)
+    assert [one.is_whole async for one in inspect(index, await index.keys())] == [True] * len(dates)
+    [hit] = (await index.search("text", where=Filter(updated_after="1900"))).hits
+    assert (hit.id, hit.updated, [(one.id, one.outdated) for one in hit.copies]) == (
+        "1",
+        dates[1],
+        [("0", True)],
+    )

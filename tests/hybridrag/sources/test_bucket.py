@@ -21,7 +21,7 @@ from testkit.samples import pdf
 from testkit.servers.seaweedfs import KEYS
 from testkit.servers.server import free_port
 from testkit.servers.web import serve
-from testkit.syncing import bodies, job
+from testkit.syncing import bodies, documents, job
 
 OBJECTS = 20_000 if os.environ.get("HYBRIDRAG_TEST_SCALE") else 2_100
 """A page of a listing has 1,000."""
@@ -77,6 +77,9 @@ async def test_the_index_follows_a_bucket_and_only_what_changed_is_downloaded(st
         ["logo.png"],
     )
     assert len(relay.downloads) == len(first)
+    assert (await documents(stack))["same.md"].updated == str(
+        store.head("team docs/same.md")["last_modified"].date()
+    )
 
     relay.downloads.clear()
     assert (await job(stack, bucket=source, exclude=["drafts/"])).written == 0

@@ -460,3 +460,31 @@ async def test_include_chooses_among_the_pages_but_the_others_still_lead_to_them
 )
 def test_what_is_inside_a_site(site, link, path):
     assert Site(site).path_of(Site(site).resolve(site, link)) == path
+
+
+def modified(reply, day):
+    return reply[0], reply[1] | {"Last-Modified": f"Wed, {day} 09:00:00 GMT"}, reply[2]
+
+
+async def test_a_page_has_its_own_date_or_its_sitemaps_or_its_servers(stack, web, crawl):
+    dated = "".join(f"<url><loc>{web.url}/{name}</loc><lastmod>2022-02-02</lastmod></url>" for name in "ab")
+    web.pages |= {
+        "/sitemap.xml": (200, {}, f"<urlset>{dated}<url><loc>{web.url}/c</loc></url></urlset>".encode()),
+        "/": page("Home"),
+        "/a": page("A", head='<meta name="dcterms.modified" content="2021-01-01">'),
+        **{f"/{name}": modified(page(name), "01 Mar 2023") for name in "bc"},
+    }
+    await crawl()
+    web.pages["/c"] = modified(page("c"), "05 Apr 2023")
+    await crawl()
+    days = {id: document.updated for id, document in (await documents(stack)).items()}
+    assert days == {"index.html": None, "a": "2021-01-01", "b": "2022-02-02", "c": "2023-03-01"}
+    await job(stack, urls=[{"url": f"{web.url}/c"}], allowMassDelete=True)
+    assert [document.updated for document in (await documents(stack)).values()] == ["2023-04-05"]
+
+
+async def test_the_day_that_a_site_was_built_is_no_date(stack, web, crawl):
+    web.pages["/"] = modified(page("Home", *map(str, range(10))), "01 Mar 2023")
+    web.pages |= {f"/{number}": modified(page(number), "01 Mar 2023") for number in range(10)}
+    await crawl()
+    assert [document.updated for document in (await documents(stack)).values()] == [None] * 11
