@@ -54,6 +54,16 @@ class Filter(BaseModel):
                 )
         return metadata
 
+    @field_validator("exclude_path")
+    @classmethod
+    def _no_patterns(cls, paths: list[str]) -> list[str]:
+        """A path that matches nothing would leave out nothing, and nobody would notice."""
+        if wrong := [path for path in paths if "*" in path or path.startswith(("/", "./"))]:
+            raise InvalidInput(
+                f"exclude_path takes the start of a path, such as drafts/, and not {wrong[0][:100]!r}."
+            )
+        return paths
+
     @field_validator("updated_after", "updated_before", mode="before")
     @classmethod
     def _first_day(cls, value: object, info: ValidationInfo) -> str:

@@ -85,6 +85,8 @@ class Edition(BaseModel):
     """A key that they all share."""
     version: str = ""
     language: str = ""
+    figures: str = ""
+    """The first numbers in its text, if it may be a translation. A real one has those of its original."""
 
 
 class Document(BaseModel):

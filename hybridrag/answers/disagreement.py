@@ -52,11 +52,12 @@ def _differs(said: Wording, ours: Statement, other: Statement, question: Questio
     )
     shared, lengths = len(my_words & their_words), (len(my_words), len(their_words))
     my_amounts, their_amounts = amounts_of(ours.text), amounts_of(other.text)
-    if claimed := {(number, kind) for number, kind in my_amounts if number in said.exact - asked}:
-        kinds = {kind for _, kind in claimed - their_amounts}
-        has_another = any(
-            kind in kinds and number not in asked for number, kind in their_amounts - my_amounts
-        )
+    if claimed := [one for one in my_amounts if one.number in said.exact - asked]:
+        kinds = {one.kind for one in claimed if not any(map(one.equals, their_amounts))}
+        others = [
+            one for one in their_amounts if one.number not in asked and not any(map(one.equals, my_amounts))
+        ]
+        has_another = any(one.kind in kinds for one in others)
         return has_another and shared >= ALIKE_WITH_AMOUNTS * min(lengths)
     if shared < ALIKE * max(*lengths, 1):
         return False

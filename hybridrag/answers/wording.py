@@ -4,6 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple
 
 from hybridrag.passages.words import FILLER, WORD
 
@@ -20,9 +22,8 @@ _UNIT = re.compile(
 )
 _CURRENCY = r"(?:[$€£¥]|\b(?:USD|EUR|GBP|CHF)\b)"
 _PRICE = re.compile(rf"{_CURRENCY} ?(\d(?:[\d,.]*\d)?)|(\d) ?{_CURRENCY}")
-_KINDS = dict.fromkeys(("second", "minute", "hour", "day", "week", "month", "year"), "time") | {
-    "euro": "dollar"
-}
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+_SECONDS |= {"month": 30 * _SECONDS["day"], "year": 360 * _SECONDS["day"]}
 _NEGATION = re.compile("no|not|never|cannot|none|neither|nor|without|nobody|nothing")
 _GLUE = re.compile(
     "there|they|them|their|these|those|he|she|him|his|her|you|your|us|been|being|had|will|would|could|may|must"
@@ -85,14 +86,31 @@ def _is_number(word: str) -> bool:
     return _exact(word)[0].isdecimal() and word.casefold() not in ("one", "once")
 
 
-def amounts_of(text: str) -> set[tuple[str, str]]:
-    """Each number of a text, with what it measures: money, time, another unit, or "" for none."""
-    words = _written(_PRICE.sub(r"\1\2 dollar", text))
-    amounts = set()
-    for place, word in enumerate(words):
-        if _exact(word)[0].isdecimal():
-            unit = next(filter(_UNIT.fullmatch, map(_exact, words[place + 1 : place + 3])), "")
-            amounts.add((_exact(word), _KINDS.get(unit, unit)))
+class Amount(NamedTuple):
+    number: str
+    kind: str
+    """What it measures: money, time, another unit, or "" for none."""
+    size: int | str
+    period: str
+
+    def equals(self, other: "Amount") -> bool:
+        """1 hour is 60 minutes. 50 euros a month may be 50 euros, but is not 50 euros a year."""
+        return (self.kind, self.size) == (other.kind, other.size) and len(
+            {self.period, other.period} - {""}
+        ) < 2
+
+
+def amounts_of(text: str) -> list[Amount]:
+    words = list(map(_exact, _written(_PRICE.sub(r"\1\2 dollar", text))))
+    amounts = []
+    for place, number in enumerate(words):
+        if number[0].isdecimal():
+            following = takewhile(lambda word: not word[0].isdecimal(), words[place + 1 : place + 5])
+            unit, period, *_ = *filter(_UNIT.fullmatch, following), "", ""
+            if unit in _SECONDS and number.isdecimal():
+                amounts.append(Amount(number, "time", int(number[:20]) * _SECONDS[unit], period))
+            else:
+                amounts.append(Amount(number, unit.replace("euro", "dollar"), number, period))
     return amounts
 
 

@@ -35,7 +35,9 @@ def field_name(name: str) -> str:
 def stated_day(fields: Mapping[str, object]) -> str | None:
     """The date among a page's settings, or a record's fields."""
     named = {field_name(name): value for name, value in fields.items()}
-    return next(filter(None, (day_of(named[name]) for name in DATE_FIELDS if name in named)), None)
+    days = filter(None, (day_of(named[name]) for name in DATE_FIELDS if name in named))
+    # A policy may be dated from when it takes effect. A date years ahead is a placeholder.
+    return next((day for day in days if int(day[:4]) <= datetime.now(UTC).year + 1), None)
 
 
 def day_of(value: object) -> str | None:

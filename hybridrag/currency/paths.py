@@ -13,12 +13,19 @@ from hybridrag.currency.versions import CURRENT, NUMBER, OLD, STABLE, UNRELEASED
 
 _ARCHIVE = re.compile(
     r"""(?ix) (?:z{1,3}[\W_]+|[\W\d_]*)
-    (?: (?:[\w -]+[ _-])? (?:archive[sd]?|archiv|deprecated|obsolete)
+    (?: (?!e?-?mail|data|logs?\b|tape|web|zip|backup|message)
+        (?:[\w -]+[ _-])? (?:archive[sd]?|archiv|deprecated|obsolete)
       | (?:archived|deprecated|obsolete|outdated|superseded|retired) (?:[ _-][\w -]+)?
       | (?:old|legacy) (?:[ _-](?:docs|documents|files|pages|policies|stuff|versions?|wiki))?
       | (?:older|previous)[ _-]versions | attic | graveyard
     ) [\W\d_]*"""
 )
+_NAMED_OUTDATED = re.compile(
+    r"(?i:[ _(\[-](deprecated|obsolete|outdated|superseded|archived)[)\]]?(\.\w+)?$)"
+    r"|^\[?(DEPRECATED|OBSOLETE|OUTDATED|SUPERSEDED|ARCHIVED|OLD)[] _-]"
+)
+_PLACES = re.compile(r"(?i)(countr(y|ies)|regions?|offices?|locations?|markets?|entities)/$")
+"""Under such a name, `de/` is Germany and not German."""
 _HISTORY = re.compile(
     r"(?i)release|change|history|news|whats.?new|blog|announce|upgrad|migrat|roadmap|milestone|sprint"
     r"|chapter|section|lesson|exercise|module|unit|step|control|requirement"
@@ -31,7 +38,8 @@ _VERSION_FOLDER = re.compile(
     rf"(?i)(?<![^/])(?P<mark>v|version[-_ ]?)?(?P<version>{NUMBER}(?:-?(?:alpha|beta|rc)\.?\d*)?|{_ALIASES})/"
 )
 _VERSION_IN_NAME = re.compile(
-    rf"(?i)(?<=[^/])[ _.-]+\(?(?:(?P<mark>v|version ?|rev ?)(?P<version>{NUMBER})|{OLD})\)?(?=(\.[a-z]+)?$)"
+    rf"(?i)(?<=[^/])[ _.-]+\(?(?:(?P<mark>v|version ?|rev ?)(?P<version>{NUMBER})|{OLD})\)?"
+    r"(?:[ _.-]+\(?(?:final|approved|signed)\)?)?(?=(\.[a-z]+)?$)"
 )
 _DOCUSAURUS = re.compile(
     r"(?P<site>(?:.*/)?)(?:(?:(?P<plugin>[\w-]+)_)?versioned_docs"
@@ -45,6 +53,9 @@ _CODES = (
 _TAG = rf"((?:{'|'.join([*_CODES.split(), *_COUNTRY_CODES])})(?:[-_](?:[a-z]{{2}}|han[st]))?)"
 _LANGUAGE = re.compile(rf"(?i)(?<![^/]){_TAG}/|(?<=[^/])[._-]{_TAG}$")
 
+Tree = dict[str, dict[str, list[str]]]
+"""The files of some versions: by version, and then by what follows the version in their paths."""
+
 
 @dataclass(frozen=True)
 class Placing:
@@ -54,6 +65,8 @@ class Placing:
     """A path that all its versions share."""
     version: str = ""
     is_older: bool = False
+    is_doubtful: bool = False
+    """Set if only a number such as 5.1 calls it a version. That may as well be a chapter's."""
     original: str | None = None
     """A path that all its translations share, if it may have any."""
     language: str = ""
@@ -61,16 +74,20 @@ class Placing:
 
 
 def is_archived(path: str) -> bool:
-    return any(map(_ARCHIVE.fullmatch, path.split("/")[:-1]))
+    *folders, name = path.split("/")
+    return any(map(_ARCHIVE.fullmatch, folders)) or bool(_NAMED_OUTDATED.search(name))
 
 
 def placings(paths: Collection[str], unversioned: Collection[str] = ()) -> dict[str, Placing]:
     """Gives the placing of each file that has other editions, or belongs to an old version of a site."""
     folders = {folder for path in paths for folder in _folders(path)}
     found = {path: Placing(_PAGE_EXTENSION.sub("", _as_on_site(path, folders))) for path in paths}
+    # Docusaurus and mike list a site's releases in this file. The highest is the one that the site shows.
+    sites = [path.removesuffix("versions.json") for path in paths if basename(path) == "versions.json"]
+    published = {*sites, *(_as_on_site(f"{site}versioned_docs/", folders) + "/" for site in sites)}
     versioned = {path: one for path, one in found.items() if path not in unversioned}
     for pattern in (_VERSION_FOLDER, _VERSION_IN_NAME):
-        versioned |= _with_versions(versioned, pattern)
+        versioned |= _with_versions(versioned, pattern, published)
     found |= versioned | _with_archived(versioned)
     found |= _with_languages(found)
     versions = defaultdict(set)
@@ -98,9 +115,11 @@ def _as_on_site(path: str, folders: set[str]) -> str:
     return "/".join(filter(None, [docs, found["language"], path[found.end() :]]))
 
 
-def _with_versions(found: dict[str, Placing], pattern: re.Pattern[str]) -> dict[str, Placing]:
-    """A tree is what stands before the version in a path. It has the rest of each path, by version."""
-    trees: dict[str, dict[str, dict[str, list[str]]]] = defaultdict(lambda: defaultdict(dict))
+def _with_versions(
+    found: dict[str, Placing], pattern: re.Pattern[str], published: set[str]
+) -> dict[str, Placing]:
+    """Each tree is named by what stands before the version in its paths."""
+    trees: dict[str, Tree] = defaultdict(lambda: defaultdict(dict))
     marked, by_page = set(), defaultdict(list)
     for path, one in found.items():
         by_page[one.page].append(path)
@@ -118,11 +137,13 @@ def _with_versions(found: dict[str, Placing], pattern: re.Pattern[str]) -> dict[
             is_first = all(version.isdigit() and int(version) > 1 for version in tree)
             tree["1" if is_first else ""] = {rest: paths for rest, paths in bare.items() if paths}
         if _are_versions(before, tree, is_marked=before in marked):
-            placed = dict(_placed(before, tree)) | placed
+            is_doubtful = before not in marked and all(version[:1].isdigit() for version in tree)
+            for path, placing in _placed(before, tree, is_published=before in published):
+                placed.setdefault(path, replace(placing, is_doubtful=is_doubtful))
     return placed
 
 
-def _are_versions(before: str, tree: dict[str, dict[str, list[str]]], *, is_marked: bool) -> bool:
+def _are_versions(before: str, tree: Tree, *, is_marked: bool) -> bool:
     """Folders are also numbered for years, chapters and releases, whose pages are all current."""
     numbered = [version for version in tree if version[:1].isdigit() or version == OLD]
     aliases = tree.keys() & {*STABLE, *CURRENT} - {""}
@@ -136,10 +157,13 @@ def _are_versions(before: str, tree: dict[str, dict[str, list[str]]], *, is_mark
     return bool(aliases) or ((is_marked or is_dotted) and len(set(pages)) < len(pages))
 
 
-def _placed(before: str, tree: dict[str, dict[str, list[str]]]) -> Iterator[tuple[str, Placing]]:
+def _placed(before: str, tree: Tree, *, is_published: bool) -> Iterator[tuple[str, Placing]]:
     newest = tree[max(tree, key=newness)]
+    in_force = {*STABLE, *CURRENT}
+    if is_published:
+        in_force.add(max(tree.keys() - in_force, key=newness, default=""))
     for version, pages in tree.items():
-        is_past = version not in (*STABLE, *CURRENT) and is_released(version)
+        is_past = version not in in_force and is_released(version)
         newer = [tree[other] for other in tree if newness(other) > newness(version)]
         # If the newest version is a whole copy of the site, a page that it lacks has been removed.
         is_replaced = bool(newer) and len(pages.keys() & newest.keys()) > max(len(pages) / 2, 1)
@@ -172,6 +196,8 @@ def _with_languages(found: dict[str, Placing]) -> dict[str, Placing]:
     for path, one in found.items():
         tags[one.page][path] = ""
         for match in _LANGUAGE.finditer(one.page):
+            if _PLACES.search(one.page, 0, match.start()):
+                continue
             tags[one.page[: match.start()] + one.page[match.end() :]][path] = (match[1] or match[2]).lower()
     placed: dict[str, Placing] = {}
     for page, paths in sorted(tags.items(), key=lambda item: len(item[1])):

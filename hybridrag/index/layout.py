@@ -13,7 +13,7 @@ from hybridrag.models.card import Pin
 from hybridrag.passages import windows
 from hybridrag.passages.passage import Passage
 from hybridrag.passages.structure import split_by_structure
-from hybridrag.records import EDITION, LONGEST_TAG, OUTDATED, SHOWN, UPDATED
+from hybridrag.records import EDITION, LONGEST_TAG, OUTDATED, SHOWN, UPDATED, Edition
 from hybridrag.spec import Embedding, Model, Spec
 from hybridrag.spec.models import Splitter
 from hybridrag.spec.stack import Inference
@@ -27,7 +27,7 @@ STAMP, SHOWN_TITLE = "hybridragStamp", "hybridragTitle"
 LANGUAGE = "hybridragLanguage"
 TEXT_KEY = "hybridragText"
 """A key that all copies of a text share."""
-PAGE_KEY, VERSION, TRANSLATION = (f"{EDITION}.{name}" for name in ("page", "version", "language"))
+PAGE_KEY, VERSION, TRANSLATION, FIGURES = (f"{EDITION}.{name}" for name in Edition.model_fields)
 TO_RESTORE = "_to_restore"
 """The mark of an index that waits to be restored."""
 REMEMBER_DELETES = {"index.gc_deletes": "30d"}
@@ -227,7 +227,7 @@ def mappings(meta: Meta) -> Json:
             UPDATED: keyword,
             OUTDATED: {"type": "boolean"},
             TEXT_KEY: keyword,
-            EDITION: {"properties": dict.fromkeys(("page", "version", "language"), keyword)},
+            EDITION: {"properties": dict.fromkeys(Edition.model_fields, keyword)},
             "title": text | {"copy_to": [SHOWN_TITLE]},
             "body": text,
             # Mapping users' keys would invite type conflicts; filters use `tags`.

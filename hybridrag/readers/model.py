@@ -47,9 +47,10 @@ class Parsed:
     metadata: dict[str, Any] = field(default_factory=dict)
     # The remaining fields of a line that `hybridrag export` wrote.
     exported: dict[str, Any] | None = None
-    # What it says of itself: the day it last changed, and that it is outdated.
+    # What it says of itself: the day it last changed, that it is outdated, or that it is not yet in force.
     updated: str | None = None
     outdated: bool = False
+    provisional: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,11 +116,6 @@ class IdClaims:
 
     def __len__(self) -> int:
         return len(self._paths)
-
-    @property
-    def paths(self) -> set[str]:
-        """The files that have given an id."""
-        return set(self._paths.values())
 
     def claim(self, source: str, id: str, path: str) -> Problem | None:
         if (first := self._paths.get((source, id))) is None:

@@ -131,8 +131,10 @@ def _check_expansion(stream: BinaryIO, allowed: int) -> None:
 
 def _with_notices(page: Parsed, settings: dict[str, object]) -> Parsed:
     """What the author wrote counts for more than the date that a program put in the file."""
-    updated, outdated = notices_of(page.title, page.body, settings)
-    return replace(page, updated=updated or page.updated, outdated=outdated or page.outdated)
+    updated, outdated, provisional = notices_of(page.title, page.body, settings)
+    return replace(
+        page, updated=updated or page.updated, outdated=outdated or page.outdated, provisional=provisional
+    )
 
 
 def _checked(file: File, parsed: Parsed) -> Parsed | Problem:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from hybridrag.currency.versions import newness
-from hybridrag.index.layout import PAGE_KEY, SHOWN_TITLE, TEXT_KEY, TRANSLATION, VERSION
+from hybridrag.index.layout import FIGURES, PAGE_KEY, SHOWN_TITLE, TEXT_KEY, TRANSLATION, VERSION
 from hybridrag.records import OUTDATED, UPDATED
 from hybridrag.search.keywords import any_of
 from hybridrag.values import Json
@@ -21,8 +21,11 @@ _FIELDS = {
     UPDATED: "updated",
     VERSION: "version",
     TRANSLATION: "language",
+    FIGURES: "figures",
 }
 MEMBER_FIELDS = list(_FIELDS)
+SAME_FIGURES = 0.7
+"""A translation has this share of its original's numbers, even if it lags behind."""
 _NAMED_AS_A_COPY = re.compile(r"(?i)\b(copy|kopie|copie|copia|backup|bak|draft|conflicted)\b|\(\d+\)")
 
 
@@ -42,6 +45,7 @@ class Member:
     updated: str = ""
     version: str = ""
     language: str = ""
+    figures: str = ""
     keywords: float = 0
     """Its score by keywords, as it was before fusion."""
     closeness: float | None = None
@@ -55,9 +59,16 @@ class Member:
         return bool(self.text) and self.text == other.text
 
     def is_kin_of(self, other: Self) -> bool:
-        return (
-            self.key == other.key or self.is_copy_of(other) or (bool(self.page) and self.page == other.page)
-        )
+        if self.key == other.key or self.is_copy_of(other):
+            return True
+        return bool(self.page) and self.page == other.page and self._may_translate(other)
+
+    def _may_translate(self, other: Self) -> bool:
+        """Pages for two countries are laid out like translations, but their numbers differ."""
+        if self.language == other.language:
+            return True
+        ours, theirs = set(self.figures.split()), set(other.figures.split())
+        return len(ours & theirs) >= SAME_FIGURES * min(len(ours), len(theirs))
 
     @property
     def seniority(self) -> tuple[object, ...]:
@@ -68,11 +79,10 @@ class Member:
 
 def one_of_each(members: Iterable[Member]) -> list[Member]:
     """Leaves out each member that is a copy or an edition of an earlier one."""
-    firsts, seen = [], set[str]()
+    firsts: list[Member] = []
     for member in members:
-        if seen.isdisjoint(keys := {member.key, member.text, member.page} - {""}):
+        if not any(map(member.is_kin_of, firsts)):
             firsts.append(member)
-            seen |= keys
     return firsts
 
 

@@ -58,7 +58,8 @@ class Places:
         ranked = [member for member in ranked if any(map(member.is_kin_of, contenders))]
         members, wishes = await self._compared(ranked, wishes)
         precedence = Precedence(self.query, wishes, [members[one.key] for one in ranked], [*members.values()])
-        return precedence.places([ranking[member.key].score for member in contenders[:k]])
+        scores = [ranking[member.key].score for member in contenders]
+        return precedence.places([*scores, *scores[-1:] * k][:k])
 
     async def _uncrowded(self, ranking: Ranking, k: int, wishes: Wishes) -> Ranking:
         """Ranks again until there are enough current pages. Of each page seen, only the best copy takes part.

@@ -15,7 +15,7 @@ from hybridrag.search.wishes import Wishes
 AS_WELL = 0.75
 """A page answers as well as another if it has this share of that one's scores."""
 AS_WELL_AS_ITS_EDITION = 0.5
-"""A page that has been rewritten may have lost many of the query's words, and still hold the answer."""
+"""An edition stands in for another if it has this share, even if only that has an identifier of the query."""
 CLOSE_ENOUGH = 0.55
 """A page this close in meaning may give the answer in other words, however well the old one matches."""
 STANDS_OUT = 0.1
@@ -49,10 +49,13 @@ class Precedence:
     def places(self, scores: list[float]) -> list[Place]:
         """The scores stay with the places, so that they still fall from first to last."""
         chosen = {member: self._edition_to_show(member) for member in self.ranked}
-        line = [edition for member, edition in chosen.items() if self._takes_rank(edition, member)]
-        line = list(dict.fromkeys([*line, *chosen.values()]))
-        for tier in (Tier.CURRENT, Tier.ASKED_FOR):
-            line = self._promoted(line, tier)
+        # An edition that matches as well takes the rank at once. Any other waits until the current pages have
+        # passed, since what the query seeks may have moved to one of them.
+        line = [
+            edition if self._is_as_good(edition, member) else member for member, edition in chosen.items()
+        ]
+        line = self._promoted(list(dict.fromkeys(line)), Tier.CURRENT)
+        line = self._promoted(list(dict.fromkeys(chosen.get(one, one) for one in line)), Tier.ASKED_FOR)
         shown = one_of_each(line)[: len(scores)]
         return [
             Place(one.key, score, self._others(one, shown)) for one, score in zip(shown, scores, strict=False)
@@ -61,11 +64,8 @@ class Precedence:
     @cached_property
     def _tiers(self) -> dict[Member, Tier]:
         rival = next((member for member in self.ranked if not member.outdated), None)
-        may_ask = self.wishes.may_ask or self.query.is_look_up
         return {
-            member: Tier.ASKED_FOR
-            if may_ask and self.wishes.asks_for(member, rival)
-            else Tier(not member.outdated)
+            member: Tier.ASKED_FOR if self.wishes.asks_for(member, rival) else Tier(not member.outdated)
             for member in self.members
         }
 
@@ -78,8 +78,11 @@ class Precedence:
                 return True
             if other.language != member.language:
                 return other.language == language
-            is_successor = member.outdated and not other.outdated and self._is_close(other)
-            return is_successor or self._share(other, member) >= AS_WELL_AS_ITS_EDITION
+            # Where a rule has changed, the old page often matches the query's words better than the new.
+            is_successor = member.outdated and not other.outdated
+            return (is_successor and (not self.query.codes or self._is_close(other))) or self._share(
+                other, member
+            ) >= AS_WELL_AS_ITS_EDITION
 
         return max(
             filter(can_stand_in, kin),
@@ -87,10 +90,8 @@ class Precedence:
             default=member,
         )
 
-    def _takes_rank(self, edition: Member, member: Member) -> bool:
-        """A version that has lost what the query seeks keeps its own lower rank, if it has one."""
-        has_own_rank = edition in self.ranked and edition.language == member.language
-        return not has_own_rank or edition.is_copy_of(member) or self._share(edition, member) >= AS_WELL
+    def _is_as_good(self, edition: Member, member: Member) -> bool:
+        return not member.outdated or edition.is_copy_of(member) or self._share(edition, member) >= AS_WELL
 
     def _language_for(self, member: Member, kin: list[Member]) -> str:
         """That of the query. If it is unclear, English, unless the query's words point to another."""

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 from hybridrag.currency.versions import NUMBER, UNRELEASED, numbers_of
@@ -51,7 +52,7 @@ class Wishes:
                 versions[number] = None if is_alone else f"{before} {found['v'] or ''}{number}"
         return cls(text, dict(list(versions.items())[:MOST_VERSIONS]))
 
-    @property
+    @cached_property
     def may_ask(self) -> bool:
         return bool(self.versions or _OLD.search(self.text) or _YEAR.search(self.text))
 
@@ -64,10 +65,10 @@ class Wishes:
         """`rival` is the best current page. A year that it has too asks for nothing old."""
         if page.version and any(_is_same(page.version, version) for version in self.versions):
             return True
-        if not page.outdated:
-            return False
-        if page.id in self.text.split() or page.id == self.text:
+        if page.id == self.text or (len(page.id) > 1 and page.id in self.text.split()):
             return True
+        if not (page.outdated and self.may_ask):
+            return False
         if self.versions and page.version:
             return False
         years = set(_YEAR.findall(self.text)) & _years_of(page) - (_years_of(rival) if rival else set())

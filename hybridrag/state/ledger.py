@@ -29,6 +29,8 @@ class Note(BaseModel):
     """The version of the file that gave those documents."""
     dated: tuple[str, str] | None = None
     """A version of the file, and the day that its source gave for it. That is "" if it cannot tell."""
+    title: str | None = None
+    """That of a document which it gave, and which is no draft. Older versions are compared with it."""
     outdated: Problem | None = None
     """Why the index keeps documents that the file no longer gives, if it does."""
     problems: list[Problem] = []

@@ -63,11 +63,11 @@ class Recipe:
                 url=self._link(parsed, file, revision) or parsed.url or file.url,
                 revision=revision,
                 updated=parsed.updated or standing.updated,
-                outdated=parsed.outdated if standing.outdated is None else standing.outdated,
+                outdated=standing.is_outdated(parsed),
                 metadata=metadata,
                 shown=[key for key in metadata if key.casefold() in names],
                 # The records of one file are not editions of each other.
-                edition=standing.edition(self.source, parsed.body) if parsed.id == file.path else None,
+                edition=standing.edition(self.source, parsed) if parsed.id == file.path else None,
             )
         except ValidationError as error:
             where = error.errors()[0]["loc"][0]

@@ -73,7 +73,8 @@ class Sync:
         self.report.revision = revision or digest(contents)[:12]
         readable = [file for file in listing.files if contents[file.path]]
         inputs = await self._inputs(listing, state, contents)
-        vouched_for = sum(len(state.by_path[f.path]) for f in readable if state.vouches(f.path, inputs.of(f)))
+        likely = inputs.knowing({path: note.title for path, note in state.notes.items()})
+        vouched_for = sum(len(state.by_path[f.path]) for f in readable if state.vouches(f.path, likely.of(f)))
         guard = Guard(
             self.recipe.source, state.size, self.allow_mass_delete, GUARD in state.notes, self.last_size
         )
@@ -132,6 +133,8 @@ class _Scan:
         )
         self.claims = IdClaims()
         self.files_read = 0
+        self.titles: dict[str, str | None] = {}
+        """The title of each file read so far; "" if it is unknown, and None if nothing of it is in force."""
         self.kept: set[str] = set()
         """Files and folders whose documents stay as they were."""
         self.withdrawn: set[str] = set()
@@ -151,6 +154,9 @@ class _Scan:
         async with self.sync.parser(self.recipe.fields) as parser:
             for file in self._newest_first(listing.files):
                 note = self._unchanged(file) or await self._read(file, parser)
+                self.titles[file.path] = note.title or (
+                    "" if file.path in self.kept or note.outdated else None
+                )
                 self.report.problems += note.problems
                 self.report.skipped += note.skipped
                 if note.outdated:
@@ -173,12 +179,10 @@ class _Scan:
         await self.outbox.flush()
 
     def _newest_first(self, files: list[File]) -> Iterator[File]:
-        """Whether a version is old depends on the newer files, which may turn out to give no document."""
-        standings = self.inputs.standings
-        older = {file.path for file in files if standings.is_older(file.path)}
+        """Whether a version is old depends on the newer files, which may turn out to be drafts."""
+        older = {file.path for file in files if self.inputs.standings.is_older(file.path)}
         yield from (file for file in files if file.path not in older)
-        if older:
-            standings.leave_out(self.contents.keys() - older - self.kept - self.claims.paths)
+        self.inputs = self.inputs.knowing(self.titles)
         yield from (file for file in files if file.path in older)
 
     def _unchanged(self, file: File) -> Note | None:
@@ -218,6 +222,7 @@ class _Scan:
                 continue
             item = loss or item
             if isinstance(item, Parsed):
+                note.title = note.title if item.provisional else item.title[:200] or path
                 restores |= self.recipe.restores(item)
                 try:
                     document = self.recipe.document(item, file, self.report.revision, standing)

@@ -1,7 +1,9 @@
 """The two sides that a sync compares: what the index holds, and what its documents would be made from."""
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Self
 
 from hybridrag.readers.model import File
 from hybridrag.records import RecordInfo
@@ -48,6 +50,9 @@ class Inputs:
     """The version of each file, or "" if it cannot be read."""
     dates: dict[str, str]
     standings: Standings
+
+    def knowing(self, titles: Mapping[str, str | None]) -> Self:
+        return replace(self, standings=self.standings.knowing(titles))
 
     def of(self, file: File) -> str | None:
         """A fingerprint that changes whenever the file's documents may."""

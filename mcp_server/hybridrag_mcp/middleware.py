@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -26,6 +27,10 @@ from hybridrag_mcp.tools.base import StackTool
 from hybridrag_mcp.tools.registry import TOOLS
 
 log = logging.getLogger("hybridrag.calls")
+LIKE_A_FILTER = re.compile(
+    r"(?i)^(filters?|where|since|until|after|before|contains)$|^(updated|modified|date|exclud)"
+)
+"""An unknown argument with such a name is refused. Ignoring it would give documents that were not wanted."""
 
 
 def _refusal(error: BaseException) -> Refusal:
@@ -115,6 +120,11 @@ class ToolMiddleware(Middleware):
         known = tool.definition.parameters["properties"]
         # Clients inject arguments of their own, and send null for those they leave out.
         arguments = {key: value for key, value in given.items() if key in known and value is not None}
+        filters = [key for key in given.keys() - known.keys() if given[key] and LIKE_A_FILTER.search(key)]
+        if filters and "exclude_path" in known:
+            raise Refusal(
+                "invalid", f"{name} has no filter {min(filters)[:100]!r}. It takes: {', '.join(known)}."
+            )
         self.running[name] += 1
         try:
             with metrics.IN_FLIGHT.labels(name).track_inprogress():

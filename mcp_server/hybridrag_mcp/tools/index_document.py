@@ -56,16 +56,8 @@ class IndexDocument(StackTool):
             raise InvalidInput("The body is empty. To remove a document, use delete_document.")
         if len(id.encode()) > MAX_ID_BYTES:
             raise InvalidInput(f"The id is longer than {MAX_ID_BYTES} bytes.")
-        updated, outdated = notices_of(title, body, metadata)
-        document = Document(
-            id=id,
-            title=title,
-            body=body,
-            source=source,
-            metadata=metadata,
-            updated=updated,
-            outdated=outdated,
-        )
+        document = Document(id=id, title=title, body=body, source=source, metadata=metadata)
+        document.updated, document.outdated, _ = notices_of(title, body, metadata)
         # In `api` the id becomes the record's key, so it could be the key of another source's record.
         replaced = [record async for record in collection.read([document.key])]
         for other in replaced or [found for found in await collection.find(id) if found.origin == "spec"]:

@@ -53,6 +53,7 @@ async def test_current_pages_that_disagree_are_both_given_with_their_dates(make_
 
 
 MEALS = (QUESTION, "It is $85.", "The daily meal allowance is $85.")
+BOOKS = ("What is the book budget?", "It is 50 euros.", "The book budget is 50 euros a month.")
 OWNER = ("Who approves travel?", "Finance does.", "All travel is approved by Finance.")
 DOGS = ("Are dogs allowed in the office?", "Yes.", "Dogs are allowed in the office.")
 NOTICE = (
@@ -70,6 +71,9 @@ NOTICE = (
         (MEALS, "The daily hotel allowance is $200.", False),
         (MEALS, "Claim the daily meal allowance within 30 days.", False),
         (MEALS, "The daily meal allowance is $85. Until 2023 the daily meal allowance was $50.", False),
+        (BOOKS, "The book budget is 50 euros a year.", True),
+        (BOOKS, "The book budget is €50.", False),
+        (("How long is lunch?", "1 hour.", "Lunch is 1 hour long."), "Lunch is 60 minutes long.", False),
         (OWNER, "All travel is approved by Legal.", True),
         (OWNER, "Travel that is approved can be booked with Contoso or by phone.", False),
         (DOGS, "Dogs are not allowed in the office.", True),

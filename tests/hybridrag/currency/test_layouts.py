@@ -19,6 +19,7 @@ VERSIONS = [
     "api/v2/users.md | api/users.md",
     "Policy_v10.docx | Policy_v2.pdf Policy.docx",
     "policy.md | policy-old.md",
+    "Expenses_v2_FINAL.docx | Expenses_v1.docx",
 ]
 SEPARATE = [
     "releases/1.1/highlights.md releases/1.2/highlights.md",
@@ -32,6 +33,7 @@ SEPARATE = [
     "api/v1/users.md api/v2/orders.md",
     "envs/dev/setup.md envs/main/setup.md",
     "en-us/holidays.md en-gb/holidays.md",
+    "countries/de/leave.md countries/fr/leave.md",
     "report.pdf report.docx",
     "README.md archive/README.md",
     "five-year-old.md",
@@ -49,6 +51,16 @@ def test_older_versions_are_known_by_their_place(layout):
 @pytest.mark.parametrize("layout", SEPARATE)
 def test_other_numbers_and_names_make_no_versions(layout):
     assert placings(layout.split()) == {}
+
+
+def test_the_release_that_a_site_shows_is_not_outdated_beside_the_next():
+    versions = [f"website/versioned_docs/version-{number}/a.md" for number in ("29.7", "30.4")]
+    found = placings(["docs/a.md", "website/versions.json", *versions])
+    assert [found[path].is_older for path in versions] == [True, False]
+
+
+def test_a_file_can_be_named_as_outdated():
+    assert is_archived("parking_DEPRECATED.md") and is_archived("a/OLD parking.docx")
 
 
 def test_a_page_that_the_newest_version_of_a_site_lacks_is_older():
@@ -87,7 +99,16 @@ def test_an_archive_is_known_by_its_name(folder):
 
 
 @pytest.mark.parametrize(
-    "path", ["archive.md", "archive-service/a.md", "old-town/a.md", "archive.org/a", "gold/a"]
+    "path",
+    [
+        "archive.md",
+        "archive-service/a.md",
+        "email-archive/a.md",
+        "deprecated-apis.md",
+        "old-town/a.md",
+        "archive.org/a",
+        "gold/a",
+    ],
 )
 def test_a_name_that_is_only_like_an_archive_is_none(path):
     assert not is_archived(path)

@@ -80,6 +80,7 @@ DATED = {
     "docusaurus.mdx": "---\nlast_update:\n  date: 3/14/2025\n---\nText",
     "blog.md": f"---\ndate:\n  created: 2020-01-01\n  updated: {DAY}\n---\nText",
     "adr.md": f"# 7. Use queues\n\nDate: {DAY}\n\n## Status\n\nAccepted\n",
+    "both.md": f"---\ndate: 2019-01-01\n---\nLast updated: {DAY}\n",
     "line.txt": "Travel rules\nLast updated: March 14, 2025\n\nText",
     "guide.adoc": f"= Guide\n:revdate: {DAY}\n\nText",
     "meta.html": f'<meta property="article:modified_time" content="{DAY}T09:00:00Z"><p>Text',
@@ -94,6 +95,7 @@ DATED = {
 }
 UNDATED = {
     "plain.md": "Text",
+    "never.md": "---\nupdated: 2099-01-01\n---\nText",
     "event.md": f"# Offsite\n\nDate: {DAY}\n\nBring boots.",
     "template.docx": word(),
 }
@@ -129,6 +131,9 @@ OUTDATED = [
     "# 4. DNS\n\n## Status\n\nAccepted\n\nSuperseded by [DNS](0015-dns.md)\n",
     "# Use queues\n\n* Status: deprecated\n* Deciders: platform\n",
     "# Use queues\n\n| | |\n|---|---|\n| **Status** | Obsolete |\n",
+    "# Use queues\n\nStatus: ~~Accepted~~ Superseded by [12](12.md)\n",
+    "# Deploying\n\n## Deprecation notice\n\nThis page is deprecated.",
+    "# Deploying\n\nThis document is old and probably obsolete.",
     "# [DEPRECATED] Deploying\n\nText",
     "# Deploying (archived)\n\nText",
     "# Deploying\n\n> **⚠️ DEPRECATED**: Use the new tool.\n",
@@ -143,6 +148,9 @@ CURRENT = [
     "# Archived mail\n\nArchived mail is kept for ten years.",
     "# Options\n\n## retry\n\nDeprecated: use `attempts`.",
     "# Services\n\nBilling\n\nStatus: deprecated\n\nSearch\n\nStatus: live\n",
+    "# Use queues\n\n* Status: Accepted\n* Superseded by: none\n",
+    "# Client\n\n> **Deprecated:** the `timeout_ms` option goes in June.",
+    "# Life of an API\n\n## Status\n\n- Active\n- Deprecated: still works\n",
     "# Gates\n\nA gate is first\n[deprecated](policy.md), or else\narchived.",
     "# Writing\n\nIf this page is out of date, tell its owner.",
     "# Writing\n\n```yaml\nstatus: deprecated\n```\n",

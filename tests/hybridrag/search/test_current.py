@@ -19,6 +19,10 @@ FILES = {
     "contracts/birch.md": CONTRACT.format("Birch", 90),
     "guide/parking.md": "# Parking\n\nVisitors may park in the garage under the building for two hours.",
     "guide/de/parking.md": "# Parken\n\nBesucher dürfen zwei Stunden in der Garage unter dem Gebäude parken.",
+    "en/leave.md": "# Leave\n\nEmployees in England get 28 days of leave each year.",
+    "fr/leave.md": "# Congés\n\nLes employés en France ont droit à 25 jours de congé par an.",
+    "password-v1.md": "# Passwords\n\nPasswords expire after 90 days.",
+    "password-v2.md": "# Signing in\n\nWe no longer force rotation.",
     "onboarding.md": "# Onboarding\n\nOn your first day you get a badge at the reception.",
     "hr/onboarding.md": "# Onboarding\n\nOn your first day you sign the contract with the people team.",
     **{f"teams/{team}/doors.md": "# Door codes\n\nThe door code changes each month." for team in range(120)},
@@ -49,6 +53,7 @@ FIRST = {
     "How often does version 1.2 retry an upload?": "docs/1.2/upload.md",
     "Is an upload retried over TLS 1.2?": "docs/1.24/upload.md",
     "When does the platform team meet?": "rota.md",
+    "do passwords expire": "password-v2.md",
     "--linger_ms": "docs/1.3/email.md",
     "Where can visitors park?": "guide/parking.md",
     "Wo dürfen Besucher in der Garage parken?": "guide/de/parking.md",
@@ -90,6 +95,7 @@ async def test_each_page_takes_one_place_in_the_edition_that_was_asked_for(serve
 
         assert set(await ids("days of notice", k=2)) == {"contracts/acme.md", "contracts/birch.md"}
         assert set(await ids("onboarding", k=2)) == {"onboarding.md", "hr/onboarding.md"}
+        assert set(await ids("days of leave in France", k=2)) == {"en/leave.md", "fr/leave.md"}
         assert (await hits("garage"))[0]["copies"] == [{"id": "guide/de/parking.md"}]
 
         explained = await server.call("explain_ranking", query="webhook retries", id="docs/1.3/webhook.md")
@@ -141,6 +147,8 @@ async def test_filters_go_by_date_and_leave_out_paths_and_values(server):
         ({"metadata": {"date": {"gte": "2025"}}}, "no operator"),
         ({"metadata": {"$or": [{"team": "a"}]}}, "no operator"),
         ({"exclude_metadata": {"team": []}}, "a value or a list"),
+        ({"updated_since": "2025"}, "has no filter 'updated_since'"),
+        ({"exclude_path": "a/**"}, "the start of a path"),
         ({"updated_after": "last week"}, "takes a date"),
         ({"updated_before": "03/04/2025"}, "takes a date"),
         ({"updated_after": "2026", "updated_before": "2025"}, "must be later"),

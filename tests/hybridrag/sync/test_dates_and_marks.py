@@ -107,6 +107,8 @@ async def test_stored_documents_get_their_dates_and_marks_with_nothing_embedded(
 async def test_a_version_is_outdated_only_while_a_newer_one_is_served(stack, tmp_path):
     await sync(stack, write(tmp_path, {"v1/a.md": "One", "v2/a.md": "---\ndraft: true\n---\nTwo"}))
     assert await outdated(stack) == set()
+    await sync(stack, write(tmp_path, {"v2/a.md": "---\nstatus: proposed\n---\nTwo"}))
+    assert (await outdated(stack), (await sync(stack, tmp_path)).files_parsed) == (set(), 0)
     await sync(stack, write(tmp_path, {"v2/a.md": "Two"}))
     assert await outdated(stack) == {"v1/a.md"}
     assert (await sync(stack, tmp_path)).files_parsed == 0
@@ -115,6 +117,18 @@ async def test_a_version_is_outdated_only_while_a_newer_one_is_served(stack, tmp
     assert await outdated(stack) == {"v1/a.md"}
     await sync(stack, tmp_path)
     assert await outdated(stack) == set()
+
+
+async def test_numbered_folders_are_versions_only_if_their_pages_have_one_subject(stack, tmp_path):
+    titles = {"iso/5.1": "Leadership", "iso/6.1": "Risk", "app/1.0": "Set-up", "app/2.0": "Set-up guide"}
+    await sync(
+        stack, write(tmp_path, {f"{at}/page.md": f"# {title}\n\nText" for at, title in titles.items()})
+    )
+    assert (
+        await outdated(stack) == {"app/1.0/page.md"}
+        and not (await documents(stack))["iso/5.1/page.md"].edition
+    )
+    assert (await sync(stack, tmp_path)).files_parsed == 0
 
 
 async def test_a_source_names_its_own_outdated_paths_or_none(stack, tmp_path):
