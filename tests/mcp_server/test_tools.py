@@ -92,7 +92,7 @@ async def test_a_filter_that_matches_one_in_a_hundred_gives_k_hits(server, model
     await server.client.collection().write(
         Document(id=str(n), body="library hours", metadata={"team": "common"})
         if n % 100
-        else Document(id=str(n), body="something else", metadata={"team": "rare", "year": 2020})
+        else Document(id=str(n), body=f"something else {n}", metadata={"team": "rare", "year": 2020})
         for n in range(300)
     )
     for metadata in ({"team": "rare"}, '{"team": ["rare", "absent"], "year": 2020}'):

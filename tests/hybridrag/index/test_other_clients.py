@@ -13,6 +13,7 @@ from hybridrag.index.stored import is_stamped
 from hybridrag.jobs.run import run
 from hybridrag.jobs.task import IndexTask
 from hybridrag.records import Document
+from hybridrag.search.request import SearchRequest
 from hybridrag.sync.export import export_lines
 from hybridrag.sync.store import Store
 from testkit.rig.damage import update
@@ -83,7 +84,8 @@ async def test_any_record_is_found_read_listed_exported_and_deleted(stack, is_me
         assert (await mend(stack), await mend(stack)) == (len(ODD), 0)
 
     hits = (await collection.search("stripes owl", k=20)).hits
-    named = {one.id for hit in hits for one in (hit, *hit.copies)}
+    retrieved = (await collection.retrieve(SearchRequest("stripes owl", 20))).hits
+    named = {hit.id for hit in hits} | {copy.id for hit in retrieved for copy in hit.copies}
     assert named >= {"owls", *ODD} - {"empty"}
     assert all([hit.passage in (await collection.passages(hit.key) or [""]) for hit in hits])
     assert {listed.id for listed in (await collection.page()).documents} == {"owls", *ODD}

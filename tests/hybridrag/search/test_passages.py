@@ -4,7 +4,7 @@ import pytest
 
 from hybridrag.filters import Filter
 from hybridrag.passages.passage import Passage
-from hybridrag.records import Document
+from hybridrag.records import Document, DocumentSummary
 from hybridrag.search.passages import best_first
 from hybridrag.search.retrieval import Candidate, Match
 from testkit.scopes import FilterScope
@@ -72,7 +72,16 @@ async def test_passages_share_the_budget_are_joined_and_point_into_their_documen
 def test_of_two_equal_passages_the_one_beside_the_best_comes_first():
     scores = {0: 5, 3: 9, 4: 5, 7: 1}
     matches = [Match("key", at, Passage(f"passage {at}"), score) for at, score in scores.items()]
-    found = [Candidate("key", 1, None, by_keyword=matches, by_vector=[], copies=[])]
+    found = [
+        Candidate(
+            "key",
+            1,
+            DocumentSummary(id="a", title="", source="api"),
+            by_keyword=matches,
+            by_vector=[],
+            copies=[],
+        )
+    ]
     assert [piece.text[-1] for _, piece in best_first(found, 4)] == ["3", "4", "0", "7"]
 
 
