@@ -12,6 +12,7 @@ ALIKE = 0.75
 """The share of their other words that two sentences have in common, if they speak of one thing."""
 ALIKE_WITH_AMOUNTS = 0.5
 """It is lower if both give an amount of the same kind."""
+_ABOUT_THE_PAST = re.compile(r"(?i)\b(used to|previously|formerly|(until|before) \d{4}\b.*\b(was|were))\b")
 
 
 def disagreeing(answer: str, question: Question, support: list[Statement]) -> list[Statement]:
@@ -21,7 +22,7 @@ def disagreeing(answer: str, question: Question, support: list[Statement]) -> li
     settled = {statement.excerpt.key for statement in support}
     rivals = []
     for other in question.best(question.known):
-        if other.excerpt.outdated or other.excerpt.key in settled:
+        if other.excerpt.outdated or other.excerpt.key in settled or _ABOUT_THE_PAST.search(other.text):
             continue
         alike = [ours for ours in support if _is_on_subject(other, ours, question)]
         if any(_differs(said, ours, other, question) for ours in alike):

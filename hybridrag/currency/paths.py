@@ -27,8 +27,8 @@ _NAMED_OUTDATED = re.compile(
 _PLACES = re.compile(r"(?i)(countr(y|ies)|regions?|offices?|locations?|markets?|entities)/$")
 """Under such a name, `de/` is Germany and not German."""
 _HISTORY = re.compile(
-    r"(?i)release|change|history|news|whats.?new|blog|announce|upgrad|migrat|roadmap|milestone|sprint"
-    r"|chapter|section|lesson|exercise|module|unit|step|control|requirement"
+    r"(?i)(?<![a-z])(release|change(log)?|history|news|whats.?new|blog|announcement|upgrad\w+|migrat\w+"
+    r"|roadmap|milestone|sprint|chapter|section|lesson|exercise|module|unit|step|control)s?(?![a-z])"
 )
 """Under such a name, each number has a page of its own, which no later one replaces."""
 _INDEX = re.compile(r"(?i)_?index|readme|notes|overview|changelog|release[ _-]?notes")
@@ -76,6 +76,11 @@ class Placing:
 def is_archived(path: str) -> bool:
     *folders, name = path.split("/")
     return any(map(_ARCHIVE.fullmatch, folders)) or bool(_NAMED_OUTDATED.search(name))
+
+
+def are_versions(one: str, other: str) -> bool:
+    """Whether two paths differ only in a folder that is named like a version."""
+    return _VERSION_FOLDER.sub("", one, count=1) == _VERSION_FOLDER.sub("", other, count=1)
 
 
 def placings(paths: Collection[str], unversioned: Collection[str] = ()) -> dict[str, Placing]:
@@ -131,19 +136,31 @@ def _with_versions(
     placed: dict[str, Placing] = {}
     for before in sorted(trees, key=len):
         tree = trees[before]
+        if tree.keys() >= {"stable", "latest"}:
+            tree |= _branches(before, tree["latest"], by_page)
         bare = {rest: by_page[before + rest] for pages in tree.values() for rest in pages}
         if any(paths and not _INDEX.fullmatch(rest) for rest, paths in bare.items()):
             # Beside `v2` and `v3`, the one with no number is the first.
             is_first = all(version.isdigit() and int(version) > 1 for version in tree)
             tree["1" if is_first else ""] = {rest: paths for rest, paths in bare.items() if paths}
-        if _are_versions(before, tree, is_marked=before in marked):
+        if _has_versions(before, tree, is_marked=before in marked):
             is_doubtful = before not in marked and all(version[:1].isdigit() for version in tree)
-            for path, placing in _placed(before, tree, is_published=before in published):
+            for path, placing in _placed(before, tree, is_published=before in published or "stable" in tree):
                 placed.setdefault(path, replace(placing, is_doubtful=is_doubtful))
     return placed
 
 
-def _are_versions(before: str, tree: Tree, *, is_marked: bool) -> bool:
+def _branches(before: str, latest: Collection[str], by_page: dict[str, list[str]]) -> Tree:
+    """Beside `stable` and `latest`, Read the Docs builds each branch into a folder of the branch's name."""
+    branches: Tree = defaultdict(dict)
+    for page, paths in by_page.items():
+        name, _, rest = page.removeprefix(before).partition("/")
+        if page.startswith(before) and rest in latest and not _VERSION_FOLDER.match(f"{name}/"):
+            branches[name][rest] = paths
+    return branches
+
+
+def _has_versions(before: str, tree: Tree, *, is_marked: bool) -> bool:
     """Folders are also numbered for years, chapters and releases, whose pages are all current."""
     numbered = [version for version in tree if version[:1].isdigit() or version == OLD]
     aliases = tree.keys() & {*STABLE, *CURRENT} - {""}
@@ -177,14 +194,12 @@ def _with_archived(found: dict[str, Placing]) -> dict[str, Placing]:
     pages, placed = {one.page for one in found.values()}, {}
     for path, one in found.items():
         *folders, name = one.page.split("/")
-        if (
-            at := next((at for at, folder in enumerate(folders) if _ARCHIVE.fullmatch(folder)), None)
-        ) is None:
+        at = next((at for at, folder in enumerate(folders) if _ARCHIVE.fullmatch(folder)), None)
+        if at is None:
             continue
         inside = [folder for folder in folders[at + 1 :] if not re.fullmatch(r"[\d.-]+", folder)]
-        if (page := "/".join([*folders[:at], *inside, name])) in pages and (
-            inside or not _INDEX.fullmatch(name)
-        ):
+        page = "/".join([*folders[:at], *inside, name])
+        if page in pages and (inside or not _INDEX.fullmatch(name)):
             placed[path] = replace(one, page=page)
     return placed
 

@@ -125,9 +125,10 @@ class Precedence:
 
         A page that calls itself outdated usually has one. An archived page, or a removed one, may not.
         """
-        closest = sorted(current, key=lambda one: one.closeness or 0, reverse=True)[:2]
-        best, second, *_ = *(one.closeness or 0 for one in closest), 0, 0
-        is_clear = best - second >= STANDS_OUT or not (old.page or is_archived(old.id))
+        closest = sorted(current, key=lambda one: one.closeness or 0, reverse=True)
+        best, second, third, *_ = *(one.closeness or 0 for one in closest), 0, 0, 0
+        stands_out = best - second >= STANDS_OUT or best - third >= 2 * STANDS_OUT  # Two may answer.
+        is_clear = stands_out or not (old.page or is_archived(old.id))
         return [one for one in closest[:1] if is_clear and self._is_close(one)]
 
     def _is_close(self, member: Member) -> bool:

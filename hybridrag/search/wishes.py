@@ -27,6 +27,7 @@ _OLD_PAGE = re.compile(
     rf"{_OLD.pattern}(?: +\S+){{0,3}}? +(?:polic(?:y|ies)|version|page|document|docs|guide|handbook|manual)\b"
     r"|\b(?:in|from) the archives?\b|\bused to be\b"
 )
+_ABOUT_TODAY = re.compile(r"(?i)\b(still|any ?more|now|today|current(ly)?|since|after)\b")
 _YEAR = re.compile(r"(?<![\d.])(?:19|20)\d\d(?!\d)")
 
 
@@ -69,7 +70,7 @@ class Wishes:
             return True
         if not (page.outdated and self.may_ask):
             return False
-        if self.versions and page.version:
+        if (self.versions and page.version) or _ABOUT_TODAY.search(self.text):
             return False
         years = set(_YEAR.findall(self.text)) & _years_of(page) - (_years_of(rival) if rival else set())
         # "My old laptop" asks for no old page, but "the old laptop policy" does.

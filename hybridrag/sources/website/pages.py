@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from hybridrag.currency.paths import are_versions
 from hybridrag.errors import Unavailable
 from hybridrag.readers.formats import format_of
 from hybridrag.readers.model import File, Problem, Skipped, Withheld
@@ -123,6 +124,9 @@ class Pages:
         """Returns the page's canonical address, if that is another page which does not point elsewhere."""
         other = self._named_by(url)
         if self._path(other) == self._path(url) or not isinstance(self.visited.get(other), Seen):
+            return None
+        # Every version of a site names its newest as canonical, but says something else.
+        if not seen.pointers.redirect and are_versions(self._path(url), self._path(other)):
             return None
         is_last = self._path(self._named_by(other)) in ("", self._path(other))
         return other if is_last or seen.pointers.redirect else None

@@ -58,7 +58,10 @@ def says_noindex(rules: str) -> bool:
 def of_html(file: Path, encoding: str | None, *, is_start: bool) -> Pointers:
     with file.open("rb") as stream:
         page = parse(html_to_unicode(encoding and f"charset={encoding}", stream.read(HTML_BYTES))[1])
-    refresh = page.xpath("string(//head/meta[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content)")
+    # Within `noscript`, a real page sends visitors to an apology. A stub, such as mike's, sends them on.
+    is_stub = page.xpath("starts-with(normalize-space(//title), 'Redirect')")
+    where = "//meta" if is_stub else "//head/meta"
+    refresh = page.xpath(f"string({where}[translate(@http-equiv, 'REFSH', 'refsh') = 'refresh']/@content)")
     links = page.xpath("//a[not(contains(@rel, 'nofollow'))]/@href | //frame/@src")
     found = Pointers(
         base=page.xpath("string(//base/@href)"),

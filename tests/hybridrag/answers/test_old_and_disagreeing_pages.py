@@ -72,6 +72,7 @@ NOTICE = (
         (MEALS, "Claim the daily meal allowance within 30 days.", False),
         (MEALS, "The daily meal allowance is $85. Until 2023 the daily meal allowance was $50.", False),
         (BOOKS, "The book budget is 50 euros a year.", True),
+        (MEALS, "Until 2022 the daily meal allowance was $50.", False),
         (BOOKS, "The book budget is €50.", False),
         (("How long is lunch?", "1 hour.", "Lunch is 1 hour long."), "Lunch is 60 minutes long.", False),
         (OWNER, "All travel is approved by Legal.", True),

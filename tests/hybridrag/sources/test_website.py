@@ -488,3 +488,17 @@ async def test_the_day_that_a_site_was_built_is_no_date(stack, web, crawl):
     web.pages |= {f"/{number}": modified(page(number), "01 Mar 2023") for number in range(10)}
     await crawl()
     assert [document.updated for document in (await documents(stack)).values()] == [None] * 11
+
+
+async def test_each_version_of_a_site_is_read_although_it_names_another_as_canonical(stack, web, crawl):
+    canonical = f'<link rel="canonical" href="{web.url}/latest/cache">'
+    stub = b'<title>Redirecting</title><noscript><meta http-equiv=refresh content="1; url=/2.0/cache">'
+    web.pages |= {
+        "/": page("Home", "1.0/cache", "2.0/cache"),
+        "/1.0/cache": page("Cache of 5", head=canonical),
+        "/2.0/cache": page("Cache of 9", head=canonical),
+        "/latest/cache": (200, HTML, stub + b"</noscript><p>Redirecting to 2.0"),
+    }
+    await crawl()
+    marks = {id: document.outdated for id, document in (await documents(stack)).items()}
+    assert marks == {"index.html": False, "1.0/cache": True, "2.0/cache": False}
