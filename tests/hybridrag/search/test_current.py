@@ -43,7 +43,7 @@ FILES = {
 FIRST = {
     "What is the daily meal allowance?": "policies/meals.md",
     "What was the meal allowance in 2023?": "policies/per-diem.md",
-    "is the old meal allowance still valid": "policies/meals.md",
+    "is the previous laptop policy still valid": "laptops.md",
     "the old meal allowance": "policies/per-diem.md",
     "Does the company pay for a gym?": "archive/gym.md",
     "What do I do with my old laptop?": "laptops.md",
