@@ -10,6 +10,11 @@ from testkit.syncing import sync
 
 FOLDER = Path(__file__).parent / "everyday"
 CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_text().splitlines()]
+CROWDED = {
+    "webhook retries": ["site/docs/webhooks.md", "site/docs/dead-letters.md"],
+    "lost laptop": ["drive/sales/laptop-policy.md", "drive/security/wiping.md"],
+    "meal allowance": ["policies/meals-2026.md", "policies/meals-2023.md"],
+}
 NOT_COVERED = [
     "김치찌개 만드는 방법",
     "ดาวอังคาร",
@@ -40,6 +45,9 @@ async def test_what_is_there_comes_first_and_what_is_not_is_weak(serve, engine):
         }
         assert [query for query, reply in replies.items() if reply["weak"]] == []
         assert [query for query in NOT_COVERED if not (await search(query))["weak"]] == []
+
+        for query, current in CROWDED.items():
+            assert [hit["id"] for hit in (await search(query))["hits"][: len(current)]] == current
 
         # Neither the model nor the keywords make anything of these questions alone.
         for query in ("휴직 제도가 있나요", "can I disappear for a quarter once I have been here for ages"):
