@@ -74,7 +74,9 @@ class Member:
     def seniority(self) -> tuple[object, ...]:
         """Of several editions that match alike, the greatest is the one to show."""
         is_original = not _NAMED_AS_A_COPY.search(self.id)
-        return newness(self.version), round(self.keywords, 3), is_original, self.updated, -len(self.id)
+        # The id comes last, so that the same copy is shown whatever order they were stored in.
+        by_id = -len(self.id), self.id
+        return newness(self.version), round(self.keywords, 3), is_original, self.updated, by_id
 
 
 def one_of_each(members: Iterable[Member]) -> list[Member]:

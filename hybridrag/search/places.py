@@ -90,7 +90,7 @@ class Places:
         """Reads the ranked documents with all their kin, and scores that can be compared with each other."""
         kin = [*self.filters, kin_of(ranked)]
         scored = {
-            "bool": {"filter": kin, "should": by_keyword(self.meta, self.query), "minimum_should_match": 0}
+            "bool": {"filter": kin, "should": [by_keyword(self.meta, self.query)], "minimum_should_match": 0}
         }
         searches = [{"size": MOST_MEMBERS, "query": scored} | self.keys | {"docvalue_fields": MEMBER_FIELDS}]
         # A number is no version if the current page has it too, after the same word.
