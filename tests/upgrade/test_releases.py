@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 
 import pytest
 
@@ -76,7 +77,7 @@ async def test_the_operator_moves_the_index_by_itself(upgrade, stored, api, reco
     assert not any(status.holds("Stalled") for status in stack.statuses)
 
 
-async def test_the_history_the_token_and_the_syncs_are_kept(upgrade, rig, api, recording):
+async def test_the_history_the_token_and_the_syncs_are_kept(upgrade, rig, api, recording, tmp_path):
     old = recording.object("HybridRagStack")["status"]
 
     stack = await upgrade()
@@ -102,7 +103,8 @@ async def test_the_history_the_token_and_the_syncs_are_kept(upgrade, rig, api, r
         assert new["backup"]["lastBackup"] == old["backup"]["lastBackup"]
 
     numbers = api.sequence_numbers(ALIAS)
-    result = await hybridrag(stack.client, "sync", "--json", NOTES, "--metadata", "kitchen=home")
+    notes = shutil.copytree(NOTES, tmp_path / NOTES.name)  # In a checkout, they would get their dates.
+    result = await hybridrag(stack.client, "sync", "--json", notes, "--metadata", "kitchen=home")
     assert (json.loads(result.out)["unchanged"], api.sequence_numbers(ALIAS)) == (2, numbers)
 
 
