@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationInfo, field_val
 from hybridrag.currency.dates import day_of
 from hybridrag.errors import InvalidInput
 from hybridrag.records import OUTDATED, UPDATED, indexed, tag
-from hybridrag.values import Json
+from hybridrag.values import Json, listed
 
 IS_OUTDATED: Json = {"term": {OUTDATED: True}}
 
@@ -46,7 +46,7 @@ class Filter(BaseModel):
     @classmethod
     def _only_values(cls, metadata: dict[str, JsonValue], info: ValidationInfo) -> dict[str, JsonValue]:
         for key, values in metadata.items():
-            if values == [] or any(isinstance(value, dict | list) for value in _listed(values)):
+            if values == [] or any(isinstance(value, dict | list) for value in listed(values)):
                 raise InvalidInput(
                     f"{info.field_name} takes a value or a list of them for {key[:100]!r}, and no operator. "
                     "For dates there are updated_after and updated_before, and for the opposite of metadata "
@@ -97,17 +97,17 @@ class Filter(BaseModel):
         return named
 
 
+def any_of(*clauses: Json) -> Json:
+    return {"bool": {"should": list(clauses)}}
+
+
 def none_of(*clauses: Json) -> Json:
     return {"bool": {"must_not": list(clauses)}}
 
 
-def _listed(values: JsonValue) -> list[JsonValue]:
-    return values if isinstance(values, list) else [values]
-
-
 def _has(key: str, values: JsonValue) -> Json:
-    return {"terms": {"tags": [indexed(tag(key, value)) for value in _listed(values)]}}
+    return {"terms": {"tags": [indexed(tag(key, value)) for value in listed(values)]}}
 
 
 def _under(path: str) -> Json:
-    return {"bool": {"should": [{"prefix": {"path": path}}, {"term": {"id": path}}]}}
+    return any_of({"prefix": {"path": path}}, {"term": {"id": path}})

@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 
 from hybridrag.currency.dates import day_of
 from hybridrag.spec import API
-from hybridrag.values import fingerprint
+from hybridrag.values import fingerprint, listed
 
 Origin = Literal["spec", "cli", "api"]
 SearchedInstead = Annotated[
@@ -30,9 +30,9 @@ SHOWS = "hybridragShows"
 
 
 def _day(value: object) -> str | None:
-    if value is not None and not day_of(value):
+    if not (day := day_of(value)) and value is not None:
         raise ValueError("should be a date, such as 2026-03-01")
-    return day_of(value)
+    return day
 
 
 Updated = Annotated[str | None, Field(description="The day it last changed. Absent if that is unknown")]
@@ -124,9 +124,7 @@ class Document(BaseModel):
         """A tag for each metadata value, and then any tags that another client added."""
         own = self.extra.get("tags")
         return [
-            tag(key, value)
-            for key, values in sorted(self.metadata.items())
-            for value in (values if isinstance(values, list) else [values])
+            tag(key, value) for key, values in sorted(self.metadata.items()) for value in listed(values)
         ] + [str(value) for value in (own if isinstance(own, list) else ())]
 
     @property

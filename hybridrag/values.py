@@ -12,6 +12,11 @@ def fingerprint(*parts: Any) -> str:
     return sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
+def listed(value: object) -> list[Any]:
+    """Gives the values of a field that holds either one or a list of them."""
+    return value if isinstance(value, list) else [value]
+
+
 def counted(number: int, noun: str) -> str:
     """Gives a count with its noun, as in "1 document" and "1,200 documents"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hybridrag.currency.dates import field_name, stated_day
+from hybridrag.values import listed
 
 HEAD_CHARACTERS = 1500
 
@@ -57,7 +58,7 @@ def says_outdated(fields: Mapping[str, object], *, is_record: bool = False) -> b
         rf"(?i)\W*({_GONE if is_record else _ENDED})(\W*$|\W+(by|since|on|in|see|\d)|\s*[(,;:])"
     )
     for name, value in fields.items():
-        values = [str(one).strip("\"' ") for one in (value if isinstance(value, list) else [value])]
+        values = [str(one).strip("\"' ") for one in listed(value)]
         if _FLAG_FIELD.fullmatch(field_name(name)) and any(one.lower() not in _NO for one in values):
             return True
         if _STATUS_FIELD.fullmatch(field_name(name)) and any(map(status.match, values)):

@@ -1,12 +1,12 @@
 """Queries for the backlog: the documents that are stored without some of their vectors."""
 
-from hybridrag.filters import Filter
+from hybridrag.filters import Filter, any_of, none_of
 from hybridrag.index.reader import IndexReader
 from hybridrag.values import Json
 
 HAS_VECTOR: Json = {"exists": {"field": "passages.vector"}}
 _IS_REFUSED: Json = {"exists": {"field": "passages.refused"}}
-_WAITS: Json = {"bool": {"must_not": [HAS_VECTOR, _IS_REFUSED]}}
+_WAITS: Json = none_of(HAS_VECTOR, _IS_REFUSED)
 
 
 def _any_passage(query: Json) -> Json:
@@ -15,7 +15,7 @@ def _any_passage(query: Json) -> Json:
 
 EMBEDDED, WAITING, REFUSED = map(_any_passage, (HAS_VECTOR, _WAITS, _IS_REFUSED))
 """Match a record with a passage that has a vector, has yet to be embedded, or could not be."""
-UNEMBEDDED: Json = {"bool": {"should": [WAITING, REFUSED]}}
+UNEMBEDDED: Json = any_of(WAITING, REFUSED)
 SAMPLE = 5000
 
 

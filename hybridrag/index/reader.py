@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from opensearchpy import AsyncOpenSearch, NotFoundError, TransportError
 
 from hybridrag.errors import InvalidInput, Unavailable
-from hybridrag.filters import Filter, Scope
+from hybridrag.filters import Filter, Scope, any_of
 from hybridrag.index.cursors import Cursor, cursor_after, in_order
 from hybridrag.index.layout import Meta, read_meta
 from hybridrag.index.stored import (
@@ -89,7 +89,7 @@ class IndexReader:
         either: list[Json] = [{"ids": {"values": [record_key(source or API, id)]}}]
         if not source:
             either.append({"term": {"id": id}})
-        query = self.where({"bool": {"should": either}})
+        query = self.where(any_of(*either))
         hits = await self.hits({"size": 20, "query": query, "_source": {"includes": TEXT_FIELDS}})
         found = [document_of(hit["_id"], hit["_source"]) for hit in hits]
         return [document for document in found if document.id == id and source in (None, "", document.source)]

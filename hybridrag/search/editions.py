@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from hybridrag.currency.versions import newness
+from hybridrag.filters import any_of
 from hybridrag.index.layout import FIGURES, PAGE_KEY, SHOWN_TITLE, TEXT_KEY, TRANSLATION, VERSION
 from hybridrag.records import OUTDATED, UPDATED
-from hybridrag.search.keywords import any_of
 from hybridrag.values import Json
 
 _FIELDS = {

@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from hybridrag.filters import any_of
 from hybridrag.index.layout import Meta
 from hybridrag.index.literal import FIRST_LITERAL_FORMAT, LITERAL
 from hybridrag.passages.words import FILLER, IDENTIFIER
@@ -30,10 +31,6 @@ _TERM = re.compile(r"[^\W_\u0e00-\U0010ffff]+|[\u0e00-\u1fff\u2070-\u2fff\u3005\
 
 def best_passage(query: Json, **options: object) -> Json:
     return {"nested": {"path": "passages", "score_mode": "max", "query": query} | options}
-
-
-def any_of(*clauses: Json) -> Json:
-    return {"bool": {"should": list(clauses)}}
 
 
 def stemmed(meta: Meta, *names: str) -> list[str]:

@@ -9,12 +9,12 @@ from opensearchpy import TransportError
 
 from hybridrag.currency.versions import numbers_of
 from hybridrag.errors import Unavailable
-from hybridrag.filters import IS_OUTDATED, none_of
+from hybridrag.filters import IS_OUTDATED, any_of, none_of
 from hybridrag.index.layout import PAGE_KEY, TEXT_KEY, VERSION, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.search.calibration import Closeness
 from hybridrag.search.editions import MEMBER_FIELDS, Member, kin_of, one_of_each
-from hybridrag.search.keywords import any_of, best_passage, by_keyword, holds_phrase
+from hybridrag.search.keywords import best_passage, by_keyword, holds_phrase
 from hybridrag.search.precedence import Place, Precedence
 from hybridrag.search.queries import Ranking, nearest, ranking_of
 from hybridrag.search.query import Query

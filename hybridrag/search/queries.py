@@ -3,13 +3,14 @@
 from dataclasses import fields
 from typing import NamedTuple
 
+from hybridrag.filters import any_of
 from hybridrag.index.layout import PAGE_KEY, SHOWN_TITLE, TEXT_KEY, Meta
 from hybridrag.index.stored import SUMMARY_FIELDS
 from hybridrag.index.vectors import Vector
 from hybridrag.opensearch.replies import SearchReply
 from hybridrag.passages.passage import Passage
 from hybridrag.records import OUTDATED, UPDATED, record_key
-from hybridrag.search.keywords import PASSAGE, any_of, best_passage, by_keyword, holds_phrase, in_fields
+from hybridrag.search.keywords import PASSAGE, best_passage, by_keyword, holds_phrase, in_fields
 from hybridrag.search.query import Query
 from hybridrag.values import Json
 

@@ -13,13 +13,13 @@ from functools import cache
 
 from opensearchpy import TransportError
 
+from hybridrag.filters import any_of
 from hybridrag.index.layout import SHOWN_TITLE, Meta
 from hybridrag.index.reader import IndexReader
 from hybridrag.opensearch.replies import SearchReply
 from hybridrag.passages.words import BIGRAM_SCRIPTS, FILLER, plain
 from hybridrag.search.keywords import (
     PASSAGE,
-    any_of,
     best_passage,
     holds_phrase,
     holds_word,

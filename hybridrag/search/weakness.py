@@ -4,6 +4,7 @@ import re
 from itertools import filterfalse
 
 from hybridrag.caveats import FEW_WORDS, NO_WORDS, UNKNOWN_NAME, WEAK
+from hybridrag.filters import any_of
 from hybridrag.index.backlog import EMBEDDED, REFUSED
 from hybridrag.index.languages import without_stop_words
 from hybridrag.index.layout import Meta
@@ -13,7 +14,6 @@ from hybridrag.search.calibration import Closeness
 from hybridrag.search.keywords import (
     DOCUMENT,
     PASSAGE,
-    any_of,
     best_passage,
     count_terms,
     holds_code,

@@ -12,6 +12,10 @@ from hybridrag.readers.model import File
 from hybridrag.runtime.heartbeat import beat
 
 COMMITS_AT_FIRST = 200
+_LOG = (
+    "log", "--format=%x01%H %cs", "--raw", "-c", "-z", "--root", "--no-abbrev", "--no-renames",
+    "--no-show-signature", "--no-follow",
+)  # fmt: skip
 
 Git = Callable[..., Awaitable[str]]
 """Runs Git with these arguments in the folder of the files, and gives its output."""
@@ -36,26 +40,7 @@ async def last_commits(git: Git, folder: str, wanted: Blobs) -> dict[str, str]:
     days: dict[str, str] = {}
     read, count = 0, COMMITS_AT_FIRST
     while len(days) < len(wanted):
-        log = await git(
-            *(
-                "log",
-                f"--skip={read}",
-                f"--max-count={count}",
-                "--format=%x01%H %cs",
-                "--raw",
-                "-c",
-                "-z",
-                "--root",
-            ),
-            *(
-                "--no-abbrev",
-                "--no-renames",
-                "--no-show-signature",
-                "--no-follow",
-                "--",
-                f":(literal){folder}",
-            ),
-        )
+        log = await git(*_LOG, f"--skip={read}", f"--max-count={count}", "--", f":(literal){folder}")
         commits = log.split("\1")[1:]
         for commit in commits:
             id, day = commit[: commit.index("\0")].split()

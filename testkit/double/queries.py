@@ -35,7 +35,7 @@ def values(source, field):
     return [value for item in found for value in values(item, rest)] if rest else found
 
 
-def _listed(clauses):
+def clauses_of(clauses):
     return [clauses] if isinstance(clauses, dict) else clauses or []
 
 
@@ -85,7 +85,7 @@ def score(query, id, source):
             return sum(score(part, id, source) or 0 for part in clause["queries"]) or None
         case "bool":
             must, filters, must_not, should = (
-                [score(part, id, source) for part in _listed(clause.get(name))]
+                [score(part, id, source) for part in clauses_of(clause.get(name))]
                 for name in ("must", "filter", "must_not", "should")
             )
             needs_one = clause.get("minimum_should_match", should and not must)

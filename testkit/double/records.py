@@ -43,7 +43,8 @@ def find(records, body):
         values = source | ({SHOWN_TITLE: source["title"]} if "title" in source else {})
         stored = {name: queries.values(values, name) for name in body.get("docvalue_fields", ())}
         hit["fields"] = {name: found for name, found in stored.items() if found}
-        named = [part for part in query.get("bool", {}).get("should", ()) if "_name" in part.get("bool", ())]
+        should = queries.clauses_of(query.get("bool", {}).get("should"))
+        named = [part for part in should if "_name" in part.get("bool", ())]
         hit["matched_queries"] = [
             part["bool"]["_name"] for part in named if queries.score(part, id, source) is not None
         ]

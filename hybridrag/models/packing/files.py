@@ -12,7 +12,7 @@ from huggingface_hub import metadata_load
 from hybridrag.errors import InvalidInput
 from hybridrag.models.card import Card, Pin
 from hybridrag.models.encoder import sha256_of
-from hybridrag.values import Json, fingerprint
+from hybridrag.values import Json, fingerprint, listed
 
 LONGEST_WINDOW = 2048
 """The most tokens that are read of one text. The memory for attention grows with the square of this."""
@@ -120,9 +120,7 @@ class ModelFiles:
         except (OSError, ValueError, yaml.YAMLError):
             return ()
         # YAML reads Norwegian's `no` as false.
-        codes = [
-            str(code or "no").partition("-")[0] for code in (stated if isinstance(stated, list) else [stated])
-        ]
+        codes = [str(code or "no").partition("-")[0] for code in listed(stated)]
         return tuple(codes) if all(len(code) == 2 for code in codes) else ()
 
     def _json(self, file: str, default: Json | None = None) -> Any:

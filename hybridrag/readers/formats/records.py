@@ -117,7 +117,11 @@ def _document(record: object, file: Input) -> Parsed | str:
     metadata = flat_metadata((own if isinstance(own, dict) else {}) | chosen)
     stated = values | metadata
     return Parsed(
-        *(unicodedata.normalize("NFC", id), title, _as_markdown(body), url or None, metadata),
+        unicodedata.normalize("NFC", id),
+        title,
+        _as_markdown(body),
+        url or None,
+        metadata,
         updated=day_of(values.get(normal(fields.updated))) if fields.updated else stated_day(stated),
         outdated=says_outdated(stated, is_record=True),
     )
